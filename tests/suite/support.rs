@@ -1,0 +1,118 @@
+//! What the suite's tests share: the binary, a scratch folder, and the JSON report.
+
+#![allow(dead_code, clippy::unwrap_used)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The binary under test.
+pub const BINARY: &str = env!("CARGO_BIN_EXE_wavebench");
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The text of a file in the repository.
+pub fn fixture(path: &str) -> String {
+    fs::read_to_string(repository(path)).unwrap()
+}
+
+/// A scratch folder to run in, cut off from the user's configuration.
+pub struct Project(TempDir);
+
+/// What a finished command left behind.
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// A project that holds `source` as `k.s` and `launch` as its launch file.
+    pub fn with_kernel(source: &str, launch: &str) -> Self {
+        let project = Self::new();
+        project.write("k.s", source);
+        project.write("k.launch.yaml", launch);
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    /// Saves as most editors do: a new file, renamed over the old.
+    pub fn save_by_rename(&self, name: &str, contents: impl AsRef<[u8]>) {
+        self.write(".saving", contents);
+        fs::rename(self.path(".saving"), self.path(name)).unwrap();
+    }
+
+    /// The variables that keep the binary's own files inside this project.
+    pub fn environment(&self) -> [(&'static str, PathBuf); 3] {
+        ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"]
+            .map(|name| (name, self.path(".home").join(name)))
+    }
+
+    /// `wavebench ARGS`, ready to run in this folder.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(args).current_dir(self.0.path()).envs(self.environment());
+        command
+    }
+
+    /// Runs `wavebench ARGS`.
+    pub fn run(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+
+    /// Runs `wavebench ARGS --json`.
+    pub fn report(&self, args: &[&str]) -> Value {
+        Ran::of(self.command(args).arg("--json")).report()
+    }
+}
+
+impl Ran {
+    /// Runs a command to its end.
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    /// The one-line JSON report, whose `status` must agree with the exit status.
+    pub fn report(&self) -> Value {
+        assert_eq!(self.stdout.lines().count(), 1, "{self:?}");
+        let report: Value = serde_json::from_str(&self.stdout).unwrap();
+        let status = ["ok", "failed", "error"].get(self.status as usize).copied();
+        assert_eq!(report["status"].as_str(), status, "{self:?}");
+        report
+    }
+}
+
+/// The errors and warnings of a report, as `(code, line)`. A finding with no line has line 0.
+pub fn findings(report: &Value) -> Vec<(&str, u64)> {
+    let diagnostics = report["diagnostics"].as_array().unwrap().iter();
+    diagnostics
+        .filter(|finding| finding["severity"] != "note")
+        .map(|finding| (finding["code"].as_str().unwrap(), finding["line"].as_u64().unwrap_or(0)))
+        .collect()
+}
