@@ -1,1 +1,8 @@
-//! The emulator module.
+//! Runs a linked code object from its descriptor, as hardware would.
+//!
+//! The emulator never touches a file or the terminal, and no address in a kernel reaches host
+//! memory.
+
+mod mode;
+mod operation;
+mod wave;

@@ -1,0 +1,79 @@
+//! The MODE register, which governs floating point and GPR indexing.
+
+/// A wave's MODE register. The descriptor sets it at entry, and the kernel may change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode(pub u32);
+
+/// The settings for one float width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    pub rounding: Rounding,
+    pub flush_inputs: bool,
+    pub flush_results: bool,
+}
+
+/// Which way an inexact result goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    NearestEven,
+    Up,
+    Down,
+    TowardZero,
+}
+
+impl Mode {
+    pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const IEEE: u32 = 1 << 9;
+    pub const FP16_OVERFLOW: u32 = 1 << 23;
+    /// gfx9 only.
+    pub const GPR_INDEXING: u32 = 1 << 27;
+    /// gfx9 only.
+    pub const VSKIP: u32 = 1 << 28;
+
+    /// The mode at entry, from the descriptor's `COMPUTE_PGM_RSRC1`. On gfx12 the bits of
+    /// `dx10_clamp` and `ieee` mean other things, and both behaviours are fixed.
+    pub fn at_entry(rsrc1: u32, has_ieee_bit: bool) -> Self {
+        let flag = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
+        let legacy = flag(21, Self::DX10_CLAMP) | flag(23, Self::IEEE);
+        let legacy = if has_ieee_bit { legacy } else { 0 };
+        Self(rsrc1 >> 12 & 0xff | legacy | flag(26, Self::FP16_OVERFLOW))
+    }
+
+    /// The settings for f32.
+    #[inline(always)]
+    pub fn single(self) -> FloatMode {
+        FloatMode::new(self.0, self.0 >> 4)
+    }
+
+    /// The settings that f16 and f64 share.
+    #[inline(always)]
+    pub fn half_and_double(self) -> FloatMode {
+        FloatMode::new(self.0 >> 2, self.0 >> 6)
+    }
+
+    /// Whether any of these flags is set.
+    #[inline(always)]
+    pub fn has(self, flags: u32) -> bool {
+        self.0 & flags != 0
+    }
+}
+
+impl Default for Mode {
+    /// What clang asks for: round to nearest even, keep denormals, `dx10_clamp` and `ieee`.
+    fn default() -> Self {
+        Self(0xf0 | Self::DX10_CLAMP | Self::IEEE)
+    }
+}
+
+impl FloatMode {
+    #[inline(always)]
+    fn new(round: u32, denorm: u32) -> Self {
+        let rounding = match round & 3 {
+            0 => Rounding::NearestEven,
+            1 => Rounding::Up,
+            2 => Rounding::Down,
+            _ => Rounding::TowardZero,
+        };
+        Self { rounding, flush_inputs: denorm & 1 == 0, flush_results: denorm & 2 == 0 }
+    }
+}
