@@ -1,1 +1,10 @@
-//! The abi module.
+//! The kernel ABI: what a wave holds at entry, and how arguments are best laid out for it.
+//!
+//! Everything here follows from descriptors and signatures alone. What the code then does with
+//! its arguments is the business of `analysis`.
+
+mod entry;
+mod hidden;
+
+pub use entry::{AXES, EntryRegister, EntryState, EntryValue, Place};
+pub use hidden::{Hidden, HiddenValue};
