@@ -11,7 +11,7 @@ use super::{CodeObject, ObjectError};
 pub struct LineTable {
     /// Each file joined to its folder. A relative path starts from where the tool ran.
     pub files: Vec<PathBuf>,
-    /// In order of address. Each holds until the next.
+    /// In order of address, and in the table's order at one address. Each holds until the next.
     pub rows: Vec<LineRow>,
 }
 
@@ -25,6 +25,8 @@ pub struct LineRow {
     pub line: u32,
     /// Counted from 1, or 0.
     pub column: u32,
+    /// Whether it only marks the end of a run of code.
+    pub end_sequence: bool,
 }
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
@@ -46,7 +48,7 @@ impl CodeObject {
                 offset += table.add_program(&dwarf, offset)?;
             }
             // Where one run ends at the start of another, the start must come last.
-            table.rows.sort_by_key(|row| (row.address, row.line != 0));
+            table.rows.sort_by_key(|row| (row.address, !row.end_sequence));
             Ok(table)
         };
         read().map_err(|error: gimli::Error| ObjectError::damaged(format!("line table: {error}")))
@@ -77,6 +79,7 @@ impl LineTable {
             let line = row.line().filter(|_| !row.end_sequence());
             self.rows.push(LineRow {
                 address: row.address(),
+                end_sequence: row.end_sequence(),
                 file: first_file
                     .saturating_add(row.file_index().wrapping_sub(first_index) as usize),
                 line: line.map_or(0, |line| line.get() as u32),
