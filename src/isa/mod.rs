@@ -1,7 +1,27 @@
 //! The targets, their instructions, and what each instruction reads, writes and counts against.
 //!
 //! LLVM decodes; this module gives its text a meaning. It holds no encodings and no machine state.
+//! One table, split by family, maps a mnemonic to an [`Op`], and analysis, execution and help all
+//! start from that. Names that changed between generations map to the same `Op`.
 
+mod control;
+mod counter;
+mod effects;
+mod instruction;
+mod memory;
+mod operand;
+mod register;
+mod scalar;
 mod target;
+mod types;
+mod vector;
 
+pub use control::{Branch, ControlOp};
+pub use counter::Counter;
+pub use instruction::{Form, Instruction, Op, Unit};
+pub use memory::{Action, Atomic, Data, MemoryOp, MemoryOperands, Space};
+pub use operand::{Half, Modifiers, Operand, Source, Value};
+pub use register::{File, Register};
+pub use scalar::{Logic, ScalarFunction, ScalarOp};
 pub use target::{Generation, Matrix, Processor, Target, TargetError};
+pub use types::{Condition, Type};

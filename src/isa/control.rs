@@ -1,0 +1,118 @@
+//! The table's rows for program control: branches, waits, barriers, modes and messages.
+
+use super::instruction::is_among;
+
+/// A scalar instruction that steers the wave rather than computing a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ControlOp {
+    Nop,
+    /// Advice on timing or caching, with no effect on results.
+    Hint,
+    /// Yields for a while.
+    Sleep,
+    /// Waits on the counters that [`super::Instruction::waits`] gives.
+    Wait,
+    /// Waits for dependencies between ALU results (`s_waitcnt_depctr`, `s_wait_alu`).
+    WaitAlu,
+    End,
+    Trap,
+    /// Stops the wave for a debugger, or pads the end of the code.
+    Halt,
+    Branch(Branch),
+    Call,
+    GetPc,
+    SetPc,
+    SwapPc,
+    Barrier,
+    BarrierSignal,
+    /// Also sets SCC in the first wave to arrive.
+    BarrierSignalIsFirst,
+    BarrierWait,
+    SendMessage,
+    /// A message that is answered into an SGPR.
+    SendMessageReturn,
+    /// Reads a clock through the scalar memory path.
+    Time,
+    GetReg,
+    SetReg,
+    RoundMode,
+    DenormMode,
+    GprIndexOn,
+    GprIndexOff,
+    GprIndexSet,
+    GprIndexMode,
+}
+
+/// When a branch is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branch {
+    Always,
+    Scc0,
+    Scc1,
+    Vccz,
+    Vccnz,
+    Execz,
+    Execnz,
+    /// Only under a debugger.
+    Debug,
+}
+
+use ControlOp as C;
+
+#[rustfmt::skip]
+const ROWS: &[(&str, ControlOp, &str)] = &[
+    ("nop", C::Nop, "Does nothing for its operand plus one wait states."),
+    ("waitcnt waitcnt_vscnt waitcnt_vmcnt waitcnt_lgkmcnt waitcnt_expcnt wait_loadcnt wait_storecnt \
+      wait_dscnt wait_kmcnt wait_expcnt wait_samplecnt wait_bvhcnt wait_loadcnt_dscnt wait_storecnt_dscnt",
+        C::Wait, "Waits until no more than the given number of operations are in flight."),
+    ("wait_idle", C::Wait, "Waits until nothing of this wave's is in flight."),
+    ("waitcnt_depctr wait_alu", C::WaitAlu, "Waits for earlier ALU instructions to finish with their registers."),
+    ("endpgm endpgm_saved", C::End, "Ends the wave."),
+    ("branch", C::Branch(Branch::Always), "Jumps."),
+    ("cbranch_scc0", C::Branch(Branch::Scc0), "Jumps if SCC is 0."),
+    ("cbranch_scc1", C::Branch(Branch::Scc1), "Jumps if SCC is 1."),
+    ("cbranch_vccz", C::Branch(Branch::Vccz), "Jumps if no bit of VCC is set."),
+    ("cbranch_vccnz", C::Branch(Branch::Vccnz), "Jumps if any bit of VCC is set."),
+    ("cbranch_execz", C::Branch(Branch::Execz), "Jumps if no lane is active."),
+    ("cbranch_execnz", C::Branch(Branch::Execnz), "Jumps if any lane is active."),
+    ("cbranch_cdbgsys cbranch_cdbguser cbranch_cdbgsys_or_user cbranch_cdbgsys_and_user",
+        C::Branch(Branch::Debug), "Jumps if a debugger has set its flag."),
+    ("call_b64 call_i64", C::Call, "Saves the next instruction's address and jumps."),
+    ("getpc_b64 get_pc_i64", C::GetPc, "Gives the next instruction's address."),
+    ("setpc_b64 set_pc_i64", C::SetPc, "Jumps to the address in a register pair."),
+    ("swappc_b64 swap_pc_i64", C::SwapPc, "Saves the next instruction's address and jumps through a register pair."),
+    ("barrier", C::Barrier, "Waits for the workgroup's other waves. It does not wait for memory."),
+    ("barrier_signal", C::BarrierSignal, "Arrives at a barrier without waiting."),
+    ("barrier_signal_isfirst", C::BarrierSignalIsFirst, "Arrives at a barrier; SCC says whether it came first."),
+    ("barrier_wait", C::BarrierWait, "Waits until every wave has arrived at the barrier."),
+    ("sleep sleep_var", C::Sleep, "Lets other waves run for a while."),
+    ("trap", C::Trap, "Enters the trap handler, which ends the launch."),
+    ("sethalt setkill sendmsghalt", C::Halt, "Halts or kills the wave."),
+    ("code_end", C::Halt, "Pads the end of the code. Running it is an error."),
+    ("sendmsg", C::SendMessage, "Sends a message to the hardware outside the wave."),
+    ("sendmsg_rtn_b32 sendmsg_rtn_b64", C::SendMessageReturn, "Asks the hardware for a value, such as the time."),
+    ("memtime memrealtime", C::Time, "Reads a 64-bit clock."),
+    ("getreg_b32", C::GetReg, "Reads a field of a hardware register."),
+    ("setreg_b32 setreg_imm32_b32", C::SetReg, "Writes a field of a hardware register, such as MODE."),
+    ("round_mode", C::RoundMode, "Sets the rounding modes."),
+    ("denorm_mode", C::DenormMode, "Sets the denormal modes."),
+    ("set_gpr_idx_on", C::GprIndexOn, "Starts adding an index to the chosen VGPR operands."),
+    ("set_gpr_idx_off", C::GprIndexOff, "Stops indexing VGPR operands."),
+    ("set_gpr_idx_idx", C::GprIndexSet, "Sets the index that is added to VGPR operands."),
+    ("set_gpr_idx_mode", C::GprIndexMode, "Chooses which VGPR operands are indexed."),
+    ("setprio setprio_inc_wg", C::Hint, "Sets the wave's priority."),
+    ("delay_alu", C::Hint, "Tells the scheduler of a coming dependency. It affects speed only."),
+    ("clause", C::Hint, "Keeps the next instructions together."),
+    ("inst_prefetch set_inst_prefetch_distance prefetch_inst prefetch_inst_pc_rel prefetch_data \
+      prefetch_data_pc_rel buffer_prefetch_data atc_probe atc_probe_buffer", C::Hint, "Warms a cache."),
+    ("icache_inv dcache_inv dcache_inv_vol dcache_wb dcache_wb_vol dcache_discard dcache_discard_x2 gl1_inv",
+        C::Hint, "Writes back or invalidates a scalar or instruction cache."),
+    ("wakeup", C::Hint, "Wakes the workgroup's sleeping waves."),
+    ("version incperflevel decperflevel ttracedata ttracedata_imm", C::Hint, "Leaves a mark for tools."),
+    ("wait_xcnt wait_asynccnt wait_tensorcnt wait_event", C::Hint, "Waits on a counter that wavebench does not follow."),
+];
+
+/// The row for a mnemonic less its `s_`.
+pub(super) fn lookup(name: &str) -> Option<(ControlOp, &'static str)> {
+    ROWS.iter().find(|(names, ..)| is_among(name, names)).map(|&(_, op, summary)| (op, summary))
+}
