@@ -1,1 +1,4 @@
-//! The pipeline module.
+//! Revision in, report out.
+
+pub mod samples;
+mod watcher;
