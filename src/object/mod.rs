@@ -8,6 +8,7 @@ mod elf;
 mod image;
 mod lines;
 mod metadata;
+mod program;
 mod source_map;
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ pub use elf::{Section, Symbol, SymbolKind};
 pub use image::{Relocation, Segment};
 pub use lines::{LineRow, LineTable};
 pub use metadata::{Argument, KernelMetadata, Metadata};
+pub use program::{Located, Program};
 pub use source_map::{MacroCall, Node, Outline, SourceFile, SourceMap, Stretch};
 
 /// A linked code object, of version 4 or later.
