@@ -8,9 +8,11 @@ mod hidden;
 mod layout;
 mod plan;
 mod signature;
+mod skeleton;
 
 pub use entry::{AXES, EntryRegister, EntryState, EntryValue, Place};
 pub use hidden::{Hidden, HiddenValue};
 pub use layout::{How, Layout, Load, Slot, overlap, sgpr_list};
 pub use plan::{Item, PlanOptions, plan};
 pub use signature::{Kind, Parameter, SignatureError, is_identifier, parse_signature};
+pub use skeleton::Skeleton;
