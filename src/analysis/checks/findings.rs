@@ -1,0 +1,53 @@
+//! Collects findings, keeping one for each cause.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Span};
+
+/// The findings so far.
+#[derive(Default)]
+pub struct Findings {
+    kept: Vec<(Diagnostic, u32)>,
+    repeats: FxHashMap<(Cow<'static, str>, Span), usize>,
+}
+
+impl Findings {
+    /// Adds a finding. Those of one kind about instructions on one line, as a macro or `.rept`
+    /// makes, become the most severe of them with the count of all.
+    pub fn push(&mut self, finding: Diagnostic) {
+        self.push_weighted(finding, 0);
+    }
+
+    /// The same, but among equally severe repeats the heaviest is kept, so that its fix mends all.
+    pub fn push_weighted(&mut self, mut finding: Diagnostic, weight: u32) {
+        let line = finding.span.clone().filter(|_| finding.address.is_some());
+        let next = self.kept.len();
+        let place = line.map(|it| *self.repeats.entry((finding.code.clone(), it)).or_insert(next));
+        match place.and_then(|place| self.kept.get_mut(place)) {
+            None => self.kept.push((finding, weight)),
+            Some(kept) => {
+                kept.0.count += finding.count;
+                if (finding.severity, Reverse(weight)) < (kept.0.severity, Reverse(kept.1)) {
+                    finding.count = kept.0.count;
+                    *kept = (finding, weight);
+                }
+            }
+        }
+    }
+
+    /// Every finding so far.
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.kept.iter().map(|kept| &kept.0)
+    }
+
+    /// The findings in order of place, each marked with its kernel.
+    pub fn finish(self, kernel: &str) -> Vec<Diagnostic> {
+        let mark = |(it, _)| Diagnostic { kernel: Some(kernel.to_owned()), ..it };
+        let mut findings: Vec<_> = self.kept.into_iter().map(mark).collect();
+        findings.sort_by(|a, b| (&a.span, a.address).cmp(&(&b.span, b.address)));
+        findings
+    }
+}

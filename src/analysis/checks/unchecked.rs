@@ -1,0 +1,50 @@
+//! Says what the other checks could not see, so that their silence is not taken for a pass.
+
+use super::{Context, Findings};
+use crate::analysis::cfg::Exit;
+use crate::diagnostic::{Code, Severity};
+use crate::isa::{ControlOp, Generation, Op, Unit};
+
+pub const CODES: &[Code] = &[NOT_CHECKED];
+
+pub const NOT_CHECKED: Code = Code {
+    name: "not-checked",
+    summary: "The static checks could not follow part of the kernel",
+    explanation: "The checks follow direct branches, and jumps and calls through registers whose \
+        value comes from `s_getpc_b64` and constants. They stop at any other jump, and take any \
+        other call to wait for everything and to write every register. They do not know which \
+        register an index in M0 chooses, nor the counters of image and export instructions. gfx1250 \
+        has no hazard rules. The emulator's sanitizer follows the path that a launch really takes.",
+};
+
+pub fn check(cx: &Context, findings: &mut Findings) {
+    let mut note = |places: Vec<usize>, message: &str| {
+        let Some(&first) = places.first() else { return };
+        let mut finding = cx.finding(Severity::Note, &NOT_CHECKED, first, message);
+        finding.count = places.len() as u64;
+        findings.push(finding);
+    };
+    let exits = |exit| cx.cfg.blocks.iter().filter(move |it| it.exit == exit).map(|it| it.last());
+    note(exits(Exit::Indirect).collect(), "where this jump leads is not known, so not checked");
+    note(exits(Exit::UnknownCall).collect(), "the function called is not known, so not checked");
+
+    let (mut indexed, mut graphics) = (Vec::new(), Vec::new());
+    for index in cx.cfg.instructions() {
+        let instruction = cx.instruction(index);
+        if instruction.op == Op::Control(ControlOp::GprIndexOn)
+            || instruction.mnemonic.get(2..8) == Some("movrel")
+        {
+            indexed.push(index);
+        } else if instruction.op == Op::Unknown && instruction.unit() == Unit::Graphics {
+            graphics.push(index);
+        }
+    }
+    note(indexed, "registers that are chosen by an index are not checked");
+    note(graphics, "waits for image, export and interpolation instructions are not checked");
+
+    if cx.processor().generation == Generation::Gfx125 {
+        let name = cx.processor().name;
+        let message = format!("hazards and asynchronous copies are not checked on {name}");
+        note(cx.cfg.instructions().take(1).collect(), &message);
+    }
+}

@@ -1,0 +1,98 @@
+//! The registers and memory that a kernel uses, against what it is given.
+
+use serde::Serialize;
+
+use super::Cfg;
+use super::liveness::{Live, Pressure, entry_registers};
+use super::occupancy::{Demand, Limiter};
+use super::registers::{RegisterSet, whole};
+use crate::isa::{File, Generation, Register, Target};
+use crate::object::{Kernel, Program};
+
+/// A kernel's resources. Counts of used registers are made as in a compiler's metadata.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Resources {
+    /// One past the highest VGPR that the code names, with the AGPRs where they share a file.
+    pub vgprs: u32,
+    /// One past the highest AGPR that the code names.
+    pub agprs: u32,
+    /// One past the highest SGPR, and those set aside for VCC, flat scratch and the XNACK mask.
+    pub sgprs: u32,
+    /// Fixed bytes for each workgroup.
+    pub lds: u32,
+    /// Fixed bytes for each work-item.
+    pub scratch: u32,
+    /// Waves per SIMD, which follow from what is allocated and not from what is used.
+    pub occupancy: u32,
+    /// What allows no more waves. It is empty at the processor's maximum.
+    pub limited_by: Vec<Limiter>,
+    /// What the descriptor asks for.
+    pub allocated_vgprs: u32,
+    /// What the descriptor asks for. From gfx10 on, every wave has them all.
+    pub allocated_sgprs: Option<u32>,
+    /// The most registers that hold a value at one time.
+    pub peak_live: Live,
+    #[serde(skip)]
+    pub demand: Demand,
+}
+
+impl Resources {
+    /// Counts the registers in the reachable code, and reads the rest from the descriptor.
+    pub fn of(program: &Program, kernel: &Kernel, cfg: &Cfg, pressure: &Pressure) -> Self {
+        let mut named = entry_registers(kernel);
+        for index in cfg.instructions() {
+            let instruction = &program.code[index].instruction;
+            instruction.reads.iter().chain(&instruction.writes).for_each(|&it| named.insert(it));
+        }
+        let next_free = |file| named.runs(whole(file)).last().map_or(0, |it| u32::from(it.end()));
+        let (vgprs, agprs) = (next_free(File::Vgpr), next_free(File::Agpr));
+        let shared = kernel.descriptor.processor().has_unified_vgprs() && agprs > 0;
+        let demand = demand(kernel);
+        let occupancy = demand.occupancy();
+        Self {
+            vgprs: if shared { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) },
+            agprs,
+            sgprs: next_free(File::Scalar) + reserved_sgprs(program.object.target, &named),
+            lds: kernel.lds_bytes(),
+            scratch: kernel.scratch_bytes(),
+            occupancy: occupancy.waves,
+            limited_by: occupancy.limits.iter().map(|limit| limit.0).collect(),
+            allocated_vgprs: kernel.descriptor.vgprs(),
+            allocated_sgprs: kernel.descriptor.sgprs(),
+            peak_live: pressure.peak(),
+            demand,
+        }
+    }
+}
+
+/// On gfx9 these lie at the top of the allocation in a fixed order, so each brings the ones above.
+fn reserved_sgprs(target: Target, named: &RegisterSet) -> u32 {
+    let processor = target.processor;
+    let gfx9 = processor.generation == Generation::Gfx9;
+    if gfx9 && (processor.has_architected_scratch() || named.intersects(Register::FLAT_SCRATCH)) {
+        6
+    } else if gfx9 && target.xnack != Some(false) {
+        4
+    } else {
+        2 * u32::from(named.intersects(Register::VCC))
+    }
+}
+
+fn demand(kernel: &Kernel) -> Demand {
+    let (descriptor, metadata) = (&kernel.descriptor, kernel.metadata.as_ref());
+    // The descriptor rounds up to 8, across the step at 100. The metadata may say where it was.
+    let rounded = descriptor.sgprs().unwrap_or(0);
+    let exact = metadata.map(|it| it.sgpr_count).filter(|it| it.div_ceil(8) == rounded / 8);
+    let required = metadata.and_then(|it| it.required_workgroup);
+    let required = required.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+    let largest = metadata.map(|it| it.max_flat_workgroup_size).filter(|&size| size > 0);
+    Demand {
+        processor: descriptor.processor(),
+        wave_size: kernel.wave_size(),
+        wgp_mode: descriptor.wgp_mode(),
+        vgprs: descriptor.vgprs(),
+        sgprs: exact.unwrap_or(rounded),
+        lds_bytes: kernel.lds_bytes(),
+        workgroup: required.map_or(1..=largest.unwrap_or(u32::MAX), |size| size..=size),
+    }
+}
