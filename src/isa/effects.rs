@@ -1,8 +1,8 @@
 //! Which registers an instruction reads and writes.
 
 use super::{
-    Action, Branch, ControlOp, Data, Generation, Instruction, MemoryOp, Op, Register,
-    ScalarFunction, ScalarOp, Source, Space, Unit, Value, vector,
+    Action, Branch, ControlOp, Data, Form, Generation, Instruction, MatrixOp, MemoryOp, Op,
+    Register, ScalarFunction, ScalarOp, Source, Space, Type, Unit, Value, VectorFunction, VectorOp,
 };
 
 /// Fills in `reads`, `writes` and `partial_write`.
@@ -11,7 +11,8 @@ pub(super) fn record(instruction: &mut Instruction) {
         (Op::Scalar(op), _) => scalar(instruction, op),
         (Op::Control(op), _) => control(instruction, op),
         (Op::Memory(op), _) => memory(instruction, op),
-        (_, Unit::Vector | Unit::Matrix) => vector::record(instruction),
+        (Op::Vector(op), _) => vector(instruction, op),
+        (Op::Matrix(op), _) => matrix(instruction, op),
         _ => {
             let name = &instruction.mnemonic;
             let sinks =
@@ -102,6 +103,50 @@ fn memory(instruction: &mut Instruction, op: MemoryOp) {
     instruction.partial_write = matches!(op.action, Action::Load(Data { half: Some(_), .. }));
 }
 
+fn vector(instruction: &mut Instruction, op: VectorOp) {
+    use VectorFunction as F;
+    let exchanges = matches!(op.function, F::Swap | F::SwapRows(_) | F::SwapRelative);
+    instruction.record_operands(op.destinations() + usize::from(exchanges));
+    instruction.partial_write = keeps_old_bits(instruction, op);
+    let reads_vcc = op.sources().len()
+        > instruction.operands.len().saturating_sub(op.destinations())
+        && op.sources().last() == Some(&Type::Mask);
+    let Instruction { reads, writes, wave_size, .. } = instruction;
+    if exchanges || op.accumulates {
+        reads.extend_from_slice(writes);
+    }
+    reads.extend(reads_vcc.then_some(Register::VCC.for_wave(*wave_size)));
+    reads.extend(matches!(op.function, F::MoveRelative | F::SwapRelative).then_some(Register::M0));
+    writes.extend(op.writes_exec.then_some(Register::EXEC.for_wave(*wave_size)));
+}
+
+/// Whether a vector instruction may leave part of its destination, or some active lanes, alone.
+fn keeps_old_bits(instruction: &Instruction, op: VectorOp) -> bool {
+    let modifiers = &instruction.modifiers;
+    let skips_lanes = match (op.function, instruction.form) {
+        (VectorFunction::WriteLane, _) => true,
+        (VectorFunction::Permute16 { .. }, _) => modifiers.bits("op_sel").unwrap_or(0) == 0,
+        (_, Form::Dpp) if modifiers.text("dpp8").is_none() => {
+            let all = |mask| modifiers.integer(mask).is_none_or(|bits| bits == 0xf);
+            !(all("row_mask") && all("bank_mask") && modifiers.text("bound_ctrl").is_some())
+        }
+        _ => false,
+    };
+    let skips_bits = match modifiers.text("dst_sel") {
+        Some(part) => part != "DWORD" && modifiers.text("dst_unused") == Some("UNUSED_PRESERVE"),
+        None => op.keeps_rest,
+    };
+    (skips_lanes || skips_bits) && instruction.writes.first().is_some_and(|first| first.is_vector())
+}
+
+fn matrix(instruction: &mut Instruction, op: MatrixOp) {
+    instruction.record_operands(1);
+    instruction.reads.extend(instruction.register(0).filter(|_| op.sparse));
+    // gfx11 puts a 16-bit result in one half of each register.
+    instruction.partial_write =
+        op.result.bits() == 16 && instruction.processor.generation == Generation::Gfx11;
+}
+
 #[cfg(test)]
 mod tests {
     use crate::isa::{Instruction, Register, Target};
@@ -165,10 +210,36 @@ mod tests {
             v_addc_co_u32_e32 v1, vcc, 0, v1, vcc           => v1 vcc <- v1 vcc
             v_fmac_f32_e32 v0, s1, v2                       => v0 <- s1 v2 v0
             v_cmpx_eq_u32_e32 vcc, 0, v0                    => vcc exec <- v0
-            v_div_fmas_f32 v0, v1, v2, v3                   => v0 <- v1 v2 v3 vcc",
+            v_div_fmas_f32 v0, v1, v2, v3                   => v0 <- v1 v2 v3 vcc
+            v_mad_u64_u32 v[0:1], s[0:1], v2, v3, 0         => v[0:1] s[0:1] <- v2 v3
+            v_permlane32_swap_b32_e32 v0, v1                => v0 v1 <- v0 v1
+            v_smfmac_f32_16x16x32_f16 a[0:3], v[0:1], v[2:5], v6 => a[0:3] <- v[0:1] v[2:5] v6 a[0:3]",
         );
         check("gfx1100", 32, "
             v_cmpx_eq_u32_e32 s0, v0                                     => exec_lo <- s0 v0
             v_dual_mov_b32 v0, v1 :: v_dual_cndmask_b32 v1, v0, v2       => v0 v1 <- v1 v0 v2 vcc_lo");
+    }
+
+    #[test]
+    fn partial_vector_writes() {
+        for (target, text, partial) in [
+            ("gfx942", "v_add_f16_e32 v0, v1, v2", false),
+            ("gfx942", "v_fma_f16 v0, v1, v2, v3", true),
+            ("gfx942", "v_mad_legacy_u16 v0, v1, v2, v3", false),
+            ("gfx942", "v_cvt_pk_fp8_f32 v0, v1, v2", true),
+            ("gfx942", "v_mov_b32_sdwa v0, v1 dst_sel:DWORD dst_unused:UNUSED_PRESERVE", false),
+            ("gfx942", "v_mov_b32_sdwa v0, v1 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE", true),
+            ("gfx942", "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bank_mask:0xf", true),
+            ("gfx942", "v_mov_b32_dpp v0, v1 row_shr:1 row_mask:0xf bound_ctrl:1", false),
+            ("gfx1030", "v_add_f16_e32 v0, v1, v2", true),
+            ("gfx1030", "v_pk_add_f16 v0, v1, v2", false),
+        ] {
+            let processor = target.parse::<Target>().unwrap().processor;
+            assert_eq!(
+                Instruction::parse(text, &[0], processor, 64).partial_write,
+                partial,
+                "{text}"
+            );
+        }
     }
 }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    ControlOp, MemoryOp, Modifiers, Operand, Processor, Register, ScalarOp, Space, control,
-    effects, memory, operand, scalar,
+    ControlOp, MatrixOp, MemoryOp, Modifiers, Operand, Processor, Register, ScalarOp, Space,
+    VectorOp, control, effects, matrix, memory, operand, scalar, vector,
 };
 
 /// One instruction, with its meaning for one processor and wave size.
@@ -42,6 +42,8 @@ pub enum Op {
     Scalar(ScalarOp),
     Control(ControlOp),
     Memory(MemoryOp),
+    Vector(VectorOp),
+    Matrix(MatrixOp),
     /// A mnemonic with no row in the table. Its reads and writes follow from the usual operand order.
     Unknown,
 }
@@ -145,7 +147,16 @@ impl Instruction {
             Op::Memory(op) if op.space.is_scalar() => Unit::ScalarMemory,
             Op::Memory(_) => Unit::VectorMemory,
             _ if starts(&["v_mfma", "v_smfmac", "v_wmma", "v_swmmac"]) => Unit::Matrix,
-            _ if starts(&["image_", "exp", "v_interp", "lds_", "ds_param", "ds_direct"]) => {
+            _ if starts(&[
+                "image_",
+                "exp",
+                "v_interp",
+                "lds_",
+                "ds_param",
+                "ds_direct",
+                "v_screen",
+            ]) =>
+            {
                 Unit::Graphics
             }
             _ if starts(&["v_"]) => Unit::Vector,
@@ -166,6 +177,9 @@ fn lookup(mnemonic: &str, processor: &Processor) -> Option<(Op, &'static str)> {
             .map(|(op, summary)| (Op::Control(op), summary))
             .or_else(|| scalar::lookup(name).map(|(op, summary)| (Op::Scalar(op), summary)))
             .or_else(memory),
+        "v" => vector::lookup(name, processor)
+            .map(|(op, summary)| (Op::Vector(op), summary))
+            .or_else(|| matrix::lookup(name).map(|(op, summary)| (Op::Matrix(op), summary))),
         _ => memory(),
     }
 }

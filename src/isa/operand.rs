@@ -141,6 +141,11 @@ impl Modifiers {
         let items = self.text(name)?.strip_prefix('[')?.strip_suffix(']')?;
         items.split(',').map(|item| item.parse().ok()).collect()
     }
+
+    /// `name:[1,0,1]` as a mask, with the first item in bit 0.
+    pub fn bits(&self, name: &str) -> Option<u32> {
+        Some(self.list(name)?.iter().rev().fold(0, |mask, bit| mask << 1 | bit & 1))
+    }
 }
 
 /// Splits the text after a mnemonic. Commas separate operands, and the first space after the last

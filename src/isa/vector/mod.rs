@@ -1,0 +1,225 @@
+//! Vector ALU operations, and how a mnemonic finds its row.
+//!
+//! A mnemonic is a stem and one or two type suffixes. The stem picks the row and the suffixes fill
+//! in its signature, so `v_max3_i16` and `v_max3_num_f32` are one row. `v_pk_`, `v_dual_` and `v_s_`
+//! say how an operation is issued and leave its row the same.
+
+mod rows;
+
+use super::instruction::is_among;
+use super::{Condition, Generation, Processor, Type};
+use VectorFunction as F;
+
+/// A vector ALU operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VectorOp {
+    pub function: VectorFunction,
+    /// The destination's type, or that of each element if it is packed.
+    pub result: Type,
+    /// Whether each operand is a pair of its type, on which the function works twice.
+    pub packed: bool,
+    /// Whether the destination is also the last source.
+    pub accumulates: bool,
+    /// Whether a mask follows the destination and is written too.
+    pub carries_out: bool,
+    /// Whether its mask goes to EXEC, as `v_cmpx` has it.
+    pub writes_exec: bool,
+    /// Whether the result is under 32 bits and leaves the rest of its register alone.
+    pub keeps_rest: bool,
+    has_destination: bool,
+    sources: [Type; 4],
+    source_count: u8,
+}
+
+/// What a vector ALU operation computes, from sources `a`, `b` and `c` in the order printed.
+#[rustfmt::skip]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorFunction {
+    Nop, Illegal,
+    Move, MoveRelative, Swap, SwapRelative, Select, Pack,
+    /// The low half from `a` and the high half from `b`, as `op_sel` picks them.
+    MovePair,
+
+    Add, Sub, SubReverse, Mul, MulHigh,
+    /// `a * b + c`. For floats the product is rounded, and denormals are flushed.
+    Mad,
+    Fma,
+    /// These three follow Direct3D 9, where zero times anything is zero.
+    MulLegacy, MadLegacy, FmaLegacy,
+    /// A multiply-add whose sources are each f16 or f32, as `op_sel_hi` says.
+    Mix { fused: bool, high: bool },
+    /// Of this many pairs of elements, added to the last source.
+    Dot(u8),
+    Add3, XorAdd, ShiftAdd, AddShift,
+
+    /// Of the first two sources, then of that and the third if there is one.
+    Extremes(Extreme, Extreme),
+    Median,
+    Compare(Condition), Class,
+
+    Not, And, Or, Xor, Xnor, Or3, Xor3, AndOr, ShiftOr, TruthTable,
+    /// Both shift `b` by `a`.
+    ShiftLeft, ShiftRight,
+    BitFieldExtract, BitFieldInsert, BitFieldMask, AlignBits, AlignBytes, PermuteBytes,
+    Reverse, CountBits, CountLeading, CountTrailing, Random,
+    /// Whether it counts in the high half of the mask.
+    CountLowerLanes(bool),
+
+    Average,
+    /// A sum of absolute differences, shifted left. A masked one skips zeros in `b`.
+    Differences { masked: bool, shift: u8 },
+    /// Four such sums, of `a` moved on a byte each time.
+    QuadDifferences { masked: bool },
+
+    Floor, Ceil, Trunc, RoundEven, Fract, Ldexp, Mantissa, Exponent,
+    Transcendental(Transcendental),
+    DivScale, DivFmas, DivFixup, TrigPreop,
+    CubeFace, CubeS, CubeT, CubeMajor, MulLit,
+
+    Convert, ConvertFloor, ConvertNearest, ConvertSixteenths, Normalize,
+    /// From this byte.
+    ConvertByte(u8),
+    /// Each converts two sources into the halves of the result.
+    ConvertPair, ConvertPairToZero, NormalizePair,
+    /// Converts `a` into byte `b` of `c`.
+    ConvertIntoByte,
+    SaturateBytes, ShiftToBytes,
+    Repack(Repack),
+
+    ReadLane, ReadFirstLane, WriteLane,
+    /// Gathers within each row of 16 lanes, or from the neighbouring row.
+    Permute16 { across: bool },
+    Permute64,
+    /// Exchanges the odd runs of this many lanes in one register with the even runs in another.
+    SwapRows(u8),
+}
+
+/// Which of two values wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extreme {
+    Min,
+    Max,
+    /// IEEE 754-2019 minimum, which passes a NaN on.
+    Minimum,
+    Maximum,
+}
+
+/// What the transcendental unit computes.
+#[rustfmt::skip]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transcendental { Exp, Log, Rcp, Rsq, Sqrt, Sin, Cos, Tanh }
+
+/// A conversion of densely packed elements from the first source's type to the result's. After the
+/// data come the random bits and then the scale, where it has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repack {
+    pub count: u8,
+    pub scaled: bool,
+    pub stochastic: bool,
+}
+
+impl VectorOp {
+    /// The types of its sources, an accumulator included. A last [`Type::Mask`] that has no operand
+    /// is VCC.
+    pub fn sources(&self) -> &[Type] {
+        &self.sources[..self.source_count.into()]
+    }
+
+    /// How many operands come before the sources.
+    pub fn destinations(self) -> usize {
+        usize::from(self.has_destination) + usize::from(self.carries_out)
+    }
+
+    /// Whether the transcendental unit runs it.
+    pub fn is_transcendental(self) -> bool {
+        matches!(self.function, F::Transcendental(_))
+    }
+
+    /// Whether it is a dot product.
+    pub fn is_dot(self) -> bool {
+        matches!(self.function, F::Dot(_))
+    }
+
+    /// Whether it runs whatever EXEC holds.
+    pub fn ignores_exec(self) -> bool {
+        matches!(self.function, F::ReadLane | F::ReadFirstLane | F::WriteLane)
+    }
+
+    /// Whether the guides leave its last bits open, so that hardware may differ from the emulator.
+    pub fn is_approximate(self) -> bool {
+        self.is_transcendental()
+            || self.is_dot() && self.result.is_float()
+            || matches!(self.function, F::Repack(Repack { stochastic: true, .. }))
+    }
+
+    /// The floating-point operations that it does in each active lane.
+    pub fn flops(self) -> u32 {
+        let each = match self.function {
+            _ if !self.result.is_float() => 0,
+            F::Add | F::Sub | F::SubReverse | F::Mul | F::MulLegacy | F::Transcendental(_) => 1,
+            F::Mad | F::Fma | F::MadLegacy | F::FmaLegacy | F::Mix { .. } | F::DivFmas => 2,
+            F::Dot(pairs) => 2 * u32::from(pairs),
+            _ => 0,
+        };
+        each << u32::from(self.packed)
+    }
+}
+
+/// The row for a mnemonic without its `v_`.
+pub(super) fn lookup(name: &str, processor: &Processor) -> Option<(VectorOp, &'static str)> {
+    let name = ["dual_", "s_"].iter().find_map(|issue| name.strip_prefix(issue)).unwrap_or(name);
+    let packed = name.strip_prefix("pk_").filter(|rest| *rest != "mov_b32");
+    let name = packed.unwrap_or(name);
+    let suffixes: Vec<Type> = name.split('_').filter_map(Type::parse).collect();
+    let (stem, function, signature, summary) = rows::find(name)?;
+    let mut op = signed(function, signature, &suffixes)?;
+    op.packed = packed.is_some();
+    op.writes_exec = stem == "cmpx";
+    op.has_destination &= !op.writes_exec || processor.generation == Generation::Gfx9;
+    op.keeps_rest = match function {
+        F::Repack(repack) => u32::from(repack.count) * op.result.bits() < 32,
+        F::ConvertPair | F::ConvertPairToZero | F::NormalizePair | F::QuadDifferences { .. } => {
+            false
+        }
+        _ if op.packed || op.result.bits() != 16 => false,
+        _ if processor.generation > Generation::Gfx9 => true,
+        // gfx9 zeroes the high half, except in the encodings that it gave an `op_sel`.
+        _ => {
+            op.source_count == 3 && !name.contains("legacy") && !is_among(stem, "mac madak madmk")
+                || is_among(name, "add_i16 sub_i16")
+        }
+    };
+    Some((op, summary))
+}
+
+/// Reads a row's signature; see [`rows`] for the notation.
+fn signed(function: VectorFunction, signature: &str, suffixes: &[Type]) -> Option<VectorOp> {
+    let ty = |word: &str| match word {
+        "D" => suffixes.first().copied(),
+        "S" => suffixes.last().copied(),
+        "T" => suffixes.get(1).copied(),
+        "N" => Some(if suffixes.last()?.bits() == 16 { Type::I16 } else { Type::I32 }),
+        _ => Type::parse(word),
+    };
+    let (results, sources) = signature.split_once('=').unwrap_or_default();
+    let accumulates = results.ends_with('+');
+    let results: Vec<_> = results.trim_end_matches('+').split_whitespace().collect();
+    let mut op = VectorOp {
+        function,
+        result: results.first().map_or(Some(Type::B32), |word| ty(word))?,
+        packed: false,
+        accumulates,
+        carries_out: results.len() == 2,
+        writes_exec: false,
+        keeps_rest: false,
+        has_destination: !results.is_empty(),
+        sources: [Type::B32; 4],
+        source_count: 0,
+    };
+    let words = sources.split_whitespace().chain(results.first().copied().filter(|_| accumulates));
+    for (source, word) in op.sources.iter_mut().zip(words) {
+        *source = ty(word)?;
+        op.source_count += 1;
+    }
+    Some(op)
+}
