@@ -36,7 +36,7 @@ pub enum Place {
 }
 
 /// Something that the dispatcher puts in a register. Dimensions count from 0 for x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum EntryValue {
     User(UserSgpr),
     /// A raw copy of the kernarg segment from this byte on, which only preloading firmware makes.

@@ -7,6 +7,7 @@ pub mod cfg;
 mod checks;
 mod constants;
 pub mod dataflow;
+pub mod kernargs;
 mod liveness;
 mod occupancy;
 mod registers;
@@ -17,6 +18,7 @@ use crate::object::{Kernel, Program};
 
 pub use cfg::Cfg;
 pub use checks::codes;
+pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
 pub use occupancy::{Demand, Limiter, Occupancy};
 pub use registers::RegisterSet;
@@ -33,6 +35,7 @@ pub struct Options {
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub cfg: Cfg,
+    pub kernargs: Kernargs,
     pub resources: Resources,
     pub pressure: Pressure,
     pub diagnostics: Vec<Diagnostic>,
@@ -44,7 +47,16 @@ pub fn analyse(program: &Program, kernel: &Kernel, options: &Options) -> Analysi
     let liveness = Liveness::of(program, &cfg);
     let pressure = Pressure::of(program, kernel, &cfg, &liveness);
     let resources = Resources::of(program, kernel, &cfg, &pressure);
-    let context = checks::Context { program, kernel, options, cfg: &cfg, liveness: &liveness };
+    let kernargs = Kernargs::of(program, kernel, &cfg);
+    let context = checks::Context {
+        program,
+        kernel,
+        options,
+        cfg: &cfg,
+        liveness: &liveness,
+        kernargs: &kernargs,
+        resources: &resources,
+    };
     let diagnostics = checks::run(&context);
-    Analysis { cfg, resources, pressure, diagnostics }
+    Analysis { cfg, kernargs, resources, pressure, diagnostics }
 }

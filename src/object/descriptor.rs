@@ -12,7 +12,7 @@ pub struct Descriptor {
 }
 
 /// A value that the descriptor can ask for in user SGPRs, in the order they are handed out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum UserSgpr {
     PrivateSegmentBuffer,
     DispatchPtr,

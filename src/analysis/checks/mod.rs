@@ -6,7 +6,7 @@
 mod findings;
 mod unchecked;
 
-use super::{Cfg, Liveness, Options};
+use super::{Cfg, Kernargs, Liveness, Options, Resources};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity, Span};
 use crate::isa::{Instruction, Processor};
 use crate::object::{Kernel, Program};
@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub cfg: &'a Cfg,
     pub liveness: &'a Liveness,
+    pub kernargs: &'a Kernargs,
+    pub resources: &'a Resources,
 }
 
 type Check = fn(&Context, &mut Findings);
