@@ -1,0 +1,85 @@
+//! The way from assembly source to a program: read, assemble, link, decode, map.
+
+use super::assembler::Settings;
+use super::backends::{Stop, failed};
+use super::codes::{DEFINE, INPUT, SYNTAX};
+use super::messages::{self, Context};
+use super::source::{Source, is_name_char};
+use super::{Build, refuse};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::object::{Program, SourceFile};
+
+impl Build<'_> {
+    pub(super) fn assemble(&mut self, file: SourceFile) -> Result<Program, Stop> {
+        check_defines(&self.job.defines)?;
+        let source = Source::load(file, &self.job.includes)?;
+        self.built.inputs.extend(source.inputs.iter().cloned());
+        if source.statements.is_empty() {
+            let error = Diagnostic::error(&INPUT, Origin::Assembler, "the file holds no code");
+            return Err(refuse(error.with_help("`wavebench new` writes a kernel to start from")));
+        }
+        let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
+        let target = self.settle_target(declared);
+        let text = source.instrumented(target, &self.job.defines);
+        let relocatable = self.assemble_text(&source, &text, source.settings(target)?)?;
+        let linker = self.toolchain.backends.linker()?;
+        let linked =
+            linker.link(&relocatable, self.cancel).map_err(|it| failed("the linker", it))?;
+        self.built.diagnostics.extend(messages::linker(&linked.log));
+        let object = self.parse(linked.product.ok_or_else(|| self.silent_failure(&linked.log))?)?;
+        let source = source.map(&object);
+        self.decode(object, source)
+    }
+
+    /// Takes the first settings that assemble. If none does, the first's errors are the answer.
+    fn assemble_text(
+        &mut self,
+        source: &Source,
+        text: &str,
+        attempts: Vec<Settings>,
+    ) -> Result<Vec<u8>, Stop> {
+        let mut kept = None;
+        for settings in attempts {
+            let findings = &mut self.built.diagnostics;
+            let output = self.toolchain.backends.assemble(text, settings, findings, self.cancel)?;
+            let assembled = output.product.is_some();
+            if assembled || kept.is_none() {
+                kept = Some((settings, output));
+            }
+            if assembled {
+                break;
+            }
+        }
+        let (settings, output) = kept.ok_or(None)?;
+        let context = Context { source, defines: &self.job.defines, settings };
+        self.built.diagnostics.extend(context.assembler(&output.log));
+        output.product.ok_or_else(|| self.silent_failure(&output.log))
+    }
+
+    /// Makes sure that a tool that failed leaves an error, even if its log could not be read.
+    pub(super) fn silent_failure(&self, log: &str) -> Stop {
+        if self.built.diagnostics.iter().any(Diagnostic::is_error) {
+            return None;
+        }
+        let said = log.lines().find(|line| !line.trim().is_empty()).unwrap_or("it said nothing");
+        refuse(Diagnostic::blocked(&SYNTAX, Origin::Assembler, format!("LLVM failed: {said}")))
+    }
+}
+
+fn check_defines(defines: &[(String, String)]) -> Result<(), Stop> {
+    for (name, value) in defines {
+        let problem = if name.is_empty() || !name.chars().all(is_name_char) {
+            "the name is not a symbol"
+        } else if value.contains(['\n', '\r', ';', '"'])
+            || value.contains("//")
+            || value.contains("/*")
+        {
+            "the value is not an expression"
+        } else {
+            continue;
+        };
+        let message = format!("cannot define `{name}={value}`: {problem}");
+        return Err(refuse(Diagnostic::blocked(&DEFINE, Origin::Assembler, message)));
+    }
+    Ok(())
+}

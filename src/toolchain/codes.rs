@@ -1,0 +1,69 @@
+//! The kinds of finding that a build raises. Most come from more than one stage of it.
+
+use crate::diagnostic::Code;
+
+pub const CODES: &[Code] =
+    &[INPUT, SYNTAX, INCLUDE, TARGET, DEFINE, LINK, TOO_LARGE, NO_TOOLCHAIN, CRASH];
+
+pub const INPUT: Code = Code {
+    name: "bad-input",
+    summary: "The file cannot be read, or holds nothing to build",
+    explanation: "wavebench opens assembly, OpenCL, HIP and LLVM IR sources, code objects, offload \
+        bundles and host binaries that embed them. The message says what this file is instead, or \
+        where it is damaged.",
+};
+
+pub const SYNTAX: Code = Code {
+    name: "assembler",
+    summary: "The assembler objects to a statement",
+    explanation: "The message is LLVM's. Inside a macro it is placed on the line of the macro's \
+        body, and the calls that led there are listed with it.",
+};
+
+pub const INCLUDE: Code = Code {
+    name: "include",
+    summary: "An included file is missing, or includes itself",
+    explanation: "`.include` and `.incbin` look beside the file that names them, then in each `-I` \
+        folder, then beside the main file, then in the working folder.",
+};
+
+pub const TARGET: Code = Code {
+    name: "target",
+    summary: "The target was assumed, overridden or not understood",
+    explanation: "The target comes from `--target`, the launch file, the source's `.amdgcn_target` \
+        or the local GPU, in that order. With none of them it is gfx942.",
+};
+
+pub const DEFINE: Code = Code {
+    name: "bad-define",
+    summary: "A `-D` is not a symbol with a value",
+    explanation: "In assembly, `-D NAME=VALUE` acts as `.set NAME, VALUE` before the first line.",
+};
+
+pub const LINK: Code = Code {
+    name: "linker",
+    summary: "The linker objects to the assembled code",
+    explanation: "The message is that of `ld.lld -shared`, which turns the assembler's output into \
+        a code object that the runtime can load.",
+};
+
+pub const TOO_LARGE: Code = Code {
+    name: "build-limit",
+    summary: "The build is over a limit of size, time or memory",
+    explanation: "The limits are far above real kernels, so the usual cause is a `.rept` with the \
+        wrong count or a macro that calls itself without end.",
+};
+
+pub const NO_TOOLCHAIN: Code = Code {
+    name: "no-toolchain",
+    summary: "No LLVM on this machine can build for the target",
+    explanation: "wavebench uses ROCm's LLVM, the system's, or the one that rustup installs with \
+        Rust. `wavebench doctor` lists those that it found, and what is wrong with each.",
+};
+
+pub const CRASH: Code = Code {
+    name: "llvm-crash",
+    summary: "LLVM crashed on this input",
+    explanation: "LLVM runs in a process of its own, so nothing is lost. If the in-process \
+        assembler crashes and clang is installed, clang builds the file instead.",
+};

@@ -1,0 +1,164 @@
+//! The in-process assembler: `libLLVM`, loaded once in a worker and kept there.
+
+mod api;
+mod trim;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::assembler::{Assembler, Decoded, Settings};
+use super::process::{self, Failure, Limits, OUTPUT_LIMIT_BYTES, Output};
+use crate::cancel::Cancel;
+use crate::worker::{self, Place, Worker, WorkerError};
+use api::Llvm;
+
+/// The longest instruction, and a little more.
+const LOOKAHEAD_BYTES: usize = 32;
+
+/// The parent's end.
+pub struct InProcess {
+    library: PathBuf,
+    worker: Worker<Request, Response>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    library: std::ffi::OsString,
+    settings: Settings,
+    task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Assemble(String),
+    Disassemble { code: ByteBuf, wanted: usize },
+}
+
+#[derive(Serialize, Deserialize)]
+enum Response {
+    Assembled(Output),
+    Disassembled(Vec<Decoded>),
+    TooLarge,
+    Unusable(String),
+}
+
+/// Runs the worker, which is `wavebench __worker llvm`.
+pub fn serve() -> ExitCode {
+    process::limit_memory(Limits::ASSEMBLE.memory_bytes);
+    let mut llvm = None;
+    worker::serve(|request| answer(&mut llvm, request).unwrap_or_else(Response::Unusable))
+}
+
+fn answer(loaded: &mut Option<Llvm>, request: Request) -> Result<Response, String> {
+    let llvm = match loaded {
+        Some(llvm) => llvm,
+        None => loaded.insert(Llvm::load(Path::new(&request.library))?),
+    };
+    match request.task {
+        Task::Assemble(text) => {
+            let Output { product, log } =
+                llvm.assemble(&trim::measured(&text), request.settings)?;
+            if product.as_ref().is_some_and(|object| object.len() >= OUTPUT_LIMIT_BYTES) {
+                return Ok(Response::TooLarge);
+            }
+            let trimmed =
+                |object| trim::trimmed(object).ok_or("wrote an object that cannot be read");
+            Ok(Response::Assembled(Output { product: product.map(trimmed).transpose()?, log }))
+        }
+        Task::Disassemble { code, wanted } => {
+            llvm.disassemble(&code, wanted, request.settings).map(Response::Disassembled)
+        }
+    }
+}
+
+impl InProcess {
+    pub fn new(library: PathBuf) -> Self {
+        Self { library, worker: Worker::new("llvm", Place::default()) }
+    }
+
+    fn call(
+        &mut self,
+        task: Task,
+        settings: Settings,
+        cancel: &Cancel,
+    ) -> Result<Response, Failure> {
+        let request = Request { library: self.library.clone().into(), settings, task };
+        // A test binary cannot be started as a worker.
+        if cfg!(test) {
+            static LLVM: std::sync::Mutex<Option<Llvm>> = std::sync::Mutex::new(None);
+            let mut llvm = LLVM.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            return answer(&mut llvm, request).map_err(Failure::Unusable);
+        }
+        match self.worker.call(&request, Limits::ASSEMBLE.time, cancel) {
+            Ok(response) => Ok(response),
+            Err(WorkerError::Crashed { stderr, .. }) if stderr.starts_with("error: ") => {
+                Ok(Response::Assembled(Output { product: None, log: stderr }))
+            }
+            Err(WorkerError::Crashed { how, stderr }) => {
+                Err(Failure::of_crash(&format!("it {how}"), &stderr))
+            }
+            Err(WorkerError::TimedOut(limit)) => Err(Failure::TimedOut(limit)),
+            Err(WorkerError::Cancelled) => Err(Failure::Cancelled),
+            Err(other) => Err(Failure::Unusable(other.to_string())),
+        }
+    }
+}
+
+impl Response {
+    fn failure(self) -> Failure {
+        match self {
+            Self::TooLarge => Failure::OutOfMemory,
+            Self::Unusable(reason) => Failure::Unusable(reason),
+            _ => Failure::Crashed("it answered another question".into()),
+        }
+    }
+}
+
+impl Assembler for InProcess {
+    fn path(&self) -> &Path {
+        &self.library
+    }
+
+    fn is_in_process(&self) -> bool {
+        true
+    }
+
+    fn warm_up(&mut self) {
+        if !cfg!(test) {
+            self.worker.start();
+        }
+    }
+
+    fn assemble(
+        &mut self,
+        text: &str,
+        settings: Settings,
+        cancel: &Cancel,
+    ) -> Result<Output, Failure> {
+        match self.call(Task::Assemble(text.into()), settings, cancel)? {
+            Response::Assembled(output) => Ok(output),
+            other => Err(other.failure()),
+        }
+    }
+
+    fn disassemble(
+        &mut self,
+        code: &[u8],
+        wanted: usize,
+        settings: Settings,
+        cancel: &Cancel,
+    ) -> Result<Vec<Decoded>, Failure> {
+        let code = code.get(..wanted.saturating_add(LOOKAHEAD_BYTES)).unwrap_or(code);
+        match self.call(
+            Task::Disassemble { code: code.to_vec().into(), wanted },
+            settings,
+            cancel,
+        )? {
+            Response::Disassembled(decoded) => Ok(decoded),
+            other => Err(other.failure()),
+        }
+    }
+}
