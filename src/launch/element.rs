@@ -84,6 +84,7 @@ impl Element {
     }
 
     /// The bits of element `index`, unless `bytes` ends before it.
+    #[inline]
     pub fn load(self, bytes: &[u8], index: usize) -> Option<u64> {
         let rest = bytes.get(index.checked_mul(self.size())?..)?;
         Some(match self.size() {
@@ -94,7 +95,25 @@ impl Element {
         })
     }
 
+    /// Writes one element at the start of `bytes`, which must have room for it.
+    #[inline]
+    pub fn store(self, bits: u64, bytes: &mut [u8]) {
+        match self.size() {
+            4 => bytes[..4].copy_from_slice(&(bits as u32).to_le_bytes()),
+            size => bytes[..size].copy_from_slice(&bits.to_le_bytes()[..size]),
+        }
+    }
+
+    /// The bytes of a buffer with these elements.
+    pub fn pack(self, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
+        elements
+            .into_iter()
+            .flat_map(|bits| bits.to_le_bytes().into_iter().take(self.size()))
+            .collect()
+    }
+
     /// The value that these bits stand for.
+    #[inline]
     pub fn decode(self, bits: u64) -> Number {
         let unused = 64 - 8 * self.size() as u32;
         Number::Float(match self {
@@ -187,7 +206,8 @@ impl Number {
     /// The nearest double.
     pub fn to_f64(self) -> f64 {
         match self {
-            Self::Int(value) => value as f64,
+            // The host converts 64 bits in one instruction, and 128 in a library call.
+            Self::Int(value) => i64::try_from(value).map_or_else(|_| value as f64, |it| it as f64),
             Self::Float(value) => value,
         }
     }

@@ -1,11 +1,47 @@
 //! From a launch file to a dispatch, and from what the device returns to a verdict.
 //!
-//! Nothing here runs a kernel or a command.
+//! Nothing here runs a kernel or a command. The same launch file gives the same bytes on every
+//! machine and in every release.
 
+mod argument;
+mod cache;
+mod compare;
+mod data;
 mod dispatch;
 mod element;
+mod expression;
+mod file;
+mod fill;
+mod formula;
+mod geometry;
+mod guess;
+mod matching;
 mod minifloat;
+mod prepare;
+mod verify;
+mod yaml;
 
+use crate::diagnostic::Code;
+
+pub use cache::Cache;
+pub use compare::{Cell, Contents};
+pub use data::dump;
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
+pub use file::{Launch, LaunchFile, Overrides, Silenced, path_beside};
+pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};
+pub use prepare::{Context, Prepared, Value, Work, prepare};
+pub use verify::{Checked, Verdict, verify};
+
+/// Every kind of finding that this module raises.
+pub const CODES: &[Code] =
+    &[BAD_LAUNCH_FILE, matching::ARGUMENT_MISMATCH, geometry::LAUNCH_SHAPE, verify::MISMATCH];
+
+pub const BAD_LAUNCH_FILE: Code = Code {
+    name: "bad-launch-file",
+    summary: "The launch file, or a data file that it names, cannot be used.",
+    explanation: "Nothing is launched from an entry with a mistake in it, and an unknown key is a \
+        mistake, so that a misspelt `expect` cannot pass for a check. `docs/launch-files.md` lists \
+        the keys, the types, the functions and the limits.",
+};

@@ -1,0 +1,217 @@
+//! From a launch and a kernel to a dispatch that a device can take.
+
+use std::sync::Arc;
+
+use super::argument::Kind;
+use super::compare::{Expected, Tolerance};
+use super::fill::Filler;
+use super::formula::Formula;
+use super::matching::{self, Entry, MAX_KERNARG_BYTES};
+use super::yaml::mistake;
+use super::{Cache, Contents, Dispatch, Launch, geometry};
+use crate::abi::{Hidden, HiddenValue};
+use crate::cancel::Cancel;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::object::{CodeObject, Kernel};
+
+/// What a launch is prepared against.
+pub struct Context<'a> {
+    pub object: &'a CodeObject,
+    pub kernel: &'a Kernel,
+    /// The symbols that the build was given. Expressions can use those that are numbers.
+    pub defines: &'a [(String, String)],
+    pub cache: &'a Cache,
+    pub cancel: &'a Cancel,
+}
+
+/// A launch that is ready to run and to be checked.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    pub name: String,
+    pub guessed: bool,
+    pub dispatch: Dispatch,
+    /// The arguments as given, in the launch's order.
+    pub values: Vec<Value>,
+    /// What the launch file says one launch does.
+    pub work: Work,
+    /// Warnings about the launch.
+    pub diagnostics: Vec<Diagnostic>,
+    /// For each buffer of the dispatch.
+    pub(super) checks: Vec<(Option<Expected>, Tolerance)>,
+}
+
+/// An argument, for display.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Value {
+    pub name: String,
+    pub offset: u32,
+    pub size: u32,
+    /// A scalar's value, or a buffer's type and shape, such as `f32[16, 16]`.
+    pub text: String,
+    pub is_scalar: bool,
+}
+
+/// How much one launch moves and computes, where that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    pub bytes: Option<u64>,
+    pub flops: Option<u64>,
+}
+
+/// Matches the arguments, fills the buffers and works out what to expect. After a cancel, the
+/// error holds no findings.
+pub fn prepare(launch: &Launch, context: &Context) -> Result<Prepared, Vec<Diagnostic>> {
+    let mut findings = Vec::new();
+    let prepared = try_prepare(launch, context, &mut findings).unwrap_or_else(|error| {
+        findings.push(error);
+        None
+    });
+    for finding in &mut findings {
+        finding.launch = Some(launch.name.clone());
+        finding.span.take_if(|_| launch.guessed);
+    }
+    match prepared {
+        _ if context.cancel.is_cancelled() => Err(Vec::new()),
+        Some(prepared) => Ok(Prepared { diagnostics: findings, ..prepared }),
+        None => Err(findings),
+    }
+}
+
+fn try_prepare(
+    launch: &Launch,
+    context: &Context,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Option<Prepared>, Diagnostic> {
+    let kernel = context.kernel;
+    let mut filler = Filler::new(launch, context)?;
+    let whole = |formula: &Option<Formula>, limit| {
+        formula.as_ref().map(|formula| filler.whole(formula, limit)).transpose()
+    };
+    let work =
+        Work { bytes: whole(&launch.bytes, u64::MAX)?, flops: whole(&launch.flops, u64::MAX)? };
+    let mut dispatch = Dispatch {
+        kernel: kernel.name.clone(),
+        grid: geometry::dimensions(&launch.grid, &filler)?,
+        workgroup: geometry::dimensions(&launch.workgroup, &filler)?,
+        lds_bytes: whole(&launch.lds, u32::MAX.into())?.unwrap_or(0) as u32,
+        ..Dispatch::default()
+    };
+    let entries = entries(launch, &filler)?;
+    let (offsets, mismatches) = matching::place(&entries, kernel, &launch.span);
+    findings.extend(mismatches);
+    findings.extend(geometry::check(&dispatch, launch, kernel));
+    if findings.iter().any(Diagnostic::is_error) {
+        return Ok(None);
+    }
+    dispatch.kernarg = pack(&entries, &offsets, &dispatch, kernel)?;
+
+    filler.check_sizes(launch)?;
+    for (argument, &offset) in launch.args.iter().zip(&offsets) {
+        if let Some(entry) = argument.buffer() {
+            filler.add_buffer(argument, entry, offset as usize)?;
+        }
+    }
+    let checks = checks(launch, &filler)?;
+    let values = entries.iter().zip(offsets).map(|(entry, at)| value(entry, at, &filler)).collect();
+    dispatch.buffers = filler.scope.buffers;
+    let (name, guessed) = (launch.name.clone(), launch.guessed);
+    Ok(Some(Prepared { name, guessed, dispatch, values, work, diagnostics: Vec::new(), checks }))
+}
+
+fn entries<'a>(launch: &'a Launch, filler: &Filler) -> Result<Vec<Entry<'a>>, Diagnostic> {
+    let entries = launch.args.iter().map(|argument| {
+        let offset = argument.offset.as_ref().map(|it| filler.whole(it, MAX_KERNARG_BYTES.into()));
+        let element = filler.element(argument);
+        let value = match argument.kind {
+            Kind::Scalar(_) => filler.scope.number(&argument.name),
+            Kind::Buffer(_) => None,
+        };
+        Ok(Entry {
+            name: &argument.name,
+            span: &argument.span,
+            offset: offset.transpose()?.map(|offset| offset as u32),
+            scalar: value.map(|value| (element, element.encode(value))),
+        })
+    });
+    entries.collect()
+}
+
+fn pack(
+    entries: &[Entry],
+    offsets: &[u32],
+    dispatch: &Dispatch,
+    kernel: &Kernel,
+) -> Result<Vec<u8>, Diagnostic> {
+    let given = entries.iter().zip(offsets);
+    let end = given.clone().map(|(entry, offset)| offset + entry.size()).max().unwrap_or(0);
+    let size = kernel.kernarg_bytes().max(end);
+    if size > MAX_KERNARG_BYTES {
+        let limit = MAX_KERNARG_BYTES;
+        return Err(mistake(None, format!("a kernarg segment of {size} bytes is over {limit}")));
+    }
+    let scalars = given.filter_map(|(entry, &at)| Some((at, entry.size(), entry.scalar?.1)));
+    let hidden = kernel.args().iter().filter_map(|arg| {
+        let hidden = Hidden::of(&arg.value_kind)?;
+        Some((arg.offset, hidden.size.min(arg.size), hidden_value(hidden.value, dispatch).into()))
+    });
+    let mut kernarg = vec![0; size as usize];
+    for (offset, size, bits) in scalars.chain(hidden) {
+        let bytes = &u64::to_le_bytes(bits)[..size as usize];
+        if let Some(slot) = kernarg.get_mut(offset as usize..offset as usize + bytes.len()) {
+            slot.copy_from_slice(bytes);
+        }
+    }
+    Ok(kernarg)
+}
+
+/// Addresses are the device's to fill in.
+fn hidden_value(value: HiddenValue, dispatch: &Dispatch) -> u32 {
+    match value {
+        HiddenValue::BlockCount(axis) => dispatch.grid[axis],
+        HiddenValue::GroupSize(axis) => dispatch.workgroup[axis],
+        HiddenValue::GridDims => dispatch.dimensions(),
+        HiddenValue::DynamicLdsSize => dispatch.lds_bytes,
+        _ => 0,
+    }
+}
+
+fn checks(
+    launch: &Launch,
+    filler: &Filler,
+) -> Result<Vec<(Option<Expected>, Tolerance)>, Diagnostic> {
+    let entries = launch.args.iter().filter_map(|argument| argument.buffer());
+    let checks = entries.zip(&filler.scope.buffers).map(|(entry, buffer)| {
+        let Some(source) = &entry.expect else { return Ok((None, entry.tolerance)) };
+        let bytes = filler.expected(buffer, source)?;
+        Ok((Some(Expected { bytes, span: source.span(), from: None }), entry.tolerance))
+    });
+    checks.collect()
+}
+
+fn value(entry: &Entry, offset: u32, filler: &Filler) -> Value {
+    let scalar = entry.scalar.map(|(element, bits)| element.show(bits));
+    let buffer = filler.scope.buffer(entry.name).map(|it| format!("{}{:?}", it.element, it.shape));
+    let (name, size, is_scalar) = (entry.name.into(), entry.size(), scalar.is_some());
+    Value { name, offset, size, text: scalar.or(buffer).unwrap_or_default(), is_scalar }
+}
+
+impl Prepared {
+    /// Expects of each buffer that has no `expect` what another run left in it, provided that run
+    /// started from the same contents. `from` names the run, as in "the reference kernel".
+    pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) {
+        for (buffer, (expected, _)) in self.dispatch.buffers.iter().zip(&mut self.checks) {
+            let same =
+                |other: &&Contents| other.name == buffer.name && other.before == buffer.bytes;
+            if let (None, Some(other)) = (&expected, others.iter().find(same)) {
+                let (bytes, span) = (Arc::clone(&other.after), span.clone());
+                *expected = Some(Expected { bytes, span, from: Some(from.into()) });
+            }
+        }
+    }
+
+    /// The same launch with its tolerances, but with nothing expected.
+    pub fn unchecked(&self) -> Self {
+        let checks = self.checks.iter().map(|&(_, tolerance)| (None, tolerance)).collect();
+        Self { checks, diagnostics: Vec::new(), ..self.clone() }
+    }
+}

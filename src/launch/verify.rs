@@ -1,0 +1,141 @@
+//! From what a device returned to a verdict.
+
+use serde::Serialize;
+
+use super::compare::{Expected, distance, ulps};
+use super::{Contents, End, Outcome, Prepared, Work};
+use crate::diagnostic::{Code, Diagnostic, Origin, counted};
+
+pub const MISMATCH: Code = Code {
+    name: "mismatch",
+    summary: "A buffer does not hold what was expected.",
+    explanation: "The finding names the first wrong element and the one that is furthest off. \
+        Comparison is exact unless the buffer has a `tolerance`. Expressions are worked out in \
+        double precision and rounded once, so a kernel that rounds at each step needs a tolerance, \
+        or casts such as `f32(a * x[i])` in its `expect`. `wavebench trace` shows where an element \
+        came from.",
+};
+
+/// What a launch showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Mismatch,
+    Fault,
+    Timeout,
+    /// It ran, but there was nothing to compare with.
+    Unchecked,
+    /// It did not run, or not to the end, through no fault of the kernel's.
+    Skipped,
+}
+
+/// A launch that has run and been compared.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub verdict: Verdict,
+    /// Empty if the device lost them.
+    pub buffers: Vec<Contents>,
+    /// The device's findings, then the mismatches.
+    pub diagnostics: Vec<Diagnostic>,
+    pub instructions: Option<u64>,
+    /// As the launch file states it, or else as the device counted it.
+    pub work: Work,
+    pub seconds: f64,
+}
+
+impl Verdict {
+    /// The word that reports use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Mismatch => "mismatch",
+            Self::Fault => "fault",
+            Self::Timeout => "timeout",
+            Self::Unchecked => "unchecked",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// Whether it shows the kernel to be wrong.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Mismatch | Self::Fault | Self::Timeout)
+    }
+}
+
+/// Compares the buffers. A launch that stopped early keeps its buffers, but gets no mismatches.
+pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
+    let Outcome { end, mut diagnostics, instructions, seconds, .. } = outcome;
+    let (mut written, mut buffers) = (outcome.written.into_iter(), Vec::new());
+    let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
+    for ((buffer, (expected, tolerance)), after) in checks.zip(outcome.buffers) {
+        let contents = Contents::new(buffer, after, written.next(), expected.as_ref(), *tolerance);
+        if let (End::Finished, Some(expected)) = (end, expected) {
+            diagnostics.extend(mismatch(&contents, expected));
+        }
+        buffers.push(contents);
+    }
+    let was_compared = |buffer: &Contents| buffer.expected.is_some() && buffer.count() > 0;
+    let verdict = match end {
+        End::Finished if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
+        End::Finished if buffers.iter().any(was_compared) => Verdict::Pass,
+        End::Finished => Verdict::Unchecked,
+        End::Fault => Verdict::Fault,
+        End::Timeout => Verdict::Timeout,
+        End::Unsupported | End::Cancelled => Verdict::Skipped,
+    };
+    for finding in &mut diagnostics {
+        finding.launch = Some(prepared.name.clone());
+        finding.kernel = Some(prepared.dispatch.kernel.clone());
+    }
+    let work = Work {
+        bytes: prepared.work.bytes.or(outcome.bytes_moved),
+        flops: prepared.work.flops.or(outcome.flops),
+    };
+    Checked { verdict, buffers, diagnostics, instructions, work, seconds }
+}
+
+fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
+    let first = contents.first_wrong?;
+    let describe = |index| {
+        let (cell, label) = (contents.cell(index), contents.label(index));
+        let show = |bits| match contents.element.show(bits) {
+            _ if bits == contents.element.poison() && contents.element.size() > 2 => {
+                "poison".into()
+            }
+            text => text,
+        };
+        let (got, want) = (show(cell.actual), show(cell.expected.unwrap_or_default()));
+        let got = if cell.unwritten { "was never written".into() } else { format!("is {got}") };
+        match &expected.from {
+            Some(from) => format!("{label} {got}, where {from} has {want}"),
+            None => format!("{label} {got}, expected {want}"),
+        }
+    };
+    let (wrong, all) = (contents.wrong, counted(contents.count(), "element"));
+    let mut message = format!("{}; {wrong} of {all} wrong", describe(first));
+    if let Some(worst) = contents.worst_wrong.filter(|&worst| worst != first) {
+        message += &format!("; at worst, {}", describe(worst));
+    }
+    let finding = Diagnostic::error(&MISMATCH, Origin::Launch, message).at(expected.span.clone());
+    Some(Diagnostic { help: hint(contents), ..finding })
+}
+
+/// Names the usual causes that the pattern of wrong elements points to.
+fn hint(contents: &Contents) -> Option<String> {
+    let Some(worst) = contents.worst_wrong else {
+        return Some("the wrong elements were never stored to; check the grid and `exec`".into());
+    };
+    if contents.before == contents.after {
+        return Some(format!("the kernel left `{}` as it was", contents.name));
+    }
+    let (element, cell) = (contents.element, contents.cell(worst));
+    let expected = cell.expected?;
+    let (gap, steps) =
+        (distance(element, cell.actual, expected), ulps(element, cell.actual, expected));
+    let relative = gap / element.decode(expected).to_f64().abs();
+    let could_be_rounding = element.is_float() && gap > 0.0 && (steps <= 4 || relative < 1e-4);
+    could_be_rounding.then(|| {
+        format!("the worst is off by {steps} ulp, or {relative:.1e} relative; if that is rounding, set `tolerance`")
+    })
+}
