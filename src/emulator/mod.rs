@@ -4,5 +4,6 @@
 //! memory.
 
 mod mode;
+mod operand;
 mod operation;
 mod wave;

@@ -9,8 +9,11 @@ use super::mode::Mode;
 pub const MAX_LANES: usize = 64;
 /// The row of `a0`. Rows below it are `v0` to `v255`.
 pub const FIRST_AGPR: u16 = 256;
+/// The first of the rows in which an instruction keeps values while it runs. No value in them
+/// outlives the instruction.
+pub const FIRST_TEMPORARY: u16 = 512;
 /// Rows in the vector register file.
-pub const VECTOR_ROWS: usize = 512;
+pub const VECTOR_ROWS: usize = FIRST_TEMPORARY as usize + 16;
 /// What registers, LDS and scratch hold until written. It is finite in every float format, so that
 /// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
 pub const UNDEFINED: u32 = 0xdead_beef;
@@ -20,7 +23,7 @@ pub const UNDEFINED: u32 = 0xdead_beef;
 pub struct Wave {
     /// Indexed by [`Slot`], with room for the widest operand that starts at the last one.
     pub sgprs: [u32; 256 + 16],
-    /// VGPRs, then AGPRs from [`FIRST_AGPR`].
+    /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
     pub vgprs: Box<[Lanes; VECTOR_ROWS]>,
     pub mode: Mode,
     /// One bit for each lane that the wave size gives it.
@@ -40,7 +43,8 @@ pub struct Wave {
 #[repr(C, align(64))]
 pub struct Lanes(pub [u32; MAX_LANES]);
 
-/// A place in the scalar register file. `Slot(n)` is `s<n>` up to 105, and the rest are named here.
+/// A place in the scalar register file. Slots are numbered as [`crate::isa::Register`] numbers
+/// that file, with a few more after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub u8);
 
@@ -165,15 +169,15 @@ impl Wave {
         self.set_sgpr(Slot::SCC, scc.into());
     }
 
-    /// A row of the vector file. Rows wrap round, which spares a bounds check.
+    /// A row of the vector file. Clamping the index spares a branch.
     #[inline(always)]
     pub fn vgpr(&self, row: u16) -> &[u32; MAX_LANES] {
-        &self.vgprs[usize::from(row) % VECTOR_ROWS].0
+        &self.vgprs[usize::from(row).min(VECTOR_ROWS - 1)].0
     }
 
     #[inline(always)]
     pub fn vgpr_mut(&mut self, row: u16) -> &mut [u32; MAX_LANES] {
-        &mut self.vgprs[usize::from(row) % VECTOR_ROWS].0
+        &mut self.vgprs[usize::from(row).min(VECTOR_ROWS - 1)].0
     }
 }
 
