@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 
 use super::{AXES, EntryState, EntryValue, Place};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Span, listed};
 use crate::isa::Target;
 
 /// A kernel's arguments and entry registers.
@@ -101,6 +101,19 @@ impl Layout {
         self.args.iter().enumerate().filter(move |(_, slot)| overlap(&slot.bytes, &bytes).is_some())
     }
 
+    /// Words for a dword of the segment, such as "`n`" or "the high half of `x`".
+    pub fn describe(&self, bytes: Range<u32>) -> String {
+        let name = |(_, slot): (usize, &Slot)| match (slot.bytes.len(), slot.part(bytes.start)) {
+            (..=4, _) => format!("`{}`", slot.name),
+            (8, 0) => format!("the low half of `{}`", slot.name),
+            (8, _) => format!("the high half of `{}`", slot.name),
+            (_, dword) => format!("dword {dword} of `{}`", slot.name),
+        };
+        Some(listed(self.args_in(bytes.clone()).map(name)))
+            .filter(|names| !names.is_empty())
+            .unwrap_or_else(|| format!("kernarg bytes {} to {}", bytes.start, bytes.end - 1))
+    }
+
     /// The stretches of the segment that no argument covers.
     pub fn padding(&self) -> Vec<Range<u32>> {
         let mut covered: Vec<Range<u32>> = self.args.iter().map(|it| it.bytes.clone()).collect();
@@ -147,6 +160,11 @@ impl Layout {
 }
 
 impl Slot {
+    /// Which of its dwords holds the segment's byte `offset`.
+    pub fn part(&self, offset: u32) -> u32 {
+        offset.saturating_sub(self.bytes.start) / 4
+    }
+
     /// The bits of its SGPR that it takes up, if it is smaller than one.
     pub fn bits(&self) -> Option<Range<u32>> {
         let first = self.bytes.start % 4 * 8;

@@ -3,8 +3,19 @@
 //! An error is something that happens in some run, given only that each way out of each branch is
 //! taken in some run. What needs more than that to happen, or rests on a disputed rule, is a warning.
 
+mod allocation;
+mod arguments;
+mod declarations;
+mod ending;
+mod entry_registers;
+mod fallback;
 mod findings;
+mod kernarg_reads;
+mod prologue;
+mod segments;
+mod symbols;
 mod unchecked;
+mod wave_size;
 
 use super::{Cfg, Kernargs, Liveness, Options, Resources};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity, Span};
@@ -27,7 +38,18 @@ pub struct Context<'a> {
 type Check = fn(&Context, &mut Findings);
 
 /// Each check, with the kinds of finding that it raises.
-const CHECKS: &[(Check, &[Code])] = &[(unchecked::check, unchecked::CODES)];
+const CHECKS: &[(Check, &[Code])] = &[
+    (allocation::check, allocation::CODES),
+    (arguments::check, arguments::CODES),
+    (ending::check, ending::CODES),
+    (entry_registers::check, entry_registers::CODES),
+    (kernarg_reads::check, kernarg_reads::CODES),
+    (prologue::check, prologue::CODES),
+    (segments::check, segments::CODES),
+    (symbols::check, symbols::CODES),
+    (wave_size::check, wave_size::CODES),
+    (unchecked::check, unchecked::CODES),
+];
 
 /// Every kind of finding that a static check raises.
 pub fn codes() -> impl Iterator<Item = &'static Code> {

@@ -1,0 +1,131 @@
+//! The registers that the code names, against those that the descriptor and metadata declare.
+
+use super::declarations::Declaration::{self, Directive, Key};
+use super::declarations::error_if;
+use super::{Context, Findings};
+use crate::diagnostic::{Code, Severity};
+use crate::isa::{File, Register};
+
+pub const CODES: &[Code] = &[REGISTER_ALLOCATION, REGISTER_COUNT];
+
+const REGISTER_ALLOCATION: Code = Code {
+    name: "register-allocation",
+    summary: "The code uses a register beyond those that the descriptor allocates",
+    explanation: "A wave gets the registers that `.amdhsa_next_free_vgpr` and \
+        `.amdhsa_next_free_sgpr` ask for. Beyond them, the ISA guides say that reads give register \
+        0 and writes are dropped. On gfx90a and later CDNA, `.amdhsa_next_free_vgpr` counts VGPRs \
+        and AGPRs together, and `.amdhsa_accum_offset` says where the AGPRs start. It is a warning \
+        when the register exists only because allocations are rounded up.",
+};
+
+const REGISTER_COUNT: Code = Code {
+    name: "register-count",
+    summary: "The metadata counts fewer registers than the code uses",
+    explanation: "Hardware goes by the descriptor, so the kernel still runs. The runtime works out \
+        occupancy and the largest workgroup from `.vgpr_count` and `.sgpr_count`, and profilers \
+        report them.",
+};
+
+const NEXT_VGPR: Declaration = Directive(".amdhsa_next_free_vgpr");
+const NEXT_SGPR: Declaration = Directive(".amdhsa_next_free_sgpr");
+const ACCUM_OFFSET: Declaration = Directive(".amdhsa_accum_offset");
+
+/// gfx9 hands out SGPRs in blocks of this many, though the descriptor counts in eights.
+const SGPR_GRANULE: u32 = 16;
+
+pub fn check(cx: &Context, findings: &mut Findings) {
+    let end = |file| named(cx, file).map(|(_, run)| u32::from(run.end())).max().unwrap_or(0);
+    let (vgprs, agprs, sgprs) = (end(File::Vgpr), end(File::Agpr), end(File::Scalar));
+    let vectors_fit = vectors(cx, findings, vgprs, agprs).is_none();
+    let scalars_fit = scalars(cx, findings, sgprs).is_none();
+    let Some(metadata) = &cx.kernel.metadata else { return };
+    // Hand-written kernels disagree on whether AGPRs and VCC count, so neither is asked for.
+    for (fits, key, stated, used, in_all) in [
+        (vectors_fit, ".vgpr_count", metadata.vgpr_count, vgprs, cx.resources.vgprs),
+        (scalars_fit, ".sgpr_count", metadata.sgpr_count, sgprs, cx.resources.sgprs),
+    ] {
+        if fits && stated < used {
+            let message = format!("`{key}` is {stated}, but the code uses {used}");
+            let finding = cx.finding_about(Severity::Warning, &REGISTER_COUNT, Key(key), message);
+            findings.push(cx.setting(finding, Key(key), in_all));
+        }
+    }
+}
+
+/// Each run of a file's numbered registers that an instruction names, in order of address.
+fn named(cx: &Context, file: File) -> impl Iterator<Item = (usize, Register)> {
+    let runs = cx.cfg.instructions().flat_map(|index| {
+        let instruction = cx.instruction(index);
+        instruction.writes.iter().chain(&instruction.reads).map(move |&run| (index, run))
+    });
+    runs.filter(move |(_, run)| run.file == file && (run.is_vector() || run.is_sgpr()))
+}
+
+fn first_beyond(cx: &Context, file: File, limit: u32) -> Option<(usize, Register)> {
+    named(cx, file).find(|(_, run)| u32::from(run.end()) > limit)
+}
+
+/// Reports the first vector register that is out of range, if there is one.
+fn vectors(cx: &Context, findings: &mut Findings, vgprs: u32, agprs: u32) -> Option<()> {
+    let (descriptor, processor) = (&cx.kernel.descriptor, cx.processor());
+    let (rounded, offset) = (descriptor.vgprs(), descriptor.accum_offset());
+    let declared = cx.declared_number(NEXT_VGPR);
+    let declared = declared
+        .filter(|it| it.max(&1).checked_next_multiple_of(descriptor.vgpr_unit()) == Some(rounded));
+    let granule = processor.vgpr_granule * processor.default_wave_size() / cx.kernel.wave_size();
+    let beyond = |total: u32| {
+        let limits = offset.map_or((total, total), |at| (at.min(total), total.saturating_sub(at)));
+        let files = [(File::Vgpr, vgprs, limits.0), (File::Agpr, agprs, limits.1)];
+        let over = files.into_iter().filter(|&(_, used, limit)| used > limit);
+        over.filter_map(|(file, _, limit)| Some((first_beyond(cx, file, limit)?, limit))).min()
+    };
+    let missing = beyond(rounded.next_multiple_of(granule.max(1)));
+    let ((index, run), limit) = missing.or_else(|| beyond(declared.unwrap_or(rounded)))?;
+
+    let noun = if run.file == File::Agpr { "AGPRs" } else { "VGPRs" };
+    let message = match missing {
+        Some(_) => format!("{run} is beyond the allocation of {limit} {noun}"),
+        None => format!("{run} is beyond the {limit} {noun} declared, and exists only by rounding"),
+    };
+    let new_offset = offset.map(|offset| offset.max(vgprs.next_multiple_of(4)));
+    let total = match new_offset {
+        Some(at) if agprs > 0 => at + agprs,
+        _ => vgprs.max(agprs),
+    };
+    let total = total.max(declared.unwrap_or(0));
+    let mut help = format!("declare `.amdhsa_next_free_vgpr {total}`");
+    let moved = new_offset.filter(|_| new_offset != offset);
+    help.extend(moved.map(|at| format!(" and `.amdhsa_accum_offset {at}`")));
+    // The total goes first, since the assembler refuses an offset that is past it.
+    let (declaration, value) = match moved {
+        Some(at) if total <= declared.unwrap_or(rounded) => (ACCUM_OFFSET, at),
+        _ => (NEXT_VGPR, total),
+    };
+    let finding = cx.finding(error_if(missing.is_some()), &REGISTER_ALLOCATION, index, message);
+    let finding =
+        finding.with_help(help).with_related(cx.declared_at(declaration), "declared here");
+    findings.push(cx.setting(finding, declaration, value));
+    Some(())
+}
+
+/// Reports the first SGPR that is out of range, if there is one.
+fn scalars(cx: &Context, findings: &mut Findings, sgprs: u32) -> Option<()> {
+    let rounded = cx.kernel.descriptor.sgprs()?;
+    let declared = cx.declared_number(NEXT_SGPR).filter(|&it| it <= rounded && rounded - it < 16);
+    let allocated = rounded.next_multiple_of(SGPR_GRANULE);
+    let missing = sgprs > allocated;
+    let limit = if missing { allocated } else { declared.unwrap_or(rounded) };
+    let (index, run) = first_beyond(cx, File::Scalar, limit)?;
+    let message = match missing {
+        true => format!("{run} is beyond the allocation of {limit} SGPRs"),
+        false => format!(
+            "{run} is beyond the {limit} SGPRs declared, and the spare ones above may hold VCC"
+        ),
+    };
+    let finding = cx
+        .finding(error_if(missing), &REGISTER_ALLOCATION, index, message)
+        .with_help(format!("declare `.amdhsa_next_free_sgpr {sgprs}`"))
+        .with_related(cx.declared_at(NEXT_SGPR), "declared here");
+    findings.push(cx.setting(finding, NEXT_SGPR, sgprs));
+    Some(())
+}

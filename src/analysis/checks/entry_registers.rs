@@ -1,0 +1,217 @@
+//! What the code takes its entry registers for, against what the descriptor puts in them.
+
+use super::declarations::Declaration::Directive;
+use super::declarations::error_if;
+use super::{Context, Findings};
+use crate::abi::{AXES, EntryValue, How, Place};
+use crate::analysis::kernargs::{State, Tag, Use};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::isa::{Instruction, Register, Unit};
+use crate::object::UserSgpr;
+
+pub const CODES: &[Code] = &[USER_SGPR_COUNT, ID_NOT_ENABLED, KERNARG_POINTER];
+
+const USER_SGPR_COUNT: Code = Code {
+    name: "user-sgpr-count",
+    summary: "The descriptor asks for more user SGPRs than the dispatcher fills",
+    explanation: "Pointers and preloaded dwords together may take 16 SGPRs, or 32 on gfx1250. The \
+        assembler checks only the preloaded ones, so beside a kernarg pointer it accepts two more \
+        than fit. `wavebench plan` finds the best layout that does.",
+};
+
+pub const ID_NOT_ENABLED: Code = Code {
+    name: "id-not-enabled",
+    summary: "The code reads a workgroup or work-item id from where none arrives",
+    explanation: "Only the x ids are on by default. The others need \
+        `.amdhsa_system_sgpr_workgroup_id_y` or `_z`, and `.amdhsa_system_vgpr_workitem_id`. \
+        Workgroup ids follow the user SGPRs, so they move when preloading changes; from gfx12 on they \
+        are in `ttmp9` and `ttmp7`. On gfx90a, later CDNA and gfx11 on, all work-item ids share `v0`. \
+        `wavebench layout` shows where each one is.",
+};
+
+pub const KERNARG_POINTER: Code = Code {
+    name: "kernarg-pointer",
+    summary: "The code loads through registers that do not hold the kernarg pointer",
+    explanation: "The pointer arrives only with `.amdhsa_user_sgpr_kernarg_segment_ptr 1`, which is \
+        off by default. It follows the private segment buffer, the dispatch pointer and the queue \
+        pointer, so enabling any of those moves it from `s[0:1]`.",
+};
+
+pub fn check(cx: &Context, findings: &mut Findings) {
+    user_sgprs(cx, findings);
+    let pointer = kernarg_pointer(cx);
+    // Without the pointer every register after it is two places off, which is the same fault.
+    if pointer.is_none() {
+        workgroup_ids(cx, findings);
+    }
+    pointer.into_iter().for_each(|finding| findings.push(finding));
+    workitem_ids(cx, findings);
+}
+
+fn user_sgprs(cx: &Context, findings: &mut Findings) {
+    let (descriptor, limit) = (&cx.kernel.descriptor, cx.processor().max_user_sgprs());
+    let (wanted, count) =
+        (cx.kernargs.layout.entry.user_sgprs_wanted, descriptor.user_sgpr_count());
+    let (name, value, message) = if wanted > limit {
+        let (length, budget) = (descriptor.preload_length(), cx.kernargs.layout.preload_budget());
+        let others = wanted - length;
+        let message = format!(
+            "{length} preloaded dwords and {others} other user SGPRs make {wanted}, and only {limit} are filled"
+        );
+        (".amdhsa_user_sgpr_kernarg_preload_length", budget, message)
+    } else if count > limit {
+        (
+            ".amdhsa_user_sgpr_count",
+            wanted,
+            format!("{count} user SGPRs are more than the limit of {limit}"),
+        )
+    } else {
+        return;
+    };
+    // No fix is offered: the workgroup ids would move, and the code must follow them.
+    let finding = cx.finding_about(Severity::Error, &USER_SGPR_COUNT, Directive(name), message);
+    findings.push(finding.with_help(format!("use `{name} {value}`, and load any other arguments")));
+}
+
+fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
+    let (kernargs, entry) = (cx.kernargs, &cx.kernargs.layout.entry);
+    let pointer = entry.kernarg_ptr();
+    let ignored =
+        kernargs.main.complete && kernargs.layout.args.iter().all(|it| it.how == How::Unused);
+    let is_wrong = |used: &&Use| match used.fact.tag {
+        Tag::Entry(EntryValue::User(UserSgpr::DispatchPtr | UserSgpr::QueuePtr), _) => {
+            ignored && kernargs.layout.args.iter().any(|slot| !slot.hidden)
+        }
+        Tag::Entry(
+            EntryValue::User(UserSgpr::PrivateSegmentBuffer) | EntryValue::WorkgroupId(_),
+            _,
+        ) => true,
+        Tag::NotPreloaded | Tag::Disabled(_) => pointer.is_none(),
+        _ => false,
+    };
+    let is_base = |used: &&Use| {
+        let instruction = cx.instruction(used.index);
+        instruction.unit() == Unit::ScalarMemory
+            && used.operand.count == 2
+            && used.fact.slot == used.operand.index
+    };
+    let uses = kernargs.fallback.iter().chain([&kernargs.main]).flat_map(|trail| &trail.uses);
+    let used =
+        uses.filter(|it| it.certain).filter(is_base).filter(is_wrong).min_by_key(|it| it.index)?;
+    let (base, directive) = (used.operand, UserSgpr::KernargPtr.directive());
+    let (holds, may_be_meant) = match used.fact.tag {
+        Tag::Entry(value @ EntryValue::User(UserSgpr::DispatchPtr | UserSgpr::QueuePtr), _) => {
+            (format!("the {value}"), true)
+        }
+        Tag::Entry(value, _) => (format!("the {value}"), false),
+        _ => ("nothing".into(), false),
+    };
+    let finding = |cause: String| {
+        let message = format!("this loads through {base}, which holds {holds}; {cause}");
+        cx.finding(error_if(!may_be_meant), &KERNARG_POINTER, used.index, message)
+    };
+    Some(match pointer {
+        Some(sgprs) => finding(format!("the kernarg pointer is in {}", Place::Sgprs(sgprs))),
+        None => {
+            let finding = finding("the kernarg pointer is not enabled".into());
+            cx.setting(finding.with_help(format!("set `{directive} 1`")), Directive(directive), 1)
+        }
+    })
+}
+
+fn workgroup_ids(cx: &Context, findings: &mut Findings) {
+    let entry = &cx.kernargs.layout.entry;
+    for (axis, name) in AXES.iter().enumerate() {
+        // A compiler may name a pair for the sake of its low half.
+        let reads = |it: &&Use| {
+            it.fact.tag == Tag::Disabled(axis) && it.certain && !it.copied && it.operand.count == 1
+        };
+        let Some(used) = cx.kernargs.main.uses.iter().find(reads) else { continue };
+        let index = used.fact.source.unwrap_or(used.index);
+        let first = cx.kernargs.main.uses_at(index).iter().find(|it| it.fact.tag == used.fact.tag);
+        let register = first.unwrap_or(used).fact.register();
+        findings.push(match entry.place(EntryValue::WorkgroupId(axis)) {
+            Some(place) => {
+                let message = format!("{register} is not set at entry; workgroup id {name} is in {place} on {}", cx.processor().name);
+                cx.finding(Severity::Warning, &ID_NOT_ENABLED, index, message)
+            }
+            None => {
+                let message = format!("{register} holds nothing: workgroup id {name} would be there, but is not enabled");
+                let directive = format!(".amdhsa_system_sgpr_workgroup_id_{name}");
+                let mut help = format!("if that id is meant, set `{directive} 1`");
+                let x = entry.place(EntryValue::WorkgroupId(0));
+                help.extend(x.map(|place| format!("; workgroup id x is in {place}")));
+                let finding = cx.finding(Severity::Error, &ID_NOT_ENABLED, index, message);
+                cx.setting(finding.with_help(help), Directive(&directive), 1)
+            }
+        });
+    }
+}
+
+fn workitem_ids(cx: &Context, findings: &mut Findings) {
+    let (enabled, packed) =
+        (cx.kernel.descriptor.workitem_id_dimensions(), cx.processor().has_packed_workitem_ids());
+    let mut first_reads = [None; 3];
+    cx.kernargs.main.visit(cx.program, cx.cfg, |index, state| {
+        for axis in 1..3 {
+            let register = Register::vgprs(axis, 1);
+            let instruction = cx.instruction(index);
+            let read = match (packed, u32::from(axis) < enabled) {
+                (true, false) => extracts_field(instruction, state, 10 * i64::from(axis)),
+                (false, true) => false,
+                _ => !state.written.contains(register) && reads_as_source(instruction, register),
+            };
+            first_reads[usize::from(axis)] =
+                first_reads[usize::from(axis)].or(read.then_some(index));
+        }
+    });
+    for (axis, index) in
+        first_reads.into_iter().enumerate().filter_map(|(axis, it)| Some((axis, it?)))
+    {
+        let name = AXES[axis];
+        if let Some(place) = cx.kernargs.layout.entry.place(EntryValue::WorkitemId(axis)) {
+            let message = format!(
+                "v{axis} holds nothing; work-item id {name} is in {place} on {}",
+                cx.processor().name
+            );
+            let help = format!("extract it with `v_bfe_u32 v{axis}, v0, {}, 10`", 10 * axis);
+            findings
+                .push(cx.finding(Severity::Error, &ID_NOT_ENABLED, index, message).with_help(help));
+            continue;
+        }
+        let message = match packed {
+            true => format!(
+                "this takes work-item id {name} from v0, where it is 0 as it is not enabled"
+            ),
+            false => format!(
+                "v{axis} holds nothing: work-item id {name} would be there, but is not enabled"
+            ),
+        };
+        let directive = ".amdhsa_system_vgpr_workitem_id";
+        let finding = cx.finding(error_if(!packed), &ID_NOT_ENABLED, index, message);
+        let finding = finding.with_help(format!("if that id is meant, set `{directive} {axis}`"));
+        findings.push(cx.setting(finding, Directive(directive), axis as u32));
+    }
+}
+
+/// Whether an ALU instruction computes from this register alone, and not as an accumulator or a
+/// half that it keeps.
+fn reads_as_source(instruction: &Instruction, register: Register) -> bool {
+    instruction.unit() == Unit::Vector
+        && instruction.reads.contains(&register)
+        && (1..instruction.operands.len())
+            .any(|source| instruction.register(source) == Some(register))
+}
+
+/// Whether it takes the bits from `shift` up out of a `v0` that is still as it arrived.
+fn extracts_field(instruction: &Instruction, state: &State, shift: i64) -> bool {
+    let (value, amount) = match &*instruction.mnemonic {
+        "v_bfe_u32" => (1, 2),
+        "v_lshrrev_b32" => (2, 1),
+        _ => return false,
+    };
+    let v0 = Register::vgprs(0, 1);
+    instruction.register(value) == Some(v0)
+        && !state.written.contains(v0)
+        && instruction.operands.get(amount).and_then(|it| it.integer()) == Some(shift)
+}
