@@ -1,7 +1,124 @@
-//! The command line.
+//! The command line: a thin view of the pipeline's report, as text or as JSON.
+//!
+//! Results go to standard output and findings to standard error. With `--json`, standard output
+//! gets one line a report and nothing else, even when the command cannot start.
 
+mod build;
+mod check;
+mod doctor;
+mod explain;
+mod findings;
+mod flags;
+mod json;
+mod manual;
+mod output;
+mod run;
+mod sample;
+mod summary;
+
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+
+use crate::diagnostic::{Diagnostic, Origin, printable};
+use crate::pipeline::{Report, Status, codes};
+use crate::{toolchain, worker};
+use flags::{BuildFlags, LaunchFlags};
+
+/// A terminal workbench for AMD GPU assembly kernels. Every save assembles, checks and runs.
+#[derive(Parser)]
+#[command(name = "wavebench", version, args_conflicts_with_subcommands = true, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The kernel to open in the workbench. With none, pick a sample or start a new kernel
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    build: BuildFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 no errors and no mismatch; 1 the kernel is wrong; \
+    2 wavebench could not do the job.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build, check, launch and compare
+    Run(run::Args),
+    /// Build and run the static checks
+    Check(check::Args),
+    /// Write the linked code object
+    Build(build::Args),
+    /// Say what a finding's code means
+    Explain(explain::Args),
+    /// List the built-in samples, or write one into this folder
+    Sample(sample::Args),
+    /// Show the toolchains and devices found, and what to install
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man,
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Worker { role: Role },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Role {
+    Llvm,
+}
+
+/// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
-    ExitCode::from(2)
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && wants_json() => return finish(Err(error.into())),
+        Err(error) => error.exit(),
+    };
+    finish(match cli.command {
+        None => workbench(cli),
+        Some(Command::Run(args)) => run::main(args),
+        Some(Command::Check(args)) => check::main(args),
+        Some(Command::Build(args)) => build::main(args),
+        Some(Command::Explain(args)) => explain::main(args),
+        Some(Command::Sample(args)) => sample::main(args),
+        Some(Command::Doctor(args)) => doctor::main(args),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man) => manual::man_page(),
+        Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
+    })
+}
+
+fn workbench(cli: Cli) -> Result<Status> {
+    let request = cli.launch.apply(cli.build.request(cli.file.unwrap_or_default()));
+    anyhow::bail!("the workbench cannot open {}", request.job.path.display())
+}
+
+/// This looks at the arguments themselves, because it must also work when they do not parse.
+fn wants_json() -> bool {
+    std::env::args_os().any(|argument| argument == "--json")
+}
+
+fn finish(result: Result<Status>) -> ExitCode {
+    let status = result.unwrap_or_else(|error| {
+        let reader_left = error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+        let message = format!("{error:#}");
+        if wants_json() {
+            let message =
+                message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            let finding = Diagnostic::blocked(&codes::USAGE, Origin::Launch, message);
+            let _ = json::print(&Report::of_finding(finding), ());
+        } else if !reader_left {
+            let _ = output::eprint(&format!("error: {}\n", printable(&message)));
+        }
+        Status::Error
+    });
+    ExitCode::from(status as u8)
 }

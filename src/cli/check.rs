@@ -1,0 +1,17 @@
+//! `wavebench check`: the build and the static checks.
+
+use anyhow::Result;
+
+use super::flags::Input;
+use super::output::print_report;
+use crate::pipeline::{self, Stage, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn main(Args { input }: Args) -> Result<Status> {
+    Ok(print_report(&pipeline::run(&input.request(Stage::Check)), input.json)?)
+}

@@ -1,0 +1,104 @@
+//! The flags that commands share, and the request that they add up to.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+
+use crate::isa::Target;
+use crate::pipeline::{Request, Stage};
+use crate::{analysis, toolchain};
+
+/// A file, how to build it, and how to answer.
+#[derive(clap::Args)]
+pub struct Input {
+    /// The kernel: assembly, a compiled source or a binary
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub build: BuildFlags,
+    /// Print one report on one line of standard output
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct BuildFlags {
+    /// Such as gfx942 or gfx90a:xnack- [default: the launch file's, the source's, the local GPU, gfx942]
+    #[arg(long, value_name = "ID")]
+    target: Option<Target>,
+    /// Look for included files here too
+    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    includes: Vec<PathBuf>,
+    /// Define an assembler symbol, or a macro for a compiled source
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    defines: Vec<(String, String)>,
+    /// Only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The launch file [default: STEM.launch.yaml beside the source]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    launch: Option<PathBuf>,
+    /// Whether LLVM runs as a library or as clang
+    #[arg(long, value_name = "HOW", default_value = "auto")]
+    assembler: toolchain::Choice,
+    /// Also point out the waits that are stricter than needed
+    #[arg(long)]
+    strict_waits: bool,
+}
+
+#[derive(clap::Args)]
+pub struct LaunchFlags {
+    /// Only the launch of this name
+    #[arg(long, value_name = "NAME")]
+    only: Option<String>,
+    /// Launch on a GPU despite static errors or a guessed launch
+    #[arg(long)]
+    force: bool,
+}
+
+impl Input {
+    /// The request to take this file as far as `stage`.
+    pub fn request(&self, stage: Stage) -> Request {
+        Request { stage, ..self.build.request(self.file.clone()) }
+    }
+}
+
+impl BuildFlags {
+    /// The request to do everything with the file at `path`.
+    pub fn request(&self, path: PathBuf) -> Request {
+        let mut defines = self.defines.clone();
+        // As with a compiler, the last definition of a name wins.
+        defines
+            .retain(|define| self.defines.iter().rfind(|last| last.0 == define.0) == Some(define));
+        Request {
+            job: toolchain::Job {
+                path,
+                target: self.target,
+                includes: self.includes.clone(),
+                defines,
+                kernel: self.kernel.clone(),
+                ..Default::default()
+            },
+            assembler: self.assembler,
+            checks: analysis::Options { strict_waits: self.strict_waits },
+            launch_file: self.launch.clone(),
+            ..Request::default()
+        }
+    }
+}
+
+impl LaunchFlags {
+    /// `request` with these choices.
+    pub fn apply(&self, request: Request) -> Request {
+        Request { only: self.only.clone(), force: self.force, ..request }
+    }
+}
+
+/// Reads `NAME=VALUE`. A bare name is 1.
+fn definition(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    match name.trim() {
+        "" => Err("write it as NAME=VALUE".into()),
+        name => Ok((name.into(), value.trim().into())),
+    }
+}

@@ -1,0 +1,202 @@
+//! The JSON report. Scripts depend on these names: add to them, and never change one.
+
+use std::borrow::Cow;
+use std::io;
+
+use serde::Serialize;
+
+use super::output;
+use crate::analysis::Resources;
+use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span};
+use crate::launch::{Contents, Verdict};
+use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
+
+/// A whole report. A command with its own `kernels` or `launches` replaces those fields.
+#[derive(Serialize)]
+pub struct Json<'a, Kernels, Launches, Extra> {
+    pub schema: u32,
+    pub status: Status,
+    pub diagnostics: Vec<Finding<'a>>,
+    pub kernels: Kernels,
+    pub launches: Launches,
+    pub timings: Timings,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Serialize)]
+pub struct Finding<'a> {
+    severity: Severity,
+    code: &'a str,
+    origin: Origin,
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+    count: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    related: Vec<Related<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<Fix<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<Moment>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: Option<Cow<'a, str>>,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    #[serde(flatten)]
+    edit: &'a Edit,
+}
+
+/// A [`Site`] with its lanes listed, since many JSON readers lose the low bits of a 64-bit mask.
+#[derive(Serialize)]
+struct Moment {
+    workgroup: [u32; 3],
+    wave: u32,
+    lanes: Vec<u32>,
+    step: u64,
+}
+
+#[derive(Serialize)]
+pub struct Kernel<'a> {
+    name: &'a str,
+    resources: &'a Resources,
+}
+
+#[derive(Serialize)]
+pub struct Launch<'a> {
+    name: &'a str,
+    kernel: Option<&'a str>,
+    device: &'a str,
+    verdict: Verdict,
+    guessed: bool,
+    instructions: Option<u64>,
+    seconds: f64,
+    buffers: Vec<Buffer<'a>>,
+}
+
+#[derive(Serialize)]
+struct Buffer<'a> {
+    name: &'a str,
+    r#type: String,
+    shape: &'a [usize],
+    checked: bool,
+    wrong: usize,
+    unwritten: usize,
+    first_wrong: Option<usize>,
+}
+
+/// Prints a report on one line, with the fields of `extra` after the usual ones.
+pub fn print(report: &Report, extra: impl Serialize) -> io::Result<()> {
+    let kernels: Vec<_> = report.kernels.iter().map(Kernel::of).collect();
+    let launches: Vec<_> = report.launches.iter().map(Launch::of).collect();
+    Json::new(report, kernels, launches, extra).print()
+}
+
+impl<'a, K: Serialize, L: Serialize, E: Serialize> Json<'a, K, L, E> {
+    /// The status and the findings of `report`, around the given parts.
+    pub fn new(report: &'a Report, kernels: K, launches: L, extra: E) -> Self {
+        let diagnostics = report.diagnostics.iter().map(Finding::of).collect();
+        let (status, timings) = (report.status(), report.timings);
+        Self { schema: 1, status, diagnostics, kernels, launches, timings, extra }
+    }
+
+    pub fn print(&self) -> io::Result<()> {
+        output::print_plain(&(serde_json::to_string(self)? + "\n"))
+    }
+}
+
+impl<'a> Finding<'a> {
+    fn of(finding: &'a Diagnostic) -> Self {
+        let related = finding.related.iter();
+        Self {
+            severity: finding.severity,
+            code: &finding.code,
+            origin: finding.origin,
+            place: Place::of(finding.span.as_ref()),
+            message: &finding.message,
+            count: finding.count,
+            help: finding.help.as_deref(),
+            related: related
+                .map(|it| Related { place: Place::of(Some(&it.span)), message: &it.message })
+                .collect(),
+            fix: finding.fix.as_ref().map(|it| Fix {
+                title: &it.title,
+                place: Place::of(Some(&it.span)),
+                edit: &it.edit,
+            }),
+            address: finding.address,
+            kernel: finding.kernel.as_deref(),
+            launch: finding.launch.as_deref(),
+            site: finding.site.map(|Site { workgroup, wave, lanes, step }| {
+                let lanes = (0..64).filter(|lane| lanes >> lane & 1 != 0).collect();
+                Moment { workgroup, wave, lanes, step }
+            }),
+        }
+    }
+}
+
+impl<'a> Place<'a> {
+    fn of(span: Option<&'a Span>) -> Self {
+        Self {
+            file: span.map(|span| span.file.to_string_lossy()),
+            line: span.map(|span| span.line).filter(|&line| line > 0),
+            column: span.and_then(|span| span.column),
+        }
+    }
+}
+
+impl<'a> Kernel<'a> {
+    pub fn of(report: &'a KernelReport) -> Self {
+        Self { name: &report.kernel.name, resources: &report.analysis.resources }
+    }
+}
+
+impl<'a> Launch<'a> {
+    pub fn of(launch: &'a LaunchReport) -> Self {
+        let buffer = |contents: &'a Contents| Buffer {
+            name: &contents.name,
+            r#type: contents.element.to_string(),
+            shape: &contents.shape,
+            checked: contents.expected.is_some(),
+            wrong: contents.wrong,
+            unwritten: contents.unwritten,
+            first_wrong: contents.first_wrong,
+        };
+        Self {
+            name: &launch.name,
+            kernel: launch.prepared.as_ref().map(|it| it.dispatch.kernel.as_str()),
+            device: &launch.device,
+            verdict: launch.verdict,
+            guessed: launch.is_guessed(),
+            instructions: launch.instructions,
+            seconds: launch.seconds,
+            buffers: launch.buffers.iter().map(buffer).collect(),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A report's results as a few lines of text: each kernel, each launch and the totals.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use clap::builder::styling::{AnsiColor, Style};
+
+use crate::diagnostic::{Severity, counted, printable};
+use crate::launch::{Contents, Verdict};
+use crate::pipeline::{KernelReport, LaunchReport, Report, Status};
+
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+const SHOWN_ELEMENTS: usize = 6;
+
+/// The summary, with colour codes.
+pub fn of(report: &Report) -> String {
+    let mut text: String = report.kernels.iter().map(kernel).collect();
+    text.extend(report.launches.iter().map(launch));
+    let (word, style) = match report.status() {
+        Status::Ok => ("ok", GOOD),
+        Status::Failed => ("failed", BAD),
+        Status::Error => ("could not finish", BAD),
+    };
+    let errors = counted(report.count(Severity::Error), "error");
+    let warnings = counted(report.count(Severity::Warning), "warning");
+    let _ = write!(text, "{style}{word}{style:#}: {errors}, {warnings}");
+    if report.silenced > 0 {
+        let _ = write!(text, ", {} silenced", report.silenced);
+    }
+    text + "\n"
+}
+
+fn kernel(KernelReport { kernel, analysis }: &KernelReport) -> String {
+    let used = &analysis.resources;
+    format!(
+        "{} for {}: {}, {}, {} of LDS, {} of scratch, {} per SIMD\n",
+        printable(&kernel.name),
+        kernel.descriptor.processor().name,
+        counted(used.vgprs, "VGPR"),
+        counted(used.sgprs, "SGPR"),
+        counted(used.lds, "byte"),
+        used.scratch,
+        counted(used.occupancy, "wave"),
+    )
+}
+
+fn launch(launch: &LaunchReport) -> String {
+    let style = match launch.verdict {
+        Verdict::Pass => GOOD,
+        verdict if verdict.is_failure() => BAD,
+        _ => UNSURE,
+    };
+    let (name, verdict) = (printable(&launch.name), launch.verdict.name());
+    let mut text = format!("launch {name}: {style}{verdict}{style:#}");
+    let time = Duration::try_from_secs_f64(launch.seconds).unwrap_or_default();
+    let _ = match launch.instructions {
+        _ if launch.verdict == Verdict::Skipped => writeln!(text),
+        Some(count) => writeln!(
+            text,
+            " on the emulator ({}, emulated in {time:.1?})",
+            counted(count, "instruction")
+        ),
+        None => writeln!(text, " on {} ({time:.1?})", launch.device),
+    };
+    text.extend(
+        launch.buffers.iter().filter(|it| it.is_output() || it.expected.is_some()).map(buffer),
+    );
+    text
+}
+
+/// A buffer's first few elements, from its first wrong one if it has any.
+fn buffer(contents: &Contents) -> String {
+    let first = contents.first_wrong.unwrap_or(0);
+    let shown = first..contents.count().min(first + SHOWN_ELEMENTS);
+    let row = |value: &dyn Fn(usize) -> String| {
+        let more = if shown.end < contents.count() { ", ..." } else { "" };
+        shown.clone().map(value).collect::<Vec<_>>().join(", ") + more
+    };
+    let actual = row(&|index| match contents.cell(index) {
+        cell if cell.unwritten => "unwritten".into(),
+        cell => contents.element.show(cell.actual),
+    });
+    let label = printable(&contents.label(first)).into_owned();
+    let mut text = format!("  {label:>8} = {actual}\n");
+    if contents.first_wrong.is_some() {
+        let expected =
+            row(&|index| contents.element.show(contents.cell(index).expected.unwrap_or(0)));
+        let _ =
+            writeln!(text, "  {:>width$}   {expected}", "expected", width = label.chars().count());
+    }
+    text
+}

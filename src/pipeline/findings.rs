@@ -1,0 +1,168 @@
+//! Turns what every stage found into the list that the user sees: silenced findings go, repeats of
+//! one cause become one, and the worst come first.
+
+use rustc_hash::FxHashMap;
+
+use super::codes;
+use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest};
+use crate::object::SourceMap;
+
+pub const UNKNOWN_CODE: Code = Code {
+    name: "unknown-code",
+    summary: "A silenced code does not exist.",
+    explanation: "A `wavebench: silence` comment, or the launch file's `silence` key, names a code \
+        that no finding has, so it silences nothing. `wavebench explain` lists the codes.",
+};
+
+/// The codes that the user has asked not to hear of.
+#[derive(Debug, Default)]
+pub struct Silences {
+    /// Each code with where it was named, and whether it holds for that line alone.
+    codes: Vec<(String, Span, bool)>,
+}
+
+impl Silences {
+    /// Those of the `wavebench: silence CODE, CODE` comments in a source. Each holds for its own
+    /// line, and for everything that a macro called there expands to.
+    pub fn in_comments(source: &SourceMap) -> Self {
+        let mut silences = Self::default();
+        for file in source.files.iter().filter(|file| file.text().contains(MARK)) {
+            for (line, text) in (1..).zip(file.lines()) {
+                let span = || Span::line(file.path.clone(), line);
+                silences.codes.extend(named_in(text).map(|code| (code.to_owned(), span(), true)));
+            }
+        }
+        silences
+    }
+
+    /// Adds a code that is silenced everywhere.
+    pub fn add_everywhere(&mut self, code: &str, named_at: Span) {
+        self.codes.push((code.to_owned(), named_at, false));
+    }
+
+    fn covers(&self, finding: &Diagnostic, source: &SourceMap) -> bool {
+        let calls = finding.address.map(|address| source.macro_calls(address)).unwrap_or_default();
+        let on_line = |line: &Span| {
+            finding.span.iter().chain(&calls).any(|at| at.line == line.line && at.file == line.file)
+        };
+        // With no build or no launch there is no result, and the user must still be told why.
+        let explains_a_stop =
+            finding.blocking || finding.is_error() && finding.origin == Origin::Assembler;
+        !explains_a_stop
+            && self
+                .codes
+                .iter()
+                .any(|(code, at, local)| *code == finding.code && (!local || on_line(at)))
+    }
+
+    fn misspelt(&self) -> impl Iterator<Item = Diagnostic> {
+        let known = || codes::all().map(|code| code.name);
+        let unknown = self.codes.iter().filter(move |(code, ..)| !known().any(|name| name == code));
+        unknown.map(move |(code, span, _)| {
+            let help = match closest(code, known()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "`wavebench explain` lists the codes".to_owned(),
+            };
+            let message = format!("no finding has the code `{code}`");
+            Diagnostic::warning(&UNKNOWN_CODE, Origin::Static, message)
+                .at(span.clone())
+                .with_help(help)
+        })
+    }
+}
+
+const MARK: &str = "wavebench:";
+
+/// The codes in a line's comment. A reason may follow them.
+fn named_in(line: &str) -> impl Iterator<Item = &str> {
+    let list =
+        line.split_once(MARK).and_then(|(_, rest)| rest.trim_start().strip_prefix("silence"));
+    let mut ended = false;
+    list.into_iter().flat_map(|list| list.split(',')).map_while(move |item| {
+        let item = item.trim_start_matches([' ', '\t', '(']);
+        let code = item.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').next()?;
+        let last = !item[code.len()..].trim().is_empty();
+        (!std::mem::replace(&mut ended, last) && !code.is_empty()).then_some(code)
+    })
+}
+
+/// The findings to show, and how many were silenced.
+pub fn tidy(
+    mut findings: Vec<Diagnostic>,
+    silences: &Silences,
+    source: &SourceMap,
+) -> (Vec<Diagnostic>, usize) {
+    let found = findings.len();
+    findings.retain(|finding| !silences.covers(finding, source));
+    let silenced = found - findings.len();
+    findings.extend(silences.misspelt());
+    let mut findings = merged(findings);
+    findings.sort_by(|a, b| (a.severity, &a.span).cmp(&(b.severity, &b.span)));
+    (findings, silenced)
+}
+
+/// Joins findings of one cause: those that two launches or two kernels both raise, and a static
+/// finding with the emulator's sight of it.
+fn merged(findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut kept: Vec<Diagnostic> = Vec::new();
+    let mut by_place: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    for finding in findings {
+        let line = finding.span.as_ref().map(|span| (span.file.clone(), span.line));
+        let address = finding.address.filter(|_| line.is_none());
+        let others = by_place.entry((finding.code.clone(), line, address)).or_default();
+        let confirms =
+            |old: &Diagnostic| (old.origin, finding.origin) == (Origin::Static, Origin::Emulator);
+        let same = |old: &Diagnostic| confirms(old) || old.message == finding.message;
+        match others.iter().copied().find(|&index| same(&kept[index])) {
+            Some(index) => {
+                let old = &mut kept[index];
+                if !confirms(old) {
+                    old.count = old.count.saturating_add(finding.count);
+                }
+                old.severity = old.severity.min(finding.severity);
+                if old.site.is_none() && finding.site.is_some() {
+                    (old.site, old.launch) = (finding.site, finding.launch);
+                }
+            }
+            None => {
+                others.push(kept.len());
+                kept.push(finding);
+            }
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::diagnostic::{Severity, Site};
+
+    #[test]
+    fn a_comment_names_codes_and_then_its_reason() {
+        for (line, expected) in [
+            ("s_nop 0 // wavebench: silence lds-race", &["lds-race"][..]),
+            ("; wavebench:silence a-b, c because, well, it works", &["a-b", "c"]),
+            ("/* wavebench: silence(a, b) */", &["a", "b"]),
+            ("// wavebench: a fine tool", &[]),
+        ] {
+            assert_eq!(named_in(line).collect::<Vec<_>>(), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_emulator_confirms_a_static_finding_and_does_not_repeat_it() {
+        let at = Span::line(Path::new("k.s"), 3);
+        let site = Some(Site { workgroup: [1, 0, 0], wave: 0, lanes: 1, step: 7 });
+        let suspected = Diagnostic::warning(&UNKNOWN_CODE, Origin::Static, "may").at(at.clone());
+        let seen =
+            Diagnostic { site, ..Diagnostic::error(&UNKNOWN_CODE, Origin::Emulator, "did").at(at) };
+        let [one] = merged(vec![suspected, seen]).try_into().unwrap();
+        assert_eq!(
+            (one.severity, one.origin, one.site, one.count),
+            (Severity::Error, Origin::Static, site, 1)
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! The last stage: choose the launches, prepare each, run it and compare.
+
+use std::sync::Arc;
+
+use super::building::{self, not_found};
+use super::codes::GUESSED_LAUNCH;
+use super::{LaunchReport, Listener, Pipeline, Report, Request};
+use crate::cancel::Cancel;
+use crate::diagnostic::{Diagnostic, Origin, Span};
+use crate::launch::{self, Launch, Prepared};
+use crate::object::Program;
+
+impl Pipeline {
+    pub(super) fn launch_all(
+        &mut self,
+        request: &Request,
+        report: &mut Report,
+        cancel: &Cancel,
+        listener: Listener,
+    ) {
+        let Some(program) = report.program.clone() else { return };
+        for launch in self.chosen_launches(request, &program, report) {
+            let prepared = self.prepare(&launch, request, &program, cancel);
+            if cancel.is_cancelled() {
+                return;
+            }
+            let prepared =
+                prepared.map_err(|mistakes| report.diagnostics.extend(mistakes)).ok().map(Arc::new);
+            report.diagnostics.extend(prepared.iter().flat_map(|it| it.diagnostics.clone()));
+            report.launches.push(LaunchReport::skipped(&launch.name, "emu", prepared));
+        }
+    }
+
+    /// The launches that the request asks for, or a guess if the launch file has none for it.
+    fn chosen_launches(
+        &self,
+        request: &Request,
+        program: &Program,
+        report: &mut Report,
+    ) -> Vec<Launch> {
+        let Some(first) = report.kernels.first().map(|it| &it.kernel) else { return Vec::new() };
+        let mut launches = self.settings.launches.clone();
+        if request.job.kernel.is_some() {
+            for launch in &mut launches {
+                launch.kernel.get_or_insert_with(|| first.name.clone());
+            }
+            let is_for_another = |launch: &Launch| {
+                launch.kernel_in(&program.object).is_ok_and(|it| it.name != first.name)
+            };
+            launches.retain(|launch| !is_for_another(launch));
+        }
+        if launches.is_empty() {
+            let message =
+                format!("no launch is given for `{}`, so this one is guessed", first.name);
+            let note = Diagnostic::note(&GUESSED_LAUNCH, Origin::Launch, message)
+                .at(Span::file(request.job.path.as_path()))
+                .with_help(format!(
+                    "say what to run and expect in {}",
+                    request.launch_path().display()
+                ));
+            let guess = launch::guess(first);
+            report.diagnostics.push(guess.as_ref().map_or_else(Diagnostic::clone, |_| note));
+            return guess.into_iter().collect();
+        }
+        if let Some(name) = &request.only {
+            if !launches.iter().any(|launch| launch.name == *name) {
+                report.diagnostics.push(not_found(
+                    "launch",
+                    name,
+                    launches.iter().map(|it| it.name.as_str()),
+                ));
+            }
+            launches.retain(|launch| launch.name == *name);
+        }
+        launches
+    }
+
+    fn prepare(
+        &self,
+        launch: &Launch,
+        request: &Request,
+        program: &Program,
+        cancel: &Cancel,
+    ) -> Result<Prepared, Vec<Diagnostic>> {
+        let object = &program.object;
+        let kernel = launch.kernel_in(object).map_err(|mistake| vec![mistake])?;
+        let defines = building::job(request, &self.settings).defines;
+        let context =
+            launch::Context { object, kernel, defines: &defines, cache: &self.buffers, cancel };
+        let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();
+        launch::prepare(&launch.with(&overrides), &context)
+    }
+}

@@ -1,0 +1,140 @@
+//! What the pipeline found out about one revision. Every view draws from this alone.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::analysis::Analysis;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::isa::Target;
+use crate::launch::{Contents, Prepared, Verdict, Work};
+use crate::object::{Kernel, Program};
+
+/// The outcome of one request. Clones are cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The worst first.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many more there would be, had the user not silenced them.
+    pub silenced: usize,
+    pub target: Option<Target>,
+    /// Absent when the build failed.
+    pub program: Option<Arc<Program>>,
+    /// The kernels that were checked: the chosen one, or all.
+    pub kernels: Vec<KernelReport>,
+    pub launches: Vec<LaunchReport>,
+    /// The launch file, if there is one.
+    pub launch_file: Option<PathBuf>,
+    /// Every launch in it, run or not.
+    pub launch_names: Vec<String>,
+    /// Every file that was read or looked for. A change to any of them outdates this report.
+    pub files: Vec<PathBuf>,
+    pub timings: Timings,
+    /// Whether the launch file is broken, so that the build may have lacked its settings.
+    pub(super) unsettled: bool,
+}
+
+/// One kernel, analysed.
+#[derive(Clone, Debug)]
+pub struct KernelReport {
+    pub kernel: Arc<Kernel>,
+    pub analysis: Arc<Analysis>,
+}
+
+/// One launch on one device.
+#[derive(Clone, Debug)]
+pub struct LaunchReport {
+    pub name: String,
+    /// `emu`, or `hip:N`.
+    pub device: String,
+    /// The dispatch and the arguments. Absent when the launch does not fit the kernel.
+    pub prepared: Option<Arc<Prepared>>,
+    pub verdict: Verdict,
+    /// Empty if it did not run, or the device lost them.
+    pub buffers: Vec<Contents>,
+    /// Wave-instructions, which only the emulator counts.
+    pub instructions: Option<u64>,
+    pub work: Work,
+    /// The execution alone. On the emulator this says nothing of a GPU's time.
+    pub seconds: f64,
+}
+
+/// How far a launch has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub launch: String,
+    pub workgroups_done: u64,
+    pub workgroups: u64,
+}
+
+/// Seconds spent in each stage. One that was cached or skipped took none.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Timings {
+    /// Assembling, linking and decoding.
+    pub build: f64,
+    pub checks: f64,
+    /// Filling buffers, running and comparing.
+    pub launch: f64,
+}
+
+/// The summary of a report. Its number is the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok = 0,
+    /// The kernel is wrong.
+    Failed = 1,
+    /// wavebench could not do the job.
+    Error = 2,
+}
+
+impl Report {
+    /// A report of nothing but this.
+    pub fn of_finding(finding: Diagnostic) -> Self {
+        Self { diagnostics: vec![finding], ..Self::default() }
+    }
+
+    /// A kernel that is known to be wrong has failed, even if something else could not be done.
+    pub fn status(&self) -> Status {
+        let errors = || self.diagnostics.iter().filter(|finding| finding.is_error());
+        let wrong = errors().any(|finding| !finding.blocking)
+            || self.launches.iter().any(|launch| launch.verdict.is_failure());
+        match errors().next() {
+            _ if wrong && !self.unsettled => Status::Failed,
+            Some(_) => Status::Error,
+            None => Status::Ok,
+        }
+    }
+
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    /// The analysed kernel of that name.
+    pub fn kernel(&self, name: &str) -> Option<&KernelReport> {
+        self.kernels.iter().find(|report| report.kernel.name == name)
+    }
+}
+
+impl LaunchReport {
+    /// A launch that did not run.
+    pub fn skipped(name: &str, device: &str, prepared: Option<Arc<Prepared>>) -> Self {
+        Self {
+            name: name.into(),
+            device: device.into(),
+            prepared,
+            verdict: Verdict::Skipped,
+            buffers: Vec::new(),
+            instructions: None,
+            work: Work::default(),
+            seconds: 0.0,
+        }
+    }
+
+    /// Whether wavebench made the launch up, for want of a launch file.
+    pub fn is_guessed(&self) -> bool {
+        self.prepared.as_ref().is_some_and(|prepared| prepared.guessed)
+    }
+}

@@ -1,0 +1,246 @@
+//! Keeps a report up to date: every save starts a revision, and cancels the one before.
+//!
+//! One thread watches files and takes commands, and never does slow work. Another runs the
+//! pipeline. One revision runs and at most one waits, so a burst of saves ends on the last.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::SystemTime;
+
+use crossbeam_channel::{Receiver, Sender, at, select, unbounded};
+
+use super::watcher::Watcher;
+use super::{Pipeline, Progress, Report, Request, Stage, Update};
+use crate::cancel::Cancel;
+
+/// A running watch on one request. No method waits, but dropping it waits for its threads.
+pub struct Session {
+    inbox: Sender<Message>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+/// What a session tells its view. Events come in order, and none comes from a revision once a later
+/// one has started.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// These watched files have new contents, or are gone.
+    Changed(Vec<PathBuf>),
+    Started,
+    /// The build and the static checks are done, and launches follow.
+    Checked(Arc<Report>),
+    Progress(Progress),
+    Finished(Arc<Report>),
+    /// [`Session::cancel`] stopped the revision, and no report follows.
+    Cancelled,
+}
+
+enum Message {
+    Submit(Box<Request>),
+    Launch,
+    Saved,
+    Cancel,
+    Pause(bool),
+    WatchAlso(Vec<PathBuf>),
+    Quit,
+    /// From the pipeline's thread, with the revision that it belongs to.
+    Done(u64, Event),
+}
+
+struct Revision {
+    number: u64,
+    request: Request,
+    changed: Vec<PathBuf>,
+    cancel: Cancel,
+}
+
+impl Session {
+    /// Runs `request` now and after every save. `notify` is called from another thread.
+    pub fn start(request: Request, notify: impl Fn(Event) + Send + 'static) -> Self {
+        let (inbox, messages) = unbounded();
+        let (revisions, queue) = unbounded();
+        let results = inbox.clone();
+        let runner = thread::spawn(move || run_revisions(&queue, &results));
+        let coordinator = thread::spawn(move || {
+            let (events, file_events) = unbounded();
+            let coordinator = Coordinator {
+                request,
+                watcher: Watcher::new(events),
+                inputs: Vec::new(),
+                also: Vec::new(),
+                paused: false,
+                number: 0,
+                started_at: SystemTime::now(),
+                running: None,
+                revisions,
+                notify: Box::new(notify),
+            };
+            coordinator.serve(&messages, file_events);
+        });
+        Self { inbox, threads: vec![coordinator, runner] }
+    }
+
+    /// Replaces the request, and runs it.
+    pub fn submit(&self, request: Request) {
+        self.send(Message::Submit(Box::new(request)));
+    }
+
+    /// Runs the request again, launches included, even while paused.
+    pub fn launch(&self) {
+        self.send(Message::Launch);
+    }
+
+    /// Says that a file was just saved, so that the session need not wait to hear of it.
+    pub fn saved(&self) {
+        self.send(Message::Saved);
+    }
+
+    /// Stops the running revision.
+    pub fn cancel(&self) {
+        self.send(Message::Cancel);
+    }
+
+    /// While paused, a save builds and checks but launches nothing.
+    pub fn set_paused(&self, paused: bool) {
+        self.send(Message::Pause(paused));
+    }
+
+    /// Also reports changes to these files, in place of any given before. They start no revision.
+    pub fn watch_also(&self, paths: Vec<PathBuf>) {
+        self.send(Message::WatchAlso(paths));
+    }
+
+    fn send(&self, message: Message) {
+        let _ = self.inbox.send(message);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.send(Message::Quit);
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Coordinator {
+    request: Request,
+    watcher: Watcher,
+    /// The files that the last report came from.
+    inputs: Vec<PathBuf>,
+    also: Vec<PathBuf>,
+    paused: bool,
+    number: u64,
+    started_at: SystemTime,
+    running: Option<Cancel>,
+    revisions: Sender<Revision>,
+    notify: Box<dyn Fn(Event) + Send>,
+}
+
+impl Coordinator {
+    fn serve(mut self, messages: &Receiver<Message>, mut file_events: Receiver<notify::Event>) {
+        self.submit(self.request.clone());
+        loop {
+            select! {
+                recv(messages) -> message => match message {
+                    Ok(Message::Quit) | Err(_) => break,
+                    Ok(message) => self.handle(message),
+                },
+                recv(file_events) -> event => match event {
+                    Ok(event) => self.watcher.notice(&event),
+                    Err(_) => file_events = crossbeam_channel::never(),
+                },
+                recv(at(self.watcher.next_look())) -> _ => self.revise(false, self.paused),
+            }
+        }
+        self.stop();
+    }
+
+    fn handle(&mut self, message: Message) {
+        match message {
+            Message::Submit(request) => self.submit(*request),
+            Message::Launch => self.revise(true, false),
+            Message::Saved => self.revise(false, self.paused),
+            Message::Cancel if self.stop() => (self.notify)(Event::Cancelled),
+            Message::Pause(paused) => self.paused = paused,
+            Message::WatchAlso(paths) => {
+                self.also = paths;
+                self.watch(None);
+            }
+            Message::Done(number, event) => self.finish(number, event),
+            Message::Cancel | Message::Quit => {}
+        }
+    }
+
+    fn submit(&mut self, request: Request) {
+        self.inputs.extend([request.job.path.clone(), request.launch_path()]);
+        self.request = request;
+        self.watch(None);
+        self.revise(true, false);
+    }
+
+    /// Starts a revision if `always`, or if an input has changed.
+    fn revise(&mut self, always: bool, without_launches: bool) {
+        let changed = self.watcher.changed();
+        let needed = always || changed.iter().any(|path| self.inputs.contains(path));
+        if needed {
+            self.stop();
+            let mut request = self.request.clone();
+            if without_launches {
+                request.stage = request.stage.min(Stage::Check);
+            }
+            (self.number, self.started_at) = (self.number + 1, SystemTime::now());
+            let cancel = self.running.insert(Cancel::default()).clone();
+            let revision =
+                Revision { number: self.number, request, changed: changed.clone(), cancel };
+            let _ = self.revisions.send(revision);
+        }
+        if !changed.is_empty() {
+            (self.notify)(Event::Changed(changed));
+        }
+        if needed {
+            (self.notify)(Event::Started);
+        }
+    }
+
+    fn finish(&mut self, number: u64, event: Event) {
+        if number != self.number || self.running.is_none() {
+            return;
+        }
+        if let Event::Checked(report) | Event::Finished(report) = &event {
+            self.inputs.clone_from(&report.files);
+            self.watch(Some(self.started_at));
+        }
+        if matches!(event, Event::Finished(_)) {
+            self.running = None;
+        }
+        (self.notify)(event);
+    }
+
+    /// Cancels the running revision, and says whether there was one.
+    fn stop(&mut self) -> bool {
+        self.running.take().inspect(Cancel::cancel).is_some()
+    }
+
+    fn watch(&mut self, read_at: Option<SystemTime>) {
+        self.watcher.watch(self.inputs.iter().chain(&self.also).cloned(), read_at);
+    }
+}
+
+fn run_revisions(queue: &Receiver<Revision>, results: &Sender<Message>) {
+    let mut pipeline = Pipeline::default();
+    for Revision { number, request, changed, cancel } in queue {
+        pipeline.forget(&changed);
+        if cancel.is_cancelled() {
+            continue;
+        }
+        let send = |event| drop(results.send(Message::Done(number, event)));
+        let report = pipeline.run(&request, &cancel, &|update| match update {
+            Update::Checked(report) => send(Event::Checked(Arc::new(report.clone()))),
+            Update::Progress(progress) => send(Event::Progress(progress)),
+        });
+        send(Event::Finished(Arc::new(report)));
+        pipeline.get_ready();
+    }
+}
