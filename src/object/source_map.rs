@@ -65,6 +65,10 @@ pub struct Node {
     pub value: String,
     pub span: Span,
     pub children: Vec<Node>,
+    /// Whether it is a list or a mapping, even an empty one.
+    pub is_collection: bool,
+    /// Whether its value has a YAML tag, such as `!str`.
+    pub is_tagged: bool,
 }
 
 impl SourceMap {
@@ -216,6 +220,12 @@ impl Outline {
 }
 
 impl Node {
+    /// A node with no key, value or children.
+    pub fn at(span: Span) -> Self {
+        let (key, value, children) = Default::default();
+        Self { key, value, span, children, is_collection: false, is_tagged: false }
+    }
+
     /// The first child with this key.
     pub fn child(&self, key: &str) -> Option<&Node> {
         self.children.iter().find(|child| child.key == key)

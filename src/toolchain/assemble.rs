@@ -7,7 +7,7 @@ use super::messages::{self, Context};
 use super::source::{Source, is_name_char};
 use super::{Build, refuse};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::object::{Program, SourceFile};
+use crate::object::{CodeObject, Program, SourceFile};
 
 impl Build<'_> {
     pub(super) fn assemble(&mut self, file: SourceFile) -> Result<Program, Stop> {
@@ -22,13 +22,22 @@ impl Build<'_> {
         let target = self.settle_target(declared);
         let text = source.instrumented(target, &self.job.defines);
         let relocatable = self.assemble_text(&source, &text, source.settings(target)?)?;
-        let linker = self.toolchain.backends.linker()?;
-        let linked =
-            linker.link(&relocatable, self.cancel).map_err(|it| failed("the linker", it))?;
-        self.built.diagnostics.extend(messages::linker(&linked.log));
-        let object = self.parse(linked.product.ok_or_else(|| self.silent_failure(&linked.log))?)?;
+        let object = self.link(&relocatable, &source)?;
         let source = source.map(&object);
         self.decode(object, source)
+    }
+
+    /// Links an object. If it was assembled from `source`, errors get their lines.
+    pub(super) fn link(&mut self, relocatable: &[u8], source: &Source) -> Result<CodeObject, Stop> {
+        let linker = self.toolchain.backends.linker()?;
+        let linked =
+            linker.link(relocatable, self.cancel).map_err(|it| failed("the linker", it))?;
+        let relinked =
+            linked.product.is_none().then(|| linker.link_anyway(relocatable, self.cancel));
+        let causes = relinked.flatten().map(|object| messages::symbols::explain(source, object));
+        let causes = causes.filter(|causes| !causes.is_empty());
+        self.built.diagnostics.extend(causes.unwrap_or_else(|| messages::linker(&linked.log)));
+        self.parse(linked.product.ok_or_else(|| self.silent_failure(&linked.log))?)
     }
 
     /// Takes the first settings that assemble. If none does, the first's errors are the answer.

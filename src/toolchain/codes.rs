@@ -1,9 +1,25 @@
 //! The kinds of finding that a build raises. Most come from more than one stage of it.
 
+use super::messages::{ABSOLUTE, DESCRIPTOR, LISTING, METADATA, UNDEFINED, VERSION_2};
 use crate::diagnostic::Code;
 
-pub const CODES: &[Code] =
-    &[INPUT, SYNTAX, INCLUDE, TARGET, DEFINE, LINK, TOO_LARGE, NO_TOOLCHAIN, CRASH];
+pub const CODES: &[Code] = &[
+    INPUT,
+    SYNTAX,
+    DESCRIPTOR,
+    METADATA,
+    UNDEFINED,
+    ABSOLUTE,
+    VERSION_2,
+    LISTING,
+    INCLUDE,
+    TARGET,
+    DEFINE,
+    LINK,
+    TOO_LARGE,
+    NO_TOOLCHAIN,
+    CRASH,
+];
 
 pub const INPUT: Code = Code {
     name: "bad-input",

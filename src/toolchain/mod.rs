@@ -8,6 +8,7 @@ mod assembler;
 mod backends;
 mod codes;
 mod decode;
+mod directives;
 mod discover;
 mod linker;
 mod llvm;

@@ -1,12 +1,27 @@
 //! Turns what the assembler and the linker print into findings at the user's own lines.
 
+mod descriptor;
 pub mod log;
+mod metadata;
+mod obsolete;
+pub mod symbols;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
 use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE};
-use super::source::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL, Role, Source};
+use super::source::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL, Role, Source, Statement};
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
+
+pub use descriptor::DESCRIPTOR;
+pub use metadata::METADATA;
+pub use obsolete::{LISTING, VERSION_2};
+pub use symbols::{ABSOLUTE, UNDEFINED};
+
+const CALLED_HERE: &str = "in the macro called here";
 
 /// More than this many findings from one build help nobody.
 const FINDING_LIMIT: usize = 100;
@@ -19,21 +34,110 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// The findings in the assembler's log.
+    /// The findings in the assembler's log, less those that only follow from an earlier one.
     pub fn assembler(&self, log: &str) -> Vec<Diagnostic> {
-        let mut findings = Vec::new();
-        for message in log::parse(log).iter().filter(|message| !is_noise(message)) {
+        let messages = log::parse(log);
+        let failed = messages.iter().any(|message| message.severity == Severity::Error);
+        let main = self.source.files.first().filter(|_| failed);
+        if let Some(listing) = main.and_then(|file| obsolete::listing(file)) {
+            return vec![listing];
+        }
+        let mut findings = Vec::from_iter(main.and_then(|file| obsolete::preprocessor(file)));
+        let names = if failed { symbols::defined_names(self.source) } else { FxHashSet::default() };
+        let mut broken_block = None;
+        for message in messages.iter().filter(|message| message.severity != Severity::Note) {
             if let Some(refusal) = self.refusal(message) {
-                // Assembly was made to stop here, and complains of whatever it had open.
                 findings.push(refusal);
                 break;
             }
-            add(&mut findings, self.finding(message));
+            let block = self.block_of(message).filter(|_| message.severity == Severity::Error);
+            match block {
+                // After one fault, LLVM takes the rest of a block for ordinary statements.
+                Some(_) if block == broken_block => {}
+                Some(opening) => self
+                    .in_block(message, opening)
+                    .into_iter()
+                    .for_each(|it| add(&mut findings, it)),
+                None => add(&mut findings, self.explained(message, &names)),
+            }
+            broken_block = block;
+            if findings.len() >= FINDING_LIMIT && findings.iter().any(Diagnostic::is_error) {
+                break;
+            }
         }
         findings
     }
 
-    /// The finding for a place where the instrumented text stops the assembler.
+    /// The statement that opens the descriptor or metadata block that a message is about.
+    fn block_of(&self, message: &Message) -> Option<usize> {
+        let statements = &self.source.statements;
+        let Some((_, Mark::Statement(index))) = Mark::split(message.quoted) else {
+            let is_metadata = |it: &Statement| it.is(&[".amdgpu_metadata"]);
+            return message
+                .text
+                .contains("metadata")
+                .then(|| statements.iter().rposition(is_metadata))?;
+        };
+        let statement = statements.get(index)?;
+        if statement.role == Role::Ordinary && !statement.head().starts_with(".end_amd") {
+            return None;
+        }
+        let opening = statements[..index].iter().rposition(|it| it.role == Role::Ordinary)?;
+        statements[opening].is(&[".amdhsa_kernel", ".amdgpu_metadata"]).then_some(opening)
+    }
+
+    fn in_block(&self, message: &Message, opening: usize) -> Vec<Diagnostic> {
+        let (statement, finding) = (&self.source.statements[opening], self.finding(message));
+        if statement.is(&[".amdhsa_kernel"]) {
+            let block = self.source.descriptor(opening);
+            return vec![descriptor::explain(finding, &block, self.settings.target)];
+        }
+        let causes =
+            message.text.starts_with("invalid").then(|| metadata::explain(self.source, opening));
+        match causes.filter(|causes| !causes.is_empty()) {
+            Some(causes) => causes.into_iter().map(|it| self.with_calls(it, message)).collect(),
+            None => {
+                let finding = Diagnostic { code: metadata::METADATA.name.into(), ..finding };
+                vec![finding.at(self.source.span(statement))]
+            }
+        }
+    }
+
+    /// A message about an ordinary statement, with what LLVM leaves out.
+    fn explained(&self, message: &Message, names: &FxHashSet<&str>) -> Diagnostic {
+        let finding = self.finding(message);
+        let Settings { target, wave_size, .. } = self.settings;
+        let text = message.text;
+        let prefixes = ["undefined label", "Undefined temporary symbol"];
+        if let Some(name) = prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)) {
+            let name = name.trim_matches([' ', '\'']);
+            return self
+                .with_calls(symbols::undefined(self.source, names, name, finding.span), message);
+        }
+        let code = Mark::split(message.quoted).map_or("", |(code, _)| code.trim());
+        let is_unknown = |word: &&str| {
+            let is_given = self.defines.iter().any(|(name, _)| name == word);
+            !names.contains(word) && !is_given && word.len() > 1 && !word.starts_with('.')
+        };
+        if text.contains("absolute expression") {
+            let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
+            let rest =
+                message.quoted.get(column as usize..).filter(|_| !message.quoted.contains('\t'));
+            let operands = code.split_once([' ', '\t']).map_or("", |(_, operands)| operands);
+            let expression =
+                rest.unwrap_or(operands).split([',', ';', ']']).next().unwrap_or_default();
+            let Some(name) = symbols::words(expression).find(is_unknown) else { return finding };
+            return finding.with_help(format!(
+                "nothing defines `{name}`; give it a value with `-D {name}=VALUE` or `.set`"
+            ));
+        }
+        let mode = format!("{target} in wave{wave_size}");
+        let message =
+            text.replace("this GPU or mode", &mode).replace("this GPU", &target.to_string());
+        Diagnostic { message, ..finding }
+    }
+
+    /// The finding for a message after which no other means anything.
     fn refusal(&self, message: &Message) -> Option<Diagnostic> {
         let statement = match Mark::split(message.quoted)?.1 {
             Mark::Statement(index) => self.source.statements.get(index)?,
@@ -49,7 +153,7 @@ impl Context<'_> {
                 let text = format!("this repeats its block more than {REPEAT_LIMIT} times in all");
                 Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
             }
-            _ => return None,
+            _ => obsolete::version_2(statement).or_else(|| descriptor::intruder(statement))?,
         };
         Some(self.with_calls(finding.at(self.source.span(statement)), message))
     }
@@ -78,7 +182,7 @@ impl Context<'_> {
             let code = Mark::split(note.quoted).map_or("", |(code, _)| code.trim());
             let text = match note.text {
                 "while in macro instantiation" if is_repetition(code) => continue,
-                "while in macro instantiation" => "in the macro called here",
+                "while in macro instantiation" => CALLED_HERE,
                 text => text,
             };
             let span = self.span(note);
@@ -102,10 +206,6 @@ pub fn linker(log: &str) -> Vec<Diagnostic> {
 
 fn is_repetition(code: &str) -> bool {
     [".rep", ".irp"].iter().any(|directive| code.starts_with(directive))
-}
-
-fn is_noise(message: &Message) -> bool {
-    message.severity == Severity::Note
 }
 
 /// Adds a finding, or counts it if it is one more expansion of the same line.

@@ -45,8 +45,7 @@ impl Source {
         let node = |statement: &Statement, value: &str| Node {
             key: statement.head().into(),
             value: value.into(),
-            span: self.span(statement),
-            children: Vec::new(),
+            ..Node::at(self.span(statement))
         };
         let children = self.block(opening).iter().map(|it| node(it, it.operands())).collect();
         let opening = &self.statements[opening];
@@ -77,7 +76,7 @@ impl Source {
         while !tree.open.is_empty() {
             tree.close();
         }
-        Yaml { root: tree.root.unwrap_or_else(|| unnamed(self.span(opening))), error }
+        Yaml { root: tree.root.unwrap_or_else(|| Node::at(self.span(opening))), error }
     }
 }
 
@@ -94,12 +93,14 @@ struct Tree {
 impl Tree {
     fn add(&mut self, event: Event, span: Span) {
         let wants_key = self.key.is_none() && self.open.last().is_some_and(|open| open.1);
-        let node = self.key.take().unwrap_or_else(|| unnamed(span));
+        let node = self.key.take().unwrap_or_else(|| Node::at(span));
         match event {
             Event::Scalar { value, .. } if wants_key => {
                 self.key = Some(Node { key: value.into(), ..node });
             }
-            Event::Scalar { value, .. } => self.attach(Node { value: value.into(), ..node }),
+            Event::Scalar { value, tag, .. } => {
+                self.attach(Node { value: value.into(), is_tagged: tag.is_some(), ..node })
+            }
             Event::Alias { .. } => self.attach(node),
             Event::MappingStart { .. } => self.open.push((node, true)),
             Event::SequenceStart { .. } => self.open.push((node, false)),
@@ -110,7 +111,7 @@ impl Tree {
 
     fn close(&mut self) {
         if let Some((node, _)) = self.open.pop() {
-            self.attach(node);
+            self.attach(Node { is_collection: true, ..node });
         }
     }
 
@@ -120,8 +121,4 @@ impl Tree {
             None => self.root = Some(node),
         }
     }
-}
-
-fn unnamed(span: Span) -> Node {
-    Node { key: String::new(), value: String::new(), span, children: Vec::new() }
 }

@@ -1,0 +1,133 @@
+//! Finds the line behind the linker's complaints about symbols, which name none.
+
+use object::read::elf::{ElfFile64, SectionHeader, Sym};
+use object::{LittleEndian, elf};
+use rustc_hash::FxHashSet;
+
+use super::add;
+use crate::diagnostic::{Code, Diagnostic, Edit, Origin, Span, closest};
+use crate::object::{CodeObject, Relocation};
+use crate::toolchain::source::{Source, Statement, is_name_char};
+
+pub const UNDEFINED: Code = Code {
+    name: "undefined-symbol",
+    summary: "A name is used and never defined",
+    explanation: "The assembler takes any unknown word in an operand for a symbol that will be \
+        defined later, so a mistyped register gets as far as the linker.",
+};
+
+pub const ABSOLUTE: Code = Code {
+    name: "absolute-address",
+    summary: "An instruction holds a label's address as a constant",
+    explanation: "A code object can be loaded anywhere, and the loader does not patch \
+        instructions. Take the address relative to the program counter: `s_getpc_b64`, then \
+        `s_add_u32` with `LABEL@rel32@lo+4` and `s_addc_u32` with `LABEL@rel32@hi+12`.",
+};
+
+const LE: LittleEndian = LittleEndian;
+const REGISTER_NAMES: [&str; 9] =
+    ["vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "scc", "null", "off"];
+
+/// What is wrong with the relocations of an object that was linked in spite of errors.
+pub fn explain(source: &Source, linked: Vec<u8>) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    let uses = uses(&linked).unwrap_or_default();
+    let map = CodeObject::parse(linked).map(|object| source.map(&object)).unwrap_or_default();
+    let names = defined_names(source);
+    for Relocation { address, kind, symbol, symbol_address, .. } in uses {
+        let (name, span) = (symbol.unwrap_or_default(), map.span(address));
+        let is_absolute =
+            [Relocation::ABS32, Relocation::ABS32_LO, Relocation::ABS32_HI].contains(&kind);
+        let finding = if symbol_address.is_none() {
+            undefined(source, &names, &name, span)
+        } else if is_absolute && span.is_some() {
+            let message = "a label's address is not known until the code is loaded";
+            Diagnostic::error(&ABSOLUTE, Origin::Assembler, message).at(span).with_help(
+                "add `LABEL@rel32@lo+4` and `LABEL@rel32@hi+12` to the result of `s_getpc_b64`",
+            )
+        } else {
+            continue;
+        };
+        let calls = map.macro_calls(address).into_iter();
+        add(
+            &mut findings,
+            calls.fold(finding, |it, call| it.with_related(call, super::CALLED_HERE)),
+        );
+        if findings.len() == super::FINDING_LIMIT {
+            break;
+        }
+    }
+    findings
+}
+
+/// Every relocation, with `symbol_address` absent where the symbol is undefined.
+fn uses(linked: &[u8]) -> Option<Vec<Relocation>> {
+    let file = ElfFile64::<LittleEndian>::parse(linked).ok()?;
+    let symbols = file.elf_symbol_table();
+    let tables = file.elf_section_table().iter().filter_map(|it| it.rela(LE, linked).ok()?);
+    let entries = tables.filter(|&(_, link)| link == symbols.section()).flat_map(|(it, _)| it);
+    let read = |entry: &elf::Rela64<LittleEndian>| {
+        let symbol = symbols.symbols().get(entry.r_sym(LE, false) as usize)?;
+        let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol).ok()?);
+        let is_defined = !symbol.is_undefined(LE) || name.is_empty() || symbol.is_weak();
+        Some(Relocation {
+            address: entry.r_offset.get(LE),
+            kind: entry.r_type(LE, false).0,
+            symbol: Some(name.into()),
+            symbol_address: is_defined.then(|| symbol.st_value(LE)),
+            addend: 0,
+        })
+    };
+    Some(entries.filter_map(read).collect())
+}
+
+/// The finding for `name`, at `span` or else at the first statement that mentions it.
+pub fn undefined(
+    source: &Source,
+    names: &FxHashSet<&str>,
+    name: &str,
+    span: Option<Span>,
+) -> Diagnostic {
+    let mentions = |it: &&Statement| words(it.operands()).any(|word| word == name);
+    let is_use = |it: &&Statement| !it.is(&[".globl", ".global", ".type", ".protected", ".hidden"]);
+    let first_use = || Some(source.span(source.statements.iter().filter(is_use).find(mentions)?));
+    let span = span.or_else(first_use);
+    let digits = name.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let file = name.chars().next().map(|c| c.to_ascii_lowercase()).filter(|c| "vsa".contains(*c));
+    let register = file.filter(|_| digits.parse::<u8>().is_ok()).map(|it| format!("{it}{digits}"));
+    let mut candidates: Vec<&str> = names.iter().copied().filter(|it| *it != name).collect();
+    candidates.sort_unstable();
+    let candidates = candidates.into_iter().chain(register.as_deref()).chain(REGISTER_NAMES);
+    let error =
+        |text: String| Diagnostic::error(&UNDEFINED, Origin::Assembler, text).at(span.clone());
+    match closest(name, candidates) {
+        Some(near) => error(format!("undefined symbol `{name}`; did you mean `{near}`?")).with_fix(
+            format!("write `{near}`"),
+            span.clone(),
+            Edit::Replace { old: name.into(), new: near.into() },
+        ),
+        None => error(format!("undefined symbol `{name}`"))
+            .with_help(format!("define it as a label, with `.set`, or with `-D {name}=VALUE`")),
+    }
+}
+
+/// The names that the source defines in so many words. Macros can make more.
+pub fn defined_names(source: &Source) -> FxHashSet<&str> {
+    let mut names = FxHashSet::default();
+    for statement in &source.statements {
+        names.extend(statement.labels());
+        if statement.is_assignment() {
+            names.insert(statement.head());
+        } else if statement.is(&[".set", ".equ", ".equiv"]) {
+            names.insert(statement.first_name());
+        }
+    }
+    names.retain(|name| !name.contains('\\'));
+    names
+}
+
+/// The words of an operand list that could be symbols.
+pub fn words(operands: &str) -> impl Iterator<Item = &str> {
+    let words = operands.split(|c| !is_name_char(c) || c == '@');
+    words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
+}

@@ -1,0 +1,89 @@
+//! One edit to a correct kernel gives one finding, on the line to change.
+
+use crate::toolchain::testing::build;
+
+const GOOD: &str = include_str!("../../../tests/cases/scale/good.s");
+
+/// Each case is the text to replace, its replacement, text on the line that is blamed, and words
+/// of the message or its help.
+#[track_caller]
+fn check(cases: &[[&str; 4]]) {
+    let mut wrong = Vec::new();
+    for [old, new, blamed, words] in cases {
+        assert!(GOOD.contains(old), "{old}");
+        let source = GOOD.replacen(old, new, 1);
+        let found = build(&source).diagnostics.into_iter().map(|finding| {
+            let line = finding.span.unwrap().line.checked_sub(1);
+            let line = line.and_then(|line| source.lines().nth(line as usize)).unwrap_or_default();
+            (line, format!("{} ({})", finding.message, finding.help.unwrap_or_default()))
+        });
+        match &found.collect::<Vec<_>>()[..] {
+            [(line, said)] if line.contains(blamed) && said.contains(words) => {}
+            found => wrong.push(format!("{new:?} gave {found:#?}")),
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[rustfmt::skip]
+fn metadata() {
+    check(&[
+        ["    .sgpr_count: 16\n", "", "- .name: scale", "lacks `.sgpr_count`"],
+        [".sgpr_count", ".sgpr_cont", ".sgpr_cont", "did you mean `.sgpr_count`"],
+        [".vgpr_count: 12", ".vgpr_count: VGPRS", "VGPRS", "not evaluated"],
+        ["global_buffer", "global_bufer", ".name: x", "did you mean `global_buffer`"],
+        [".name: count", ".name: 2", ".name: 2", "`!str 2`"],
+        [".name: count", ".name: 'true'", "true", "`!str true`"],
+        [".size: 4, ", "", ".name: count", "lacks `.size`"],
+        ["amdhsa.version: [1, 2]\n", "", "amdhsa.kernels", "lacks `amdhsa.version`"],
+        ["    .sgpr_count: 16", "   .sgpr_count: 16", ".sgpr_count", "not valid YAML"],
+        ["    .sgpr_count: 16", "    .sgpr_count: 16\n    .sgpr_count: 17", "17", "twice"],
+        [".end_amdgpu_metadata", "", ".amdgpu_metadata", ".end_amdgpu_metadata"],
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn descriptor() {
+    check(&[
+        ["accum_offset 8", "accum_offset 6", "accum_offset 6", "multiple of 4"],
+        ["accum_offset 8", "accum_offset 16", "accum_offset 16", "together"],
+        [".amdhsa_accum_offset 8", "", ".amdhsa_kernel scale", "add `.amdhsa_accum_offset"],
+        ["kernarg_size 24", "kernarg_size 16", "preload_length", "count dwords"],
+        ["kernarg_size 24", "user_sgpr_count 2", "user_sgpr_count", "remove this line"],
+        ["kernarg_size 24", "kernarg_sise 24", "kernarg_sise", "did you mean `.amdhsa_kernarg_size`"],
+        ["kernarg_size 24", "wavefront_size32 0", "size32", "the target is gfx942"],
+        ["kernarg_size 24", "reserve_xnack_mask 0", "xnack", "--target gfx942:xnack-"],
+        ["next_free_sgpr 10", "next_free_sgpr 200", "sgpr 200", "out of range on gfx942"],
+        [".end_amdhsa_kernel\n", "", ".amdgpu_metadata", "close the block"],
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn symbols() {
+    check(&[
+        ["v_mov_b32 v5, 0", "v_mov_b32 v5, vv5", "vv5", "did you mean `v5`"],
+        ["v_mov_b32 v5, 0", ".macro m\ns_mov_b32 s0, TILE\n.endm\nm\nm", "TILE", "-D TILE="],
+        ["v_mov_b32 v5, 0", "s_mov_b32 s0, .Lbdy", ".Lbdy", "did you mean `.Lbody`"],
+        ["v_mov_b32 v5, 0", "s_mov_b32 s0, scale@abs32@lo", "s0, scale", "s_getpc_b64"],
+        ["v_mov_b32 v5, 0", ".if WIDE > 1\n.endif", "WIDE", "nothing defines `WIDE`"],
+        ["s_branch .Lbody", "s_branch .Lbdy", ".Lbdy", "did you mean `.Lbody`"],
+        ["s_branch .Lbody", "s_branch body", "s_branch", "undefined symbol `body`"],
+        [".amdhsa_kernel scale", ".amdhsa_kernel scal", "kernel scal", "did you mean `scale`"],
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn targets_and_old_formats() {
+    check(&[
+        ["--gfx942", "--gfx940", "amdgcn_target", "use gfx942"],
+        ["amdhsa--", "amdhsa-unknown-", "amdgcn_target", "read as `amdgcn-amd-amdhsa--gfx942`"],
+        ["version 5", "version 3", "version 3", "4, 5 or 6"],
+        ["s_nop 1", "v_dual_mov_b32 v0, v1", "v_dual", "not supported on gfx942"],
+        [".text", ".hsa_code_object_version 2,1\n.amdgpu_hsa_kernel k", "2,1", "version 2"],
+        [".text", "k.co:\tfile format elf64-amdgpu\nDisassembly of section", "k.co", "disasm"],
+    ]);
+}
