@@ -3,8 +3,12 @@
 #![allow(dead_code, clippy::unwrap_used)]
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -31,6 +35,12 @@ pub struct Ran {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+/// A running `wavebench run --watch --json`. Dropping it ends the process.
+pub struct Watch {
+    pub child: Child,
+    lines: Receiver<String>,
 }
 
 impl Project {
@@ -84,6 +94,35 @@ impl Project {
     pub fn report(&self, args: &[&str]) -> Value {
         Ran::of(self.command(args).arg("--json")).report()
     }
+
+    /// Starts `wavebench run ARGS --watch --json`.
+    pub fn watch(&self, args: &[&str]) -> Watch {
+        Watch::of(self.command(&["run"]).args(args))
+    }
+}
+
+impl Watch {
+    /// Starts a `wavebench run` command, watching.
+    pub fn of(command: &mut Command) -> Self {
+        let mut child = command.args(["--watch", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|it| sender.send(it))
+        });
+        Self { child, lines }
+    }
+
+    /// Waits for the next revision to finish. The limit only keeps a broken test from hanging.
+    pub fn next_report(&mut self) -> Value {
+        serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(120)).unwrap()).unwrap()
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
 }
 
 impl Ran {
@@ -115,4 +154,15 @@ pub fn findings(report: &Value) -> Vec<(&str, u64)> {
         .filter(|finding| finding["severity"] != "note")
         .map(|finding| (finding["code"].as_str().unwrap(), finding["line"].as_u64().unwrap_or(0)))
         .collect()
+}
+
+/// The verdict of each launch in a report.
+pub fn verdicts(report: &Value) -> Vec<&str> {
+    let launches = report["launches"].as_array().unwrap().iter();
+    launches.map(|launch| launch["verdict"].as_str().unwrap()).collect()
+}
+
+/// The number of the first line of `text` that holds `part`.
+pub fn line_of(text: &str, part: &str) -> u64 {
+    text.lines().position(|line| line.contains(part)).unwrap() as u64 + 1
 }

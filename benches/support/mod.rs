@@ -1,0 +1,50 @@
+//! What the benchmarks share. Each drives the real binary, and judges ratios within one run.
+
+#![allow(dead_code, clippy::unwrap_used)]
+
+#[path = "../../tests/suite/support.rs"]
+mod project;
+
+use std::process::Command;
+use std::time::Instant;
+
+pub use project::*;
+
+/// The compiler that the yardsticks are measured with.
+pub const CLANG: &str = "clang-22";
+
+/// How long `work` takes.
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let started = Instant::now();
+    work();
+    started.elapsed().as_secs_f64()
+}
+
+/// How long a command takes to succeed.
+pub fn seconds_of(command: &mut Command) -> f64 {
+    seconds(|| {
+        let ran = Ran::of(command);
+        assert_eq!(ran.status, 0, "{command:?}: {}", ran.stderr);
+    })
+}
+
+/// The middle sample.
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut samples: Vec<f64> = samples.into_iter().collect();
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// Prints a figure beside the most that it should be.
+pub fn at_most(what: &str, figure: f64, limit: f64) {
+    println!("{what}: {figure:.2} (at most {limit}: {})", verdict(figure <= limit));
+}
+
+/// Prints a figure beside the least that it should be.
+pub fn at_least(what: &str, figure: f64, limit: f64) {
+    println!("{what}: {figure:.2} (at least {limit}: {})", verdict(figure >= limit));
+}
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
+}
