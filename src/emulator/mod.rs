@@ -1,9 +1,93 @@
 //! Runs a linked code object from its descriptor, as hardware would.
 //!
 //! The emulator never touches a file or the terminal, and no address in a kernel reaches host
-//! memory.
+//! memory. A [`Context`] is a launch made ready, with every instruction decoded once. A
+//! [`Workgroup`] runs or steps in it, [`run_grid`] runs them all, and an [`Observer`] watches.
 
+mod code;
+mod context;
+mod control;
+mod entry;
+mod fault;
+mod grid;
+mod hardware_register;
+mod indexing;
+mod memory;
 mod mode;
+mod observer;
 mod operand;
 mod operation;
+mod scalar;
+mod transfer;
 mod wave;
+mod workgroup;
+
+use std::num::NonZero;
+use std::time::Duration;
+
+pub use context::Context;
+pub use grid::run_grid;
+pub use observer::{GridObserver, Observer};
+pub use workgroup::Workgroup;
+
+use crate::cancel::Cancel;
+use crate::diagnostic::Code;
+use crate::launch::{Dispatch, End, Outcome};
+use crate::object::Program;
+
+/// The kinds of finding that the emulator makes.
+pub const CODES: &[Code] = &[
+    fault::WILD_ADDRESS,
+    fault::MISALIGNED_ATOMIC,
+    fault::BAD_INSTRUCTION_FETCH,
+    fault::TRAP,
+    fault::DEADLOCK,
+    fault::EMULATOR_TIMEOUT,
+    fault::CANNOT_EMULATE,
+];
+
+/// How to emulate a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub entry: Entry,
+    /// All cores, if absent.
+    pub threads: Option<NonZero<usize>>,
+    pub sanitize: bool,
+    /// For the execution alone.
+    pub timeout: Option<Duration>,
+    /// Places each buffer across a multiple of 4 GiB, where a dropped carry shows.
+    pub straddle: bool,
+}
+
+/// Which way into a kernel that preloads arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Entry {
+    /// As firmware that preloads: the SGPRs are filled, and the first 256 bytes are skipped.
+    #[default]
+    Preload,
+    /// As older firmware: the SGPRs are undefined, and the kernel starts at byte 0.
+    Fallback,
+}
+
+/// How far a launch has got, in workgroups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+/// Runs a launch. `progress` is called on this thread, about a hundred times a second.
+pub fn run(
+    program: &Program,
+    dispatch: &Dispatch,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Outcome {
+    let context = match Context::new(program, dispatch, options) {
+        Ok(context) => context,
+        Err(refusal) => return Outcome::stopped(End::Unsupported, *refusal),
+    };
+    let (outcome, ()) = run_grid(&context, options, cancel, progress, || ());
+    context.finish(outcome)
+}

@@ -51,6 +51,11 @@ impl Mode {
         FloatMode::new(self.0 >> 2, self.0 >> 6)
     }
 
+    /// Replaces the bits of `mask`.
+    pub fn set(&mut self, mask: u32, value: u32) {
+        self.0 = self.0 & !mask | value & mask;
+    }
+
     /// Whether any of these flags is set.
     #[inline(always)]
     pub fn has(self, flags: u32) -> bool {

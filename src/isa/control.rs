@@ -41,6 +41,7 @@ pub enum ControlOp {
     GprIndexOff,
     GprIndexSet,
     GprIndexMode,
+    SetVectorSkip,
 }
 
 /// When a branch is taken.
@@ -100,6 +101,7 @@ const ROWS: &[(&str, ControlOp, &str)] = &[
     ("set_gpr_idx_off", C::GprIndexOff, "Stops indexing VGPR operands."),
     ("set_gpr_idx_idx", C::GprIndexSet, "Sets the index that is added to VGPR operands."),
     ("set_gpr_idx_mode", C::GprIndexMode, "Chooses which VGPR operands are indexed."),
+    ("setvskip", C::SetVectorSkip, "Skips vector instructions from here on if the chosen bit is set."),
     ("setprio setprio_inc_wg", C::Hint, "Sets the wave's priority."),
     ("delay_alu", C::Hint, "Tells the scheduler of a coming dependency. It affects speed only."),
     ("clause", C::Hint, "Keeps the next instructions together."),

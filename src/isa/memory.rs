@@ -112,13 +112,14 @@ pub struct MemoryOperands {
     pub to_lds: bool,
 }
 
-const SPACES: [(&str, Space); 7] = [
+const SPACES: [(&str, Space); 8] = [
     ("s_buffer_", Space::ScalarBuffer),
     ("s_", Space::Scalar),
     ("global_", Space::Global),
     ("flat_", Space::Flat),
     ("scratch_", Space::Scratch),
     ("buffer_", Space::Buffer),
+    ("tbuffer_", Space::Buffer),
     ("ds_", Space::Lds),
 ];
 

@@ -1,0 +1,155 @@
+//! A program, decoded once into operations and laid out for the run loop.
+
+use std::ops::Range;
+
+use super::context::Context;
+use super::control::{self, Control};
+use super::fault::Cause;
+use super::indexing::{self, IndexedCache};
+use super::operand::row;
+use super::operation::{Compute, Machine, Unsupported};
+use super::transfer::{self, Transfer};
+use super::wave::{FIRST_TEMPORARY, Slot, Wave};
+use crate::isa::{Instruction, Op, Source, Unit, Value};
+use crate::object::Located;
+
+/// The operations of a program, in step with its instructions.
+#[derive(Default)]
+pub struct Code {
+    /// One for each instruction, and a last one for a wave that runs off the end.
+    pub steps: Vec<Step>,
+    /// The arithmetic alone, in program order.
+    pub computes: Vec<Compute>,
+    /// The vector rows that any instruction can change.
+    pub rows_written: Vec<u16>,
+    pub indexed: IndexedCache,
+}
+
+/// One instruction, and the straight run that starts with it.
+///
+/// A run is arithmetic and idle instructions, which no other wave can see. It may be empty.
+pub struct Step {
+    pub operation: Operation,
+    /// The run's part of [`Code::computes`].
+    pub run: Range<u32>,
+    /// The first instruction after the run.
+    pub run_end: usize,
+}
+
+/// What an instruction does.
+pub enum Operation {
+    /// Nothing that affects a result: waits, hints, cache control.
+    Idle,
+    /// The first of [`Step::run`].
+    Compute,
+    /// A move between registers that M0 chooses.
+    Relative,
+    Transfer(Transfer),
+    Control(Control),
+    Fail(Cause),
+}
+
+/// What a family's decoder makes of an instruction.
+pub enum Decoded {
+    Compute(Compute),
+    Other(Operation),
+}
+
+impl Code {
+    /// Decodes every instruction. One that cannot be emulated fails only when it is reached.
+    pub fn decode(context: &Context) -> Self {
+        let mut code = Self::default();
+        let program = &context.program.code;
+        for (index, located) in program.iter().enumerate() {
+            let next = program.get(index + 1).map(|next| next.address);
+            let is_last = next != Some(located.address + located.instruction.size_bytes());
+            let first = code.computes.len() as u32;
+            let operation = match decode(context, located) {
+                Ok(decoded) if is_last && decoded.falls_through() => {
+                    Operation::Fail(Cause::RanOffEnd)
+                }
+                Ok(Decoded::Other(operation)) => operation,
+                Ok(Decoded::Compute(compute)) => {
+                    code.computes.push(compute);
+                    Operation::Compute
+                }
+                Err(why) => Operation::Fail(Cause::Unsupported(why)),
+            };
+            code.steps.push(Step { operation, run: first..first, run_end: index });
+        }
+        let (operation, end) = (Operation::Fail(Cause::RanOffEnd), code.computes.len() as u32);
+        code.steps.push(Step { operation, run: end..end, run_end: program.len() });
+        code.find_runs();
+        code.rows_written = rows_written(program);
+        code
+    }
+
+    fn find_runs(&mut self) {
+        let mut end = (0, 0);
+        for step in self.steps.iter_mut().rev() {
+            match step.operation {
+                Operation::Idle | Operation::Compute => (step.run.end, step.run_end) = end,
+                _ => end = (step.run.end, step.run_end),
+            }
+        }
+    }
+}
+
+impl Decoded {
+    pub const IDLE: Self = Self::Other(Operation::Idle);
+
+    /// Arithmetic.
+    pub fn compute(compute: impl Fn(&mut Wave) + Send + Sync + 'static) -> Self {
+        Self::Compute(Box::new(compute))
+    }
+
+    fn falls_through(&self) -> bool {
+        !matches!(self, Self::Other(Operation::Control(_) | Operation::Fail(_)))
+    }
+}
+
+fn decode(context: &Context, located: &Located) -> Result<Decoded, Unsupported> {
+    let instruction = &*located.instruction;
+    if indexing::is_relative(instruction) {
+        return Ok(Decoded::Other(Operation::Relative));
+    }
+    match (instruction.op, instruction.unit()) {
+        (Op::Control(op), _) => control::decode(context, located, op),
+        (Op::Memory(op), _) => transfer::decode(context, instruction, op),
+        (_, Unit::Graphics) => Err(Unsupported::Graphics),
+        (_, Unit::Invalid) => Ok(Decoded::Other(Operation::Fail(Cause::Undecodable))),
+        _ if matches!(&*instruction.mnemonic, "v_nop" | "ds_nop") => Ok(Decoded::IDLE),
+        _ => arithmetic(instruction, context.machine).map(Decoded::Compute),
+    }
+}
+
+/// Decodes a scalar, vector or matrix ALU instruction.
+pub fn arithmetic(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
+    let compute = match (instruction.op, instruction.unit()) {
+        (Op::Scalar(op), _) => super::scalar::compile(instruction, op)?,
+        _ => return Err(Unsupported::Instruction),
+    };
+    let is_derived = |value: &Value| matches!(value, Value::Source(Source::Vccz | Source::Execz));
+    if !instruction.operands.iter().any(|operand| is_derived(&operand.value)) {
+        return Ok(compute);
+    }
+    Ok(Box::new(move |wave| {
+        wave.set_sgpr(Slot::VCCZ, (wave.vcc() == 0).into());
+        wave.set_sgpr(Slot::EXECZ, (wave.exec() == 0).into());
+        compute(wave);
+    }))
+}
+
+fn rows_written(program: &[Located]) -> Vec<u16> {
+    let mut written = [false; FIRST_TEMPORARY as usize];
+    for Located { instruction, .. } in program {
+        if indexing::widens_reach(instruction) {
+            written.fill(true);
+            break;
+        }
+        for row in instruction.writes.iter().flat_map(|run| run.each()).flat_map(row) {
+            written[usize::from(row)] = true;
+        }
+    }
+    (0..FIRST_TEMPORARY).filter(|&row| written[usize::from(row)]).collect()
+}
