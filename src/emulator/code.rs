@@ -125,9 +125,9 @@ fn decode(context: &Context, located: &Located) -> Result<Decoded, Unsupported> 
 
 /// Decodes a scalar, vector or matrix ALU instruction.
 pub fn arithmetic(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
-    let compute = match (instruction.op, instruction.unit()) {
-        (Op::Scalar(op), _) => super::scalar::compile(instruction, op)?,
-        _ => return Err(Unsupported::Instruction),
+    let compute = match instruction.op {
+        Op::Scalar(op) => super::scalar::compile(instruction, op)?,
+        _ => super::vector::compile(instruction, machine)?,
     };
     let is_derived = |value: &Value| matches!(value, Value::Source(Source::Vccz | Source::Execz));
     if !instruction.operands.iter().any(|operand| is_derived(&operand.value)) {

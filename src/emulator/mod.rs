@@ -12,6 +12,7 @@ mod fault;
 mod grid;
 mod hardware_register;
 mod indexing;
+mod matrix;
 mod memory;
 mod mode;
 mod observer;
@@ -19,6 +20,7 @@ mod operand;
 mod operation;
 mod scalar;
 mod transfer;
+mod vector;
 mod wave;
 mod workgroup;
 

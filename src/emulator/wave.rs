@@ -13,7 +13,7 @@ pub const FIRST_AGPR: u16 = 256;
 /// outlives the instruction.
 pub const FIRST_TEMPORARY: u16 = 512;
 /// Rows in the vector register file.
-pub const VECTOR_ROWS: usize = FIRST_TEMPORARY as usize + 16;
+pub const VECTOR_ROWS: usize = FIRST_TEMPORARY as usize + 40;
 /// What registers, LDS and scratch hold until written. It is finite in every float format, so that
 /// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
 pub const UNDEFINED: u32 = 0xdead_beef;
@@ -65,6 +65,8 @@ impl Slot {
     pub const ZERO: Self = Self(144);
     /// Sixteen dwords that nothing reads: `null` as a destination.
     pub const DISCARD: Self = Self(160);
+    /// A pair in which an instruction keeps a mask while it runs.
+    pub const TEMPORARY: Self = Self(176);
 
     /// The slot `dwords` further on.
     pub const fn plus(self, dwords: u8) -> Self {
