@@ -25,7 +25,7 @@ use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::diagnostic::{Diagnostic, Origin, printable};
 use crate::pipeline::{Report, Status, codes};
-use crate::{toolchain, worker};
+use crate::{toolchain, tui, worker};
 use flags::{BuildFlags, LaunchFlags};
 
 /// A terminal workbench for AMD GPU assembly kernels. Every save assembles, checks and runs.
@@ -96,7 +96,7 @@ pub fn main() -> ExitCode {
 
 fn workbench(cli: Cli) -> Result<Status> {
     let request = cli.launch.apply(cli.build.request(cli.file.unwrap_or_default()));
-    anyhow::bail!("the workbench cannot open {}", request.job.path.display())
+    tui::run(request).map(|()| Status::Ok)
 }
 
 /// This looks at the arguments themselves, because it must also work when they do not parse.

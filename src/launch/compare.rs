@@ -46,7 +46,8 @@ pub struct Contents {
     /// The wrong element that is furthest from its expected value, unwritten ones aside.
     pub worst_wrong: Option<usize>,
     pub(super) tolerance: Tolerance,
-    poisoned: bool,
+    /// Whether it was given no contents.
+    pub poisoned: bool,
     written: Option<Arc<Written>>,
 }
 

@@ -24,7 +24,7 @@ mod yaml;
 use crate::diagnostic::Code;
 
 pub use cache::Cache;
-pub use compare::{Cell, Contents};
+pub use compare::{Cell, Contents, distance};
 pub use data::dump;
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};

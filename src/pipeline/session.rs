@@ -38,11 +38,14 @@ pub enum Event {
 enum Message {
     Submit(Box<Request>),
     Launch,
+    Force,
     Saved,
     Cancel,
     Pause(bool),
     WatchAlso(Vec<PathBuf>),
     Quit,
+    #[cfg(test)]
+    Flush(Sender<()>),
     /// From the pipeline's thread, with the revision that it belongs to.
     Done(u64, Event),
 }
@@ -88,6 +91,19 @@ impl Session {
     /// Runs the request again, launches included, even while paused.
     pub fn launch(&self) {
         self.send(Message::Launch);
+    }
+
+    /// Launches once as if [`Request::force`] were set.
+    pub fn force(&self) {
+        self.send(Message::Force);
+    }
+
+    /// Waits until every earlier call has been acted on.
+    #[cfg(test)]
+    pub fn flush(&self) {
+        let (done, wait) = unbounded();
+        self.send(Message::Flush(done));
+        let _ = wait.recv();
     }
 
     /// Says that a file was just saved, so that the session need not wait to hear of it.
@@ -161,6 +177,13 @@ impl Coordinator {
         match message {
             Message::Submit(request) => self.submit(*request),
             Message::Launch => self.revise(true, false),
+            Message::Force => {
+                let was_forced = std::mem::replace(&mut self.request.force, true);
+                self.revise(true, false);
+                self.request.force = was_forced;
+            }
+            #[cfg(test)]
+            Message::Flush(done) => drop(done),
             Message::Saved => self.revise(false, self.paused),
             Message::Cancel if self.stop() => (self.notify)(Event::Cancelled),
             Message::Pause(paused) => self.paused = paused,

@@ -1,1 +1,75 @@
-//! The tui module.
+//! The workbench: an editor and three panes that follow every save.
+//!
+//! It is a view of the pipeline's reports, and never waits for a build or a launch. Start with
+//! [`app`] for the state, [`features`] for what the keys do, and [`event_loop`] for the terminal.
+
+mod app;
+mod canvas;
+mod command;
+mod config;
+mod documents;
+mod editing;
+mod editor;
+mod event_loop;
+mod external;
+mod features;
+mod files;
+mod help;
+mod job_control;
+mod jobs;
+mod keymap;
+mod launching;
+mod layers;
+mod layout;
+mod motion;
+mod navigation;
+mod panes;
+mod runs;
+mod screen;
+mod settings;
+mod start;
+mod status;
+mod syntax;
+mod table;
+mod terminal;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod theme;
+
+use std::fs;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, ensure};
+
+use crate::diagnostic::Code;
+use crate::pipeline::Request;
+use app::App;
+use config::Folders;
+use event_loop::EventLoop;
+
+/// Every kind of finding that this module raises.
+pub const CODES: &[Code] = &[config::BAD_CONFIG];
+
+/// Runs the workbench until the user quits. A request with an empty path starts by offering samples.
+pub fn run(request: Request) -> anyhow::Result<()> {
+    let path = &request.job.path;
+    if !path.as_os_str().is_empty() {
+        let file = fs::metadata(path).with_context(|| format!("cannot open {}", path.display()))?;
+        ensure!(file.is_file(), "{} is not a file", path.display());
+    }
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "the workbench needs a terminal; in a script, use `wavebench run FILE`"
+    );
+    let (sender, actions) = crossbeam_channel::unbounded();
+    let mut app = App::new(request, Folders::of_user()?, sender.clone());
+    let ending = EventLoop::new(&sender, actions).and_then(|event_loop| event_loop.run(&mut app));
+    // This stops the workers, and keeps unsaved edits.
+    drop(app);
+    if let Some(signal) = ending.context("the terminal failed")? {
+        signal_hook::low_level::emulate_default_handler(signal)?;
+    }
+    Ok(())
+}

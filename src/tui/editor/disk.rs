@@ -1,0 +1,114 @@
+//! Reading and writing the user's files. A save that fails leaves the old file as it was.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, fchown};
+use std::path::Path;
+
+/// The largest file that the editor opens.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The bytes of a file.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would block the screen.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let file = File::open(path)?;
+    if file.metadata()?.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("the editor takes files of up to {limit} MiB")));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Replaces a file's contents, and keeps its permissions, its owner and the links to it.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (target, old) = match fs::canonicalize(path) {
+        Ok(target) => (target, fs::metadata(path)?),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            return fs::write(path, bytes);
+        }
+        Err(error) => return Err(error),
+    };
+    if old.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    let file = File::options().write(true).open(&target)?;
+    // A rename would part a file from its other names, and cannot give it to another owner.
+    if old.nlink() > 1 {
+        return overwrite(&file, old.len(), bytes);
+    }
+    match replace(&target, &old, bytes) {
+        Err(error)
+            if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
+        {
+            overwrite(&file, old.len(), bytes)
+        }
+        other => other,
+    }
+}
+
+fn replace(target: &Path, old: &Metadata, bytes: &[u8]) -> io::Result<()> {
+    let folder = target.parent().unwrap_or(Path::new("/"));
+    let mut new = tempfile::Builder::new().prefix(".wavebench-").tempfile_in(folder)?;
+    new.as_file_mut().write_all(bytes)?;
+    fchown(new.as_file(), Some(old.uid()), Some(old.gid()))?;
+    new.as_file().set_permissions(old.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(target)?;
+    Ok(())
+}
+
+/// Writes in place. The file grows first, so that a full disk shows before any old byte is lost.
+fn overwrite(file: &File, old_length: u64, bytes: &[u8]) -> io::Result<()> {
+    let (head, growth) = bytes.split_at(bytes.len().min(old_length as usize));
+    if let Err(error) = file.write_all_at(growth, old_length) {
+        file.set_len(old_length)?;
+        return Err(error);
+    }
+    file.write_all_at(head, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_save_keeps_permissions_and_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, soft, hard] = ["file", "soft", "hard"].map(|name| folder.path().join(name));
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o751)).unwrap();
+        symlink("file", &soft).unwrap();
+        let inode = fs::metadata(&file).unwrap().ino();
+
+        write(&soft, b"by rename").unwrap();
+        let saved = fs::metadata(&file).unwrap();
+        assert_eq!((fs::read(&file).unwrap(), saved.mode() & 0o777), (b"by rename".into(), 0o751));
+        assert!(soft.is_symlink() && saved.ino() != inode);
+
+        fs::hard_link(&file, &hard).unwrap();
+        for text in ["longer, and in place", "short"] {
+            write(&file, text.as_bytes()).unwrap();
+            assert_eq!(fs::read_to_string(&hard).unwrap(), text);
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn a_read_only_file_is_left_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o444)).unwrap();
+        assert_eq!(write(file.path(), b"new").unwrap_err().to_string(), "the file is read-only");
+        assert_eq!(fs::read(&file).unwrap(), b"");
+    }
+}

@@ -1,0 +1,238 @@
+//! The text editor: a [`Buffer`] tied to a file.
+//!
+//! A save changes only the bytes that the user changed, and nothing that happens to the file
+//! outside destroys unsaved edits.
+
+mod buffer;
+mod bytes;
+mod disk;
+mod drift;
+mod edits;
+mod glyphs;
+mod history;
+mod recovery;
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+
+use ropey::Rope;
+
+pub use buffer::Buffer;
+pub use bytes::encode;
+pub use edits::matches;
+pub use glyphs::{column_of, glyphs};
+pub use recovery::Recovery;
+
+use super::syntax::Colouring;
+use crate::diagnostic::Span;
+
+const BOM: &str = "\u{feff}";
+
+/// An open file.
+pub struct Document {
+    /// The path as reports spell it.
+    pub path: Arc<Path>,
+    pub buffer: Buffer,
+    pub colouring: Colouring,
+    /// Why the file is not shown, if it is not.
+    pub unreadable: Option<String>,
+    /// Whether the file has changed outside while there were unsaved edits.
+    pub conflicts: bool,
+    /// The first line and column on screen.
+    pub top: usize,
+    pub left: usize,
+    /// Where the mouse last put the cursor.
+    pub held_at: Option<usize>,
+    /// The text as last read or written.
+    saved: Rope,
+    has_bom: bool,
+    modified: bool,
+}
+
+/// What a file holds.
+struct Contents {
+    text: String,
+    has_bom: bool,
+}
+
+impl Document {
+    /// Opens a file. One that does not exist is empty until it is saved.
+    pub fn open(path: &Path) -> Self {
+        let buffer = Buffer::new("");
+        let mut document = Self {
+            path: path.into(),
+            saved: buffer.rope().clone(),
+            buffer,
+            colouring: Colouring::for_file(path),
+            unreadable: None,
+            conflicts: false,
+            top: 0,
+            left: 0,
+            held_at: None,
+            has_bom: false,
+            modified: false,
+        };
+        match Contents::read(path) {
+            Ok(contents) => {
+                document.buffer = Buffer::new(&contents.text);
+                document.has_bom = contents.has_bom;
+                document.mark_saved();
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => document.unreadable = Some(error.to_string()),
+        }
+        document
+    }
+
+    /// The file's name without its folder.
+    pub fn name(&self) -> String {
+        file_name(&self.path)
+    }
+
+    /// Whether there are unsaved edits.
+    pub fn is_modified(&self) -> bool {
+        self.modified
+    }
+
+    /// Changes the text. An unreadable file takes no edits.
+    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let result = self.unreadable.is_none().then(|| change(&mut self.buffer))?;
+        if let Some(line) = self.buffer.take_first_changed() {
+            self.colouring.forget_from(line);
+            self.modified = *self.buffer.rope() != self.saved;
+            if !self.modified {
+                self.buffer.drift.matches_disk();
+            }
+        }
+        Some(result)
+    }
+
+    /// Takes in a change made outside, unless there are unsaved edits: that sets `conflicts`.
+    pub fn refresh(&mut self) {
+        // A file that has gone is most likely being replaced, and the text here is all that is left.
+        let Ok(contents) = Contents::read(&self.path) else { return };
+        if self.saved == contents.text && self.unreadable.is_none() {
+            self.has_bom = contents.has_bom;
+            self.conflicts = false;
+        } else if self.modified && *self.buffer.rope() != contents.text {
+            self.conflicts = true;
+        } else {
+            self.load(&contents);
+        }
+    }
+
+    /// Replaces the text with the file's. Undo brings the edits back.
+    pub fn reload(&mut self) -> io::Result<()> {
+        Contents::read(&self.path).map(|contents| self.load(&contents))
+    }
+
+    /// Goes back to the text as last read or written.
+    pub fn abandon_edits(&mut self) {
+        let saved = self.saved.to_string();
+        self.edit(|buffer| buffer.set_text(&saved));
+    }
+
+    /// Writes the text, whatever the file now holds.
+    pub fn save(&mut self) -> io::Result<()> {
+        if let Some(reason) = &self.unreadable {
+            return Err(io::Error::other(reason.clone()));
+        }
+        let bom = self.has_bom.then_some(BOM);
+        disk::write(&self.path, &encode(bom.into_iter().chain(self.buffer.rope().chunks())))?;
+        self.mark_saved();
+        Ok(())
+    }
+
+    /// What the last report calls a line of the buffer, unless the line is newer than the report.
+    pub fn span_of(&self, line: usize) -> Option<Span> {
+        let line = u32::try_from(self.buffer.drift.back(line)? + 1).ok()?;
+        Some(Span::line(self.path.clone(), line))
+    }
+
+    /// The line of the buffer that a report's span names, unless it has been deleted since.
+    pub fn line_of(&self, span: &Span) -> Option<usize> {
+        self.buffer.drift.forward((span.line as usize).saturating_sub(1))
+    }
+
+    fn load(&mut self, contents: &Contents) {
+        self.unreadable = None;
+        self.has_bom = contents.has_bom;
+        self.edit(|buffer| buffer.set_text(&contents.text));
+        self.mark_saved();
+    }
+
+    fn mark_saved(&mut self) {
+        self.saved = self.buffer.rope().clone();
+        self.buffer.drift.saved();
+        self.buffer.close_step();
+        (self.modified, self.conflicts) = (false, false);
+    }
+}
+
+impl Contents {
+    fn read(path: &Path) -> io::Result<Self> {
+        let bytes = disk::read(path)?;
+        // Every kind of object and bundle has a zero in its header.
+        if bytes.iter().take(64).any(|&byte| byte == 0) {
+            return Err(io::Error::other("it is not UTF-8 text"));
+        }
+        let rest = bytes.strip_prefix(BOM.as_bytes());
+        Ok(Self { text: bytes::decode(rest.unwrap_or(&bytes)), has_bom: rest.is_some() })
+    }
+}
+
+/// A path's last part, for titles and messages.
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use tempfile::NamedTempFile;
+
+    use super::*;
+
+    fn open(bytes: &[u8]) -> (NamedTempFile, Document) {
+        let file = NamedTempFile::new().unwrap();
+        fs::write(&file, bytes).unwrap();
+        let document = Document::open(file.path());
+        (file, document)
+    }
+
+    #[test]
+    fn a_save_changes_only_what_was_typed() {
+        let (file, mut document) = open(b"\xef\xbb\xbfa ; caf\xe9\r\n\tb\rc\nno end");
+        document.edit(|buffer| buffer.type_char('x'));
+        document.save().unwrap();
+        assert_eq!(fs::read(&file).unwrap(), b"\xef\xbb\xbfxa ; caf\xe9\r\n\tb\rc\nno end");
+    }
+
+    #[test]
+    fn outside_changes_load_unless_there_are_edits() {
+        let (file, mut document) = open(b"one");
+        fs::write(&file, "two").unwrap();
+        document.refresh();
+        assert_eq!((document.buffer.line(0), document.is_modified()), ("two".into(), false));
+
+        document.edit(|buffer| buffer.type_char('x'));
+        fs::write(&file, "three").unwrap();
+        document.refresh();
+        assert_eq!((document.buffer.line(0), document.conflicts), ("xtwo".into(), true));
+
+        document.reload().unwrap();
+        assert_eq!((document.buffer.line(0), document.conflicts), ("three".into(), false));
+        document.edit(Buffer::undo);
+        assert_eq!((document.buffer.line(0), document.is_modified()), ("xtwo".into(), true));
+    }
+
+    #[test]
+    fn a_binary_is_never_written_over() {
+        let (file, mut document) = open(b"\x7fELF\x02\x01\x01\0");
+        assert_eq!(document.edit(|buffer| buffer.type_char('x')), None);
+        assert!(document.save().is_err());
+        assert_eq!(fs::read(&file).unwrap().len(), 8);
+    }
+}

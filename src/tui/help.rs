@@ -1,0 +1,114 @@
+//! The palette, the help page and the hint bar: three views of the table of commands.
+
+use ratatui::text::Line;
+
+use super::app::{App, Effect};
+use super::command::{Command, Scope};
+use super::features::{self, FEATURES, Feature};
+use super::files;
+use super::keymap::Keymap;
+use super::layers::{Choice, Dialog, Picker};
+
+/// Finding commands, and leaving.
+#[rustfmt::skip]
+pub const FEATURE: Feature = Feature {
+    title: "The workbench",
+    commands: &[
+        Command::new("palette", ": ctrl-p", "Run any command by name", palette).hint("commands"),
+        Command::new("help", "? f1", "Show the keys", help).hint("help"),
+        Command::new("suspend", "ctrl-z", "Go to the shell; `fg` comes back", |app| app.effects.push(Effect::Suspend)),
+        Command::new("quit", "q ctrl-q ctrl-c", "Quit, asking first about unsaved edits", files::quit).hint("quit"),
+    ],
+    ..Feature::NONE
+};
+
+/// The hints that stay when the bar is too short for all.
+pub const LAST_HINTS_KEPT: usize = 3;
+
+const INTRODUCTION: &str = "Every save, here or in another editor, builds, checks and launches. \
+    Letters are commands until you start typing in the source; keys with ctrl work throughout.";
+
+/// The keys that matter now, each with its word. Those of the focused view come first.
+pub fn hints(app: &App) -> Vec<(String, String)> {
+    let hint = |command: &Command| {
+        let (word, scope) = command.hint.filter(|(_, scope)| scope.is_active(app))?;
+        let key = app.keymap.working_key(command.name, app)?;
+        Some((scope.min(command.scope), key.to_string(), word.to_owned()))
+    };
+    let mut hints: Vec<_> = features::commands().filter_map(hint).collect();
+    hints.sort_by_key(|hint| hint.0);
+    hints.into_iter().map(|(_, key, word)| (key, word)).collect()
+}
+
+fn palette(app: &mut App) {
+    let choice = |command: &'static Command| {
+        let key = app.keymap.working_key(command.name, app).map(|key| key.to_string());
+        Choice::new(command.name, command.summary, command).with_key(key.unwrap_or_default())
+    };
+    let active = features::commands().filter(|command| command.is_active(app));
+    app.push(Picker::new("Commands", active.map(choice), |app, command| (command.run)(app)));
+}
+
+fn help(app: &mut App) {
+    let keys = |command: &Command| keys_of(command, &app.keymap).join(" ");
+    let width = features::commands().map(|command| keys(command).len()).max().unwrap_or(0);
+    let mut body = vec![Line::raw(INTRODUCTION)];
+    for feature in FEATURES.iter().filter(|feature| !feature.commands.is_empty()) {
+        body.extend([Line::default(), app.theme.span("ui.header", feature.title).into()]);
+        body.extend(feature.commands.iter().map(|command| {
+            let place = place_of(command).map(|place| format!(" ({place})")).unwrap_or_default();
+            Line::from(vec![
+                app.theme.span("ui.key", format!("{:width$}  ", keys(command))),
+                app.theme.span("ui.text", command.summary),
+                app.theme.span("ui.muted", place),
+            ])
+        }));
+    }
+    app.push(Dialog::new("Keys", body));
+}
+
+/// A command's keys, or failing any the way to it through the palette.
+fn keys_of(command: &Command, keymap: &Keymap) -> Vec<String> {
+    let keys: Vec<String> = keymap.keys_of(command.name).map(|key| key.to_string()).collect();
+    if keys.is_empty() { vec![format!(":{}", command.name)] } else { keys }
+}
+
+fn place_of(command: &Command) -> Option<&'static str> {
+    match command.scope {
+        Scope::Editing => Some("typing"),
+        Scope::View(name) => Some(name),
+        Scope::Everywhere => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use super::*;
+
+    const MARKER: &str =
+        "<!-- The rest is generated: WAVEBENCH_BLESS=1 cargo test --lib the_manual -->\n";
+
+    #[test]
+    fn the_manual_lists_every_key() {
+        let (keymap, mut tables) = (Keymap::new(&[]), String::new());
+        for feature in FEATURES.iter().filter(|feature| !feature.commands.is_empty()) {
+            let heading = "| Keys | Command | Where | What it does |\n|---|---|---|---|";
+            writeln!(tables, "\n### {}\n\n{heading}", feature.title).unwrap();
+            for command @ Command { name, summary, .. } in feature.commands {
+                let keys = keymap.keys_of(name).map(|key| format!("`{key}`").replace('|', "\\|"));
+                let (keys, place) =
+                    (keys.collect::<Vec<_>>().join(" "), place_of(command).unwrap_or(""));
+                writeln!(tables, "| {keys} | `{name}` | {place} | {summary} |").unwrap();
+            }
+        }
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/workbench.md");
+        let page = std::fs::read_to_string(path).unwrap();
+        let (prose, listed) = page.split_once(MARKER).unwrap();
+        if std::env::var_os("WAVEBENCH_BLESS").is_some() {
+            return std::fs::write(path, [prose, MARKER, &tables].concat()).unwrap();
+        }
+        assert!(listed == tables, "docs/workbench.md is out of date: {MARKER}");
+    }
+}

@@ -1,0 +1,14 @@
+//! The four panes.
+
+mod buffer_view;
+pub mod diagnostics;
+mod heat_map;
+pub mod kernarg;
+pub mod results;
+pub mod source;
+
+use super::features::View;
+
+/// In the order of [`super::layout::Slot`].
+pub const VIEWS: [&dyn View; 4] =
+    [&source::Source, &kernarg::Kernarg, &diagnostics::Diagnostics, &results::Results];

@@ -1,0 +1,239 @@
+//! The source pane: the current document, with what features put in its gutter and under it.
+
+use std::ops::Range;
+
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+
+use crate::diagnostic;
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, wrap};
+use crate::tui::editor::{Document, column_of, glyphs, matches};
+use crate::tui::features::{FEATURES, Mark, View};
+use crate::tui::motion::Motion;
+
+/// The view's name.
+pub const NAME: &str = "source";
+/// Lines and columns kept in sight round the cursor.
+const MARGIN: usize = 3;
+const WHEEL_LINES: usize = 3;
+/// A note cut shorter than this says nothing.
+const MIN_NOTE_WIDTH: usize = 12;
+
+/// The source pane's view.
+pub struct Source;
+
+/// What the source pane keeps for all documents.
+#[derive(Default)]
+pub struct State {
+    /// Whether keys type.
+    pub editing: bool,
+    pub clipboard: String,
+    /// What was last looked for, and whether its matches are marked.
+    pub query: String,
+    pub marks_matches: bool,
+    /// Where the text was last drawn.
+    text_area: Rect,
+}
+
+impl View for Source {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn title(&self, app: &App) -> String {
+        let document = &app.documents.current;
+        format!("{}{}", document.name(), if document.is_modified() { " ● unsaved" } else { "" })
+    }
+
+    fn detail(&self, app: &App) -> Line<'static> {
+        let buffer = &app.documents.current.buffer;
+        let place = format!("{}:{}", buffer.cursor_line() + 1, buffer.cursor_column() + 1);
+        let mode = app.is_editing().then(|| app.theme.span("ui.key", "editing "));
+        mode.into_iter().chain([app.theme.span("ui.muted", place)]).collect()
+    }
+
+    fn draw(&self, app: &mut App, canvas: &mut Canvas) {
+        let document = &app.documents.current;
+        if let Some(reason) = &document.unreadable {
+            return canvas.remark(format!("{} is not shown: {reason}", document.name()));
+        }
+        if document.conflicts {
+            let text = "▲ changed on disk; your edits are kept, and saving will ask";
+            canvas.push(app.theme.span("diagnostic.warning", text));
+        }
+        draw_footer(app, canvas);
+
+        let document = &mut app.documents.current;
+        follow_cursor_down(document, canvas.height());
+        let lines = document.top..document.buffer.line_count().min(document.top + canvas.height());
+        let marks = draw_gutter(app, canvas, lines.clone());
+        app.source.text_area = canvas.area;
+
+        let document = &mut app.documents.current;
+        let column = document.buffer.cursor_column();
+        follow_cursor_across(document, column, canvas.width());
+        if canvas.focused && !canvas.area.is_empty() {
+            let (x, y) = (column - document.left, document.buffer.cursor_line() - document.top);
+            *canvas.cursor =
+                Some(Position::new(canvas.area.x + x as u16, canvas.area.y + y as u16));
+        }
+        let query = if app.source.marks_matches { &app.source.query } else { "" };
+        for (line, mark) in lines.zip(marks) {
+            let area = canvas.take_top(1).area;
+            let mut row = canvas.part(area);
+            let used = draw_line(document, line, query, &mut row);
+            if line == document.buffer.cursor_line() {
+                row.tint("ui.cursorline");
+            }
+            row.take_left(used + 2);
+            if let Some(mark) = mark.filter(|_| row.width() >= MIN_NOTE_WIDTH) {
+                row.push(row.theme.span(mark.scope, mark.note));
+            }
+            draw_selection(document, line, &mut canvas.part(area));
+        }
+    }
+
+    fn move_by(&self, app: &mut App, motion: Motion) {
+        move_cursor(app, motion, false);
+    }
+
+    fn click(&self, app: &mut App, at: Position, dragging: bool) {
+        let (area, document) = (app.source.text_area, &mut app.documents.current);
+        let line = (document.top + usize::from(at.y)).saturating_sub(area.y.into());
+        let column = (document.left + usize::from(at.x)).saturating_sub(area.x.into());
+        document.buffer.place(document.buffer.offset_at(line, column), dragging);
+        document.held_at = Some(document.buffer.cursor());
+    }
+
+    fn scroll(&self, app: &mut App, motion: Motion) {
+        let (height, document) =
+            (usize::from(app.source.text_area.height), &mut app.documents.current);
+        let count = document.buffer.line_count();
+        for _ in 0..WHEEL_LINES {
+            document.top = motion.in_list(document.top, count.saturating_sub(height) + 1, 1);
+            if !(document.top..document.top + height).contains(&document.buffer.cursor_line()) {
+                document.buffer.move_by(motion, 1, false);
+            }
+        }
+        document.held_at = Some(document.buffer.cursor());
+    }
+}
+
+/// Moves the cursor. A page turns the text with it.
+pub fn move_cursor(app: &mut App, motion: Motion, selecting: bool) {
+    let page = usize::from(app.source.text_area.height).saturating_sub(1);
+    let document = &mut app.documents.current;
+    document.buffer.move_by(motion, page, selecting);
+    if matches!(motion, Motion::PageUp | Motion::PageDown) {
+        document.top = motion.in_list(document.top, document.buffer.line_count(), page);
+    }
+}
+
+/// Scrolls a little for a step, and centres the cursor after a jump.
+fn follow_cursor_down(document: &mut Document, height: usize) {
+    let (line, height) = (document.buffer.cursor_line(), height.max(1));
+    // Text must not slide from under the mouse.
+    document.held_at = document.held_at.filter(|&at| at == document.buffer.cursor());
+    let margin = if document.held_at.is_some() { 0 } else { MARGIN.min((height - 1) / 2) };
+    let near =
+        document.top.clamp((line + margin + 1).saturating_sub(height), line.saturating_sub(margin));
+    let top = if near.abs_diff(document.top) > 2 * MARGIN {
+        line.saturating_sub(height / 2)
+    } else {
+        near
+    };
+    document.top = top.min(document.buffer.line_count().saturating_sub(height));
+}
+
+fn follow_cursor_across(document: &mut Document, column: usize, width: usize) {
+    let margin = MARGIN.min(width.saturating_sub(1) / 2);
+    let least = (column + margin + 1).saturating_sub(width.max(1));
+    document.left =
+        if least == 0 { 0 } else { document.left.clamp(least, column.saturating_sub(margin)) };
+}
+
+fn draw_footer(app: &App, canvas: &mut Canvas) {
+    let Some(span) = app.cursor_span() else { return };
+    let lines = FEATURES.iter().flat_map(|feature| (feature.footer)(app, &span));
+    let (width, room) = (canvas.width(), canvas.height() / 2);
+    let rows: Vec<Line> =
+        lines.flat_map(|line| wrap(&line, width, 2)).take(room.saturating_sub(1)).collect();
+    if !rows.is_empty() {
+        let mut footer = canvas.take_bottom(rows.len() + 1);
+        footer.push(app.theme.span("ui.border", "─".repeat(width)));
+        rows.into_iter().for_each(|row| footer.push(row));
+    }
+}
+
+/// Draws signs, line numbers and the features' columns, and returns each line's mark.
+fn draw_gutter(app: &App, canvas: &mut Canvas, lines: Range<usize>) -> Vec<Option<Mark>> {
+    let (document, theme) = (&app.documents.current, &app.theme);
+    let spans: Vec<Option<diagnostic::Span>> =
+        lines.clone().map(|line| document.span_of(line)).collect();
+    let mark =
+        |span: &Option<_>| FEATURES.iter().find_map(|feature| (feature.mark)(app, span.as_ref()?));
+    let marks: Vec<Option<Mark>> = spans.iter().map(mark).collect();
+
+    let digits = document.buffer.line_count().to_string().len().max(2);
+    let mut numbers = canvas.take_left(digits + 2);
+    for (line, mark) in lines.zip(&marks) {
+        let sign = mark.as_ref().map_or(" ".into(), |mark| theme.span(mark.scope, mark.glyph));
+        let scope =
+            if line == document.buffer.cursor_line() { "ui.linenr.cursor" } else { "ui.linenr" };
+        numbers.push(vec![sign, theme.span(scope, format!("{:>digits$}", line + 1))]);
+    }
+    for feature in FEATURES {
+        let cell = |span: &Option<_>| (feature.gutter)(app, span.as_ref()?);
+        let cells: Vec<Span> = spans.iter().map(|span| cell(span).unwrap_or_default()).collect();
+        let width = cells.iter().map(Span::width).max().unwrap_or(0);
+        let mut column = canvas.take_left(width);
+        cells.into_iter().for_each(|cell| column.push(cell.into_right_aligned_line()));
+        canvas.take_left(width.min(1));
+    }
+    marks
+}
+
+/// Draws a line's text, and returns how many cells it takes.
+fn draw_line(document: &mut Document, line: usize, query: &str, row: &mut Canvas) -> usize {
+    let (buffer, theme) = (&document.buffer, row.theme.clone());
+    let (text, area) = (buffer.line(line), row.area);
+    let tokens = document.colouring.line(buffer.rope(), line, &text);
+    let found = matches(&text, query);
+    let mut end = 0;
+    for glyph in glyphs(&text, buffer.tab_width).skip_while(|glyph| glyph.column < document.left) {
+        let column = glyph.column - document.left;
+        end = column + glyph.width;
+        if end > row.width() {
+            let last = Rect { x: area.right().saturating_sub(1), width: area.width.min(1), ..area };
+            row.part(last).clear();
+            row.part(last).push(theme.span("ui.muted", "›"));
+            break;
+        }
+        let mut style = if glyph.is_picture {
+            theme.style("invalid")
+        } else {
+            tokens.style_at(glyph.byte, &theme)
+        };
+        if found.iter().any(|range| range.contains(&glyph.byte)) {
+            style = style.patch(theme.style("ui.match"));
+        }
+        row.buffer.set_string(area.x + column as u16, area.y, &glyph.text, style);
+    }
+    end
+}
+
+/// Highlights what is selected of a line. A selected line end shows as one more cell.
+fn draw_selection(document: &Document, line: usize, row: &mut Canvas) {
+    let (buffer, range) = (&document.buffer, document.buffer.line_range(line));
+    let touches =
+        |selection: &Range<usize>| selection.start <= range.end && selection.end > range.start;
+    let Some(selection) = buffer.selection().filter(touches) else { return };
+    let text = buffer.line(line);
+    let column =
+        |offset: usize| column_of(&text, offset.saturating_sub(range.start), buffer.tab_width);
+    let start = column(selection.start).max(document.left);
+    let end = column(selection.end) + usize::from(selection.end > range.end);
+    row.take_left(start - document.left);
+    row.take_left(end.saturating_sub(start)).highlight("ui.selection");
+}

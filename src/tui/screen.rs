@@ -1,0 +1,88 @@
+//! Draws a frame: the status bar, the panes, the popups and the hint bar.
+
+use std::borrow::Cow;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
+use ratatui::text::{Line, Span};
+
+use super::app::App;
+use super::canvas::{Canvas, wrap};
+use super::{help, start, status};
+use crate::diagnostic::printable;
+
+const MAX_NOTICE_ROWS: usize = 3;
+
+/// Fills `buffer`, and says where the cursor goes.
+pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
+    let mut cursor = None;
+    let (area, theme) = (buffer.area, app.theme.clone());
+    let mut screen = Canvas { area, theme, focused: true, buffer, cursor: &mut cursor };
+    screen.clear();
+    let mut bar = screen.take_bottom(1);
+    bar.tint("ui.bar");
+    bar.push(hint_bar(app, bar.width()));
+
+    if app.runs.has_kernel() {
+        status::draw(app, &mut screen.take_top(1));
+        draw_panes(app, &mut screen);
+    } else {
+        start::draw_greeting(&mut screen);
+    }
+    if let Some(layer) = app.layers.last_mut() {
+        *screen.cursor = None;
+        layer.draw(&mut screen.part(screen.area));
+    }
+    draw_notice(app, &mut screen.part(area));
+    finish(app, buffer);
+    cursor
+}
+
+fn draw_panes(app: &mut App, screen: &mut Canvas) {
+    for (slot, area) in app.panes.place(screen.area) {
+        let view = app.panes.view(slot);
+        let mut pane = screen.part(area);
+        pane.focused = slot == app.panes.focused();
+        let zoom = if app.panes.zoomed { " (zoomed)" } else { "" };
+        let number = slot.number().map(|number| format!("{number} ")).unwrap_or_default();
+        pane.frame(&format!("{number}{}{zoom}", view.title(app)), view.detail(app));
+        view.draw(app, &mut pane);
+    }
+}
+
+/// As many hints as fit. Those in the middle go first.
+fn hint_bar(app: &App, width: usize) -> Line<'static> {
+    let hints = app.layers.last().map_or_else(|| help::hints(app), |layer| layer.hints());
+    let pair = |(key, word)| {
+        [
+            app.theme.span("ui.key", format!(" {key}")),
+            app.theme.span("ui.muted", format!(" {word} ")),
+        ]
+    };
+    let mut pairs: Vec<[Span; 2]> = hints.into_iter().map(pair).collect();
+    while pairs.len() > 1 && pairs.iter().flatten().map(Span::width).sum::<usize>() > width {
+        pairs.remove(pairs.len().saturating_sub(help::LAST_HINTS_KEPT + 1));
+    }
+    pairs.into_iter().flatten().collect()
+}
+
+/// A notice takes the place of the hints, and more rows if it needs them.
+fn draw_notice(app: &App, screen: &mut Canvas) {
+    let Some((scope, text)) = &app.notice else { return };
+    let rows = wrap(&app.theme.span(scope, format!(" {text}")).into(), screen.width(), 1);
+    let mut bar = screen.take_bottom(rows.len().min(MAX_NOTICE_ROWS));
+    bar.clear();
+    bar.tint("ui.bar");
+    rows.into_iter().for_each(|row| bar.push(row));
+}
+
+/// Whatever a view has drawn, the terminal gets only colours that it has and text that is safe.
+fn finish(app: &App, buffer: &mut Buffer) {
+    let depth = app.settings.depth();
+    for cell in &mut buffer.content {
+        (cell.fg, cell.bg) = (depth.reduce(cell.fg), depth.reduce(cell.bg));
+        if let Cow::Owned(safe) = printable(cell.symbol()) {
+            cell.set_symbol(&safe);
+        }
+    }
+}

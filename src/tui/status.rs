@@ -1,0 +1,98 @@
+//! The top line: how the last save fared, and what it was built for and run on.
+
+use ratatui::text::{Line, Span};
+
+use super::app::App;
+use super::canvas::Canvas;
+use super::editor::file_name;
+use super::runs::NOTICEABLE;
+use super::theme::Theme;
+use crate::diagnostic::{Severity, counted};
+use crate::launch::Verdict;
+use crate::pipeline::Report;
+
+/// Draws the status bar.
+pub fn draw(app: &App, canvas: &mut Canvas) {
+    let (theme, runs) = (&app.theme, &app.runs);
+    let job = &runs.request.job;
+    let target =
+        runs.report.as_ref().and_then(|report| report.target).map(|target| target.to_string());
+    let facts = [Some(file_name(&job.path)), target, job.kernel.clone(), runs.request.only.clone()];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
+    let parts =
+        [activity(app).or_else(|| outcome(app)), paused, Some(theme.span("ui.muted", facts))];
+    canvas.tint("ui.bar");
+    canvas.push(
+        parts
+            .into_iter()
+            .flatten()
+            .flat_map(|part| [" ".into(), part, " ".into()])
+            .collect::<Line>(),
+    );
+}
+
+/// A verdict as a glyph and a word.
+pub fn verdict(verdict: Verdict, theme: &Theme) -> Span<'static> {
+    let (glyph, scope) = match verdict {
+        Verdict::Pass => ("✓", "verdict.pass"),
+        _ if verdict.is_failure() => ("✗", "verdict.fail"),
+        _ => ("○", "verdict"),
+    };
+    theme.span(scope, format!("{glyph} {}", verdict.name()))
+}
+
+fn activity(app: &App) -> Option<Span<'static>> {
+    let running = app.runs.running.as_ref().filter(|running| running.since.elapsed() >= NOTICEABLE);
+    let (doing, since) = match running {
+        None => app
+            .jobs
+            .running()
+            .find(|job| job.1.elapsed() >= NOTICEABLE)
+            .map(|(name, since)| (name.into(), since))?,
+        Some(running) => {
+            let doing = match (&running.progress, &running.checked) {
+                (Some(at), _) => format!(
+                    "running {}, workgroup {} of {}",
+                    at.launch, at.workgroups_done, at.workgroups
+                ),
+                (None, Some(_)) => "running".into(),
+                (None, None) => "building".into(),
+            };
+            (doing, running.since)
+        }
+    };
+    let text = format!(
+        "● {doing}, {:.1} s ({} cancels)",
+        since.elapsed().as_secs_f64(),
+        app.key_for("cancel")
+    );
+    Some(app.theme.span("ui.accent", text))
+}
+
+fn outcome(app: &App) -> Option<Span<'static>> {
+    if app.runs.was_cancelled {
+        return Some(app.theme.span("verdict", "○ cancelled"));
+    }
+    let report = app.runs.report.as_ref()?;
+    let mut span = worst(report, &app.theme);
+    let warnings = report.count(Severity::Warning);
+    if warnings > 0 {
+        span.content = format!("{}, {}", span.content, counted(warnings, "warning")).into();
+    }
+    Some(span)
+}
+
+/// Nothing is green unless every launch has passed and nothing is in error.
+fn worst(report: &Report, theme: &Theme) -> Span<'static> {
+    let verdicts = || report.launches.iter().map(|launch| launch.verdict);
+    let errors = report.count(Severity::Error);
+    match verdicts().find(|verdict| verdict.is_failure()) {
+        Some(failure) => verdict(failure, theme),
+        None if errors > 0 => theme.span("verdict.fail", format!("✗ {}", counted(errors, "error"))),
+        None => match verdicts().find(|&verdict| verdict != Verdict::Pass).or(verdicts().next()) {
+            Some(least) => verdict(least, theme),
+            None => theme.span("verdict", "○ not launched"),
+        },
+    }
+}

@@ -1,0 +1,53 @@
+//! Findings in the gutter, in their pane and in their popup.
+
+use super::BROKEN;
+use crate::pipeline::samples::SAMPLES;
+use crate::tui::testing::Workbench;
+
+/// The smallest sample, without its wait.
+fn without_wait() -> Workbench {
+    let store = SAMPLES.iter().find(|sample| sample.name == "store").unwrap();
+    let lines = store.source.split_inclusive('\n').filter(|line| !line.contains("s_waitcnt"));
+    Workbench::kernel(&lines.collect::<String>(), store.launch)
+}
+
+#[test]
+fn a_mark_stays_on_its_line_while_the_user_types() {
+    let mut bench = Workbench::open(&[("k.s", BROKEN)]);
+    bench.shows("✗ 3   v_mov_b33").keys("i<enter><enter>").shows("✗ 5   v_mov_b33");
+    bench.keys("<esc>3<enter>").shows(" 5:3 ");
+}
+
+#[test]
+fn enter_opens_the_included_file() {
+    let mut bench = Workbench::open(&[("k.s", ".include \"a b.inc\"\n"), ("a b.inc", BROKEN)]);
+    bench.shows("a b.inc:3").keys("3<enter>").shows("1 a b.inc").shows("✗ 3   v_mov_b33");
+    bench.keys("o<enter>").shows("1 k.s");
+}
+
+#[test]
+fn one_key_applies_a_fix_and_another_takes_it_back() {
+    let mut bench = without_wait();
+    let before = bench.file("k.s");
+    bench.shows("missing-wait").keys("f").lacks("missing-wait");
+    assert!(bench.file("k.s").contains("\n  s_waitcnt lgkmcnt(0)\n  v_mov_b32 v1, s6"));
+    assert_eq!(bench.keys("uw").shows("missing-wait").file("k.s"), before);
+}
+
+#[test]
+fn the_popup_quotes_related_lines_and_explains_the_code() {
+    let mut bench = without_wait();
+    let code = crate::pipeline::codes::all().find(|code| code.name == "missing-wait").unwrap();
+    bench.keys("3zx").shows("s_load_dword s6, s[0:1], 0x8").shows(code.summary).keys("1");
+    let buffer = &bench.app.documents.current.buffer;
+    assert!(buffer.line(buffer.cursor_line()).contains("s_load_dword s6"));
+}
+
+#[test]
+fn a_mistake_in_the_configuration_keeps_the_settings_from_before() {
+    let config = "config/config.yaml";
+    let mut bench = Workbench::open(&[("k.s", BROKEN), (config, "keys: {f2: zoom, z: none}\n")]);
+    bench.keys("z").lacks("zoomed").save_outside(config, "mouse: true\ntheme: drak\n");
+    bench.shows("config.yaml:2:8").shows("no theme `drak`").keys("<f2>").shows("zoomed");
+    bench.save_outside(config, "").keys("z").lacks("zoomed").lacks("config.yaml");
+}

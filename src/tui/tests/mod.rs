@@ -1,0 +1,8 @@
+//! The workbench as its user meets it: files, keys, and the screen that results.
+
+mod editing;
+mod findings;
+mod screen;
+
+/// A kernel whose line 3 is wrong.
+const BROKEN: &str = ".text\nk:\n  v_mov_b33 v0, 0\n  s_endpgm\n";
