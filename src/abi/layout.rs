@@ -68,6 +68,13 @@ pub struct Load {
     pub fallback: bool,
 }
 
+/// What an SGPR can hold from the dispatcher or from the kernarg segment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Bytes(Range<u32>),
+    Entry(EntryValue),
+}
+
 /// The bytes that two ranges share, if any.
 pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|shared| !shared.is_empty())
@@ -176,7 +183,7 @@ impl Slot {
     /// Its registers, such as `s[2:3]` or `s4 bits 31:16`.
     pub fn registers(&self) -> String {
         let bits = self.bits().map(|bits| format!(" bits {}:{}", bits.end - 1, bits.start));
-        sgpr_list(&self.sgprs) + &bits.unwrap_or_default()
+        sgpr_list(&self.sgprs) + bits.as_deref().unwrap_or_default()
     }
 }
 

@@ -6,13 +6,15 @@
 mod entry;
 mod hidden;
 mod layout;
+mod picture;
 mod plan;
 mod signature;
 mod skeleton;
 
 pub use entry::{AXES, EntryRegister, EntryState, EntryValue, Place};
 pub use hidden::{Hidden, HiddenValue};
-pub use layout::{How, Layout, Load, Slot, overlap, sgpr_list};
+pub use picture::{Owner, StripRow, TableRow};
+pub use layout::{Content, How, Layout, Load, Slot, overlap, sgpr_list};
 pub use plan::{Item, PlanOptions, plan};
 pub use signature::{Kind, Parameter, SignatureError, is_identifier, parse_signature};
 pub use skeleton::Skeleton;

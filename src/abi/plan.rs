@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::{EntryState, How, Layout, Load, Parameter, Slot};
 use crate::isa::Target;
-use crate::object::Descriptor;
+use crate::object::{Descriptor, UserSgpr};
 
 /// What the planner needs to know of an argument.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ pub struct PlanOptions {
     pub keep_order: bool,
     /// Keeps the kernarg pointer wherever a fallback prologue would need it.
     pub fallback: bool,
+    /// Which of [`UserSgpr::ALL`] the kernel takes whatever the plan needs.
+    pub user_sgprs: [bool; 7],
 }
 
 /// The SGPRs that every supported target lets a kernel name.
@@ -41,16 +43,24 @@ pub(super) const SGPR_LIMIT: u32 = 102;
 impl PlanOptions {
     /// rocRoller's defaults.
     pub fn new(target: Target) -> Self {
-        Self { target, cap: None, dimensions: 1, lazy: false, keep_order: false, fallback: false }
+        Self { target, cap: None, dimensions: 1, lazy: false, keep_order: false, fallback: false, user_sgprs: [false; 7] }
+    }
+
+    /// The user SGPRs that come before the preloaded ones.
+    fn leading(&self, pointer: bool) -> Vec<UserSgpr> {
+        let wanted = |&value: &UserSgpr| self.user_sgprs[value as usize] || pointer && value == UserSgpr::KernargPtr;
+        UserSgpr::ALL.into_iter().filter(wanted).collect()
     }
 
     /// The dwords that may be preloaded, for arguments that take `total_bytes`.
     fn budget(&self, total_bytes: u32) -> u32 {
         let processor = self.target.processor;
         let limit = if processor.has_kernarg_preload() { processor.max_user_sgprs() } else { 0 };
-        let capped = limit.min(self.cap.unwrap_or(limit));
-        let keeps_pointer = self.has_fallback() || total_bytes.div_ceil(4) > capped;
-        if keeps_pointer { capped.min(limit.saturating_sub(2)) } else { capped }
+        let room = |pointer| {
+            let taken = self.leading(pointer).iter().map(|value| value.dwords()).sum();
+            limit.saturating_sub(taken).min(self.cap.unwrap_or(limit))
+        };
+        room(self.has_fallback() || total_bytes.div_ceil(4) > room(false))
     }
 
     fn has_fallback(&self) -> bool {
@@ -84,7 +94,7 @@ pub fn plan(name: &str, items: &[Item], options: &PlanOptions) -> Layout {
     let pointer = kernarg_bytes > preloaded_bytes || (options.has_fallback() && kernarg_bytes > 0);
     let processor = options.target.processor;
     let descriptor =
-        Descriptor::asking(processor, pointer, preloaded_bytes / 4, options.dimensions);
+        Descriptor::asking(processor, &options.leading(pointer), preloaded_bytes / 4, options.dimensions);
     let entry = EntryState::from_descriptor(&descriptor);
 
     let first_preloaded = entry.preloaded().next().map_or(0, |(sgpr, _)| sgpr);

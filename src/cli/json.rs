@@ -6,6 +6,7 @@ use std::io;
 use serde::Serialize;
 
 use super::output;
+use crate::abi::Layout;
 use crate::analysis::Resources;
 use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span};
 use crate::launch::{Contents, Verdict};
@@ -84,7 +85,8 @@ struct Moment {
 
 #[derive(Serialize)]
 pub struct Kernel<'a> {
-    name: &'a str,
+    #[serde(flatten)]
+    layout: &'a Layout,
     resources: &'a Resources,
 }
 
@@ -173,7 +175,7 @@ impl<'a> Place<'a> {
 
 impl<'a> Kernel<'a> {
     pub fn of(report: &'a KernelReport) -> Self {
-        Self { name: &report.kernel.name, resources: &report.analysis.resources }
+        Self { layout: &report.analysis.kernargs.layout, resources: &report.analysis.resources }
     }
 }
 

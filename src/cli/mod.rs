@@ -10,8 +10,11 @@ mod explain;
 mod findings;
 mod flags;
 mod json;
+mod layout;
 mod manual;
+mod new;
 mod output;
+mod plan;
 mod run;
 mod sample;
 mod summary;
@@ -52,6 +55,12 @@ enum Command {
     Run(run::Args),
     /// Build and run the static checks
     Check(check::Args),
+    /// Print the kernarg layout and the entry registers
+    Layout(layout::Args),
+    /// Print the best preload layout for a signature
+    Plan(plan::Args),
+    /// Write a kernel skeleton and its launch file
+    New(new::Args),
     /// Write the linked code object
     Build(build::Args),
     /// Say what a finding's code means
@@ -84,6 +93,9 @@ pub fn main() -> ExitCode {
         None => workbench(cli),
         Some(Command::Run(args)) => run::main(args),
         Some(Command::Check(args)) => check::main(args),
+        Some(Command::Layout(args)) => layout::main(args),
+        Some(Command::Plan(args)) => plan::main(args),
+        Some(Command::New(args)) => new::main(args),
         Some(Command::Build(args)) => build::main(args),
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),

@@ -73,14 +73,15 @@ impl Descriptor {
     /// A descriptor that asks for these entry registers, and is otherwise zero.
     pub fn asking(
         processor: &'static Processor,
-        kernarg_ptr: bool,
+        user_sgprs: &[UserSgpr],
         preload_length: u32,
         dimensions: u32,
     ) -> Self {
-        let (pointer, dimensions) = (u32::from(kernarg_ptr), dimensions.clamp(1, 3));
-        let ids = ((1 << dimensions) - 1) << 7 | (dimensions - 1) << 11;
-        let rsrc2 = (2 * pointer + preload_length) << 1 | ids;
-        let properties = pointer << UserSgpr::KernargPtr as u32 | preload_length << 16;
+        let dimensions = dimensions.clamp(1, 3);
+        let count = user_sgprs.iter().map(|value| value.dwords()).sum::<u32>() + preload_length;
+        let rsrc2 = count << 1 | ((1 << dimensions) - 1) << 7 | (dimensions - 1) << 11;
+        let enables = user_sgprs.iter().fold(0, |bits, &value| bits | 1 << value as u32);
+        let properties = enables | preload_length << 16;
         let mut bytes = [0; 64];
         bytes[52..56].copy_from_slice(&rsrc2.to_le_bytes());
         bytes[56..60].copy_from_slice(&properties.to_le_bytes());

@@ -7,6 +7,7 @@ mod building;
 pub mod codes;
 mod findings;
 mod launching;
+pub mod new_kernel;
 mod report;
 mod request;
 pub mod samples;

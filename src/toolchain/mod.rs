@@ -29,11 +29,11 @@ use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::isa::Target;
 use crate::object::{CodeObject, Program, SourceFile, SourceMap};
 use backends::{Backends, Stop};
-use codes::{INPUT, TARGET, TOO_LARGE};
+use codes::{INPUT, TOO_LARGE};
 use decode::{CODE_LIMIT_BYTES, Decoder};
 
 pub use backends::Choice;
-pub use codes::CODES;
+pub use codes::{CODES, TARGET};
 pub use llvm::serve;
 pub use survey::{Survey, Surveyed, survey};
 

@@ -71,7 +71,7 @@ impl Skeleton {
         if reserved { self.unused_name(name.to_owned()) } else { name.to_owned() }
     }
 
-    fn unused_name(&self, mut name: String) -> String {
+    pub(super) fn unused_name(&self, mut name: String) -> String {
         while self.layout.args.iter().any(|slot| slot.name == name) {
             name.push('_');
         }

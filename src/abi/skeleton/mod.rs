@@ -7,6 +7,7 @@ mod host;
 
 use rustc_hash::FxHashMap;
 
+use super::signature::Scalar;
 use super::{How, Item, Kind, Layout, Parameter, PlanOptions, Slot, plan};
 use crate::diagnostic::listed;
 
@@ -48,22 +49,17 @@ impl Skeleton {
     pub fn launch_file(&self) -> String {
         let count = WORKGROUPS * WORKGROUP_SIZE;
         let args = self.args().enumerate().map(|(index, (slot, kind))| {
-            let (scalar, contents) = match kind {
+            let Slot { name, bytes, .. } = slot;
+            match kind {
                 Kind::Pointer(pointee) if self.output == Some(index) => {
-                    (pointee, format!("count: {count}, expect: 1"))
+                    launch_entry(name, pointee, format!("count: {count}, expect: 1"))
                 }
-                Kind::Pointer(pointee) => (pointee, format!("count: {count}, fill: random")),
-                Kind::Value { scalar, lanes: 1 } => (scalar, "value: 1".into()),
-                Kind::Value { scalar, lanes } => {
-                    (scalar, format!("value: {:?}", vec![1; lanes as usize]))
-                }
-            };
-            let quote =
-                if reads_as_other_type(&slot.name) && slot.name.len() > 1 { "\"" } else { "" };
-            format!(
-                "\n      - {{name: {quote}{}{quote}, type: {}, {contents}}}",
-                slot.name, scalar.name
-            )
+                Kind::Pointer(pointee) => launch_entry(name, pointee, format!("count: {count}, fill: random")),
+                Kind::Value { scalar, lanes: 1 } => launch_entry(name, scalar, "value: 1".into()),
+                Kind::Value { scalar, .. } => (bytes.clone().step_by(scalar.size as usize).enumerate())
+                    .map(|(lane, at)| launch_entry(&self.unused_name(format!("{name}_{lane}")), scalar, format!("offset: {at}, value: 1")))
+                    .collect(),
+            }
         });
         let args = if self.kinds.is_empty() { " []".into() } else { args.collect::<String>() };
         format!(
@@ -71,6 +67,12 @@ impl Skeleton {
              workgroup: [{WORKGROUP_SIZE}]\n    args:{args}\n"
         )
     }
+}
+
+fn launch_entry(name: &str, scalar: &Scalar, contents: String) -> String {
+    // A launch file reads `y` and `n` as names, as everyone writes them.
+    let quote = if reads_as_other_type(name) && name.len() > 1 { "\"" } else { "" };
+    format!("\n      - {{name: {quote}{name}{quote}, type: {}, {contents}}}", scalar.name)
 }
 
 fn fallback_cost(layout: &Layout, best: &Layout) -> Option<String> {

@@ -4,6 +4,7 @@
 //! the pointer was followed everywhere that it went; otherwise it is "unknown".
 
 mod flow;
+mod reorder;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -13,9 +14,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Cfg;
-use crate::abi::{EntryState, EntryValue, How, Layout, Load, Slot, overlap};
+use crate::abi::{Content, EntryState, How, Layout, Load, Slot, overlap};
 use crate::object::{Argument, Kernel, Program};
 
+pub use reorder::Reordering;
 pub use state::{Fact, State, Tag};
 pub use trail::{Access, Trail, Use};
 
@@ -36,13 +38,6 @@ pub struct Holding {
     pub content: Content,
     /// Whether every path agrees.
     pub certain: bool,
-}
-
-/// Something that came from the dispatcher or from the kernarg segment.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Content {
-    Bytes(Range<u32>),
-    Entry(EntryValue),
 }
 
 impl Kernargs {
@@ -88,12 +83,9 @@ impl Kernargs {
     }
 
     /// The instructions that read or copy a register holding some of these bytes, in order.
-    pub fn uses(&self, bytes: &Range<u32>) -> Vec<usize> {
-        let holds = |it: &&Use| it.fact.tag.bytes().and_then(|it| overlap(&it, bytes)).is_some();
-        let mut indices: Vec<usize> =
-            self.main.uses.iter().filter(holds).map(|it| it.index).collect();
-        indices.dedup();
-        indices
+    pub fn uses(&self, bytes: &Range<u32>) -> impl Iterator<Item = usize> {
+        let holds = move |it: &&Use| it.fact.tag.bytes().and_then(|it| overlap(&it, bytes)).is_some();
+        self.main.uses.iter().filter(holds).map(|it| it.index)
     }
 }
 
