@@ -39,6 +39,8 @@ pub struct Slot {
     pub sgprs: Vec<u32>,
     /// The loads that first bring it in, as indices into [`Layout::loads`].
     pub loads: Vec<usize>,
+    /// The bit of its first SGPR at which it starts.
+    pub first_bit: u32,
 }
 
 /// How an argument reaches registers.
@@ -174,7 +176,7 @@ impl Slot {
 
     /// The bits of its SGPR that it takes up, if it is smaller than one.
     pub fn bits(&self) -> Option<Range<u32>> {
-        let first = self.bytes.start % 4 * 8;
+        let first = self.first_bit;
         let size = self.bytes.len() as u32;
         (self.sgprs.len() == 1 && (1..4).contains(&size) && first + size * 8 <= 32)
             .then(|| first..first + size * 8)

@@ -55,7 +55,8 @@ impl Layout {
     /// The arguments and the holes between them, in order of offset.
     pub fn table(&self) -> Vec<TableRow> {
         let args = (0..self.args.len()).map(TableRow::Argument);
-        let mut rows: Vec<_> = args.chain(self.padding().into_iter().map(TableRow::Padding)).collect();
+        let mut rows: Vec<_> =
+            args.chain(self.padding().into_iter().map(TableRow::Padding)).collect();
         rows.sort_by_key(|row| match row {
             TableRow::Argument(index) => self.args[*index].bytes.start,
             TableRow::Padding(bytes) => bytes.start,
@@ -66,7 +67,11 @@ impl Layout {
     /// Such as "5 of 14 dwords preloaded".
     pub fn budget_text(&self) -> String {
         match self.target.processor.has_kernarg_preload() {
-            true => format!("{} of {} preloaded", self.preload_length(), counted(self.preload_budget(), "dword")),
+            true => format!(
+                "{} of {} preloaded",
+                self.preload_length(),
+                counted(self.preload_budget(), "dword")
+            ),
             false => format!("{} cannot preload", self.target.processor.name),
         }
     }
@@ -83,7 +88,8 @@ impl Layout {
             let sgprs = register.place.sgprs().unwrap_or_default();
             contents.extend(sgprs.map(|sgpr| (sgpr, Content::Entry(register.value))));
         }
-        contents.extend(self.entry.preloaded().map(|(sgpr, at)| (sgpr, Content::Bytes(at..at + 4))));
+        contents
+            .extend(self.entry.preloaded().map(|(sgpr, at)| (sgpr, Content::Bytes(at..at + 4))));
         contents
     }
 
@@ -125,7 +131,12 @@ impl Layout {
     }
 
     /// Breaks a strip into rows of a power of two, and leaves out those with nothing in them.
-    fn rows(&self, cells: Vec<(Owner, char)>, columns: usize, label: fn(usize) -> String) -> Vec<StripRow> {
+    fn rows(
+        &self,
+        cells: Vec<(Owner, char)>,
+        columns: usize,
+        label: fn(usize) -> String,
+    ) -> Vec<StripRow> {
         let width = 1 << columns.saturating_sub(LABEL_COLUMNS + 1).clamp(8, 64).ilog2();
         let piece = |run: &[(Owner, char)]| {
             let name = self.short_name(run[0].0);

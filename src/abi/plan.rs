@@ -43,12 +43,22 @@ pub(super) const SGPR_LIMIT: u32 = 102;
 impl PlanOptions {
     /// rocRoller's defaults.
     pub fn new(target: Target) -> Self {
-        Self { target, cap: None, dimensions: 1, lazy: false, keep_order: false, fallback: false, user_sgprs: [false; 7] }
+        Self {
+            target,
+            cap: None,
+            dimensions: 1,
+            lazy: false,
+            keep_order: false,
+            fallback: false,
+            user_sgprs: [false; 7],
+        }
     }
 
     /// The user SGPRs that come before the preloaded ones.
     fn leading(&self, pointer: bool) -> Vec<UserSgpr> {
-        let wanted = |&value: &UserSgpr| self.user_sgprs[value as usize] || pointer && value == UserSgpr::KernargPtr;
+        let wanted = |&value: &UserSgpr| {
+            self.user_sgprs[value as usize] || pointer && value == UserSgpr::KernargPtr
+        };
         UserSgpr::ALL.into_iter().filter(wanted).collect()
     }
 
@@ -93,8 +103,12 @@ pub fn plan(name: &str, items: &[Item], options: &PlanOptions) -> Layout {
     let (kernarg_bytes, preloaded_bytes) = (end(None), end(Some(How::Preloaded)));
     let pointer = kernarg_bytes > preloaded_bytes || (options.has_fallback() && kernarg_bytes > 0);
     let processor = options.target.processor;
-    let descriptor =
-        Descriptor::asking(processor, &options.leading(pointer), preloaded_bytes / 4, options.dimensions);
+    let descriptor = Descriptor::asking(
+        processor,
+        &options.leading(pointer),
+        preloaded_bytes / 4,
+        options.dimensions,
+    );
     let entry = EntryState::from_descriptor(&descriptor);
 
     let first_preloaded = entry.preloaded().next().map_or(0, |(sgpr, _)| sgpr);
@@ -136,7 +150,16 @@ fn place(items: Vec<&Item>, mut offset: u32, how: How) -> Vec<Slot> {
         offset = start + item.size;
         let Item { name, type_name, .. } = item.clone();
         let (sgprs, loads) = (Vec::new(), Vec::new());
-        Slot { name, type_name, bytes: start..offset, hidden: false, how, sgprs, loads }
+        Slot {
+            name,
+            type_name,
+            bytes: start..offset,
+            hidden: false,
+            how,
+            sgprs,
+            loads,
+            first_bit: start % 4 * 8,
+        }
     };
     items.into_iter().map(place).collect()
 }

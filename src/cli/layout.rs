@@ -32,8 +32,13 @@ struct Plans<'a> {
 const COLUMNS: usize = 80;
 const HEADING: Style = Style::new().bold();
 const QUIET: Style = Style::new().dimmed();
-const COLOURS: [AnsiColor; 5] =
-    [AnsiColor::BrightBlue, AnsiColor::Green, AnsiColor::Magenta, AnsiColor::Cyan, AnsiColor::Yellow];
+const COLOURS: [AnsiColor; 5] = [
+    AnsiColor::BrightBlue,
+    AnsiColor::Green,
+    AnsiColor::Magenta,
+    AnsiColor::Cyan,
+    AnsiColor::Yellow,
+];
 
 pub fn main(Args { input, plan }: Args) -> Result<Status> {
     let report = pipeline::run(&input.request(Stage::Check));
@@ -48,8 +53,12 @@ pub fn main(Args { input, plan }: Args) -> Result<Status> {
     let sections = report.kernels.iter().zip(reorderings).map(|(kernel, reordering)| {
         let mut text = draw(&kernel.analysis.kernargs.layout);
         let _ = match reordering {
-            Some(it) if plan => write!(text, "\n{HEADING}{}{HEADING:#}\n\n{}", it.verdict(), draw(&it.plan)),
-            Some(it) if !it.gains.is_empty() => writeln!(text, "\n{} (--plan shows how)", it.verdict()),
+            Some(it) if plan => {
+                write!(text, "\n{HEADING}{}{HEADING:#}\n\n{}", it.verdict(), draw(&it.plan))
+            }
+            Some(it) if !it.gains.is_empty() => {
+                writeln!(text, "\n{} (--plan shows how)", it.verdict())
+            }
             _ => Ok(()),
         };
         text
@@ -146,7 +155,8 @@ fn loads(layout: &Layout) -> Vec<Vec<Cell>> {
             true => "VGPRs".into(),
             false => Place::Sgprs(load.sgprs.clone()).to_string(),
         };
-        let names: Vec<_> = layout.args_in(load.bytes.clone()).map(|(_, slot)| &*slot.name).collect();
+        let names: Vec<_> =
+            layout.args_in(load.bytes.clone()).map(|(_, slot)| &*slot.name).collect();
         vec![
             plain(to),
             plain(load.bytes.start),
@@ -162,7 +172,8 @@ fn loads(layout: &Layout) -> Vec<Vec<Cell>> {
 /// Aligns rows under headings. A column with nothing in it is left out.
 fn table(headings: &str, rows: Vec<Vec<Cell>>) -> String {
     let headings: Vec<Cell> = headings.split(' ').map(|heading| styled(QUIET, heading)).collect();
-    let width_in = |row: &Vec<Cell>, column: usize| row.get(column).map_or(0, |cell| cell.1.width());
+    let width_in =
+        |row: &Vec<Cell>, column: usize| row.get(column).map_or(0, |cell| cell.1.width());
     let widths: Vec<usize> = (0..=headings.len())
         .map(|column| match rows.iter().map(|row| width_in(row, column)).max() {
             None | Some(0) => 0,
@@ -173,11 +184,16 @@ fn table(headings: &str, rows: Vec<Vec<Cell>>) -> String {
         let (mut text, mut owed) = (String::new(), 2);
         for ((style, cell), &width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
             if !cell.is_empty() {
-                let _ = write!(text, "{}{style}{cell}{style:#}", " ".repeat(std::mem::take(&mut owed)));
+                let _ =
+                    write!(text, "{}{style}{cell}{style:#}", " ".repeat(std::mem::take(&mut owed)));
             }
             owed += width - cell.width() + 2;
         }
         text + "\n"
     };
-    if rows.is_empty() { String::new() } else { [&headings].into_iter().chain(&rows).map(line).collect() }
+    if rows.is_empty() {
+        String::new()
+    } else {
+        [&headings].into_iter().chain(&rows).map(line).collect()
+    }
 }

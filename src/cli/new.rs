@@ -45,7 +45,8 @@ pub fn main(Args { file, signature, kernel }: Args) -> Result<Status> {
         print_json(&report, layout, extra)?;
     } else {
         print_findings(&report)?;
-        let cost: String = skeleton.fallback_cost.iter().map(|cost| format!("\n{cost}\n")).collect();
+        let cost: String =
+            skeleton.fallback_cost.iter().map(|cost| format!("\n{cost}\n")).collect();
         let wrote = format!("Wrote {path} and {launch_path}. Open it with: wavebench {path}");
         let (tables, remarks, wrote) = (draw(layout), remarks(layout), printable(&wrote));
         print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}\n"))?;

@@ -76,7 +76,11 @@ impl Signature {
 }
 
 /// Prints a report whose one kernel is a planned layout.
-pub fn print_json(report: &Report, layout: &Layout, extra: impl serde::Serialize) -> io::Result<()> {
+pub fn print_json(
+    report: &Report,
+    layout: &Layout,
+    extra: impl serde::Serialize,
+) -> io::Result<()> {
     Json::new(report, [layout], [(); 0], extra).print()
 }
 
@@ -90,7 +94,10 @@ pub fn remarks(layout: &Layout) -> String {
         })
         .collect();
     if let Some(first) = layout.args.iter().find(|slot| slot.sgprs.is_empty()) {
-        remarks.push(format!("The SGPRs run out at `{}`; load from there on when needed.", first.name));
+        remarks.push(format!(
+            "The SGPRs run out at `{}`; load from there on when needed.",
+            first.name
+        ));
     }
     remarks.iter().map(|remark| format!("\n{remark}\n")).collect()
 }

@@ -12,13 +12,17 @@ use crate::launch;
 /// A name for the kernel in the file at `path`: its stem, made into an identifier.
 pub fn name_for(path: &Path) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let name: String = stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let name: String =
+        stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     if is_identifier(&name) { name } else { format!("kernel_{name}") }
 }
 
 /// Writes the source at `path` and its launch file beside it, and gives the launch file's path.
 pub fn write(path: &Path, skeleton: &Skeleton) -> Result<PathBuf> {
-    if path.extension().is_some_and(|it| ["cl", "hip", "ll", "yaml"].iter().any(|other| it == *other)) {
+    if path
+        .extension()
+        .is_some_and(|it| ["cl", "hip", "ll", "yaml"].iter().any(|other| it == *other))
+    {
         bail!("the skeleton is assembly, so name it `{}`", path.with_extension("s").display());
     }
     let launch_path = launch::path_beside(path);
@@ -32,7 +36,9 @@ fn create(path: &Path, text: &str) -> Result<()> {
         file.write_all(text.as_bytes()).inspect_err(|_| _ = fs::remove_file(path))
     });
     written.map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => anyhow!("`{}` already exists; nothing was written", path.display()),
+        ErrorKind::AlreadyExists => {
+            anyhow!("`{}` already exists; nothing was written", path.display())
+        }
         _ => anyhow!("cannot write `{}`: {error}", path.display()),
     })
 }

@@ -54,11 +54,21 @@ impl Skeleton {
                 Kind::Pointer(pointee) if self.output == Some(index) => {
                     launch_entry(name, pointee, format!("count: {count}, expect: 1"))
                 }
-                Kind::Pointer(pointee) => launch_entry(name, pointee, format!("count: {count}, fill: random")),
+                Kind::Pointer(pointee) => {
+                    launch_entry(name, pointee, format!("count: {count}, fill: random"))
+                }
                 Kind::Value { scalar, lanes: 1 } => launch_entry(name, scalar, "value: 1".into()),
-                Kind::Value { scalar, .. } => (bytes.clone().step_by(scalar.size as usize).enumerate())
-                    .map(|(lane, at)| launch_entry(&self.unused_name(format!("{name}_{lane}")), scalar, format!("offset: {at}, value: 1")))
-                    .collect(),
+                Kind::Value { scalar, .. } => {
+                    (bytes.clone().step_by(scalar.size as usize).enumerate())
+                        .map(|(lane, at)| {
+                            launch_entry(
+                                &self.unused_name(format!("{name}_{lane}")),
+                                scalar,
+                                format!("offset: {at}, value: 1"),
+                            )
+                        })
+                        .collect()
+                }
             }
         });
         let args = if self.kinds.is_empty() { " []".into() } else { args.collect::<String>() };

@@ -129,3 +129,34 @@ fn scalars(cx: &Context, findings: &mut Findings, sgprs: u32) -> Option<()> {
     findings.push(cx.setting(finding, NEXT_SGPR, sgprs));
     Some(())
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{PLAIN, SCALE, check, plain_for};
+
+    #[test]
+    fn registers_must_be_allocated() {
+        check(CODES, SCALE, &[], "");
+        check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v40"), (".vgpr_count: 12", ".vgpr_count: 48")],
+            "ds_read_b32 v40 => error: v40 is beyond the allocation of 8 VGPRs (fix)");
+        check(CODES, SCALE, &[("v5, a0", "v5, a8")], "v5, a8 => error: a8 is beyond the allocation of 8 AGPRs (fix)");
+        check(CODES, PLAIN, &[("s_endpgm", "s_mov_b32 s40, 0\ns_endpgm")],
+            "s40 => error: s40 is beyond the allocation of 32 SGPRs (fix)");
+        check(CODES, &plain_for("gfx1100"), &[("s_endpgm", "v_mov_b32 v24, 0\ns_endpgm")],
+            "v24 => error: v24 is beyond the allocation of 24 VGPRs (fix)");
+    }
+
+    #[test]
+    fn registers_that_rounding_provides_are_a_warning() {
+        check(CODES, SCALE, &[("v5, a0", "v5, a5")], "v5, a5 => warning: a5 is beyond the 4 AGPRs declared (fix)");
+        check(CODES, SCALE, &[("free_sgpr 10", "free_sgpr 9")], "s9 => warning: s9 is beyond the 9 SGPRs declared (fix)");
+    }
+
+    #[test]
+    fn the_metadata_must_count_what_is_used() {
+        check(CODES, SCALE, &[(".vgpr_count: 12", ".vgpr_count: 4")],
+            ".vgpr_count => warning: `.vgpr_count` is 4, but the code uses 8 (fix)");
+    }
+}

@@ -128,3 +128,22 @@ fn outside(cx: &Context) -> Option<Diagnostic> {
     finding.count = beyond().count() as u64;
     Some(cx.setting(finding, key, end))
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{SCALE, check};
+
+    #[test]
+    fn arguments_must_fit_side_by_side_in_the_segment() {
+        check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 16")],
+            ".name: a, => error: `a` overlaps `count` at bytes 16 to 19 (fix)");
+        check(CODES, SCALE, &[("segment_size: 24", "segment_size: 20")],
+            ".kernarg_segment_size => error: `a` ends at byte 24, past the 20-byte kernarg segment (fix)");
+        check(CODES, SCALE, &[("out, .offset: 8, .size: 8", "out, .offset: 8, .size: 4")],
+            ".name: out => error: `out` has 4 bytes, and a pointer has 8 (fix)");
+        check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 22"), ("segment_size: 24", "segment_size: 28")],
+            ".name: a, => warning: `a` is at offset 22");
+    }
+}

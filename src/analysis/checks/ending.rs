@@ -47,3 +47,16 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         }
     }
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{SCALE, check};
+
+    #[test]
+    fn every_path_must_end() {
+        check(CODES, SCALE, &[("  s_endpgm\n", "")], "global_store => error: execution runs off the end (fix)");
+        check(CODES, SCALE, &[("  global_store", "s_cbranch_execz .Lend\n  global_store")], "s_cbranch_execz => error: ");
+    }
+}

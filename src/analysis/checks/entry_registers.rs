@@ -215,3 +215,37 @@ fn extracts_field(instruction: &Instruction, state: &State, shift: i64) -> bool 
         && !state.written.contains(v0)
         && instruction.operands.get(amount).and_then(|it| it.integer()) == Some(shift)
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{PLAIN, SCALE, check, plain_for};
+
+    #[test]
+    fn user_sgprs_are_limited() {
+        check(CODES, SCALE, &[("preload_length 5", "preload_length 16"), ("kernarg_size 24", "kernarg_size 64")],
+            "preload_length => error: 16 preloaded dwords and 2 other user SGPRs make 18");
+    }
+
+    #[test]
+    fn ids_must_be_enabled() {
+        let reading = |text| [("v_lshlrev_b32 v1, 2, v0", text)];
+        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s9"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
+        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
+        check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe => warning: this takes work-item id y from v0 (fix)");
+        check(CODES, &plain_for("gfx906"), &reading("v_lshlrev_b32 v1, 2, v1"), "2, v1 => error: v1 holds nothing: work-item id y (fix)");
+        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, ttmp7"), "ttmp7 => error: ttmp7 holds nothing (fix)");
+        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, s2"), "v1, s2 => warning: s2 is not set at entry; workgroup id x is in ttmp9");
+        check(CODES, PLAIN, &[reading("v_mov_b32 v1, v1")[0], (".amdhsa_accum", ".amdhsa_system_vgpr_workitem_id 1\n.amdhsa_accum")],
+            "v1, v1 => error: v1 holds nothing; work-item id y is in v0 bits 19:10");
+    }
+
+    #[test]
+    fn the_kernarg_pointer_must_be_where_the_code_looks() {
+        let enable = ".amdhsa_user_sgpr_kernarg_segment_ptr 1";
+        check(CODES, PLAIN, &[(enable, "")], "s[4:5], s[0:1] => error: this loads through s[0:1], which holds the workgroup id x (fix)");
+        check(CODES, PLAIN, &[(enable, &format!("{enable}\n.amdhsa_user_sgpr_dispatch_ptr 1"))],
+            "s[4:5], s[0:1] => warning: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
+    }
+}

@@ -195,3 +195,31 @@ fn half_pointers(
         }
     }
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{PLAIN, SCALE, check};
+
+    #[test]
+    fn used_bytes_must_belong_to_an_argument() {
+        check(CODES, include_str!("../../../tests/cases/kernarg_missing_arg/bad.s"), &[],
+            "s7, s[0:1], 0xc => error: this reads kernarg bytes 12 to 15, past the end of the 12-byte segment, and the value is used on line 14");
+        check(CODES, SCALE, &[("0x14", "0x40")], "0x40 => error: this reads kernarg bytes 64 to 67, past the end");
+        check(CODES, SCALE, &[("      - {.name: count", "#")],
+            "preload_length => error: this preloads kernarg bytes 16 to 19, which no argument covers");
+        check(CODES, &SCALE.replace("      - {", "#").replace(".args:", ""), &[], "preload_length => error: this preloads");
+    }
+
+    #[test]
+    fn a_wide_load_may_run_past_the_end() {
+        check(CODES, PLAIN, &[("s_load_dwordx2 s[4:5]", "s_load_dwordx8 s[8:15], s[0:1], 0\ns_load_dwordx2 s[4:5]")], "");
+    }
+
+    #[test]
+    fn loads_must_line_up() {
+        check(CODES, SCALE, &[("0x14", "0x16")], "0x16 => error: a scalar load drops its address's low bits, so this reads kernarg offset 20, not 22");
+        check(CODES, PLAIN, &[("s[0:1], 0x0", "s[0:1], 0x4")], "0x4 => error: s[4:5] is used as an address, but starts with the high half of `out`");
+    }
+}

@@ -13,6 +13,8 @@ mod findings;
 mod kernarg_reads;
 mod prologue;
 mod segments;
+#[cfg(test)]
+mod slips;
 mod symbols;
 mod unchecked;
 mod wave_size;

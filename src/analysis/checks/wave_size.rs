@@ -44,3 +44,21 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         findings.push(finding.with_help(help).with_related(chosen_at, "the descriptor"));
     }
 }
+
+#[cfg(test)]
+#[rustfmt::skip]
+mod tests {
+    use super::CODES;
+    use crate::analysis::checks::slips::{SCALE, check, plain_for};
+
+    #[test]
+    fn every_part_must_have_the_same_wave_size() {
+        check(CODES, SCALE, &[("wavefront_size: 64", "wavefront_size: 32")],
+            ".wavefront_size => error: `.wavefront_size` is 32, but this kernel runs waves of 64 on gfx942 (fix)");
+        let rdna = plain_for("gfx1030");
+        let (masks, stated) = (("s_endpgm", "s_and_saveexec_b32 s3, s6\ns_endpgm"), ("size: 32", "size: 64"));
+        check(CODES, &rdna, &[masks], "");
+        check(CODES, &rdna, &[masks, stated, (".end_amdhsa_k", ".amdhsa_wavefront_size32 0\n.end_amdhsa_k")],
+            "saveexec => warning: this masks only lanes 0 to 31");
+    }
+}

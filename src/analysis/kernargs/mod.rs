@@ -84,7 +84,8 @@ impl Kernargs {
 
     /// The instructions that read or copy a register holding some of these bytes, in order.
     pub fn uses(&self, bytes: &Range<u32>) -> impl Iterator<Item = usize> {
-        let holds = move |it: &&Use| it.fact.tag.bytes().and_then(|it| overlap(&it, bytes)).is_some();
+        let holds =
+            move |it: &&Use| it.fact.tag.bytes().and_then(|it| overlap(&it, bytes)).is_some();
         self.main.uses.iter().filter(holds).map(|it| it.index)
     }
 }
@@ -149,8 +150,12 @@ impl Readers {
             _ => How::Split,
         };
         let sgprs = places.into_iter().map(|(_, sgpr)| sgpr).collect();
+        // A narrow load brings its bytes down to bit 0.
+        let base =
+            loads.first().filter(|_| preloaded == 0).map_or(0, |&it| layout.loads[it].bytes.start);
+        let first_bit = bytes.start.wrapping_sub(base) % 4 * 8;
         let (name, hidden) = (arg.label(index), arg.is_hidden());
-        Slot { name, type_name: type_name(arg), bytes, hidden, how, sgprs, loads }
+        Slot { name, type_name: type_name(arg), bytes, hidden, how, sgprs, loads, first_bit }
     }
 }
 

@@ -25,7 +25,8 @@ impl Kernargs {
         if explicit.clone().map(|slot| slot.bytes.len() as u64 + 1).sum::<u64>() > LIMIT_BYTES {
             return None;
         }
-        let mut used: Vec<_> = explicit.clone().filter_map(|slot| Some((self.first_use(slot)?, slot))).collect();
+        let mut used: Vec<_> =
+            explicit.clone().filter_map(|slot| Some((self.first_use(slot)?, slot))).collect();
         used.sort_by_key(|&(first_use, _)| first_use);
         let item = |&(_, slot): &(usize, &Slot)| Item {
             name: slot.name.clone(),
@@ -44,12 +45,15 @@ impl Kernargs {
         let bytes = explicit.map(|slot| slot.bytes.end).max().unwrap_or(0);
         let all_loaded = plan.args.iter().all(|slot| !slot.sgprs.is_empty());
         let gains = [
-            (planned > now).then(|| format!("{} preloaded, not {now}", counted(planned, "argument"))),
+            (planned > now)
+                .then(|| format!("{} preloaded, not {now}", counted(planned, "argument"))),
             (all_loaded && plan.loads.len() < loads.len())
                 .then(|| format!("{}, not {}", counted(plan.loads.len(), "load"), loads.len())),
-            (plan.kernarg_bytes < bytes).then(|| format!("{} bytes, not {bytes}", plan.kernarg_bytes)),
+            (plan.kernarg_bytes < bytes)
+                .then(|| format!("{} bytes, not {bytes}", plan.kernarg_bytes)),
         ];
-        (!used.is_empty()).then(|| Reordering { plan, gains: gains.into_iter().flatten().collect() })
+        (!used.is_empty())
+            .then(|| Reordering { plan, gains: gains.into_iter().flatten().collect() })
     }
 
     /// The first instruction that needs an argument. One that is read where analysis cannot follow
