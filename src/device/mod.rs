@@ -1,1 +1,224 @@
-//! The device module.
+//! Where launches run: on the emulator in this process, or on a GPU through a worker.
+//!
+//! A machine with no GPU driver never starts the worker or loads HIP, unless it is asked to.
+
+mod choice;
+mod hip;
+mod timing;
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::cancel::Cancel;
+use crate::diagnostic::{Code, Diagnostic, Origin, listed};
+use crate::emulator::{self, Options, Progress};
+use crate::isa::Target;
+use crate::launch::{Dispatch, Outcome};
+use crate::object::Program;
+use crate::worker::Place;
+use hip::Hip;
+
+pub use choice::{Choice, Id};
+pub use hip::{Gpu, Survey, serve};
+pub use timing::{Seconds, Timing};
+
+/// Every kind of finding that this module raises.
+pub const CODES: &[Code] = &[
+    NO_DEVICE,
+    hip::GPU_FAULT,
+    hip::GPU_HANG,
+    hip::GUARD_DAMAGED,
+    hip::HIP_ERROR,
+    hip::WORKER_LOST,
+    hip::REMOTE_BANNER,
+];
+
+const NO_DEVICE: Code = Code {
+    name: "no-device",
+    summary: "There is no GPU that can run the code.",
+    explanation: "A code object loads only on its own processor, and a feature that it states, such \
+        as `xnack-`, must be the GPU's. `wavebench doctor` lists the GPUs that HIP sees. Build for \
+        one of them with `--target`, or use `--device emu`.",
+};
+
+/// Something that can run a launch.
+pub trait Device {
+    /// Runs it once. Whatever goes wrong is in the outcome, and the next launch starts afresh.
+    fn run(
+        &mut self,
+        program: &Program,
+        dispatch: &Dispatch,
+        options: &Options,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Outcome;
+
+    /// Runs it over and over. A device whose seconds say nothing of a GPU's gives no timing.
+    fn time(
+        &mut self,
+        _program: &Program,
+        _dispatch: &Dispatch,
+        _options: &Options,
+        _cancel: &Cancel,
+    ) -> Result<Option<Timing>, Box<Outcome>> {
+        Ok(None)
+    }
+}
+
+struct Emulator;
+
+impl Device for Emulator {
+    fn run(
+        &mut self,
+        program: &Program,
+        dispatch: &Dispatch,
+        options: &Options,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Outcome {
+        emulator::run(program, dispatch, options, cancel, progress)
+    }
+}
+
+impl Device for Hip {
+    fn run(
+        &mut self,
+        program: &Program,
+        dispatch: &Dispatch,
+        options: &Options,
+        cancel: &Cancel,
+        _: &mut dyn FnMut(Progress),
+    ) -> Outcome {
+        self.launch(&program.object, dispatch, options.timeout.unwrap_or(Duration::MAX), cancel)
+    }
+
+    fn time(
+        &mut self,
+        program: &Program,
+        dispatch: &Dispatch,
+        options: &Options,
+        cancel: &Cancel,
+    ) -> Result<Option<Timing>, Box<Outcome>> {
+        let limit = options.timeout.unwrap_or(Duration::MAX);
+        self.measure(&program.object, dispatch, limit, cancel).map(Some)
+    }
+}
+
+/// The emulator, and the GPUs at one place.
+pub struct Devices {
+    emulator: Emulator,
+    hip: Hip,
+    /// Kept once a GPU has been seen, and for this machine whatever was seen.
+    survey: Option<Result<Survey, Diagnostic>>,
+}
+
+impl Default for Devices {
+    fn default() -> Self {
+        Self::new(Place::default())
+    }
+}
+
+impl Devices {
+    /// Starts nothing until a GPU is needed.
+    pub fn new(place: Place) -> Self {
+        Self { emulator: Emulator, hip: Hip::new(place), survey: None }
+    }
+
+    /// Where its GPUs are.
+    pub fn place(&self) -> &Place {
+        self.hip.place()
+    }
+
+    /// Asks HIP what it sees.
+    pub fn survey(&mut self, cancel: &Cancel) -> Result<Survey, Diagnostic> {
+        let survey = self.survey.take().unwrap_or_else(|| self.hip.survey(cancel));
+        let found = survey.as_ref().is_ok_and(|survey| !survey.gpus.is_empty());
+        if found || (self.place().is_local() && !cancel.is_cancelled()) {
+            self.survey = Some(survey.clone());
+        }
+        survey
+    }
+
+    /// The processor of the first GPU, for a source that names no target.
+    pub fn local_target(&mut self, cancel: &Cancel) -> Option<Target> {
+        let survey = self.may_have_gpu().then(|| self.survey(cancel))?.ok()?;
+        let target = survey.gpus.iter().find_map(|gpu| gpu.target.parse::<Target>().ok())?;
+        Some(target.processor.into())
+    }
+
+    /// The devices that a launch for `target` goes to, in order.
+    pub fn select(
+        &mut self,
+        choice: Choice,
+        target: &Target,
+        cancel: &Cancel,
+    ) -> Result<Vec<Id>, Diagnostic> {
+        let mut devices = self.candidates(choice, target, cancel)?;
+        devices.truncate(1);
+        if choice == Choice::Both {
+            devices.insert(0, Id::Emu);
+        }
+        Ok(devices)
+    }
+
+    /// Every device that would do for `choice`: GPUs, or else the emulator alone.
+    pub fn candidates(
+        &mut self,
+        choice: Choice,
+        target: &Target,
+        cancel: &Cancel,
+    ) -> Result<Vec<Id>, Diagnostic> {
+        if choice == Choice::Emu || (choice == Choice::Auto && !self.may_have_gpu()) {
+            return Ok(vec![Id::Emu]);
+        }
+        // Whoever names a remote wants to hear that it has no GPU, not to be given the emulator.
+        let survey = match self.survey(cancel) {
+            Err(_) if choice == Choice::Auto && self.place().is_local() => return Ok(vec![Id::Emu]),
+            survey => survey?,
+        };
+        let suits = |(ordinal, gpu): &(u32, &Gpu)| {
+            !matches!(choice, Choice::Hip(Some(wanted)) if wanted != *ordinal)
+                && gpu.target.parse().is_ok_and(|device| target.runs_on(&device))
+        };
+        let gpus: Vec<Id> = (0..).zip(&survey.gpus).filter(suits).map(|it| Id::Hip(it.0)).collect();
+        let may_emulate = self.place().is_local() || !survey.gpus.is_empty();
+        match choice {
+            _ if !gpus.is_empty() => Ok(gpus),
+            Choice::Auto if may_emulate => Ok(vec![Id::Emu]),
+            _ => Err(no_device(choice, target, &survey, self.place())),
+        }
+    }
+
+    /// The device to run on.
+    pub fn get(&mut self, id: Id) -> &mut dyn Device {
+        match id {
+            Id::Emu => &mut self.emulator,
+            Id::Hip(ordinal) => {
+                self.hip.ordinal = ordinal;
+                &mut self.hip
+            }
+        }
+    }
+
+    /// ROCm reaches a GPU through `/dev/kfd`, or `/dev/dxg` under WSL.
+    fn may_have_gpu(&self) -> bool {
+        !self.place().is_local()
+            || std::env::var_os(hip::LIBRARY_VARIABLE).is_some()
+            || ["/dev/kfd", "/dev/dxg"].iter().any(|node| Path::new(node).exists())
+    }
+}
+
+fn no_device(choice: Choice, target: &Target, survey: &Survey, place: &Place) -> Diagnostic {
+    let at = if place.is_local() { "on this machine".into() } else { format!("behind `{place}`") };
+    let seen = (0..).zip(&survey.gpus).map(|(n, gpu)| format!("hip:{n} is {}", gpu.target));
+    let message = match choice {
+        _ if survey.gpus.is_empty() => format!("HIP {} finds no GPU device {at}", survey.version),
+        Choice::Hip(Some(n)) if n as usize >= survey.gpus.len() => {
+            format!("there is no hip:{n} {at}; {}", listed(seen))
+        }
+        Choice::Hip(Some(n)) => format!("hip:{n} cannot run code for {target}; {}", listed(seen)),
+        _ => format!("no GPU {at} runs code for {target}; {}", listed(seen)),
+    };
+    Diagnostic::blocked(&NO_DEVICE, Origin::Hardware, message)
+        .with_help("`--device emu` runs it on the emulator")
+}

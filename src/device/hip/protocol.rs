@@ -1,0 +1,118 @@
+//! What the HIP worker is asked, and what it answers.
+//!
+//! A launch is three calls, so that the user's time limit covers the kernel alone and a crash is
+//! known to belong to the kernel or not. A change here needs a new protocol number in `worker`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Bytes on each side of every buffer. A page keeps the buffer as aligned as its allocation.
+pub const GUARD_BYTES: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Survey,
+    /// Loads the kernel and uploads the buffers, in place of the launch before.
+    Stage(Stage),
+    Run,
+    Fetch,
+    /// Runs the staged launch over and over.
+    Time { warm_up: Duration, measure: Duration },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Response {
+    Survey(Survey),
+    /// The address of each buffer.
+    Staged(Vec<u64>),
+    /// One for each measured run.
+    Seconds(Vec<f64>),
+    Fetched(Vec<Fetched>),
+}
+
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+pub enum Failure {
+    #[error("{call} failed with error {code} ({text})")]
+    Hip { call: String, code: u32, text: String },
+    /// The runtime could not be loaded.
+    #[error("{0}")]
+    NoRuntime(String),
+    /// The request counts on something that only an earlier worker had.
+    #[error("the worker was replaced in the middle of the launch")]
+    Forgotten,
+    #[error("{0}")]
+    Other(String),
+}
+
+/// The HIP runtime at one place, and what it sees.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub library: String,
+    /// Such as `6.3`.
+    pub version: String,
+    /// By ordinal.
+    pub gpus: Vec<Gpu>,
+}
+
+/// One GPU, as HIP describes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gpu {
+    pub name: String,
+    /// Such as `gfx942:sramecc+:xnack-`.
+    pub target: String,
+    pub compute_units: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stage {
+    pub ordinal: u32,
+    pub image: Bytes,
+    pub kernel: String,
+    pub geometry: Geometry,
+    pub kernarg: Bytes,
+    pub buffers: Vec<StagedBuffer>,
+    /// Contents that the worker does not have yet, by id.
+    pub upload: Vec<(u64, Bytes)>,
+    /// The ids of all contents to keep for later launches.
+    pub keep: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Geometry {
+    pub grid: [u32; 3],
+    pub workgroup: [u32; 3],
+    pub lds_bytes: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StagedBuffer {
+    pub contents: u64,
+    pub pointer_offset: usize,
+    pub poisoned: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fetched {
+    /// Absent if the kernel changed nothing.
+    pub after: Option<Bytes>,
+    /// The first and last changed byte of each damaged guard, from the start of the buffer.
+    pub damage: Vec<(i64, i64)>,
+}
+
+/// Shared bytes that travel as one block.
+#[derive(Clone)]
+pub struct Bytes(pub Arc<Vec<u8>>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde_bytes::deserialize::<Vec<u8>, D>(deserializer).map(|bytes| Self(bytes.into()))
+    }
+}
