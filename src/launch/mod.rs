@@ -18,6 +18,8 @@ mod guess;
 mod matching;
 mod minifloat;
 mod prepare;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod yaml;
 
@@ -36,7 +38,7 @@ pub use verify::{Checked, Verdict, verify};
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] =
-    &[BAD_LAUNCH_FILE, matching::ARGUMENT_MISMATCH, geometry::LAUNCH_SHAPE, verify::MISMATCH];
+    &[BAD_LAUNCH_FILE, matching::ARGUMENT_MISMATCH, geometry::LAUNCH_SHAPE, verify::MISMATCH, verify::UNWRITTEN_OUTPUT];
 
 pub const BAD_LAUNCH_FILE: Code = Code {
     name: "bad-launch-file",

@@ -37,7 +37,16 @@ pub struct Prepared {
     /// Warnings about the launch.
     pub diagnostics: Vec<Diagnostic>,
     /// For each buffer of the dispatch.
-    pub(super) checks: Vec<(Option<Expected>, Tolerance)>,
+    pub(super) checks: Vec<Check>,
+}
+
+/// What is asked of one buffer.
+#[derive(Clone, Debug)]
+pub(super) struct Check {
+    pub expected: Option<Expected>,
+    pub tolerance: Tolerance,
+    /// The buffer's entry.
+    pub span: Option<Span>,
 }
 
 /// An argument, for display.
@@ -175,15 +184,14 @@ fn hidden_value(value: HiddenValue, dispatch: &Dispatch) -> u32 {
     }
 }
 
-fn checks(
-    launch: &Launch,
-    filler: &Filler,
-) -> Result<Vec<(Option<Expected>, Tolerance)>, Diagnostic> {
-    let entries = launch.args.iter().filter_map(|argument| argument.buffer());
-    let checks = entries.zip(&filler.scope.buffers).map(|(entry, buffer)| {
-        let Some(source) = &entry.expect else { return Ok((None, entry.tolerance)) };
-        let bytes = filler.expected(buffer, source)?;
-        Ok((Some(Expected { bytes, span: source.span(), from: None }), entry.tolerance))
+fn checks(launch: &Launch, filler: &Filler) -> Result<Vec<Check>, Diagnostic> {
+    let entries = launch.args.iter().filter_map(|it| Some((it.buffer()?, it.span.clone())));
+    let checks = entries.zip(&filler.scope.buffers).map(|((entry, span), buffer)| {
+        let expected = entry.expect.as_ref().map(|source| {
+            let bytes = filler.expected(buffer, source);
+            bytes.map(|bytes| Expected { bytes, span: source.span(), from: None })
+        });
+        Ok(Check { expected: expected.transpose()?, tolerance: entry.tolerance, span })
     });
     checks.collect()
 }
@@ -199,11 +207,11 @@ impl Prepared {
     /// Expects of each buffer that has no `expect` what another run left in it, provided that run
     /// started from the same contents. `from` names the run, as in "the reference kernel".
     pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) {
-        for (buffer, (expected, _)) in self.dispatch.buffers.iter().zip(&mut self.checks) {
+        for (buffer, Check { expected, span: entry, .. }) in self.dispatch.buffers.iter().zip(&mut self.checks) {
             let same =
                 |other: &&Contents| other.name == buffer.name && other.before == buffer.bytes;
             if let (None, Some(other)) = (&expected, others.iter().find(same)) {
-                let (bytes, span) = (Arc::clone(&other.after), span.clone());
+                let (bytes, span) = (Arc::clone(&other.after), span.clone().or(entry.clone()).filter(|_| !self.guessed));
                 *expected = Some(Expected { bytes, span, from: Some(from.into()) });
             }
         }
@@ -211,7 +219,7 @@ impl Prepared {
 
     /// The same launch with its tolerances, but with nothing expected.
     pub fn unchecked(&self) -> Self {
-        let checks = self.checks.iter().map(|&(_, tolerance)| (None, tolerance)).collect();
+        let checks = self.checks.iter().map(|check| Check { expected: None, ..check.clone() }).collect();
         Self { checks, diagnostics: Vec::new(), ..self.clone() }
     }
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::compare::{Expected, distance, ulps};
+use super::prepare::Check;
 use super::{Contents, End, Outcome, Prepared, Work};
 use crate::diagnostic::{Code, Diagnostic, Origin, counted};
 
@@ -14,6 +15,14 @@ pub const MISMATCH: Code = Code {
         double precision and rounded once, so a kernel that rounds at each step needs a tolerance, \
         or casts such as `f32(a * x[i])` in its `expect`. `wavebench trace` shows where an element \
         came from.",
+};
+
+pub const UNWRITTEN_OUTPUT: Code = Code {
+    name: "unwritten-output",
+    summary: "The kernel never wrote some of a buffer that was given no contents.",
+    explanation: "A buffer with no `fill`, `values` or `file` is taken for an output, and starts \
+        poisoned. If the kernel is meant to leave parts of it alone, as with padding or a \
+        workspace, give it `fill: zero`. With an `expect`, such elements are a mismatch instead.",
 };
 
 /// What a launch showed.
@@ -68,11 +77,14 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
     let Outcome { end, mut diagnostics, instructions, seconds, .. } = outcome;
     let (mut written, mut buffers) = (outcome.written.into_iter(), Vec::new());
     let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
-    for ((buffer, (expected, tolerance)), after) in checks.zip(outcome.buffers) {
+    for ((buffer, Check { expected, tolerance, span }), after) in checks.zip(outcome.buffers) {
         let contents = Contents::new(buffer, after, written.next(), expected.as_ref(), *tolerance);
-        if let (End::Finished, Some(expected)) = (end, expected) {
-            diagnostics.extend(mismatch(&contents, expected));
-        }
+        diagnostics.extend(match expected {
+            _ if end != End::Finished => None,
+            Some(expected) => mismatch(&contents, expected),
+            None if prepared.guessed => None,
+            None => unwritten(&contents).map(|finding| finding.at(span.clone())),
+        });
         buffers.push(contents);
     }
     let was_compared = |buffer: &Contents| buffer.expected.is_some() && buffer.count() > 0;
@@ -119,6 +131,14 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
     }
     let finding = Diagnostic::error(&MISMATCH, Origin::Launch, message).at(expected.span.clone());
     Some(Diagnostic { help: hint(contents), ..finding })
+}
+
+fn unwritten(contents: &Contents) -> Option<Diagnostic> {
+    let count = Some(contents.unwritten).filter(|&count| count > 0)?;
+    let first = contents.label((0..contents.count()).find(|&it| contents.cell(it).unwritten)?);
+    let all = counted(contents.count(), "element");
+    let message = format!("{first} was never written; {count} of {all} unwritten");
+    Some(Diagnostic::warning(&UNWRITTEN_OUTPUT, Origin::Launch, message))
 }
 
 /// Names the usual causes that the pattern of wrong elements points to.
