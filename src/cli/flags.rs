@@ -1,12 +1,15 @@
 //! The flags that commands share, and the request that they add up to.
 
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ValueHint;
 
 use crate::isa::Target;
-use crate::pipeline::{Request, Stage};
-use crate::{analysis, toolchain};
+use crate::pipeline::{Entries, Request, RunOptions, Stage};
+use crate::worker::Place;
+use crate::{analysis, device, toolchain};
 
 /// A file, how to build it, and how to answer.
 #[derive(clap::Args)]
@@ -54,6 +57,42 @@ pub struct LaunchFlags {
     /// Launch on a GPU despite static errors or a guessed launch
     #[arg(long)]
     force: bool,
+    /// auto (a GPU that matches the target, else the emulator), emu, hip, hip:N or both
+    #[arg(long, default_value = "auto")]
+    device: device::Choice,
+    #[command(flatten)]
+    remote: RemoteFlags,
+    /// Which entry of a preloading kernel the emulator takes
+    #[arg(long, value_enum, default_value_t)]
+    entry: Entries,
+    /// Emulate without the sanitizer, which is faster
+    #[arg(long)]
+    no_sanitize: bool,
+    /// How many threads the emulator uses [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// Stop a launch after this long [default: 30 on the emulator, 10 on a GPU]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct RemoteFlags {
+    /// Use the GPU behind a command, such as 'ssh HOST'. Repeat it to spread a sweep
+    #[arg(long, value_name = "PREFIX", value_parser = Place::behind, env = "WAVEBENCH_REMOTE")]
+    remote: Vec<Place>,
+    /// The path of wavebench at the far end [default: the same path as here, else on its PATH]
+    #[arg(long, value_name = "PATH", env = "WAVEBENCH_REMOTE_BINARY")]
+    remote_binary: Option<String>,
+}
+
+impl RemoteFlags {
+    /// Each remote, or none for this machine.
+    pub fn places(&self) -> Vec<Place> {
+        let with_binary =
+            |place: &Place| Place { binary: self.remote_binary.clone(), ..place.clone() };
+        self.remote.iter().map(with_binary).collect()
+    }
 }
 
 impl Input {
@@ -90,8 +129,18 @@ impl BuildFlags {
 impl LaunchFlags {
     /// `request` with these choices.
     pub fn apply(&self, request: Request) -> Request {
-        Request { only: self.only.clone(), force: self.force, ..request }
+        let &Self { device, entry, no_sanitize, threads, timeout, .. } = self;
+        let remotes = self.remote.places();
+        let run =
+            RunOptions { device, remotes, entry, no_sanitize, threads, timeout, timed: false };
+        Request { only: self.only.clone(), force: self.force, run, ..request }
     }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    // A year is as good as no limit, and leaves clock arithmetic room.
+    let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    seconds.map(|it| Duration::from_secs_f64(it.min(3e7))).ok_or("give a number of seconds above 0")
 }
 
 /// Reads `NAME=VALUE`. A bare name is 1.

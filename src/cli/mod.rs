@@ -28,7 +28,7 @@ use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::diagnostic::{Diagnostic, Origin, printable};
 use crate::pipeline::{Report, Status, codes};
-use crate::{toolchain, tui, worker};
+use crate::{device, toolchain, tui, worker};
 use flags::{BuildFlags, LaunchFlags};
 
 /// A terminal workbench for AMD GPU assembly kernels. Every save assembles, checks and runs.
@@ -80,6 +80,7 @@ enum Command {
 #[derive(Clone, Copy, ValueEnum)]
 enum Role {
     Llvm,
+    Hip,
 }
 
 /// Runs the command that this process's arguments name.
@@ -103,6 +104,7 @@ pub fn main() -> ExitCode {
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man_page(),
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
+        Some(Command::Worker { role: Role::Hip }) => return device::serve(),
     })
 }
 

@@ -173,7 +173,9 @@ impl Devices {
         }
         // Whoever names a remote wants to hear that it has no GPU, not to be given the emulator.
         let survey = match self.survey(cancel) {
-            Err(_) if choice == Choice::Auto && self.place().is_local() => return Ok(vec![Id::Emu]),
+            Err(_) if choice == Choice::Auto && self.place().is_local() => {
+                return Ok(vec![Id::Emu]);
+            }
             survey => survey?,
         };
         let suits = |(ordinal, gpu): &(u32, &Gpu)| {

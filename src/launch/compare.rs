@@ -117,17 +117,17 @@ impl Contents {
         buffer: &Buffer,
         after: Vec<u8>,
         written: Option<Written>,
-        expected: Option<&Expected>,
+
         tolerance: Tolerance,
     ) -> Self {
         let unchanged = after == *buffer.bytes;
-        let mut contents = Self {
+        Self {
             name: buffer.name.clone(),
             element: buffer.element,
             shape: buffer.shape.clone(),
             before: Arc::clone(&buffer.bytes),
             after: if unchanged { Arc::clone(&buffer.bytes) } else { Arc::new(after) },
-            expected: expected.map(|expected| Arc::clone(&expected.bytes)),
+            expected: None,
             wrong: 0,
             unwritten: 0,
             first_wrong: None,
@@ -135,14 +135,17 @@ impl Contents {
             tolerance,
             poisoned: buffer.poisoned,
             written: written.map(Arc::new),
-        };
-        if contents.poisoned || expected.is_some_and(|it| it.bytes != contents.after) {
-            let tally = contents.tally();
-            (contents.wrong, contents.unwritten) = (tally.wrong, tally.unwritten);
-            contents.first_wrong = tally.first;
-            contents.worst_wrong = tally.worst.map(|(_, index)| index);
         }
-        contents
+    }
+
+    /// Counts what is wrong and what is unwritten.
+    pub(super) fn expecting(mut self, expected: Option<&Arc<Vec<u8>>>) -> Self {
+        self.expected = expected.cloned();
+        let needs_a_look = self.poisoned || expected.is_some_and(|bytes| *bytes != self.after);
+        let Tally { wrong, unwritten, first, worst } =
+            if needs_a_look { self.tally() } else { Tally::default() };
+        let worst_wrong = worst.map(|(_, index)| index);
+        Self { wrong, unwritten, first_wrong: first, worst_wrong, ..self }
     }
 
     fn tally(&self) -> Tally {

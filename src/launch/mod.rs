@@ -37,8 +37,13 @@ pub use prepare::{Context, Prepared, Value, Work, prepare};
 pub use verify::{Checked, Verdict, verify};
 
 /// Every kind of finding that this module raises.
-pub const CODES: &[Code] =
-    &[BAD_LAUNCH_FILE, matching::ARGUMENT_MISMATCH, geometry::LAUNCH_SHAPE, verify::MISMATCH, verify::UNWRITTEN_OUTPUT];
+pub const CODES: &[Code] = &[
+    BAD_LAUNCH_FILE,
+    matching::ARGUMENT_MISMATCH,
+    geometry::LAUNCH_SHAPE,
+    verify::MISMATCH,
+    verify::UNWRITTEN_OUTPUT,
+];
 
 pub const BAD_LAUNCH_FILE: Code = Code {
     name: "bad-launch-file",

@@ -207,19 +207,21 @@ impl Prepared {
     /// Expects of each buffer that has no `expect` what another run left in it, provided that run
     /// started from the same contents. `from` names the run, as in "the reference kernel".
     pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) {
-        for (buffer, Check { expected, span: entry, .. }) in self.dispatch.buffers.iter().zip(&mut self.checks) {
-            let same =
-                |other: &&Contents| other.name == buffer.name && other.before == buffer.bytes;
-            if let (None, Some(other)) = (&expected, others.iter().find(same)) {
-                let (bytes, span) = (Arc::clone(&other.after), span.clone().or(entry.clone()).filter(|_| !self.guessed));
-                *expected = Some(Expected { bytes, span, from: Some(from.into()) });
-            }
+        let inputs = self.dispatch.buffers.iter().map(|buffer| (&buffer.name, &buffer.bytes));
+        if !inputs.eq(others.iter().map(|other| (&other.name, &other.before))) {
+            return;
+        }
+        for (check, other) in self.checks.iter_mut().zip(others) {
+            let span = span.clone().or(check.span.clone()).filter(|_| !self.guessed);
+            let bytes = Arc::clone(&other.after);
+            check.expected.get_or_insert(Expected { bytes, span, from: Some(from.into()) });
         }
     }
 
     /// The same launch with its tolerances, but with nothing expected.
     pub fn unchecked(&self) -> Self {
-        let checks = self.checks.iter().map(|check| Check { expected: None, ..check.clone() }).collect();
+        let checks =
+            self.checks.iter().map(|check| Check { expected: None, ..check.clone() }).collect();
         Self { checks, diagnostics: Vec::new(), ..self.clone() }
     }
 }

@@ -25,7 +25,10 @@ fn object(args: &str) -> crate::object::CodeObject {
 fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, Vec<Diagnostic>> {
     let (object, cancel) = (&object(args), &Cancel::default());
     let kernel = launch.kernel_in(object).map_err(|error| vec![error])?;
-    prepare(launch, &Context { object, kernel, defines: &[("N".into(), "0x8".into())], cache, cancel })
+    prepare(
+        launch,
+        &Context { object, kernel, defines: &[("N".into(), "0x8".into())], cache, cancel },
+    )
 }
 
 fn first_launch(text: &str) -> Result<Launch, Vec<Diagnostic>> {
@@ -38,10 +41,13 @@ fn prepared(args: &str, text: &str) -> Result<Prepared, Vec<Diagnostic>> {
 
 #[track_caller]
 fn assert_findings(text: &str, findings: &[Diagnostic]) {
-    let stated = (0..).zip(text.lines()).filter_map(|(at, it)| Some((at, it.trim().strip_prefix("#^ ")?)));
+    let stated =
+        (0..).zip(text.lines()).filter_map(|(at, it)| Some((at, it.trim().strip_prefix("#^ ")?)));
     let stated: Vec<(u32, &str)> = stated.collect();
     let mut found: Vec<_> = (findings.iter())
-        .map(|it| (it.span.as_ref().map_or(0, |span| span.line), format!("{} {:?}", it.message, it.help)))
+        .map(|it| {
+            (it.span.as_ref().map_or(0, |span| span.line), format!("{} {:?}", it.message, it.help))
+        })
         .collect();
     found.sort();
     let agree = stated.iter().zip(&found).all(|(a, b)| a.0 == b.0 && b.1.contains(a.1));
@@ -55,7 +61,8 @@ fn check(args: &str, text: &str) {
 
 /// The elements of the last buffer among `entries`.
 fn filled(entries: &str) -> String {
-    let buffer = prepared(UNDECLARED, &format!("{ONE_WAVE}{entries}")).unwrap().dispatch.buffers.pop();
+    let buffer =
+        prepared(UNDECLARED, &format!("{ONE_WAVE}{entries}")).unwrap().dispatch.buffers.pop();
     let Buffer { element, bytes, shape, .. } = buffer.unwrap();
     let elements = (0..).map_while(|index| element.load(&bytes, index)).map(|it| element.show(it));
     format!("{element}{shape:?} {}", elements.collect::<Vec<_>>().join(" "))
@@ -129,17 +136,23 @@ fn arguments_match_by_name_and_hidden_ones_are_filled() {
 #[test]
 fn arguments_that_do_not_match_are_named() {
     let header = "launches:\n- grid: 1\n  #^ lacks `a`\n  workgroup: 1\n  args:\n";
-    check(NAMED, &format!(
-        "{header}  - {{name: y, type: u32, value: 1}}\n#^ declares a pointer
+    check(
+        NAMED,
+        &format!(
+            "{header}  - {{name: y, type: u32, value: 1}}\n#^ declares a pointer
   - {{name: sise, type: u16, value: 1}}\n#^ did you mean `size`"
-    ));
-    check(NAMED, &format!(
-        "{ONE_WAVE}  - {{name: y, type: u64, value: 0}}
+        ),
+    );
+    check(
+        NAMED,
+        &format!(
+            "{ONE_WAVE}  - {{name: y, type: u64, value: 0}}
   - {{name: a, type: u32, value: 2}}\n#^ declares `float`
   - {{name: size, type: u32, value: 1}}\n#^ is u32, 4 bytes, but the kernel declares 2
   - {{name: h, type: u32, value: 1, offset: 16}}\n#^ the runtime fills in
   - {{name: z, type: u32, value: 1, offset: 32}}\n#^ HIP will not copy it"
-    ));
+        ),
+    );
 }
 
 #[test]
@@ -151,7 +164,10 @@ fn other_arguments_go_by_offset_position_or_alignment() {
     let [buffer, byte] = ["{type: f32, count: 1}", "{type: u8, value: 1}"];
     let field = "{type: u32, value: 1, offset: 12}";
     assert_eq!(offsets(UNNAMED, &[buffer, field, byte].join(",")), [0, 12, 24]);
-    assert_eq!(offsets(UNDECLARED, &[byte, byte, field, byte, buffer].join(",")), [0, 1, 12, 16, 24]);
+    assert_eq!(
+        offsets(UNDECLARED, &[byte, byte, field, byte, buffer].join(",")),
+        [0, 1, 12, 16, 24]
+    );
 }
 
 #[test]
@@ -162,10 +178,16 @@ fn buffers_hold_what_their_entries_say() {
         ("  - {type: fp8, count: 3, fill: iota}", "fp8_fnuz[3] 0.0 1.0 2.0"),
         ("  - {type: float8_e5m2, count: 1, fill: zero}", "bf8_ocp[1] 0.0"),
         ("  - {type: u16, expect: [1, 2]}", "u16[2] 48879 48879"),
-        ("  - &x {name: x, type: u8, count: 2, fill: 7}\n  - {<<: *x, name: z, fill: 'x[i] * 40'}", "u8[2] 24 24"),
+        (
+            "  - &x {name: x, type: u8, count: 2, fill: 7}\n  - {<<: *x, name: z, fill: 'x[i] * 40'}",
+            "u8[2] 24 24",
+        ),
         // Worked out apart from this code, from the recipe in docs/launch-files.md.
         ("  - {name: x, type: u32, count: 2, fill: random}", "u32[2] 4047890004 470924047"),
-        ("  - {name: x, type: f64, count: 2, fill: random}", "f64[2] 0.27676906458625394 0.16287503859718455"),
+        (
+            "  - {name: x, type: f64, count: 2, fill: random}",
+            "f64[2] 0.27676906458625394 0.16287503859718455",
+        ),
     ] {
         assert_eq!(filled(entries), contents);
     }
@@ -179,8 +201,14 @@ fn the_cache_follows_every_input() {
     ));
     let (launch, cache) = (launch.unwrap(), Cache::default());
     let [first, changed, again] = ["1", "5", "1"].map(|a| {
-        let overrides = Overrides { scalars: [("a".into(), a.into())].into(), ..Overrides::default() };
-        prepare_with(UNDECLARED, &launch.with(&overrides), &cache).unwrap().dispatch.buffers.remove(1).bytes
+        let overrides =
+            Overrides { scalars: [("a".into(), a.into())].into(), ..Overrides::default() };
+        prepare_with(UNDECLARED, &launch.with(&overrides), &cache)
+            .unwrap()
+            .dispatch
+            .buffers
+            .remove(1)
+            .bytes
     });
     assert_eq!([&first[..], &changed[..]], [[1, 2], [5, 6]]);
     assert!(std::sync::Arc::ptr_eq(&first, &again));
@@ -194,14 +222,21 @@ fn results_get_these_verdicts() {
         ("expect: 'i < 2 ? i : y[i]'", [0.0, 1.0, poison], Verdict::Pass, ""),
         ("expect: 'i < 2 ? i : y[i]'", [0.0, 1.0, f32::NAN], Verdict::Mismatch, "y[2] is NaN"),
         ("expect: nan", [f32::NAN, poison, poison], Verdict::Mismatch, "y[1] was never written"),
-        ("expect: i", [0.0, 2.0, 9.0], Verdict::Mismatch, "y[1] is 2.0, expected 1.0; 2 of 3 elements wrong; at worst, y[2]"),
+        (
+            "expect: i",
+            [0.0, 2.0, 9.0],
+            Verdict::Mismatch,
+            "y[1] is 2.0, expected 1.0; 2 of 3 elements wrong; at worst, y[2]",
+        ),
         ("expect: 1", [1.0, 1.0000001, 1.0], Verdict::Mismatch, "off by 1 ulp"),
         ("fill: 1", [0.0; 3], Verdict::Unchecked, ""),
         ("", [0.0, poison, 0.0], Verdict::Unchecked, "y[1] was never written; 1 of 3"),
     ] {
         let note = if finding.is_empty() { "#" } else { "#^" };
-        let text = format!("{ONE_WAVE}  - {{name: y, type: f32, count: 3, {keys}}}\n{note} {finding}");
-        let outcome = Outcome { buffers: vec![bytemuck::cast_slice(&after).to_vec()], ..Outcome::default() };
+        let text =
+            format!("{ONE_WAVE}  - {{name: y, type: f32, count: 3, {keys}}}\n{note} {finding}");
+        let outcome =
+            Outcome { buffers: vec![bytemuck::cast_slice(&after).to_vec()], ..Outcome::default() };
         let checked = verify(&prepared(UNDECLARED, &text).unwrap(), outcome);
         assert_eq!(checked.verdict, verdict, "{text}");
         assert_findings(&text, &checked.diagnostics);
@@ -213,6 +248,9 @@ fn a_guess_fits_its_kernel() {
     for (args, count) in [(NAMED, 3), (UNNAMED, 6)] {
         let launch = guess(&object(args).kernels[0]).unwrap();
         let prepared = prepare_with(args, &launch, &Cache::default()).unwrap();
-        assert_eq!((prepared.guessed, prepared.values.len(), prepared.diagnostics), (true, count, vec![]));
+        assert_eq!(
+            (prepared.guessed, prepared.values.len(), prepared.diagnostics),
+            (true, count, vec![])
+        );
     }
 }

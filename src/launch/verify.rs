@@ -72,13 +72,47 @@ impl Verdict {
     }
 }
 
+impl Checked {
+    /// Compares with another run of the same launch, and describes each buffer that differs beyond
+    /// its tolerance. `sides` names this run and the other, as in "on the GPU".
+    pub fn hold_against(&mut self, other: &Self, [ours, theirs]: [&str; 2]) -> Vec<String> {
+        let finished = [Verdict::Pass, Verdict::Mismatch, Verdict::Unchecked];
+        if !finished.contains(&self.verdict) || !finished.contains(&other.verdict) {
+            return Vec::new();
+        }
+        let mut differences = Vec::new();
+        for (buffer, other) in self.buffers.iter_mut().zip(&other.buffers) {
+            // Two results can both be within the tolerance of `expect`, on opposite sides.
+            let both_right = buffer.expected.is_some() && buffer.wrong + other.wrong == 0;
+            let compared = buffer.clone().expecting(Some(&other.after));
+            let Some(first) = compared.first_wrong.filter(|_| !both_right) else { continue };
+            let show = |of: &Contents| match of.cell(first) {
+                cell if cell.unwritten => "unwritten".into(),
+                cell => of.element.show(cell.actual),
+            };
+            let (label, all) = (buffer.label(first), counted(buffer.count(), "element"));
+            differences.push(format!(
+                "{label} is {} {ours}, but {} {theirs}; {} of {all} different",
+                show(buffer),
+                show(other),
+                compared.wrong
+            ));
+            if buffer.expected.is_none() {
+                (*buffer, self.verdict) = (compared, Verdict::Mismatch);
+            }
+        }
+        differences
+    }
+}
+
 /// Compares the buffers. A launch that stopped early keeps its buffers, but gets no mismatches.
 pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
     let Outcome { end, mut diagnostics, instructions, seconds, .. } = outcome;
     let (mut written, mut buffers) = (outcome.written.into_iter(), Vec::new());
     let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
     for ((buffer, Check { expected, tolerance, span }), after) in checks.zip(outcome.buffers) {
-        let contents = Contents::new(buffer, after, written.next(), expected.as_ref(), *tolerance);
+        let contents = Contents::new(buffer, after, written.next(), *tolerance)
+            .expecting(expected.as_ref().map(|it| &it.bytes));
         diagnostics.extend(match expected {
             _ if end != End::Finished => None,
             Some(expected) => mismatch(&contents, expected),

@@ -1,8 +1,10 @@
 //! The catalogue of every kind of finding.
 
 use super::findings::UNKNOWN_CODE;
+use super::reference::BAD_REFERENCE;
+use super::running::{DEVICES_DIFFER, ENTRIES_DIFFER, KEPT_OFF_GPU};
 use crate::diagnostic::Code;
-use crate::{analysis, launch, toolchain};
+use crate::{analysis, device, emulator, launch, toolchain};
 
 pub const NOT_FOUND: Code = Code {
     name: "not-found",
@@ -40,11 +42,13 @@ pub const INTERNAL: Code = Code {
 };
 
 /// The codes under a title for each stage.
-pub fn by_stage() -> [(&'static str, Vec<Code>); 4] {
+pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
     [
         ("Building", [toolchain::CODES, &[NO_KERNEL]].concat()),
         ("Static checks", analysis::codes().copied().collect()),
-        ("Launching", [launch::CODES, &[GUESSED_LAUNCH]].concat()),
+        ("Launching", [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE]].concat()),
+        ("Emulating", [emulator::CODES, &[ENTRIES_DIFFER]].concat()),
+        ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
         ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, USAGE, INTERNAL]),
     ]
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::building::{self, not_found};
 use super::codes::GUESSED_LAUNCH;
-use super::{LaunchReport, Listener, Pipeline, Report, Request};
+use super::reference::expect_baseline;
+use super::running::Runner;
+use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::launch::{self, Launch, Prepared};
@@ -19,15 +21,54 @@ impl Pipeline {
         listener: Listener,
     ) {
         let Some(program) = report.program.clone() else { return };
+        let findings = self.tidied(report.clone()).diagnostics;
         for launch in self.chosen_launches(request, &program, report) {
             let prepared = self.prepare(&launch, request, &program, cancel);
             if cancel.is_cancelled() {
                 return;
             }
-            let prepared =
-                prepared.map_err(|mistakes| report.diagnostics.extend(mistakes)).ok().map(Arc::new);
-            report.diagnostics.extend(prepared.iter().flat_map(|it| it.diagnostics.clone()));
-            report.launches.push(LaunchReport::skipped(&launch.name, "emu", prepared));
+            let Ok(mut prepared) = prepared.map_err(|mistakes| report.diagnostics.extend(mistakes))
+            else {
+                report.launches.push(LaunchReport::skipped(&launch.name, "emu", None));
+                continue;
+            };
+            report.diagnostics.extend(prepared.diagnostics.clone());
+            let is_unsound = findings.iter().any(|it| {
+                it.is_error() && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
+            });
+            let devices = match request.stage {
+                Stage::Launch => Runner {
+                    devices: &mut self.devices,
+                    request,
+                    program: &program,
+                    cancel,
+                    listener,
+                }
+                .choose(&prepared, is_unsound, report),
+                _ => Vec::new(),
+            };
+            let Some(&device) = devices.first() else {
+                let device = if request.stage == Stage::Launch { "hip" } else { "emu" };
+                report.launches.push(LaunchReport::skipped(
+                    &launch.name,
+                    device,
+                    Some(prepared.into()),
+                ));
+                continue;
+            };
+            self.expect_reference(
+                &launch,
+                &mut prepared,
+                device,
+                request,
+                report,
+                (cancel, listener),
+            );
+            if let Some(baseline) = &request.baseline {
+                expect_baseline(&mut prepared, device, baseline);
+            }
+            Runner { devices: &mut self.devices, request, program: &program, cancel, listener }
+                .run_all(&devices, &Arc::new(prepared), report);
         }
     }
 
@@ -75,7 +116,7 @@ impl Pipeline {
         launches
     }
 
-    fn prepare(
+    pub(super) fn prepare(
         &self,
         launch: &Launch,
         request: &Request,

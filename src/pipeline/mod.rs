@@ -8,8 +8,10 @@ pub mod codes;
 mod findings;
 mod launching;
 pub mod new_kernel;
+mod reference;
 mod report;
 mod request;
+mod running;
 pub mod samples;
 mod session;
 mod watcher;
@@ -19,20 +21,23 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::cancel::Cancel;
+use crate::device::Devices;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::launch::{self, LaunchFile};
 use building::Builder;
 use findings::Silences;
 
 pub use report::{KernelReport, LaunchReport, Progress, Report, Status, Timings};
-pub use request::{Request, Stage};
+pub use request::{Entries, Request, RunOptions, Stage};
 pub use session::{Event, Session};
 
 /// The stages, with what they keep from one revision to the next.
 #[derive(Default)]
 pub struct Pipeline {
     builder: Builder,
+    reference_builder: Builder,
     buffers: launch::Cache,
+    devices: Devices,
     /// The last launch file that could be read. Its settings stay in force while it is broken.
     settings: LaunchFile,
 }
@@ -73,6 +78,7 @@ impl Pipeline {
     /// Drops whatever was worked out from these files.
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.builder.forget(changed);
+        self.reference_builder.forget(changed);
     }
 
     /// Starts the processes that the next run will need. Call it when there is nothing else to do.
@@ -88,7 +94,12 @@ impl Pipeline {
         listener: Listener,
     ) {
         let can_launch = self.read_launch_file(request, report);
-        self.builder.run(request, &self.settings, report, &mut || None, cancel);
+        let place = request.run.remotes.first().cloned().unwrap_or_default();
+        if *self.devices.place() != place {
+            self.devices = Devices::new(place);
+        }
+        let mut local_gpu = || self.devices.local_target(cancel);
+        self.builder.run(request, &self.settings, report, &mut local_gpu, cancel);
         if request.stage >= Stage::Prepare && can_launch && report.program.is_some() {
             listener(Update::Checked(&self.tidied(report.clone())));
             let started = Instant::now();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::analysis::Analysis;
+use crate::device::Timing;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
@@ -58,6 +59,8 @@ pub struct LaunchReport {
     pub work: Work,
     /// The execution alone. On the emulator this says nothing of a GPU's time.
     pub seconds: f64,
+    /// From repeated runs on a GPU. `seconds` is then its median.
+    pub timing: Option<Timing>,
 }
 
 /// How far a launch has come.
@@ -130,6 +133,7 @@ impl LaunchReport {
             instructions: None,
             work: Work::default(),
             seconds: 0.0,
+            timing: None,
         }
     }
 

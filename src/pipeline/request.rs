@@ -1,10 +1,15 @@
 //! What the user asks of the pipeline.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
+use super::Report;
 use crate::launch::{self, Overrides};
-use crate::{analysis, toolchain};
+use crate::worker::Place;
+use crate::{analysis, device, toolchain};
 
 /// One file, and every choice that the command line or the workbench makes about it.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +28,34 @@ pub struct Request {
     pub overrides: BTreeMap<String, Overrides>,
     /// Sends a kernel to a GPU despite static errors or a guessed launch.
     pub force: bool,
+    pub run: RunOptions,
+    /// An earlier report, whose results are expected of buffers that have no `expect`.
+    pub baseline: Option<Arc<Report>>,
+}
+
+/// Where and how launches run.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub device: device::Choice,
+    /// Where the GPUs are, if not here. A sweep uses them all, and anything else the first.
+    pub remotes: Vec<Place>,
+    pub entry: Entries,
+    pub no_sanitize: bool,
+    /// For the emulator. All cores, if absent.
+    pub threads: Option<NonZero<usize>>,
+    /// For each launch. Each device has a default.
+    pub timeout: Option<Duration>,
+    /// Whether a launch that is right on a GPU is then run until its time is known.
+    pub timed: bool,
+}
+
+/// Which entries of a preloading kernel the emulator takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Entries {
+    #[default]
+    Preload,
+    Fallback,
+    Both,
 }
 
 /// How far to go. Each stage includes those before it.

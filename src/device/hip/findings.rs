@@ -154,18 +154,21 @@ fn abort_message(how: &str, stderr: &str, running: &Running) -> String {
     });
     match address {
         Some(address) => {
-            format!("the kernel faulted on the page at {address:#x}, {}", whereabouts(address, running))
+            format!(
+                "the kernel faulted on the page at {address:#x}, {}",
+                whereabouts(address, running)
+            )
         }
         None => format!("the HIP runtime aborted while the kernel ran: {said}"),
     }
 }
 
 fn whereabouts(address: u64, running: &Running) -> String {
-    let near = running.buffers.iter().zip(running.addresses).map(|(buffer, &start)| {
-        match address.checked_sub(start.saturating_add(buffer.bytes.len() as u64)) {
-            Some(past) => (past, "past the end of", &buffer.name),
-            None => (start.saturating_sub(address), "before", &buffer.name),
-        }
+    let near = running.buffers.iter().zip(running.addresses).map(|(buffer, &start)| match address
+        .checked_sub(start.saturating_add(buffer.bytes.len() as u64))
+    {
+        Some(past) => (past, "past the end of", &buffer.name),
+        None => (start.saturating_sub(address), "before", &buffer.name),
     });
     match near.min() {
         _ if address < 1 << 20 => "as if through a null pointer".into(),
@@ -176,7 +179,8 @@ fn whereabouts(address: u64, running: &Running) -> String {
 
 pub fn guard_damage(buffer: &Buffer, (first, last): (i64, i64)) -> Diagnostic {
     let (name, size) = (&buffer.name, buffer.bytes.len());
-    let message = format!("the kernel wrote to bytes {first} to {last} of `{name}`, which has {size}");
+    let message =
+        format!("the kernel wrote to bytes {first} to {last} of `{name}`, which has {size}");
     Diagnostic::error(&GUARD_DAMAGED, Origin::Hardware, message).with_help(TRY_THE_EMULATOR)
 }
 

@@ -73,8 +73,9 @@ impl Host {
             let before = self.contents.get(&buffer.contents).ok_or(Failure::Forgotten)?;
             let guarded = Guarded::upload(runtime, Arc::clone(before), buffer.poisoned)?;
             let slot = kernarg.get_mut(buffer.pointer_offset..).and_then(<[u8]>::first_chunk_mut);
-            *slot.ok_or_else(|| Failure::Other("a pointer is outside the kernarg segment".into()))? =
-                guarded.address().to_le_bytes();
+            *slot.ok_or_else(|| {
+                Failure::Other("a pointer is outside the kernarg segment".into())
+            })? = guarded.address().to_le_bytes();
             buffers.push(guarded);
         }
         let addresses = buffers.iter().map(Guarded::address).collect();

@@ -125,7 +125,8 @@ impl Hip {
         limit: Duration,
         cancel: &Cancel,
     ) -> Result<(Outcome, Vec<u64>), Box<Outcome>> {
-        let Some(metadata) = object.kernel(&dispatch.kernel).and_then(|it| it.metadata.as_ref()) else {
+        let Some(metadata) = object.kernel(&dispatch.kernel).and_then(|it| it.metadata.as_ref())
+        else {
             let message = format!("HIP cannot launch `{}`, which has no metadata", dispatch.kernel);
             let finding = Diagnostic::blocked(&HIP_ERROR, Origin::Hardware, message);
             return Err(Outcome::stopped(End::Unsupported, finding).into());
@@ -140,7 +141,8 @@ impl Hip {
         let running = Running { buffers: &dispatch.buffers, addresses: &addresses, limit };
         let seconds = (self.seconds(&Request::Run, limit, cancel))
             .map_err(|trouble| trouble.outcome(&self.place, Some(running)))?;
-        let mut outcome = self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
+        let mut outcome =
+            self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
         outcome.seconds = seconds.iter().sum();
         outcome.diagnostics.extend(banner);
         Ok((outcome, addresses))
@@ -214,14 +216,24 @@ impl Hip {
         Ok(outcome)
     }
 
-    fn seconds(&mut self, request: &Request, limit: Duration, cancel: &Cancel) -> Result<Vec<f64>, Trouble> {
+    fn seconds(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Vec<f64>, Trouble> {
         match self.call(request, limit, cancel)? {
             Response::Seconds(seconds) => Ok(seconds),
             _ => Err(unexpected()),
         }
     }
 
-    fn call(&mut self, request: &Request, limit: Duration, cancel: &Cancel) -> Result<Response, Trouble> {
+    fn call(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Response, Trouble> {
         let answer = self.worker.call(request, limit, cancel).map_err(Trouble::Worker);
         answer.and_then(|answer| answer.map_err(Trouble::Failure)).inspect_err(|_| {
             self.worker.stop();

@@ -19,7 +19,10 @@ pub enum Request {
     Run,
     Fetch,
     /// Runs the staged launch over and over.
-    Time { warm_up: Duration, measure: Duration },
+    Time {
+        warm_up: Duration,
+        measure: Duration,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

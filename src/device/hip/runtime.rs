@@ -56,7 +56,8 @@ impl Runtime {
             return Ok(());
         }
         // SAFETY: the function takes any code, and gives null or a string that lives for ever.
-        let text = unsafe { (self.0.hipGetErrorString)(code).as_ref().map(|it| CStr::from_ptr(it)) };
+        let text =
+            unsafe { (self.0.hipGetErrorString)(code).as_ref().map(|it| CStr::from_ptr(it)) };
         let text = text.unwrap_or_default().to_string_lossy().into();
         Err(Failure::Hip { call: call.into(), code, text })
     }
@@ -171,7 +172,8 @@ impl Function {
     /// Runs the kernel to its end, and gives the seconds between its events. `kernarg` must be the
     /// whole segment, because HIP up to 6.3 reads that much whatever size it is told.
     pub fn run(&self, geometry: &Geometry, kernarg: &mut [u8]) -> Result<f64, Failure> {
-        let (runtime, f, [Owned(start, _), Owned(stop, _)]) = (self.runtime, self.handle, &self.events);
+        let (runtime, f, [Owned(start, _), Owned(stop, _)]) =
+            (self.runtime, self.handle, &self.events);
         let Geometry { grid: [gx, gy, gz], workgroup: [x, y, z], lds_bytes: lds } = *geometry;
         let mut size = kernarg.len();
         // HIP_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END are 1, 2 and 3.
@@ -185,11 +187,15 @@ impl Function {
             if let Some(launch) = runtime.0.launch_timed {
                 let [gx, gy, gz] = [(gx, x), (gy, y), (gz, z)].map(|(a, b)| a.saturating_mul(b));
                 let lds = lds as usize;
-                let code = launch(f, gx, gy, gz, x, y, z, lds, stream, params, extra, *start, *stop, 0);
+                let code =
+                    launch(f, gx, gy, gz, x, y, z, lds, stream, params, extra, *start, *stop, 0);
                 runtime.check("hipExtModuleLaunchKernel", code)?;
             } else {
                 call!(runtime, hipEventRecord(*start, stream))?;
-                call!(runtime, hipModuleLaunchKernel(f, gx, gy, gz, x, y, z, lds, stream, params, extra))?;
+                call!(
+                    runtime,
+                    hipModuleLaunchKernel(f, gx, gy, gz, x, y, z, lds, stream, params, extra)
+                )?;
                 call!(runtime, hipEventRecord(*stop, stream))?;
             }
             call!(runtime, hipEventSynchronize(*stop))?;

@@ -1,0 +1,206 @@
+//! Runs one prepared launch: on which devices, by which entries, and whether the runs agree.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update};
+use crate::cancel::Cancel;
+use crate::device::{Choice, Devices, Id};
+use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
+use crate::emulator::{Entry, Options};
+use crate::launch::{self, Checked, Prepared, Verdict};
+use crate::object::Program;
+
+pub const KEPT_OFF_GPU: Code = Code {
+    name: "kept-off-gpu",
+    summary: "The launch was not sent to the GPU.",
+    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with static errors, \
+        a guessed launch, and under `--device both` a launch that faults or hangs on the emulator, \
+        therefore stay on the emulator. `--force` sends them anyway.",
+};
+
+pub const DEVICES_DIFFER: Code = Code {
+    name: "devices-differ",
+    summary: "The emulator and the GPU gave different results.",
+    explanation: "They are compared within each buffer's `tolerance`. Races, the order of atomics, \
+        missing waits and approximate instructions such as `v_rcp_f32` can all differ. If none \
+        applies, the emulator is wrong: please report it, with `wavebench doctor --self-test`.",
+};
+
+pub const ENTRIES_DIFFER: Code = Code {
+    name: "entries-differ",
+    summary: "The two entries of a preloading kernel gave different results.",
+    explanation: "Firmware that preloads starts at byte 256 with the SGPRs filled. Older firmware \
+        starts at byte 0, and the code there must load the same arguments into the same SGPRs.",
+};
+
+const EMULATOR_TIMEOUT: Duration = Duration::from_secs(30);
+const GPU_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What the runs of one program share.
+pub struct Runner<'a> {
+    pub devices: &'a mut Devices,
+    pub request: &'a Request,
+    pub program: &'a Program,
+    pub cancel: &'a Cancel,
+    pub listener: Listener<'a>,
+}
+
+impl Runner<'_> {
+    /// The devices for a launch, once the rules that protect a GPU have been applied.
+    pub fn choose(
+        &mut self,
+        prepared: &Prepared,
+        is_unsound: bool,
+        report: &mut Report,
+    ) -> Vec<Id> {
+        let choice = self.request.run.device;
+        let chosen = self.devices.select(choice, &self.program.object.target, self.cancel);
+        let devices =
+            chosen.map_err(|finding| report.diagnostics.push(finding)).unwrap_or_default();
+        let reason = match () {
+            () if self.request.force || !devices.iter().any(|id| id.is_gpu()) => return devices,
+            () if prepared.guessed => "the launch is guessed",
+            () if is_unsound => "the kernel has static errors",
+            () => return devices,
+        };
+        report.diagnostics.push(kept_off_gpu(reason, choice));
+        vec![Id::Emu]
+    }
+
+    /// Adds one entry to the report's launches for each device.
+    pub fn run_all(&mut self, devices: &[Id], prepared: &Arc<Prepared>, report: &mut Report) {
+        let mut emulated: Option<Checked> = None;
+        for &id in devices {
+            let mut entry =
+                LaunchReport::skipped(&prepared.name, &id.name(), Some(prepared.clone()));
+            let verdict = emulated.as_ref().map(|checked| checked.verdict);
+            if matches!(verdict, Some(Verdict::Fault | Verdict::Timeout)) && !self.request.force {
+                let reason = "it did not finish on the emulator";
+                report.diagnostics.push(kept_off_gpu(reason, self.request.run.device));
+                report.launches.push(entry);
+                continue;
+            }
+            let mut checked = self.run(id, prepared);
+            if let Some(emulated) = &emulated {
+                checked.work = emulated.work;
+                let difference = checked.hold_against(emulated, ["on the GPU", "on the emulator"]);
+                let finding = |text| Diagnostic::error(&DEVICES_DIFFER, Origin::Hardware, text);
+                checked.diagnostics.extend(difference.into_iter().map(finding));
+            }
+            if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
+                let options = self.options(id, Entry::default());
+                match self.devices.get(id).time(
+                    self.program,
+                    &prepared.dispatch,
+                    &options,
+                    self.cancel,
+                ) {
+                    Ok(timing) => entry.timing = timing,
+                    Err(stopped) => checked = launch::verify(prepared, *stopped),
+                }
+            }
+            if prepared.guessed {
+                excuse_the_guess(&mut checked);
+            }
+            let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
+            report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
+            let Checked { verdict, instructions, work, seconds, .. } = checked;
+            let seconds = entry.timing.map_or(seconds, |timing| timing.median);
+            let buffers = checked.buffers.clone();
+            report.launches.push(LaunchReport {
+                verdict,
+                buffers,
+                instructions,
+                work,
+                seconds,
+                ..entry
+            });
+            emulated = Some(checked);
+        }
+    }
+
+    /// Runs on one device. Only the emulator can choose its entry.
+    pub fn run(&mut self, id: Id, prepared: &Prepared) -> Checked {
+        let kernel = self.program.object.kernel(&prepared.dispatch.kernel);
+        let has_two = id == Id::Emu && kernel.is_some_and(|it| it.preload_entry().is_some());
+        match self.request.run.entry {
+            Entries::Both if has_two => self.run_both_entries(prepared),
+            Entries::Fallback => self.run_once(id, Entry::Fallback, prepared),
+            _ => self.run_once(id, Entry::Preload, prepared),
+        }
+    }
+
+    /// The result is the preload entry's, unless only the fallback entry fails.
+    fn run_both_entries(&mut self, prepared: &Prepared) -> Checked {
+        let [mut preload, mut fallback] =
+            [Entry::Preload, Entry::Fallback].map(|entry| self.run_once(Id::Emu, entry, prepared));
+        let is_new = |it: &Diagnostic| {
+            !preload.diagnostics.iter().any(|old| (&old.code, &old.span) == (&it.code, &it.span))
+        };
+        fallback.diagnostics.retain(is_new);
+        for finding in &mut fallback.diagnostics {
+            finding.message.insert_str(0, "from the fallback entry, ");
+        }
+        let sides = ["from the fallback entry", "from the preload entry"];
+        let kernel = &prepared.dispatch.kernel;
+        let finding = |text| {
+            Diagnostic::error(&ENTRIES_DIFFER, Origin::Emulator, text)
+                .at(self.program.source.label(kernel))
+        };
+        let differences = fallback.hold_against(&preload, sides).into_iter().map(finding);
+        let mut diagnostics = std::mem::take(&mut preload.diagnostics);
+        diagnostics.extend(fallback.diagnostics.drain(..).chain(differences));
+        let only_fallback = fallback.verdict != preload.verdict && !preload.verdict.is_failure();
+        Checked { diagnostics, ..if only_fallback { fallback } else { preload } }
+    }
+
+    fn run_once(&mut self, id: Id, entry: Entry, prepared: &Prepared) -> Checked {
+        let (options, listener) = (self.options(id, entry), self.listener);
+        let mut progress = |progress: crate::emulator::Progress| {
+            let launch = prepared.name.clone();
+            let (workgroups_done, workgroups) = (progress.done, progress.total);
+            listener(Update::Progress(Progress { launch, workgroups_done, workgroups }));
+        };
+        let device = self.devices.get(id);
+        let outcome =
+            device.run(self.program, &prepared.dispatch, &options, self.cancel, &mut progress);
+        launch::verify(prepared, outcome)
+    }
+
+    fn options(&self, id: Id, entry: Entry) -> Options {
+        let run = &self.request.run;
+        let timeout =
+            run.timeout.or(Some(if id.is_gpu() { GPU_TIMEOUT } else { EMULATOR_TIMEOUT }));
+        Options {
+            entry,
+            threads: run.threads,
+            sanitize: !run.no_sanitize,
+            timeout,
+            ..Options::default()
+        }
+    }
+}
+
+/// A warning for whoever asked for the GPU by name.
+fn kept_off_gpu(reason: &str, choice: Choice) -> Diagnostic {
+    let severity = if choice == Choice::Auto { Severity::Note } else { Severity::Warning };
+    let message = format!("this did not go to the GPU, because {reason}");
+    Diagnostic::new(severity, &KEPT_OFF_GPU, Origin::Launch, message)
+        .with_help("`--force` sends it")
+}
+
+/// Made-up sizes can make a sound kernel stray out of its buffers.
+fn excuse_the_guess(checked: &mut Checked) {
+    if checked.verdict == Verdict::Timeout {
+        return;
+    }
+    let is_excused =
+        |it: &&mut Diagnostic| it.is_error() && it.origin == Origin::Emulator && !it.blocking;
+    for finding in checked.diagnostics.iter_mut().filter(is_excused) {
+        finding.severity = Severity::Warning;
+        if checked.verdict == Verdict::Fault {
+            checked.verdict = Verdict::Skipped;
+        }
+    }
+}
