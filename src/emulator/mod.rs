@@ -7,6 +7,8 @@
 mod code;
 mod context;
 mod control;
+#[cfg(test)]
+mod coverage;
 mod entry;
 mod fault;
 mod grid;
