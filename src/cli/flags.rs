@@ -35,12 +35,18 @@ pub struct BuildFlags {
     /// Define an assembler symbol, or a macro for a compiled source
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     defines: Vec<(String, String)>,
-    /// Only this kernel
+    /// Only this kernel. Part of its name will do, mangled or not
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// The launch file [default: STEM.launch.yaml beside the source]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     launch: Option<PathBuf>,
+    /// Have the compiler preload each kernel's first N arguments into SGPRs
+    #[arg(long, value_name = "N")]
+    preload: Option<u32>,
+    /// Pass an option to the compiler, such as --cflag=-ffast-math
+    #[arg(long = "cflag", value_name = "OPTION", allow_hyphen_values = true)]
+    cflags: Vec<String>,
     /// Whether LLVM runs as a library or as clang
     #[arg(long, value_name = "HOW", default_value = "auto")]
     assembler: toolchain::Choice,
@@ -116,6 +122,8 @@ impl BuildFlags {
                 includes: self.includes.clone(),
                 defines,
                 kernel: self.kernel.clone(),
+                preload: self.preload,
+                cflags: self.cflags.clone(),
                 ..Default::default()
             },
             assembler: self.assembler,

@@ -5,12 +5,15 @@
 
 mod build;
 mod check;
+mod disasm;
 mod doctor;
 mod explain;
+mod export;
 mod findings;
 mod flags;
 mod json;
 mod layout;
+mod list;
 mod manual;
 mod new;
 mod output;
@@ -63,6 +66,12 @@ enum Command {
     New(new::Args),
     /// Write the linked code object
     Build(build::Args),
+    /// List the targets and kernels in a file; --target and --kernel filter them
+    List(list::Args),
+    /// Write complete source that builds again
+    Disasm(disasm::Args),
+    /// Write each kernel's code object, ISA, metadata and resource figures
+    Export(export::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -98,6 +107,9 @@ pub fn main() -> ExitCode {
         Some(Command::Plan(args)) => plan::main(args),
         Some(Command::New(args)) => new::main(args),
         Some(Command::Build(args)) => build::main(args),
+        Some(Command::List(args)) => list::main(args),
+        Some(Command::Disasm(args)) => disasm::main(args),
+        Some(Command::Export(args)) => export::main(args),
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),

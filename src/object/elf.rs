@@ -62,6 +62,9 @@ const NOTE_METADATA: u32 = 32;
 /// Everything in a code object but its kernels.
 pub(super) fn parse(bytes: Vec<u8>) -> Result<CodeObject, ObjectError> {
     let (version, target) = identify(&bytes)?;
+    if is_relocatable(&bytes) {
+        return Err(ObjectError::Relocatable);
+    }
     let file = File::parse(&bytes).map_err(ObjectError::damaged)?;
     let mut budget = Budget(bytes.len().saturating_mul(8));
     let sections = sections(&file, &mut budget)?;
@@ -80,6 +83,21 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<CodeObject, ObjectError> {
     })
 }
 
+pub(super) fn peek(bytes: &[u8]) -> Result<(Target, Vec<String>), ObjectError> {
+    let (_, target) = identify(bytes)?;
+    let file = File::parse(bytes).map_err(ObjectError::damaged)?;
+    let (symbols, _) = symbols(&file, &mut Budget(bytes.len().saturating_mul(8)))?;
+    Ok((
+        target,
+        symbols.iter().filter_map(|it| Some(it.name.strip_suffix(".kd")?.into())).collect(),
+    ))
+}
+
+/// Whether an ELF file has yet to be linked.
+pub fn is_relocatable(bytes: &[u8]) -> bool {
+    elf::FileHeader64::<LittleEndian>::parse(bytes).is_ok_and(|it| it.e_type(LE) == elf::ET_REL)
+}
+
 fn identify(bytes: &[u8]) -> Result<(u32, Target), ObjectError> {
     if !bytes.starts_with(&elf::ELFMAG) {
         return Err(ObjectError::NotElf);
@@ -95,7 +113,6 @@ fn identify(bytes: &[u8]) -> Result<(u32, Target), ObjectError> {
     match u32::from(header.e_ident.abi_version) + 2 {
         version @ ..4 => Err(ObjectError::OldVersion(version)),
         version @ 7.. => Err(ObjectError::NewVersion(version)),
-        _ if header.e_type(LE) == elf::ET_REL => Err(ObjectError::Relocatable),
         version => Ok((version, Target::from_elf_flags(header.e_flags(LE).0)?)),
     }
 }

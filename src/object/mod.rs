@@ -3,11 +3,13 @@
 //! Any bytes at all give a value or an [`ObjectError`], with memory bounded by their length. What
 //! is merely odd or inconsistent is kept as it is, for the checks to speak of.
 
+mod container;
 mod descriptor;
 mod elf;
 mod image;
 mod lines;
 mod metadata;
+mod names;
 mod program;
 mod source_map;
 
@@ -15,11 +17,13 @@ use std::ops::Range;
 
 use crate::isa::{Target, TargetError};
 
+pub use container::{for_each_object, is_binary};
 pub use descriptor::{Descriptor, UserSgpr};
-pub use elf::{Section, Symbol, SymbolKind};
+pub use elf::{Section, Symbol, SymbolKind, is_relocatable};
 pub use image::{Relocation, Segment};
 pub use lines::{LineRow, LineTable};
 pub use metadata::{Argument, KernelMetadata, Metadata};
+pub use names::{NameMatch, demangled};
 pub use program::{Located, Program};
 pub use source_map::{MacroCall, Node, Outline, SourceFile, SourceMap, Stretch};
 
@@ -100,6 +104,11 @@ impl CodeObject {
         let mut object = elf::parse(bytes)?;
         object.kernels = object.find_kernels()?;
         Ok(object)
+    }
+
+    /// The target and the kernels' names, without reading the rest. It takes relocatable objects too.
+    pub fn peek(bytes: &[u8]) -> Result<(Target, Vec<String>), ObjectError> {
+        elf::peek(bytes)
     }
 
     /// The kernel that its descriptor or its metadata calls `name`.

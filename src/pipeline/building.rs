@@ -54,6 +54,7 @@ impl Builder {
         report.diagnostics.extend(built.diagnostics);
         report.files.extend(built.files);
         (report.target, report.timings) = (built.target, built.timings);
+        (report.kind, report.offers) = (built.kind, built.offers);
         (report.program, report.kernels) = (built.program, built.kernels);
     }
 
@@ -82,6 +83,8 @@ impl Builder {
             target: built.target,
             program: built.program.map(Arc::new),
             files: built.inputs,
+            kind: built.kind,
+            offers: built.offers.into(),
             ..Report::default()
         };
         report.timings.build = started.elapsed().as_secs_f64();
@@ -116,9 +119,16 @@ fn chosen_kernels<'a>(program: &'a Program, job: &Job) -> Result<&'a [Kernel], B
             )
         }
         None => return Ok(kernels),
-        Some(name) => match program.object.kernel(name) {
-            Some(kernel) => return Ok(std::slice::from_ref(kernel)),
-            None => not_found("kernel", name, kernels.iter().map(|kernel| kernel.name.as_str())),
+        Some(name) => match program.object.kernels_matching(name)[..] {
+            [kernel] => return Ok(std::slice::from_ref(kernel)),
+            [] => not_found("kernel", name, kernels.iter().map(|kernel| kernel.name.as_str())),
+            ref several => {
+                let names =
+                    listed(several.iter().take(8).map(|kernel| format!("`{}`", kernel.name)));
+                let message = format!("`{name}` fits {} kernels", several.len());
+                Diagnostic::blocked(&NOT_FOUND, Origin::Launch, message)
+                    .with_help(format!("give more of the name; they include {names}"))
+            }
         },
     };
     Err(Box::new(finding.at(Span::file(job.path.as_path()))))

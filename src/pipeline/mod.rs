@@ -27,6 +27,7 @@ use crate::launch::{self, LaunchFile};
 use building::Builder;
 use findings::Silences;
 
+pub use building::job;
 pub use report::{KernelReport, LaunchReport, Progress, Report, Status, Timings};
 pub use request::{Entries, Request, RunOptions, Stage};
 pub use session::{Event, Session};

@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
 use crate::object::{Kernel, Program};
+use crate::toolchain::{Kind, Offer};
 
 /// The outcome of one request. Clones are cheap.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,10 @@ pub struct Report {
     /// How many more there would be, had the user not silenced them.
     pub silenced: usize,
     pub target: Option<Target>,
+    /// What the main file holds.
+    pub kind: Kind,
+    /// The code objects of a binary, of which `program` is one.
+    pub offers: Arc<[Offer]>,
     /// Absent when the build failed.
     pub program: Option<Arc<Program>>,
     /// The kernels that were checked: the chosen one, or all.

@@ -7,7 +7,7 @@ use super::messages::{self, Context};
 use super::source::{Source, is_name_char};
 use super::{Build, refuse};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::object::{CodeObject, Program, SourceFile};
+use crate::object::{CodeObject, Program, SourceFile, SourceMap};
 
 impl Build<'_> {
     pub(super) fn assemble(&mut self, file: SourceFile) -> Result<Program, Stop> {
@@ -29,12 +29,22 @@ impl Build<'_> {
 
     /// Links an object. If it was assembled from `source`, errors get their lines.
     pub(super) fn link(&mut self, relocatable: &[u8], source: &Source) -> Result<CodeObject, Stop> {
+        self.link_mapped(relocatable, source, &|object| source.map(object))
+    }
+
+    pub(super) fn link_mapped(
+        &mut self,
+        relocatable: &[u8],
+        source: &Source,
+        map: &dyn Fn(&CodeObject) -> SourceMap,
+    ) -> Result<CodeObject, Stop> {
         let linker = self.toolchain.backends.linker()?;
         let linked =
             linker.link(relocatable, self.cancel).map_err(|it| failed("the linker", it))?;
         let relinked =
             linked.product.is_none().then(|| linker.link_anyway(relocatable, self.cancel));
-        let causes = relinked.flatten().map(|object| messages::symbols::explain(source, object));
+        let causes =
+            relinked.flatten().map(|object| messages::symbols::explain(source, object, map));
         let causes = causes.filter(|causes| !causes.is_empty());
         self.built.diagnostics.extend(causes.unwrap_or_else(|| messages::linker(&linked.log)));
         self.parse(linked.product.ok_or_else(|| self.silent_failure(&linked.log))?)

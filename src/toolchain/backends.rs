@@ -124,6 +124,12 @@ impl Backends {
         decoded
     }
 
+    /// The first clang that knows the target.
+    pub fn compiler(&mut self, target: Target, cancel: &Cancel) -> Option<PathBuf> {
+        let mut clangs = self.candidates.iter_mut().filter(|it| !it.assembler.is_in_process());
+        clangs.find_map(|it| it.verdict(target, cancel).is_ok().then(|| it.assembler.path().into()))
+    }
+
     pub fn linker(&mut self) -> Result<&mut Linker, Stop> {
         self.linker
             .as_mut()

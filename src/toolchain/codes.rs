@@ -1,11 +1,14 @@
 //! The kinds of finding that a build raises. Most come from more than one stage of it.
 
+use super::compile::COMPILER;
+use super::disasm::ROUND_TRIP;
 use super::messages::{ABSOLUTE, DESCRIPTOR, LISTING, METADATA, UNDEFINED, VERSION_2};
 use crate::diagnostic::Code;
 
 pub const CODES: &[Code] = &[
     INPUT,
     SYNTAX,
+    COMPILER,
     DESCRIPTOR,
     METADATA,
     UNDEFINED,
@@ -19,6 +22,7 @@ pub const CODES: &[Code] = &[
     TOO_LARGE,
     NO_TOOLCHAIN,
     CRASH,
+    ROUND_TRIP,
 ];
 
 pub const INPUT: Code = Code {

@@ -103,6 +103,13 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Field {
+    /// Whether it is 0 by default and in nearly every kernel, so that it can go unsaid.
+    pub fn is_rare(&self) -> bool {
+        const RARE: [&str; 8] =
+            ["exception_", "float_round", "fp16_", "tg_", "shared_", "inst_", "named_", "round_"];
+        RARE.iter().any(|prefix| self.name.starts_with(prefix))
+    }
+
     /// Its value in a descriptor.
     pub fn read(&self, descriptor: &[u8; 64]) -> u32 {
         let bit = |index: usize| u32::from(descriptor[index / 8] >> (index % 8) & 1);

@@ -6,10 +6,14 @@
 mod assemble;
 mod assembler;
 mod backends;
+mod binary;
 mod codes;
+mod compile;
 mod decode;
 mod directives;
+mod disasm;
 mod discover;
+mod input;
 mod linker;
 mod llvm;
 mod messages;
@@ -22,7 +26,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
@@ -33,14 +37,21 @@ use codes::{INPUT, TOO_LARGE};
 use decode::{CODE_LIMIT_BYTES, Decoder};
 
 pub use backends::Choice;
+pub use binary::{Offer, serves, targets};
 pub use codes::{CODES, TARGET};
+pub use disasm::{Listing, Row, metadata_yaml};
+pub use input::{Kind, Language};
 pub use llvm::serve;
 pub use survey::{Survey, Surveyed, survey};
+
+/// ROCm's largest libraries are about half of this.
+const BINARY_LIMIT_BYTES: u64 = 4 << 30;
 
 /// The tools on this machine, and what they have taught us so far. Keep one for a session.
 pub struct Toolchain {
     backends: Backends,
     decoder: Decoder,
+    missing: compile::Missing,
 }
 
 /// What to build.
@@ -56,6 +67,10 @@ pub struct Job {
     pub defines: Vec<(String, String)>,
     /// Chooses among the code objects of a file that holds several.
     pub kernel: Option<String>,
+    /// How many of each kernel's arguments the compiler should preload.
+    pub preload: Option<u32>,
+    /// More options for the compiler.
+    pub cflags: Vec<String>,
 }
 
 /// All that a build worked out. A cancelled one has neither a program nor an error.
@@ -66,6 +81,9 @@ pub struct Built {
     pub diagnostics: Vec<Diagnostic>,
     /// Every file that was read or looked for, the main one first.
     pub inputs: Vec<PathBuf>,
+    pub kind: Kind,
+    /// The code objects that a binary holds, of which `program` is one.
+    pub offers: Vec<Offer>,
 }
 
 /// One build under way.
@@ -80,7 +98,11 @@ struct Build<'a> {
 impl Toolchain {
     /// Looks for LLVM, but starts nothing.
     pub fn new(choice: Choice) -> Self {
-        Self { backends: Backends::find(choice), decoder: Decoder::default() }
+        Self {
+            backends: Backends::find(choice),
+            decoder: Decoder::default(),
+            missing: Default::default(),
+        }
     }
 
     /// Starts the processes for the next build, so that it need not wait for them to load.
@@ -95,33 +117,101 @@ impl Toolchain {
         local_gpu: &mut dyn FnMut() -> Option<Target>,
         cancel: &Cancel,
     ) -> Built {
+        let (program, built) = self.attempt(job, local_gpu, cancel, |build| build.run());
+        Built { program, ..built }
+    }
+
+    /// Finds the code objects of a file without decoding any. A source is built, and offers one.
+    pub fn list(&mut self, job: &Job, cancel: &Cancel) -> Built {
+        let (_, built) = self.attempt(job, &mut || None, cancel, |build| {
+            if Kind::of_file(&job.path) == Kind::Binary {
+                let bytes = build.read()?;
+                return build.take_stock(&bytes).map(drop);
+            }
+            let object = build.run()?.object;
+            let kernels = object.kernels.into_iter().map(|kernel| kernel.name).collect();
+            build.built.offers.push(Offer { target: object.target, kernels });
+            Ok(())
+        });
+        built
+    }
+
+    /// The optimised LLVM IR of a source in `language`, or why there is none.
+    pub fn ir(
+        &mut self,
+        job: &Job,
+        language: Language,
+        target: Target,
+    ) -> Result<Vec<u8>, Vec<Diagnostic>> {
+        let work = |build: &mut Build| build.emit_ir(language, target);
+        let (ir, built) = self.attempt(job, &mut || None, &Cancel::default(), work);
+        ir.ok_or(built.diagnostics)
+    }
+
+    /// A source that builds to the same code as `program`, which came from `path`. The findings say
+    /// where it falls short.
+    pub fn source_of(
+        &mut self,
+        program: &Program,
+        path: &Path,
+        cancel: &Cancel,
+    ) -> (Option<String>, Vec<Diagnostic>) {
+        let job = Job { path: path.into(), ..Job::default() };
+        let (text, built) =
+            self.attempt(&job, &mut || None, cancel, |build| build.write_source(program));
+        (text, built.diagnostics)
+    }
+
+    fn attempt<T>(
+        &mut self,
+        job: &Job,
+        local_gpu: &mut dyn FnMut() -> Option<Target>,
+        cancel: &Cancel,
+        work: impl FnOnce(&mut Build) -> Result<T, Stop>,
+    ) -> (Option<T>, Built) {
         let built = Built { inputs: vec![job.path.clone()], ..Built::default() };
         let mut build = Build { toolchain: self, job, local_gpu, cancel, built };
-        let result = build.run();
+        let result = work(&mut build);
         let mut built = build.built;
-        match result {
-            Ok(program) => built.program = Some(program),
-            Err(stop) => built.diagnostics.extend(stop.map(|finding| *finding)),
-        }
+        let result = result.map_err(|stop| built.diagnostics.extend(stop.map(|finding| *finding)));
         for finding in &mut built.diagnostics {
             finding.span.get_or_insert_with(|| Span::file(job.path.as_path()));
         }
-        built
+        (result.ok(), built)
     }
 }
 
 impl Build<'_> {
     fn run(&mut self) -> Result<Program, Stop> {
+        let bytes = self.read()?;
+        match self.built.kind {
+            Kind::Binary => self.open_binary(&bytes),
+            Kind::Compiled(language) => self.compile(&bytes, language),
+            Kind::Assembly if input::is_opaque(&bytes) => Err(unusable(
+                "this is not a source, a code object, an offload bundle or a host binary",
+            )),
+            Kind::Assembly => {
+                self.toolchain.warm_up();
+                self.assemble(SourceFile::new(self.job.path.as_path(), &bytes))
+            }
+        }
+    }
+
+    /// Reads the main file, and notes its kind.
+    fn read(&mut self) -> Result<Vec<u8>, Stop> {
         let path = self.job.path.as_path();
-        let read = || source::read_file(path, source::SOURCE_LIMIT_BYTES);
-        let bytes = self
-            .job
-            .contents
-            .clone()
-            .map_or_else(read, Ok)
+        let read = || {
+            let is_binary = Kind::of_file(path) == Kind::Binary;
+            source::read_file(
+                path,
+                if is_binary { BINARY_LIMIT_BYTES } else { source::SOURCE_LIMIT_BYTES },
+            )
+        };
+        let bytes = self.job.contents.clone().map_or_else(read, Ok);
+        let bytes = bytes
             .map_err(|error| unusable(format!("cannot read `{}`: {error}", path.display())))?;
-        self.toolchain.warm_up();
-        self.assemble(SourceFile::new(path, &bytes))
+        self.built.kind = Kind::of(path, &bytes);
+        Ok(bytes)
     }
 
     /// The target to build for, given the one that the job or the file names.
@@ -149,7 +239,7 @@ impl Build<'_> {
             let message = format!("the code is over the limit of {} MiB", CODE_LIMIT_BYTES >> 20);
             return Err(refuse(Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, message)));
         }
-        let Toolchain { backends, decoder } = self.toolchain;
+        let Toolchain { backends, decoder, .. } = self.toolchain;
         let code = decoder.decode(&object, backends, self.cancel)?;
         Ok(Program { object, code, source })
     }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
 use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE};
-use super::source::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL, Role, Source, Statement};
+use super::source::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL, Role, Source, Statement, words};
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
 
@@ -126,7 +126,7 @@ impl Context<'_> {
             let operands = code.split_once([' ', '\t']).map_or("", |(_, operands)| operands);
             let expression =
                 rest.unwrap_or(operands).split([',', ';', ']']).next().unwrap_or_default();
-            let Some(name) = symbols::words(expression).find(is_unknown) else { return finding };
+            let Some(name) = words(expression).find(is_unknown) else { return finding };
             return finding.with_help(format!(
                 "nothing defines `{name}`; give it a value with `-D {name}=VALUE` or `.set`"
             ));

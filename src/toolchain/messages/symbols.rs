@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::add;
 use crate::diagnostic::{Code, Diagnostic, Edit, Origin, Span, closest};
-use crate::object::{CodeObject, Relocation};
-use crate::toolchain::source::{Source, Statement, is_name_char};
+use crate::object::{CodeObject, Relocation, SourceMap};
+use crate::toolchain::source::{Source, Statement, words};
 
 pub const UNDEFINED: Code = Code {
     name: "undefined-symbol",
@@ -29,10 +29,14 @@ const REGISTER_NAMES: [&str; 9] =
     ["vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "scc", "null", "off"];
 
 /// What is wrong with the relocations of an object that was linked in spite of errors.
-pub fn explain(source: &Source, linked: Vec<u8>) -> Vec<Diagnostic> {
+pub fn explain(
+    source: &Source,
+    linked: Vec<u8>,
+    map: &dyn Fn(&CodeObject) -> SourceMap,
+) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     let uses = uses(&linked).unwrap_or_default();
-    let map = CodeObject::parse(linked).map(|object| source.map(&object)).unwrap_or_default();
+    let map = CodeObject::parse(linked).map(|object| map(&object)).unwrap_or_default();
     let names = defined_names(source);
     for Relocation { address, kind, symbol, symbol_address, .. } in uses {
         let (name, span) = (symbol.unwrap_or_default(), map.span(address));
@@ -124,10 +128,4 @@ pub fn defined_names(source: &Source) -> FxHashSet<&str> {
     }
     names.retain(|name| !name.contains('\\'));
     names
-}
-
-/// The words of an operand list that could be symbols.
-pub fn words(operands: &str) -> impl Iterator<Item = &str> {
-    let words = operands.split(|c| !is_name_char(c) || c == '@');
-    words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
 }

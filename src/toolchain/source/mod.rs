@@ -20,7 +20,7 @@ use crate::diagnostic::{Code, Diagnostic, Origin, Span};
 use crate::object::SourceFile;
 
 pub use instrument::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL};
-pub use statement::{Role, Statement, is_name_char, quoted, strings};
+pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
 
 /// The most text that a source may hold, with every include written out.
 pub const SOURCE_LIMIT_BYTES: u64 = 64 << 20;

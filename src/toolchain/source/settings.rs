@@ -1,12 +1,11 @@
 //! What a source says of how it must be assembled: target, code object version and wave size.
 
-use super::{Role, Source, Statement, is_name_char, strings};
+use super::{Role, Source, Statement, names_half, strings};
 use crate::diagnostic::{Diagnostic, Edit, Origin};
 use crate::isa::{Generation, Target, TargetError};
-use crate::toolchain::assembler::Settings;
+use crate::toolchain::assembler::{Settings, TRIPLE};
 use crate::toolchain::codes::{SYNTAX, TARGET};
 
-const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 const DEFAULT_VERSION: u32 = 5;
 
 impl Source {
@@ -44,7 +43,7 @@ impl Source {
                 Ok(Some(chosen))
             }
             (Ok(own), None) => {
-                let new = format!("{TRIPLE}{own}");
+                let new = format!("{TRIPLE}--{own}");
                 if *id != new {
                     let text = format!("read as `{new}`; not every LLVM takes this spelling");
                     let edit = Edit::Replace { old: id.clone(), new };
@@ -117,17 +116,9 @@ impl Source {
         first.into_iter().chain(sizes.into_iter().find(|&size| Some(size) != first)).collect()
     }
 
-    /// Whether an operand is half a register, such as `v1.h`. LLVM takes either those or whole
-    /// registers for 16-bit operands, and must be told which.
+    /// LLVM takes either halves or whole registers for 16-bit operands, and must be told which.
     fn names_halves(&self) -> bool {
-        let has_half = |code: &str| {
-            code.match_indices('.').any(|(dot, _)| {
-                let after = code[dot + 1..].strip_prefix(['l', 'h']);
-                code[..dot].ends_with(|c: char| c.is_ascii_digit() || c == ']' || c == ')')
-                    && after.is_some_and(|after| !after.starts_with(is_name_char))
-            })
-        };
         let mut code = self.statements.iter().filter(|it| it.role == Role::Ordinary);
-        code.any(|it| !it.is(&[".include", ".file", ".ascii", ".asciz"]) && has_half(it.operands()))
+        code.any(|it| !it.operands().starts_with('"') && names_half(it.operands()))
     }
 }

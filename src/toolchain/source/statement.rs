@@ -90,6 +90,21 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$' | '@' | '?')
 }
 
+/// The words of an operand list that could be symbols.
+pub fn words(operands: &str) -> impl Iterator<Item = &str> {
+    let words = operands.split(|c| !is_name_char(c) || c == '@');
+    words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+/// Whether an operand is half a register, such as `v1.h`.
+pub fn names_half(operands: &str) -> bool {
+    operands.match_indices('.').any(|(dot, _)| {
+        let after = operands[dot + 1..].strip_prefix(['l', 'h']);
+        operands[..dot].ends_with(|c: char| c.is_ascii_digit() || c == ']' || c == ')')
+            && after.is_some_and(|after| !after.starts_with(is_name_char))
+    })
+}
+
 /// The length of the name at the start of `text`. It may be quoted or hold macro arguments.
 fn name_length(text: &str) -> usize {
     if text.starts_with('"') {

@@ -1,0 +1,59 @@
+//! `wavebench disasm`: any input as a source that builds again, or as a listing.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueHint;
+use serde::Serialize;
+
+use super::build::write_output;
+use super::flags::Input;
+use super::json;
+use super::output::{print_findings, print_plain};
+use crate::cancel::Cancel;
+use crate::pipeline::{self, Stage, Status};
+use crate::toolchain::{Listing, Toolchain};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Where to write it [default: standard output]
+    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// Write addresses, encodings and source lines, for reading and not for building
+    #[arg(long)]
+    listing: bool,
+}
+
+#[derive(Serialize)]
+struct Extra {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+}
+
+pub fn main(Args { input, output, listing }: Args) -> Result<Status> {
+    let request = input.request(Stage::Build);
+    let mut report = pipeline::run(&request);
+    let mut text = report.program.clone().and_then(|program| {
+        if listing {
+            return Some(Listing::of(&program).render(&program, 0..program.code.len()));
+        }
+        let mut toolchain = Toolchain::new(request.assembler);
+        let (text, findings) = toolchain.source_of(&program, &request.job.path, &Cancel::default());
+        report.diagnostics.extend(findings);
+        text
+    });
+    if let Some(path) = &output
+        && let Some(text) = text.take()
+    {
+        write_output(path, text.as_bytes(), &report)?;
+    }
+    if input.json {
+        json::print(&report, Extra { text })?;
+    } else {
+        print_findings(&report)?;
+        print_plain(&text.unwrap_or_default())?;
+    }
+    Ok(report.status())
+}

@@ -1,0 +1,70 @@
+//! `wavebench list`: the targets and kernels that a file holds.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::flags::Input;
+use super::json::Json;
+use super::output::{print, print_findings};
+use crate::cancel::Cancel;
+use crate::diagnostic::{Diagnostic, Origin, Span, listed, printable};
+use crate::isa::Target;
+use crate::launch::LaunchFile;
+use crate::object::{NameMatch, demangled};
+use crate::pipeline::{self, Report, Stage, Status, codes};
+use crate::toolchain::{self, Job, Offer, Toolchain};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: &'a str,
+    demangled: Cow<'a, str>,
+    target: Target,
+}
+
+pub fn main(Args { input }: Args) -> Result<Status> {
+    let request = input.request(Stage::Build);
+    let job =
+        pipeline::job(&request, &LaunchFile::load(&request.launch_path()).unwrap_or_default());
+    let built = Toolchain::new(request.assembler).list(&job, &Cancel::default());
+    let kernels = matching(&built.offers, &request.job);
+    let mut report = Report::default();
+    report.diagnostics = built.diagnostics;
+    if kernels.is_empty() && !built.offers.is_empty() {
+        let targets = listed(toolchain::targets(built.offers.iter()));
+        let message = format!("found no such kernel; the file holds code for {targets}");
+        let finding = Diagnostic::blocked(&codes::NOT_FOUND, Origin::Assembler, message);
+        report.diagnostics.push(finding.at(Span::file(job.path)));
+    }
+    if input.json {
+        Json::new(&report, kernels, [(); 0], ()).print()?;
+    } else {
+        print_findings(&report)?;
+        let width = kernels.iter().map(|it| it.target.to_string().len()).max().unwrap_or(0);
+        let line = |Listed { name, demangled, target }: &Listed| {
+            let symbol = if name == demangled { String::new() } else { format!("  {name}") };
+            printable(&format!("{target:width$}  {demangled}{symbol}\n")).into_owned()
+        };
+        print(&kernels.iter().map(line).collect::<String>())?;
+    }
+    Ok(report.status())
+}
+
+fn matching<'a>(offers: &'a [Offer], job: &Job) -> Vec<Listed<'a>> {
+    let offers = offers
+        .iter()
+        .filter(|it| job.target.is_none_or(|wanted| toolchain::serves(it.target, wanted)));
+    let all = offers.flat_map(|offer| offer.kernels.iter().map(|name| (name, offer.target)));
+    all.filter(|(name, _)| {
+        job.kernel.as_ref().is_none_or(|it| NameMatch::of(name, it) != NameMatch::None)
+    })
+    .map(|(name, target)| Listed { name, demangled: demangled(name), target })
+    .collect()
+}

@@ -1,0 +1,76 @@
+//! Kernel names as people read and type them.
+
+use std::borrow::Cow;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+use super::{CodeObject, Kernel};
+
+/// Substitutions let a short name stand for a vast one.
+const DEMANGLED_LIMIT_BYTES: usize = 1 << 14;
+
+/// The C++ name that `symbol` encodes, without its parameters, or else `symbol` itself.
+pub fn demangled(symbol: &str) -> Cow<'_, str> {
+    struct Capped(String);
+    impl std::fmt::Write for Capped {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > DEMANGLED_LIMIT_BYTES { Err(std::fmt::Error) } else { Ok(()) }
+        }
+    }
+    let demangle = || {
+        let (mut name, options) =
+            (Capped(String::new()), DemangleOptions::new().no_params().no_return_type());
+        Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?;
+        Some(name.0)
+    };
+    symbol.starts_with("_Z").then(demangle).flatten().map_or(symbol.into(), Cow::Owned)
+}
+
+/// How well a kernel's name answers to what the user typed. The best sorts last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NameMatch {
+    None,
+    /// The filter is part of the symbol or of the demangled name.
+    Part,
+    Whole,
+}
+
+impl NameMatch {
+    pub fn of(symbol: &str, filter: &str) -> Self {
+        let names = [symbol.into(), demangled(symbol)];
+        if names.iter().any(|name| name == filter) {
+            Self::Whole
+        } else if names.iter().any(|name| name.contains(filter)) {
+            Self::Part
+        } else {
+            Self::None
+        }
+    }
+}
+
+impl CodeObject {
+    /// The kernel of that name or, failing that, those that answer best to it as a filter.
+    pub fn kernels_matching(&self, filter: &str) -> Vec<&Kernel> {
+        if let Some(kernel) = self.kernel(filter) {
+            return vec![kernel];
+        }
+        let fit = |kernel: &Kernel| NameMatch::of(&kernel.name, filter);
+        let best = self.kernels.iter().map(fit).max().filter(|&best| best != NameMatch::None);
+        self.kernels.iter().filter(|kernel| Some(fit(kernel)) == best).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_matches_either_form_of_a_name() {
+        let symbol = "_ZN4blas4axpyIfEEvPT_";
+        assert_eq!([demangled(symbol), demangled("i")], ["blas::axpy<float>", "i"]);
+        let matches =
+            [symbol, "blas::axpy<float>", "axpy<f", "gemm"].map(|it| NameMatch::of(symbol, it));
+        assert_eq!(matches, [NameMatch::Whole, NameMatch::Whole, NameMatch::Part, NameMatch::None]);
+    }
+}

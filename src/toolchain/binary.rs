@@ -1,0 +1,159 @@
+//! Opens a prebuilt file: lists the code that it holds, and chooses one object of it.
+
+use serde::Serialize;
+
+use super::backends::Stop;
+use super::codes::{INPUT, TARGET};
+use super::source::Source;
+use super::{Build, refuse, unusable};
+use crate::diagnostic::{Diagnostic, Origin, counted, listed};
+use crate::isa::Target;
+use crate::object::{self, CodeObject, NameMatch, ObjectError, Program, SourceMap};
+
+/// One code object of a file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Offer {
+    pub target: Target,
+    /// The symbols, as they are in the file.
+    pub kernels: Vec<String>,
+}
+
+impl Build<'_> {
+    pub(super) fn open_binary(&mut self, bytes: &[u8]) -> Result<Program, Stop> {
+        let places = self.take_stock(bytes)?;
+        let chosen = places[self.choose()?];
+        let (mut seen, mut contents) = (0, Vec::new());
+        _ = object::for_each_object(bytes, &mut |object| {
+            seen += 1;
+            if seen > chosen {
+                contents = object.to_vec();
+            }
+            seen <= chosen && !self.cancel.is_cancelled()
+        });
+        if self.cancel.is_cancelled() {
+            return Err(None);
+        }
+        let object = match object::is_relocatable(&contents) {
+            true => self.link(&contents, &Source::default())?,
+            false => self.parse(contents)?,
+        };
+        self.decode(object, SourceMap::default())
+    }
+
+    /// Fills in the offers, and gives the place of each among the file's objects.
+    pub(super) fn take_stock(&mut self, bytes: &[u8]) -> Result<Vec<usize>, Stop> {
+        let (mut places, mut faults) = (Vec::new(), Vec::new());
+        let ended = object::for_each_object(bytes, &mut |object| {
+            match CodeObject::peek(object) {
+                Ok((target, kernels)) => {
+                    places.push(places.len() + faults.len());
+                    self.built.offers.push(Offer { target, kernels });
+                }
+                Err(fault) => faults.push(fault),
+            }
+            !self.cancel.is_cancelled()
+        });
+        ended.map_err(|fault| unusable(fault.to_string()))?;
+        let is_damage = |fault: &&ObjectError| matches!(fault, ObjectError::Damaged(_));
+        match faults.iter().find(is_damage).or(faults.first()) {
+            _ if self.cancel.is_cancelled() => return Err(None),
+            Some(fault) if places.is_empty() => return Err(unusable(fault.to_string())),
+            None if places.is_empty() => {
+                let message = "this file holds no machine code for an AMD GPU";
+                let help = "objects built with `-fgpu-rdc` hold only bitcode; open the program that they are linked into";
+                return Err(refuse(
+                    Diagnostic::blocked(&INPUT, Origin::Assembler, message).with_help(help),
+                ));
+            }
+            Some(fault) => {
+                let message = format!("left out {}: {fault}", counted(faults.len(), "code object"));
+                let finding =
+                    if is_damage(&fault) { Diagnostic::warning } else { Diagnostic::note };
+                self.built.diagnostics.push(finding(&INPUT, Origin::Assembler, message));
+            }
+            None => {}
+        }
+        Ok(places)
+    }
+
+    /// The index of the offer that suits the job best.
+    fn choose(&mut self) -> Result<usize, Stop> {
+        let offers = &self.built.offers;
+        let suits =
+            |offer: &Offer| self.job.target.is_none_or(|target| serves(offer.target, target));
+        let suitable: Vec<usize> = (0..offers.len()).filter(|&it| suits(&offers[it])).collect();
+        if let Some(target) = self.job.target.filter(|_| suitable.is_empty()) {
+            let message = format!(
+                "this file holds code for {}, not {target}",
+                listed(targets(offers.iter()))
+            );
+            return Err(refuse(Diagnostic::blocked(&TARGET, Origin::Assembler, message)));
+        }
+        let fit = |index: usize| {
+            let fit = |name: &String| {
+                self.job.kernel.as_ref().map_or(NameMatch::Part, |it| NameMatch::of(name, it))
+            };
+            offers[index].kernels.iter().map(fit).max()
+        };
+        let best = suitable.iter().map(|&index| fit(index)).max().flatten();
+        let fitting: Vec<usize> =
+            suitable.into_iter().filter(|&index| fit(index) == best).collect();
+        if let (Some(filter), Some(NameMatch::None), 2..) = (&self.job.kernel, best, fitting.len())
+        {
+            let error = Diagnostic::blocked(
+                &INPUT,
+                Origin::Assembler,
+                format!("no kernel's name holds `{filter}`"),
+            );
+            return Err(refuse(error.with_help(LIST_ADVICE)));
+        }
+        let in_doubt =
+            self.job.target.is_none() && targets(fitting.iter().map(|&it| &offers[it])).len() > 1;
+        let wanted = self.job.target.or_else(|| in_doubt.then(&mut *self.local_gpu).flatten());
+        let wanted = wanted.unwrap_or_default();
+        let rank = |&&index: &&usize| {
+            (
+                !serves(offers[index].target, wanted),
+                offers[index].target.processor != wanted.processor,
+            )
+        };
+        let chosen = fitting.iter().min_by_key(rank).copied().unwrap_or_default();
+        if fitting.len() > 1 {
+            let message = format!(
+                "opened one of {} code objects for {}: the one for {}{}",
+                offers.len(),
+                listed(targets(offers.iter())),
+                offers[chosen].target,
+                offers[chosen]
+                    .kernels
+                    .first()
+                    .map_or(String::new(), |it| format!(" with `{}`", object::demangled(it))),
+            );
+            self.built
+                .diagnostics
+                .push(Diagnostic::note(&INPUT, Origin::Assembler, message).with_help(LIST_ADVICE));
+        }
+        Ok(chosen)
+    }
+}
+
+const LIST_ADVICE: &str =
+    "`wavebench list FILE` shows them all; choose with `--target` and `--kernel`";
+
+/// Whether code for `offered` is what someone who asks for `wanted` means. A feature that they
+/// leave out may be either.
+pub fn serves(offered: Target, wanted: Target) -> bool {
+    let (xnack, sramecc) = (wanted.xnack.or(offered.xnack), wanted.sramecc.or(offered.sramecc));
+    offered.runs_on(&Target { xnack, sramecc, ..wanted })
+}
+
+/// The distinct targets, in the file's order.
+pub fn targets<'a>(offers: impl Iterator<Item = &'a Offer>) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for offer in offers {
+        if !targets.contains(&offer.target) {
+            targets.push(offer.target);
+        }
+    }
+    targets
+}

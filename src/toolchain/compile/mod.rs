@@ -1,0 +1,234 @@
+//! Compiles OpenCL, HIP and LLVM IR with clang, for the device alone.
+//!
+//! clang is asked for assembly, which it then assembles. For HIP, asking for an object would have
+//! it link through temporary files.
+
+mod ir_lines;
+mod lines;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::assembler::{Assembler, Settings, TRIPLE};
+use super::backends::{Stop, failed};
+use super::codes::NO_TOOLCHAIN;
+use super::input::{Language, is_bitcode};
+use super::messages::{self, UNDEFINED, log};
+use super::process::{self, Limits, Output};
+use super::source::Source;
+use super::subprocess::Subprocess;
+use super::{Build, refuse};
+use crate::diagnostic::{Code, Diagnostic, Origin, Span};
+use crate::isa::Target;
+use crate::object::{Program, SourceFile, demangled};
+
+pub const COMPILER: Code = Code {
+    name: "compiler",
+    summary: "clang objects to an OpenCL, HIP or LLVM IR source",
+    explanation: "The message is clang's. Sources are compiled for the device alone, at `-O3`; \
+        `--cflag` passes more options.",
+};
+
+const LIBRARY_ADVICE: &str = "install ROCm's device libraries (the package `rocm-device-libs`), or \
+    set ROCM_PATH or HIP_DEVICE_LIB_PATH to where they are";
+const HEADER_ADVICE: &str = "install HIP's headers (the package `hip-dev`, or `libamdhip64-dev` on \
+    Debian), or set ROCM_PATH to where they are";
+
+/// The parts of ROCm that clang has said it cannot find. A source that uses neither builds anyway.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Missing {
+    libraries: bool,
+    headers: bool,
+}
+
+/// One way to run clang on the job's file.
+pub(super) struct Invocation {
+    clang: PathBuf,
+    language: Language,
+    target: Target,
+}
+
+impl Build<'_> {
+    pub(super) fn compile(&mut self, bytes: &[u8], language: Language) -> Result<Program, Stop> {
+        let file =
+            SourceFile::new(self.job.path.as_path(), if is_bitcode(bytes) { &[] } else { bytes });
+        let own_target =
+            (language == Language::Ir).then(|| ir_lines::target(file.text())).flatten();
+        let target = self.settle_target(self.job.target.or(own_target));
+        let invocation = self.invocation(language, target)?;
+        // Should the added lines not parse, the file itself gives the true errors, or builds.
+        let lined = (language == Language::Ir).then(|| ir_lines::with_lines(&file)).flatten();
+        let lined =
+            lined.map(|text| self.clang(&invocation, &["-gdwarf-4"], Some(&text))).transpose()?;
+        let output = match lined.filter(|output| output.product.is_some()) {
+            Some(output) => output,
+            None => self.clang(&invocation, &["-gline-tables-only", "-gdwarf-4"], None)?,
+        };
+        let headers = output.log.lines().filter(|line| line.starts_with('.'));
+        let headers = headers.filter_map(|line| line.trim_start_matches('.').strip_prefix(' '));
+        self.built
+            .inputs
+            .extend(headers.map(|path| PathBuf::from(path.strip_prefix("./").unwrap_or(path))));
+        self.report_compiler(&output.log);
+        let assembly = output.product.ok_or_else(|| self.silent_failure(&output.log))?;
+        let relocatable = self.assemble_compiled(&invocation, &assembly)?;
+        let files = lines::read_files(file, &self.built.inputs);
+        let map = |object: &_| lines::map(object, &files);
+        let object = self
+            .link_mapped(&relocatable, &Source::default(), &map)
+            .inspect_err(|_| self.blame_libraries())?;
+        let source = map(&object);
+        self.decode(object, source)
+    }
+
+    /// The optimised LLVM IR of a compiled source.
+    pub(super) fn emit_ir(&mut self, language: Language, target: Target) -> Result<Vec<u8>, Stop> {
+        let invocation = self.invocation(language, target)?;
+        let output = self.clang(&invocation, &["-emit-llvm"], None)?;
+        output.product.ok_or_else(|| self.silent_failure(&output.log))
+    }
+
+    fn invocation(&mut self, language: Language, target: Target) -> Result<Invocation, Stop> {
+        let Some(clang) = self.toolchain.backends.compiler(target, self.cancel) else {
+            let message =
+                format!("this source needs a clang that knows {target}, and none was found");
+            let error = Diagnostic::blocked(&NO_TOOLCHAIN, Origin::Assembler, message);
+            let error = error.with_help("install ROCm, or clang 19 or later");
+            return Err(refuse(error).filter(|_| !self.cancel.is_cancelled()));
+        };
+        Ok(Invocation { clang, language, target })
+    }
+
+    /// Runs clang on the file or on `text`, doing without whatever part of ROCm it cannot find.
+    fn clang(
+        &mut self,
+        invocation: &Invocation,
+        options: &[&str],
+        text: Option<&str>,
+    ) -> Result<Output, Stop> {
+        loop {
+            let mut command = self.command(invocation);
+            command.args(options).args(&self.job.cflags).args(["-S", "-o", "-"]);
+            command.arg(if text.is_some() { "-".into() } else { operand(&self.job.path) });
+            let input = text.unwrap_or_default().as_bytes();
+            let output = process::run(&mut command, input, Limits::COMPILE, self.cancel);
+            let output = output.map_err(|failure| failed("clang", failure))?;
+            let known = self.toolchain.missing;
+            let missing = Missing {
+                libraries: known.libraries
+                    || output.log.contains("cannot find ROCm device library"),
+                headers: known.headers || output.log.contains("cannot find HIP runtime"),
+            };
+            if missing == known {
+                return Ok(output);
+            }
+            self.toolchain.missing = missing;
+        }
+    }
+
+    fn command(&self, Invocation { clang, language, target }: &Invocation) -> Command {
+        let mut command = Command::new(clang);
+        let (missing, settings) = (self.toolchain.missing, Settings::plain(*target));
+        let for_device = [format!("--target={TRIPLE}"), format!("-mcpu={target}")];
+        match language {
+            Language::OpenCl => command.args(["-x", "cl", "-cl-std=CL2.0"]).args(for_device),
+            Language::Ir => {
+                command.args(["-x", "ir", "-nogpulib", "-Wno-override-module"]).args(for_device)
+            }
+            Language::Hip => {
+                command.args(["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output"]);
+                // HIP's headers before ROCm 7 use this macro, which clang 22 no longer defines.
+                let wave64 = self.job.cflags.iter().any(|flag| flag == "-mwavefrontsize64");
+                let lanes = if wave64 { 64 } else { settings.wave_size };
+                command
+                    .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"))
+                    .arg("-Wno-macro-redefined");
+                command.arg(format!("--offload-arch={target}"))
+            }
+        };
+        command.args(missing.libraries.then_some("-nogpulib"));
+        if missing.headers && *language == Language::Hip {
+            let define = |word| format!("-D__{word}__=__attribute__(({word}))");
+            command
+                .arg("-nogpuinc")
+                .args(["global", "device", "host", "shared", "constant"].map(define));
+        }
+        command.args([
+            "-O3",
+            "-fno-crash-diagnostics",
+            "-fintegrated-cc1",
+            "-fdebug-compilation-dir=.",
+        ]);
+        command.args([
+            "-Xclang",
+            "-H",
+            "-fno-caret-diagnostics",
+            "-Wno-unused-command-line-argument",
+        ]);
+        command.arg(format!("-mcode-object-version={}", settings.version));
+        if let Some(count) = self.job.preload {
+            command.args(["-mllvm", &format!("-amdgpu-kernarg-preload-count={count}")]);
+        }
+        for folder in &self.job.includes {
+            command.arg("-I").arg(operand(folder));
+        }
+        command.args(self.job.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        command
+    }
+
+    fn assemble_compiled(
+        &mut self,
+        invocation: &Invocation,
+        assembly: &[u8],
+    ) -> Result<Vec<u8>, Stop> {
+        let file = SourceFile::new(self.job.path.as_path(), assembly);
+        let source = Source::load(file, &[])?;
+        let settings = source.settings(invocation.target)?[0];
+        let mut assembler = Subprocess { clang: invocation.clang.clone(), objdump: None };
+        let output = assembler.assemble(source.files[0].text(), settings, self.cancel);
+        let output = output.map_err(|failure| failed("clang", failure))?;
+        output.product.ok_or_else(|| self.silent_failure(&output.log))
+    }
+
+    fn report_compiler(&mut self, log: &str) {
+        let span = |message: &log::Message| {
+            let place = message.place.filter(|place| !place.file.starts_with('<'))?;
+            let path = Path::new(place.file.strip_prefix("./").unwrap_or(place.file));
+            let is_main = Path::new(place.file) == operand(&self.job.path);
+            let span = Span::line(if is_main { self.job.path.as_path() } else { path }, place.line);
+            Some(span.with_column(place.column))
+        };
+        for message in log::parse(log) {
+            let finding =
+                Diagnostic::new(message.severity, &COMPILER, Origin::Assembler, message.text);
+            let notes = message.notes.iter();
+            let mut finding = notes.fold(finding.at(span(&message)), |it, note| {
+                it.with_related(span(note), note.text)
+            });
+            if message.text.starts_with("'hip/") && message.text.ends_with("file not found") {
+                finding = Diagnostic { blocking: true, ..finding.with_help(HEADER_ADVICE) };
+            }
+            messages::add(&mut self.built.diagnostics, finding);
+        }
+    }
+
+    /// Without the device libraries, even `get_global_id` and `threadIdx` end as undefined symbols.
+    fn blame_libraries(&mut self) {
+        let findings = self.built.diagnostics.iter_mut().filter(|it| it.code == UNDEFINED.name);
+        for finding in findings {
+            let symbol = finding.message.split('`').nth(1).unwrap_or_default();
+            finding.message = format!("`{}` is called but not defined", demangled(symbol));
+            finding.fix = None;
+            finding.blocking = self.toolchain.missing.libraries;
+            finding.help = finding.blocking.then(|| LIBRARY_ADVICE.into());
+        }
+    }
+}
+
+/// A path that clang cannot take for an option or a response file.
+fn operand(path: &Path) -> OsString {
+    let is_plain = !path.as_os_str().as_encoded_bytes().starts_with(b"-")
+        && !path.as_os_str().as_encoded_bytes().starts_with(b"@");
+    if is_plain { path.into() } else { Path::new(".").join(path).into() }
+}

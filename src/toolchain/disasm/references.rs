@@ -1,0 +1,154 @@
+//! Finds the constants that hold a distance from the program counter, and writes them as symbols,
+//! so that they stay right when code moves.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::labels::{Labels, spelled};
+use crate::isa::{Instruction, Register, Value};
+use crate::object::{Located, Program};
+
+/// How many instructions after `s_getpc_b64` its result may be used.
+const WINDOW: usize = 32;
+
+#[derive(Default)]
+pub struct References {
+    /// The new text of instructions, by address.
+    pub rewritten: FxHashMap<u64, String>,
+    /// Those of them whose distance cannot depend on where the linker puts each section.
+    pub stay_within_code: FxHashSet<u64>,
+    /// The `s_getpc_b64` instructions whose use was not understood.
+    pub unresolved: Vec<u64>,
+}
+
+/// An instruction whose literal holds part of the distance.
+struct Holder<'a> {
+    located: &'a Located,
+    /// `32@lo`, `32@hi` or `64`.
+    part: &'static str,
+    /// What other operands add to the literal.
+    rest: i64,
+}
+
+impl References {
+    /// `is_written` says whether an address is in a section that the source will hold.
+    pub fn find(program: &Program, labels: &mut Labels, is_written: &dyn Fn(u64) -> bool) -> Self {
+        let mut references = Self::default();
+        for (index, getpc) in program.code.iter().enumerate() {
+            let is_getpc = matches!(&*getpc.instruction.mnemonic, "s_getpc_b64" | "s_get_pc_i64");
+            let Some(pair) = getpc.instruction.register(0).filter(|_| is_getpc) else { continue };
+            let window = &program.code[index + 1..program.code.len().min(index + 1 + WINDOW)];
+            let pc = getpc.address.wrapping_add(4);
+            let holders = holders(window, pair);
+            let target = holders.first().and_then(|first| {
+                let distance = i64::from(*first.located.instruction.words.get(1)? as i32);
+                let address = pc.wrapping_add_signed(distance + first.rest);
+                Some((symbol(program, labels, address, is_written)?, address))
+            });
+            let Some((target, address)) = target else {
+                references.unresolved.push(getpc.address);
+                continue;
+            };
+            let anchor = labels.ensure(pc, Some(&format!(".Lpc{pc:x}")));
+            if program.index_of(address).is_some() {
+                references.stay_within_code.extend(holders.iter().map(|it| it.located.address));
+            }
+            for Holder { located, part, rest } in holders {
+                // The linker measures from the literal, which is 4 bytes into its instruction.
+                let operand = format!("{target}{part}+(.-{anchor}{:+})", 4 - rest);
+                references
+                    .rewritten
+                    .insert(located.address, with_literal(&located.instruction, &operand));
+            }
+        }
+        references
+    }
+}
+
+/// The symbol and the kind of relocation that give `address`: a label, or a slot of the GOT.
+fn symbol(
+    program: &Program,
+    labels: &mut Labels,
+    address: u64,
+    is_written: &dyn Fn(u64) -> bool,
+) -> Option<String> {
+    if is_written(address) {
+        return Some(labels.ensure(address, None) + "@rel");
+    }
+    let slot = program.object.relocations.iter().find(|slot| slot.address == address)?;
+    let name = match &slot.symbol {
+        Some(name) => spelled(name),
+        None => labels.ensure(Some(slot.addend as u64).filter(|&it| is_written(it))?, None),
+    };
+    Some(name + "@gotpcrel")
+}
+
+/// The instructions that add a constant to `pair`, the low half first.
+fn holders(window: &[Located], pair: Register) -> Vec<Holder<'_>> {
+    let writes = |located: &Located, register: Register| {
+        located
+            .instruction
+            .writes
+            .iter()
+            .any(|it| (0..it.count).any(|offset| it.nth(offset) == register))
+    };
+    let low = pair.nth(0);
+    let Some(index) = window.iter().position(|located| writes(located, low)) else {
+        return Vec::new();
+    };
+    let (before, add, after) = (&window[..index], &window[index], &window[index + 1..]);
+    let holder = |located, part, rest| Holder { located, part, rest };
+    let has_literal = |located: &Located| located.instruction.words.len() > 1;
+    let sources = [1, 2].map(|operand| add.instruction.register(operand));
+    match &*add.instruction.mnemonic {
+        "s_add_nc_u64" if has_literal(add) && sources.contains(&Some(pair)) => {
+            vec![holder(add, "64", 0)]
+        }
+        _ if !sources.contains(&Some(low)) => Vec::new(),
+        "s_add_u32" | "s_add_co_u32" if has_literal(add) => {
+            let carry = after.iter().find(|located| writes(located, pair.nth(1))).filter(|it| {
+                has_literal(it)
+                    && matches!(&*it.instruction.mnemonic, "s_addc_u32" | "s_add_co_ci_u32")
+            });
+            [holder(add, "32@lo", 0)]
+                .into_iter()
+                .chain(carry.map(|it| holder(it, "32@hi", 0)))
+                .collect()
+        }
+        // Tensile puts the distance in a register first, and subtracts its magnitude to go back.
+        "s_add_u32" | "s_add_co_u32" | "s_sub_u32" | "s_sub_co_u32" => {
+            let Some(distance) = sources.into_iter().flatten().find(|&it| it != low) else {
+                return Vec::new();
+            };
+            let setter = before
+                .iter()
+                .rfind(|it| writes(it, distance) && &*it.instruction.mnemonic != "s_abs_i32");
+            let rest = |located: &Located| match (
+                &*located.instruction.mnemonic,
+                &located.instruction.operands[..],
+            ) {
+                ("s_mov_b32", _) => Some(0),
+                ("s_add_i32" | "s_add_co_i32" | "s_add_u32", [_, _, rest]) => match rest.value {
+                    Value::Int(rest) => Some(rest),
+                    _ => None,
+                },
+                _ => None,
+            };
+            Vec::from_iter(
+                setter
+                    .filter(|it| has_literal(it))
+                    .and_then(|it| Some(holder(it, "32@lo", rest(it)?))),
+            )
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The text of a scalar instruction with `operand` in place of its first constant.
+fn with_literal(instruction: &Instruction, operand: &str) -> String {
+    let mut parts: Vec<&str> = instruction.text.split(", ").collect();
+    let is_constant = |index: &usize| instruction.register(*index).is_none();
+    if let Some(index) = (1..parts.len()).find(is_constant) {
+        parts[index] = operand;
+    }
+    parts.join(", ")
+}
