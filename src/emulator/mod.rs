@@ -21,6 +21,10 @@ mod observer;
 mod operand;
 mod operation;
 mod scalar;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod vector;
 mod wave;
