@@ -117,6 +117,9 @@ fn decode(context: &Context, located: &Located) -> Result<Decoded, Unsupported> 
         (Op::Control(op), _) => control::decode(context, located, op),
         (Op::Memory(op), _) => transfer::decode(context, instruction, op),
         (_, Unit::Graphics) => Err(Unsupported::Graphics),
+        _ if &*instruction.mnemonic == "v_illegal" => {
+            Ok(Decoded::Other(Operation::Fail(Cause::Undecodable)))
+        }
         (_, Unit::Invalid) => Ok(Decoded::Other(Operation::Fail(Cause::Undecodable))),
         _ if matches!(&*instruction.mnemonic, "v_nop" | "ds_nop") => Ok(Decoded::IDLE),
         _ => arithmetic(instruction, context.machine).map(Decoded::Compute),

@@ -3,6 +3,8 @@
 //! Every operation is a function of values that are zero-extended to 64 bits. Its operands say
 //! how much of the result is kept, and whether SCC is.
 
+mod float;
+
 use super::operand::Scalar;
 use super::operation::{Compute, Unsupported};
 use super::wave::{Slot, Wave, low_bits};
@@ -34,7 +36,8 @@ const NOT_FOUND: u64 = u32::MAX as u64;
 pub fn compile(instruction: &Instruction, op: ScalarOp) -> Result<Compute, Unsupported> {
     let o = Operands::of(instruction, op)?;
     if op.ty.is_float() || matches!(op.function, F::Convert(_)) {
-        return Err(Unsupported::Instruction);
+        let generation = instruction.processor.generation;
+        return float::compile(o, op, generation).ok_or(Unsupported::Instruction);
     }
     arithmetic(o, op.function)
         .or_else(|| bitwise(o, op))

@@ -156,3 +156,31 @@ fn scalar_memory() {
         s_load_b96 s[4:6], s[0:1], 4                    //= s6=0x0f0e0d0c s7=?",
     );
 }
+
+#[test]
+fn floats_round_and_flush_by_the_mode() {
+    check(
+        "gfx1201",
+        "s_sub_f32 s4, 1.0, 4.0                  //= s4=-3.0
+        s_fmac_f32 s4, 2.0, 0.5                  //= s4=-2.0
+        s_fmamk_f32 s5, s4, 10.0, 1.0            //= s5=-19.0
+        s_fmaak_f32 s5, s4, 2.0, 10.0            //= s5=6.0
+        s_rndne_f32 s5, 2.5                      //= s5=2.0
+        s_min_num_f32 s5, 0x7fc00000, s4         //= s5=-2.0
+        s_maximum_f32 s5, 0x7fc00000, s4         //= s5=0x7fc00000
+        s_cmp_nlt_f32 s5, 1.0                    //= scc=1
+        s_cmp_lg_f32 s5, 1.0                     //= scc=0
+        s_cvt_i32_f32 s5, s5                     //= s5=0
+        s_cvt_u32_f32 s5, 1e10                   //= s5=-1
+        s_cvt_f32_u32 s5, s5                     //= s5=0x4f800000
+        s_cvt_pk_rtz_f16_f32 s5, s4, 1e6         //= s5=0x7bffc000
+        s_cvt_hi_f32_f16 s6, s5                  //= s6=65504.0
+        s_mul_f16 s6, s5, 0.5                    //= s6=0xbc00
+        s_add_f32 s6, 1, 1                       //= s6=2
+        s_denorm_mode 0
+        s_add_f32 s6, 1, 1                       //= s6=0
+        s_round_mode 5
+        s_add_f32 s6, 1.0, 1e-20                 //= s6=0x3f800001
+        s_add_f16 s6, 1.0, 0x400                 //= s6=0x3c01",
+    );
+}
