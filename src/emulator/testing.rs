@@ -51,7 +51,8 @@ impl Case {
         };
         let is_bare = directives.contains("user_sgpr");
         let prelude = if is_bare { "" } else { "s_load_dwordx2 s[0:1], s[0:1], 0" };
-        let source = kernel_with(target, &format!("{prelude}\n{body}\ns_endpgm"), &directives, keys);
+        let source =
+            kernel_with(target, &format!("{prelude}\n{body}\ns_endpgm"), &directives, keys);
         let program = assemble(&source);
         let data = Buffer {
             name: "data".into(),
@@ -134,15 +135,19 @@ impl Observer for Checker<'_> {
     fn after(&mut self, wave: &Wave, pc: usize, _: &Instruction) {
         let program = self.context.program;
         let line = program.source.span(program.code[pc].address).map_or(0, |span| span.line);
-        if let Some((claims, failures)) = self.claims.get_mut(&line).filter(|_| wave.index == self.wave) {
-            *failures = claims.split_whitespace().filter_map(|it| refute(self.context, wave, it)).collect();
+        if let Some((claims, failures)) =
+            self.claims.get_mut(&line).filter(|_| wave.index == self.wave)
+        {
+            *failures =
+                claims.split_whitespace().filter_map(|it| refute(self.context, wave, it)).collect();
         }
     }
 }
 
 fn refute(context: &Context, wave: &Wave, claim: &str) -> Option<String> {
     let (place, values) = claim.split_once('=').unwrap();
-    let (name, first) = place.split_once('@').map_or((place, 0), |(name, at)| (name, at.parse().unwrap()));
+    let (name, first) =
+        place.split_once('@').map_or((place, 0), |(name, at)| (name, at.parse().unwrap()));
     let register = Register::parse(name);
     let bits = register.map_or(32, |register| 32 * u32::from(register.count));
     let actual = |index: usize| match register {
@@ -157,7 +162,8 @@ fn refute(context: &Context, wave: &Wave, claim: &str) -> Option<String> {
         }
         Some(register) => Scalar::register(register).unwrap().value(wave),
     };
-    let expected: Vec<u64> = values.split(',').map(|text| number(text, bits) & low_bits(bits)).collect();
+    let expected: Vec<u64> =
+        values.split(',').map(|text| number(text, bits) & low_bits(bits)).collect();
     let actual: Vec<u64> = (0..expected.len()).map(actual).collect();
     (actual != expected).then(|| format!("expected {claim}, found {actual:x?} (hexadecimal)"))
 }

@@ -95,12 +95,17 @@ fn memory(instruction: &mut Instruction, op: MemoryOp) {
     instruction.reads.extend(sources.into_iter().flatten());
     instruction.writes.extend(roles.destination);
     let based_on_m0 = match op.action {
-        Action::Load(data) | Action::Store(data) => data.add_lane_id && op.space == Space::Lds,
+        Action::Load(data) | Action::Store(data) => {
+            data.add_lane_id && op.space == Space::Lds || data.bytes == Data::BLOCK_BYTES
+        }
         Action::Append | Action::Consume => instruction.processor.generation < Generation::Gfx12,
         _ => false,
     };
     instruction.reads.extend((roles.to_lds || based_on_m0).then_some(Register::M0));
-    instruction.partial_write = matches!(op.action, Action::Load(Data { half: Some(_), .. }));
+    instruction.partial_write = matches!(
+        op.action,
+        Action::Load(Data { half: Some(_), .. } | Data { bytes: Data::BLOCK_BYTES, .. })
+    );
 }
 
 fn vector(instruction: &mut Instruction, op: VectorOp) {

@@ -70,6 +70,11 @@ pub struct Data {
     pub add_lane_id: bool,
 }
 
+impl Data {
+    /// The size of gfx12's `block` forms, which move the dwords that M0's bits choose.
+    pub const BLOCK_BYTES: u8 = 128;
+}
+
 /// How an atomic changes the value in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Atomic {
@@ -91,6 +96,8 @@ pub enum Atomic {
     Decrement,
     MaskOr,
     Wrap,
+    /// Swaps in each dword whose top bit is set, less that bit.
+    SwapMarked,
 }
 
 /// A memory instruction's operands by role, whatever order its family prints them in.
@@ -135,6 +142,7 @@ const SIZES: &[(&str, u8, bool)] = &[
     ("dwordx4 b128", 16, false),
     ("dwordx8 b256", 32, false),
     ("dwordx16 b512", 64, false),
+    ("block", Data::BLOCK_BYTES, false),
 ];
 
 /// Atomics: names, and the type when the mnemonic has no suffix for it.
@@ -160,6 +168,7 @@ const ATOMICS: &[(&str, Atomic, Type, &str)] = &[
     ("inc", Atomic::Increment, Type::U32, "Atomically counts up, wrapping to zero after the data."),
     ("dec", Atomic::Decrement, Type::U32, "Atomically counts down, wrapping from zero to the data."),
     ("mskor", Atomic::MaskOr, Type::B32, "Atomically clears one mask's bits and sets another's."),
+    ("condxchg32", Atomic::SwapMarked, Type::B64, "Atomically replaces each dword whose new value has its top bit set."),
     ("wrap", Atomic::Wrap, Type::B32, "Atomically subtracts the first value if it fits, else adds the second."),
 ];
 
@@ -193,7 +202,8 @@ pub(super) fn lookup(mnemonic: &str) -> Option<(MemoryOp, &'static str)> {
     let (action, summary) = match OTHERS.iter().find(|(names, ..)| is_among(name, names)) {
         Some(&(_, action, summary)) => (action, summary),
         None if space == Space::Lds => {
-            transfer(name).or_else(|| atomic(&name.replace("_rtn", "")))?
+            let stem = name.replace("write_src2", "swap").replace("_src2", "").replace("_rtn", "");
+            transfer(name).or_else(|| atomic(&stem))?
         }
         None => transfer(name).or_else(|| atomic(name.strip_prefix("atomic_")?))?,
     };
@@ -228,6 +238,10 @@ fn transfer(name: &str) -> Option<(Action, &'static str)> {
     };
     let summary = match (loads, data) {
         (true, _) if name.contains("lds") => "Loads from memory straight into LDS, at M0.",
+        (true, Data { bytes: Data::BLOCK_BYTES, .. }) => "Loads the dwords that M0's bits choose.",
+        (false, Data { bytes: Data::BLOCK_BYTES, .. }) => {
+            "Stores the dwords that M0's bits choose."
+        }
         (true, Data { channels: 1.., .. }) => {
             "Loads channels, converting from the buffer's format."
         }

@@ -50,6 +50,11 @@ impl Update {
             Atomic::Increment => old + 1,
             Atomic::Decrement if old == 0 || old > data => data,
             Atomic::Decrement => old - 1,
+            Atomic::SwapMarked => {
+                const MARKS: u64 = 1 << 63 | 1 << 31;
+                let marked = ((data & MARKS) >> 31) * 0xffff_ffff;
+                old & !marked | data & marked & !MARKS
+            }
             Atomic::MaskOr => old & !data | other,
             Atomic::Wrap => old.checked_sub(data).unwrap_or(old.wrapping_add(other)),
         }

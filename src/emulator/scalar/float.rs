@@ -77,7 +77,11 @@ fn result(ty: Type, value: f32, mode: Mode) -> u32 {
     }
 }
 
-fn real(o: Operands, ty: Type, f: impl Fn([f32; 3], Mode) -> f32 + Send + Sync + 'static) -> Compute {
+fn real(
+    o: Operands,
+    ty: Type,
+    f: impl Fn([f32; 3], Mode) -> f32 + Send + Sync + 'static,
+) -> Compute {
     on_bits(o, move |bits, mode| result(ty, f(bits.map(|it| read(ty, it, mode)), mode), mode))
 }
 

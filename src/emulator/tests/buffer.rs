@@ -11,7 +11,12 @@ fn with_descriptor(target: &str, [stride_word, records, last]: [u32; 3], body: &
 
 #[test]
 fn a_raw_buffer_is_checked_dword_by_dword() {
-    for (target, last) in [("gfx942", 0x2_0000), ("gfx1030", 0x3101_4000), ("gfx1100", 0x3100_4000), ("gfx1201 wave64", 0x3000_4000)] {
+    for (target, last) in [
+        ("gfx942", 0x2_0000),
+        ("gfx1030", 0x3101_4000),
+        ("gfx1100", 0x3100_4000),
+        ("gfx1201 wave64", 0x3000_4000),
+    ] {
         with_descriptor(
             target,
             [0, 14, last],
@@ -68,7 +73,9 @@ fn atomics_and_loads_into_lds_obey_the_range() {
 fn formats_convert() {
     // 8_8_8_8 unorm, with the channels chosen as blue, zero, one, red.
     let selection = 6 | 1 << 6 | 4 << 9;
-    for (target, format) in [("gfx900", 10 << 15), ("gfx1030", 56 << 12 | 3 << 28), ("gfx1100", 42 << 12 | 3 << 28)] {
+    for (target, format) in
+        [("gfx900", 10 << 15), ("gfx1030", 56 << 12 | 3 << 28), ("gfx1100", 42 << 12 | 3 << 28)]
+    {
         with_descriptor(
             target,
             [0, 1024, format | selection],
@@ -81,7 +88,12 @@ fn formats_convert() {
         );
     }
     for (target, last, sint, float) in [
-        ("gfx942", 0x2_0000, "[BUF_DATA_FORMAT_8_8,BUF_NUM_FORMAT_SINT]", "[BUF_DATA_FORMAT_16,BUF_NUM_FORMAT_FLOAT]"),
+        (
+            "gfx942",
+            0x2_0000,
+            "[BUF_DATA_FORMAT_8_8,BUF_NUM_FORMAT_SINT]",
+            "[BUF_DATA_FORMAT_16,BUF_NUM_FORMAT_FLOAT]",
+        ),
         ("gfx1201", 0x3000_4000, "[BUF_FMT_8_8_SINT]", "[BUF_FMT_16_FLOAT]"),
     ] {
         let body = format!(

@@ -66,7 +66,8 @@ fn mode_starts_from_the_descriptor_and_can_be_changed() {
         s_getreg_b32 s4, hwreg(15, 16, 16)
         s_lshl_b32 s4, s4, 16
         s_cmp_eq_u32 s4, s7                                   //= scc=1";
-    let directives = ".amdhsa_float_round_mode_32 2\n.amdhsa_float_denorm_mode_32 0\n.amdhsa_ieee_mode 0";
+    let directives =
+        ".amdhsa_float_round_mode_32 2\n.amdhsa_float_denorm_mode_32 0\n.amdhsa_ieee_mode 0";
     Case::with("gfx1030", body, directives, "").check();
 }
 
@@ -144,7 +145,10 @@ fn a_barrier_waits_for_every_wave_that_has_not_ended() {
 
 #[test]
 fn a_wave_that_spins_on_another_finishes() {
-    handover("gfx942", "ds_read_b32 v3, v1\nv_readfirstlane_b32 s4, v3\ns_cmp_eq_u32 s4, 7\ns_cbranch_scc0 .Lwait");
+    handover(
+        "gfx942",
+        "ds_read_b32 v3, v1\nv_readfirstlane_b32 s4, v3\ns_cmp_eq_u32 s4, 7\ns_cbranch_scc0 .Lwait",
+    );
 }
 
 #[test]

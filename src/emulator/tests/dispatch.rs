@@ -23,7 +23,8 @@ fn ids_arrive_where_each_generation_puts_them() {
 
 #[test]
 fn the_dispatch_packet_describes_the_launch() {
-    let body = "s_load_dwordx8 s[8:15], s[0:1], 0    //= s9=0x20005 s10=1 s11=15 s12=8 s13=1 s15=4196
+    let body =
+        "s_load_dwordx8 s[8:15], s[0:1], 0    //= s9=0x20005 s10=1 s11=15 s12=8 s13=1 s15=4196
         s_load_dwordx2 s[8:9], s[0:1], 40
         s_cmp_eq_u64 s[8:9], s[2:3]                  //= scc=1";
     let case = Case::with("gfx942", body, ".amdhsa_user_sgpr_dispatch_ptr 1", "");
@@ -34,7 +35,8 @@ fn the_dispatch_packet_describes_the_launch() {
 
 #[test]
 fn only_the_preloading_entry_fills_registers_and_skips_the_prologue() {
-    let directives = ".amdhsa_user_sgpr_kernarg_preload_length 2\n.amdhsa_user_sgpr_kernarg_preload_offset 3";
+    let directives =
+        ".amdhsa_user_sgpr_kernarg_preload_length 2\n.amdhsa_user_sgpr_kernarg_preload_offset 3";
     for (entry, claims) in [
         (Entry::Preload, "s2=0x0f0e0d0c s3=0x13121110 s4=0 s9=?"),
         (Entry::Fallback, "s2=? s3=? s4=0 s9=1"),
@@ -112,8 +114,14 @@ fn atomics_and_neighbouring_bytes_survive_many_threads() {
         global_store_byte v1, v2, s[0:1] offset:16";
     let outcome = on_threads(&mut Case::new("gfx942", body).sized([1000, 1, 1], [8, 1, 1]), 4);
     let dwords = dwords(&outcome);
-    assert_eq!(dwords[..4], [0x0302_0100 - 8000, 0x0706_0504, 0x0b0a_0908 - 8000, 0x0f0e_0d0c + 8000]);
+    assert_eq!(
+        dwords[..4],
+        [0x0302_0100 - 8000, 0x0706_0504, 0x0b0a_0908 - 8000, 0x0f0e_0d0c + 8000]
+    );
     assert_eq!(dwords[4..254], [u32::MAX; 250]);
     let written = &outcome.written[0];
-    assert_eq!([3..4, 4..8, 15..16, 1015..1016, 1016..1024].map(|it| written.any(it)), [true, false, true, true, false]);
+    assert_eq!(
+        [3..4, 4..8, 15..16, 1015..1016, 1016..1024].map(|it| written.any(it)),
+        [true, false, true, true, false]
+    );
 }

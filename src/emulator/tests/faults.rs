@@ -13,7 +13,10 @@ fn expect(case: &Case, body: &str, end: End) {
     let [finding] = &outcome.diagnostics[..] else { panic!("{:?}", outcome.diagnostics) };
     let said = format!("{} {}", finding.message, finding.help.as_deref().unwrap_or(""));
     assert!(said.contains(text), "{said}");
-    assert_eq!((&*finding.code, case.line(finding.span.as_ref().unwrap().line)), (code, line.trim()));
+    assert_eq!(
+        (&*finding.code, case.line(finding.span.as_ref().unwrap().line)),
+        (code, line.trim())
+    );
     assert_eq!((outcome.end, finding.blocking), (end, end == End::Unsupported));
 }
 
@@ -38,7 +41,10 @@ fn a_wild_address_names_its_lanes_and_the_nearest_buffer() {
     ] {
         check("gfx942", body);
     }
-    check("gfx900", "scratch_load_dword v1, v0, off //! wild-address: before `flat_scratch` points");
+    check(
+        "gfx900",
+        "scratch_load_dword v1, v0, off //! wild-address: before `flat_scratch` points",
+    );
 }
 
 #[test]
@@ -54,7 +60,10 @@ fn a_dropped_carry_shows_only_when_buffers_straddle() {
 #[test]
 fn control_that_goes_astray() {
     check("gfx942", "s_setpc_b64 s[0:1] //! bad-instruction-fetch: where no instruction starts");
-    check("gfx942", "s_branch 1 //! bad-instruction-fetch: `s_branch` jumps to\ns_mov_b32 s4, 0x12345");
+    check(
+        "gfx942",
+        "s_branch 1 //! bad-instruction-fetch: `s_branch` jumps to\ns_mov_b32 s4, 0x12345",
+    );
     check("gfx942", ".long 0xffffffff //! bad-instruction-fetch: 0xffffffff is not a gfx942");
     check("gfx1100", "s_code_end //! bad-instruction-fetch: runs off the end");
     check("gfx942", "s_trap 3\ns_trap 2 //! trap: stops itself with `s_trap`");
@@ -81,10 +90,16 @@ fn an_endless_kernel_times_out_at_its_loop_or_is_cancelled() {
     let body = ".Lloop: s_nop 0\ns_branch .Lloop //! emulator-timeout: 0 of 3 workgroups finished";
     let mut case = Case::new("gfx942", body).sized([3, 1, 1], [64, 1, 1]);
     let cancel = Cancel::default();
-    let outcome = crate::emulator::run(&case.program, &case.dispatch, &case.options, &cancel, &mut |progress| {
-        assert_eq!((progress.done, progress.total), (0, 3));
-        cancel.cancel();
-    });
+    let outcome = crate::emulator::run(
+        &case.program,
+        &case.dispatch,
+        &case.options,
+        &cancel,
+        &mut |progress| {
+            assert_eq!((progress.done, progress.total), (0, 3));
+            cancel.cancel();
+        },
+    );
     assert_eq!((outcome.end, outcome.diagnostics.len()), (End::Cancelled, 0));
     case.options.timeout = Some(Duration::ZERO);
     expect(&case, body, End::Timeout);

@@ -15,14 +15,16 @@ fn loads_and_stores_of_every_size_and_alignment() {
             s_mov_b32 exec_hi, 0
             global_load_dword v1, v1, s[0:1] offset:-4           //= v1=0,0x03020100,8
             global_store_short_d16_hi v0, v1, s[0:1] offset:18   //= data@16=0x02121110,0x17161503
-            global_store_dwordx3 v0, v[5:7], s[0:1] offset:32    //= data@32=0x07060520,0x12111008,0x16151413,0x2f2e2d17",
+            global_store_dwordx3 v0, v[4:6], s[0:1] offset:32    //= data@32=0xff858420,0x070605ff,0x12111008,0x2f2e2d13",
         );
     }
 }
 
 #[test]
 fn with_sram_ecc_a_d16_load_clears_the_other_half() {
-    for (target, other) in [("gfx900", "dead"), ("gfx90a:sramecc-", "dead"), ("gfx942", "0000"), ("gfx1100", "dead")] {
+    for (target, other) in
+        [("gfx900", "dead"), ("gfx90a:sramecc-", "dead"), ("gfx942", "0000"), ("gfx1100", "dead")]
+    {
         let low = if other == "dead" { "beef" } else { other };
         let body = format!(
             "global_load_sbyte_d16 v1, v0, s[0:1] offset:128     //= v1=0x{other}ff80
@@ -85,7 +87,8 @@ fn float_atomics() {
     let rest = "global_atomic_add_f32 v1, v2, s[0:1]        //= data=2
         v_mov_b32 v2, 0x3c00c000
         global_atomic_pk_add_f16 v1, v2, s[0:1]             //= data=0x4000c400
-        global_atomic_pk_add_bf16 v1, v2, s[0:1]            //= data=0x4000c401
+        v_mov_b32 v2, 0x3f804300
+        global_atomic_pk_add_bf16 v1, v2, s[0:1]            //= data=0x4080c380
         v_mov_b32 v2, 0
         v_mov_b32 v3, 0x7ff80000
         global_atomic_max_f64 v1, v[2:3], s[0:1] offset:8   //= data@12=0x0f0e0d0c
@@ -167,6 +170,8 @@ fn rdna_addresses_by_lane_and_transposes() {
     check(
         "gfx1201",
         "global_load_addtid_b32 v1, s[0:1] offset:4     //= v1=0x07060504,0x0b0a0908
+        s_mov_b32 m0, 0x80000001
+        global_load_block v[8:39], v0, s[0:1]           //= v8=0x03020100 v9=? v39=0x7f7e7d7c
         v_lshlrev_b32 v1, 3, v0
         global_load_tr_b64 v[2:3], v1, s[0:1]           //= v2=0x18100800,0x19110901 v3@9=0x79716961
         v_lshlrev_b32 v1, 4, v0

@@ -45,7 +45,12 @@ fn atomics() {
         ds_append v4 offset:4                    //= v4=10,10,10
         ds_consume v4 offset:4                   //= v4=13,13,13
         s_mov_b32 m0, 4
-        ds_read_addtid_b32 v4                    //= v4=10,?",
+        ds_read_addtid_b32 v4                    //= v4=10,?
+        v_mov_b32 v3, 0x80000003
+        ds_condxchg32_rtn_b64 v[4:5], v1, v[2:3] //= v4=6.0,6.0 v5=10,3
+        ds_write_src2_b32 v1 offset:1
+        ds_add_src2_u32 v1 offset:1
+        ds_read_b32 v4, v1                       //= v4=12",
     );
     check(
         "gfx1100",
@@ -67,7 +72,9 @@ fn permutes_treat_inactive_lanes_as_zero() {
         ds_bpermute_b32 v2, v1, v1 offset:4        //= v2=4,0,1,0
         ds_permute_b32 v2, v0, v1                  //= v2=12,0,1,0",
     );
-    let body = |first| format!("v_lshlrev_b32 v1, 2, v0\nds_bpermute_b32 v2, v1, v0 offset:132 //= v2={first}");
+    let body = |first| {
+        format!("v_lshlrev_b32 v1, 2, v0\nds_bpermute_b32 v2, v1, v0 offset:132 //= v2={first}")
+    };
     check("gfx1100 wave64", &body(1));
     check("gfx1201 wave64", &body(33));
     check("gfx1201", &body(1));

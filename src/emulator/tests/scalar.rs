@@ -123,9 +123,9 @@ fn exec_is_saved_and_combined() {
         s_andn1_wrexec_b64 s[4:5], 2           //= s[4:5]=0 exec=0 scc=0",
     );
     check(
-        "gfx1100",
+        "gfx1030",
         "s_mov_b32 exec_hi, 5
-        s_and_not0_saveexec_b32 s4, -1         //= s4=-1 s5=? exec=0x500000000 scc=0
+        s_andn1_saveexec_b32    s4, -1         //= s4=-1 s5=? exec=0x500000000 scc=0
         s_mov_b32 s6, src_execz                //= s6=1",
     );
 }

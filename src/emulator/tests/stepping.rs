@@ -98,7 +98,10 @@ impl Observer for Log {
 
 #[test]
 fn an_observer_sees_accesses_and_barriers_in_order() {
-    let case = Case::new("gfx942", "s_barrier\ns_mov_b32 m0, 8\nglobal_load_lds_ushort v0, s[0:1] offset:2");
+    let case = Case::new(
+        "gfx942",
+        "s_barrier\ns_mov_b32 m0, 8\nglobal_load_lds_ushort v0, s[0:1] offset:2",
+    );
     let case = case.sized([1; 3], [65, 1, 1]);
     let (context, mut log) = (case.context(), Log::default());
     step_to_end(&mut Workgroup::new(&context, 0, &mut ()), &context, &mut log);

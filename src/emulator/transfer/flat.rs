@@ -29,17 +29,51 @@ enum PerLane {
 pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     let (address, payload) = (Address::of(source)?, Payload::of(source)?);
     let space = source.op.space;
+    if payload.motion.bytes == u32::from(Data::BLOCK_BYTES) {
+        return Ok(Box::new(move |wave, bus| block(&address, &payload, space, wave, bus)));
+    }
     Ok(Box::new(move |wave, bus| {
         let mut addresses = [0; MAX_LANES];
         let addresses = &mut addresses[..wave.lanes()];
         address.fill(wave, addresses);
-        let lanes = wave.exec();
-        match space {
-            Space::Scratch => scratch(&payload, wave, bus, lanes, addresses),
-            Space::Flat => flat(&payload, wave, bus, addresses),
-            _ => payload.run(wave, bus, Target { window: Window::Global, lanes, addresses }, 0),
-        }
+        route(&payload, space, wave, bus, addresses)
     }))
+}
+
+#[inline(always)]
+fn route(
+    payload: &Payload,
+    space: Space,
+    wave: &mut Wave,
+    bus: &mut Bus,
+    addresses: &mut [u64],
+) -> Result<(), Stop> {
+    let lanes = wave.exec();
+    match space {
+        Space::Scratch => scratch(payload, wave, bus, lanes, addresses),
+        Space::Flat => flat(payload, wave, bus, addresses),
+        _ => payload.run(wave, bus, Target { window: Window::Global, lanes, addresses }, 0),
+    }
+}
+
+/// Moves the dwords that M0 chooses, one access each.
+fn block(
+    address: &Address,
+    payload: &Payload,
+    space: Space,
+    wave: &mut Wave,
+    bus: &mut Bus,
+) -> Result<(), Stop> {
+    let mut first = [0; MAX_LANES];
+    address.fill(wave, &mut first);
+    let (chosen, lanes) = (wave.m0(), wave.lanes());
+    for (payload, dword) in payload.dwords().into_iter().flatten().zip(0..) {
+        if chosen >> dword & 1 != 0 {
+            let mut addresses = first.map(|address| address.wrapping_add(4 * dword));
+            route(&payload, space, wave, bus, &mut addresses[..lanes])?;
+        }
+    }
+    Ok(())
 }
 
 impl Address {

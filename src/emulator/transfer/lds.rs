@@ -4,7 +4,7 @@
 
 use super::payload::Payload;
 use super::{Source, Transfer, required_row};
-use crate::emulator::memory::{Denormals, Target, Update, Window};
+use crate::emulator::memory::{Denormals, Direction, Motion, Target, Update, Window};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{FIRST_TEMPORARY, MAX_LANES, Wave, lanes_of};
 use crate::isa::{Action, Atomic, Data, Register, Type};
@@ -13,6 +13,9 @@ use crate::isa::{Action, Atomic, Data, Register, Type};
 pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     let offset = immediate(source);
     match source.op.action {
+        Action::Atomic(function, ty) if source.instruction.mnemonic.contains("_src2") => {
+            from_second_address(source, function, ty)
+        }
         Action::Append => counter(source, Atomic::Add),
         Action::Consume => counter(source, Atomic::Sub),
         Action::SwapPair { bytes, stride } => pair(source, bytes, stride),
@@ -100,6 +103,34 @@ fn counter(source: &Source, function: Atomic) -> Result<Transfer, Unsupported> {
         lanes_of(exec).for_each(|lane| wave.vgpr_mut(row)[lane] = old);
         Ok(())
     }))
+}
+
+/// The `src2` atomics, whose operand is in LDS too, a signed 15-bit number of dwords away. That
+/// number is in the offset or, if the offset's top bit is set, in the top of the address.
+fn from_second_address(
+    source: &Source,
+    function: Atomic,
+    ty: Type,
+) -> Result<Transfer, Unsupported> {
+    let (row, offset) = (required_row(source.roles.address)?, immediate(source));
+    let is_per_lane = offset >> 15 != 0;
+    let first = move |address: u32| if is_per_lane { address & 0x1_ffff } else { address };
+    let second = move |address: u32| {
+        let dwords = if is_per_lane { address } else { offset << 17 } as i32 >> 17;
+        first(address).wrapping_add_signed(4 * dwords)
+    };
+    let motion = Motion {
+        direction: Direction::Load,
+        bytes: ty.bits() / 8,
+        row: FIRST_TEMPORARY,
+        register: None,
+    };
+    let update =
+        Update { denormals: Denormals::ByMode, ..integer_update(function, ty, FIRST_TEMPORARY) };
+    let load = at_offsets(move |wave| wave.vgpr(row).map(second), [(0, Payload::plain(motion))]);
+    let update =
+        at_offsets(move |wave| wave.vgpr(row).map(first), [(0, Payload::update(update, None)?)]);
+    Ok(Box::new(move |wave, bus| load(wave, bus).and_then(|()| update(wave, bus))))
 }
 
 fn integer_update(function: Atomic, ty: Type, data: u16) -> Update {
