@@ -16,6 +16,11 @@ pub trait Flow {
 
     /// Merges another path's state into `state`, and says whether that changed it.
     fn join(&self, state: &mut Self::State, other: &Self::State) -> bool;
+
+    /// The state on the edge between two blocks, if taking that edge says more than `state` does.
+    fn along(&self, _state: &Self::State, _from: &Block, _to: &Block) -> Option<Self::State> {
+        None
+    }
 }
 
 /// The solved problem.
@@ -67,7 +72,8 @@ impl<State: Clone> Solution<State> {
             let block = &cfg.blocks[id];
             solution.in_order(block).for_each(|index| flow.step(&mut state, index));
             for &next in if forward { &block.successors } else { &block.predecessors } {
-                if solution.merge(flow, next, &state) {
+                let narrowed = flow.along(&state, block, &cfg.blocks[next]);
+                if solution.merge(flow, next, narrowed.as_ref().unwrap_or(&state)) {
                     pending.insert(turn(next));
                 }
             }

@@ -5,19 +5,26 @@
 
 pub mod cfg;
 mod checks;
+mod clash;
 mod constants;
 pub mod dataflow;
 pub mod kernargs;
 mod liveness;
 mod occupancy;
+mod paths;
 mod registers;
 mod resources;
+#[cfg(test)]
+mod tests;
 
 use crate::diagnostic::Diagnostic;
 use crate::object::{Kernel, Program};
 
 pub use cfg::Cfg;
-pub use checks::codes;
+pub use checks::{
+    LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, UNWRITTEN_REGISTER, codes,
+};
+pub use clash::{Touch, clash, is_barrier, lds_access};
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
 pub use occupancy::{Demand, Limiter, Occupancy};
@@ -43,6 +50,15 @@ pub struct Analysis {
 
 /// Analyses one kernel of a program and runs every static check on it.
 pub fn analyse(program: &Program, kernel: &Kernel, options: &Options) -> Analysis {
+    analyse_with(program, kernel, options, checks::all)
+}
+
+fn analyse_with(
+    program: &Program,
+    kernel: &Kernel,
+    options: &Options,
+    check: checks::Check,
+) -> Analysis {
     let cfg = Cfg::of(program, kernel);
     let liveness = Liveness::of(program, &cfg);
     let pressure = Pressure::of(program, kernel, &cfg, &liveness);
@@ -56,7 +72,10 @@ pub fn analyse(program: &Program, kernel: &Kernel, options: &Options) -> Analysi
         liveness: &liveness,
         kernargs: &kernargs,
         resources: &resources,
+        paths: paths::Paths::new(program, &cfg),
     };
-    let diagnostics = checks::run(&context);
+    let mut findings = checks::Findings::default();
+    check(&context, &mut findings);
+    let diagnostics = findings.finish(&kernel.name);
     Analysis { cfg, kernargs, resources, pressure, diagnostics }
 }

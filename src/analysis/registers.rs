@@ -1,5 +1,8 @@
 //! A set of registers, one bit each.
 
+use std::fmt;
+
+use crate::diagnostic::listed;
 use crate::isa::{File, Register};
 
 const WORDS: usize = Register::SLOTS.div_ceil(64);
@@ -49,6 +52,12 @@ impl RegisterSet {
         Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
 
+    /// Its lowest register.
+    pub fn first(&self) -> Option<Register> {
+        let (word, bits) = self.0.iter().enumerate().find(|(_, bits)| **bits != 0)?;
+        Some(Register::from_slot(word * 64 + bits.trailing_zeros() as usize))
+    }
+
     /// The registers that it holds within `whole`, as the longest runs.
     pub fn runs(&self, whole: Register) -> Vec<Register> {
         let mut runs: Vec<Register> = Vec::new();
@@ -59,6 +68,14 @@ impl RegisterSet {
             }
         }
         runs
+    }
+}
+
+impl fmt::Display for RegisterSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = [Register::VCC, Register::M0, Register::EXEC, Register::SCC];
+        let files = [File::Vgpr, File::Agpr, File::Scalar].map(whole).into_iter().chain(named);
+        f.pad(&listed(files.flat_map(|file| self.runs(file))))
     }
 }
 

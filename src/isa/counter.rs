@@ -17,6 +17,18 @@ pub enum Counter {
     Scalar,
 }
 
+/// When an operation completes, next to the others on its counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// In order of issue. It is done at a wait for N if N or more such operations came after it,
+    /// and once [`Counter::max`] of them have, since the counter never overflows.
+    Issue,
+    /// In order as long as every address is global, which nothing promises: `flat_` on gfx9.
+    Flat,
+    /// Any: only a wait for 0 says that it is done.
+    Any,
+}
+
 impl Counter {
     /// Every counter, in the order of their numbers.
     pub const ALL: [Self; 4] = [Self::Load, Self::Store, Self::Lds, Self::Scalar];
@@ -42,6 +54,23 @@ impl Counter {
             _ => 63,
         }
     }
+
+    /// A wait for this counter's `count` as it is written within an instruction: `vmcnt(2)`, or
+    /// the whole of `s_wait_loadcnt 2`.
+    pub fn wait_operand(self, generation: Generation, count: u32) -> String {
+        let name = self.name(generation);
+        match self {
+            _ if generation >= Generation::Gfx12 => format!("s_wait_{name} {count}"),
+            Self::Store => format!("s_waitcnt_vscnt null, {count}"),
+            _ => format!("{name}({count})"),
+        }
+    }
+
+    /// The instruction that waits until no more than `count` are in flight.
+    pub fn wait(self, generation: Generation, count: u32) -> String {
+        let operand = self.wait_operand(generation, count);
+        if operand.starts_with("s_") { operand } else { format!("s_waitcnt {operand}") }
+    }
 }
 
 impl Instruction {
@@ -65,6 +94,7 @@ impl Instruction {
             (Op::Memory(MemoryOp { action: Action::Cache, .. }), _) => match &*self.mnemonic {
                 "global_inv" => smallvec![Counter::Load],
                 "global_wb" | "global_wbinv" => smallvec![Counter::Store],
+                _ if generation == Generation::Gfx9 => smallvec![Counter::Load],
                 _ => SmallVec::new(),
             },
             (Op::Memory(MemoryOp { space, action }), _) => {
@@ -75,12 +105,32 @@ impl Instruction {
                     smallvec![counter]
                 }
             }
+            (_, Unit::Graphics) if self.mnemonic.starts_with("image_") => {
+                // From gfx12 on, the sampler and the ray tracer have counters of their own.
+                let plain = ["load", "store", "atomic"].iter().any(|w| self.mnemonic.contains(w));
+                let counted = plain || generation < Generation::Gfx12;
+                counted.then(|| vector(!self.writes.is_empty())).into_iter().collect()
+            }
+            (_, Unit::Scalar | Unit::Control | Unit::Vector | Unit::Matrix) => SmallVec::new(),
             // gfx1250's asynchronous copies and prefetches count elsewhere, or not at all.
             _ if ["async", "prefetch", "tensor"].iter().any(|w| self.mnemonic.contains(w)) => {
                 SmallVec::new()
             }
             (_, Unit::VectorMemory) => smallvec![vector(!self.writes.is_empty())],
             _ => SmallVec::new(),
+        }
+    }
+
+    /// When it completes, if it raises a counter at all.
+    pub fn order(&self) -> Order {
+        match (self.op, self.unit()) {
+            (_, Unit::ScalarMemory | Unit::Control) => Order::Any,
+            (Op::Memory(MemoryOp { space: Space::Flat, .. }), _)
+                if self.processor.generation == Generation::Gfx9 =>
+            {
+                Order::Flat
+            }
+            _ => Order::Issue,
         }
     }
 

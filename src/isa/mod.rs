@@ -19,7 +19,7 @@ mod types;
 mod vector;
 
 pub use control::{Branch, ControlOp};
-pub use counter::Counter;
+pub use counter::{Counter, Order};
 pub use instruction::{Form, Instruction, Op, Unit};
 pub use layout::{Layout, Place, Side};
 pub use matrix::MatrixOp;

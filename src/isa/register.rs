@@ -118,6 +118,18 @@ impl Register {
         self.file == other.file && self.index < other.end() && other.index < self.end()
     }
 
+    /// The registers that the two runs share, if any.
+    pub fn shared(self, other: Self) -> Option<Self> {
+        let index = self.index.max(other.index);
+        let count = || self.end().min(other.end()) - index;
+        self.overlaps(other).then(|| Self { file: self.file, index, count: count() })
+    }
+
+    /// Whether this run holds all of another.
+    pub fn covers(self, other: Self) -> bool {
+        self.shared(other) == Some(other)
+    }
+
     /// Whether it holds a value per lane.
     pub fn is_vector(self) -> bool {
         self.file != File::Scalar

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 
 /// The findings so far.
 #[derive(Default)]
@@ -36,6 +36,31 @@ impl Findings {
                 }
             }
         }
+    }
+
+    /// Adds a finding that is never merged with another.
+    pub fn push_apart(&mut self, finding: Diagnostic) {
+        self.kept.push((finding, 0));
+    }
+
+    /// Adds the findings of one rule. On more than `most_lines` lines they show one habit, and become
+    /// the first of them with the count of all and the next few lines.
+    pub fn absorb(&mut self, other: Self, most_lines: usize) {
+        const MOST_RELATED: usize = 4;
+        let lines = other.kept.len();
+        let mut kept = other.kept;
+        if lines <= most_lines {
+            return kept.into_iter().for_each(|(it, weight)| self.push_weighted(it, weight));
+        }
+        kept.sort_by_key(|it| it.0.severity);
+        let mut findings = kept.into_iter().map(|it| it.0);
+        let Some(mut first) = findings.next() else { return };
+        first.message += &format!(" (and likewise in {})", counted(lines - 1, "more place"));
+        for (number, finding) in findings.enumerate() {
+            first.count += finding.count;
+            first = first.with_related(finding.span.filter(|_| number < MOST_RELATED), "and here");
+        }
+        self.push(first);
     }
 
     /// Every finding so far.

@@ -5,26 +5,40 @@
 
 mod allocation;
 mod arguments;
+mod carry;
 mod declarations;
 mod ending;
 mod entry_registers;
 mod fallback;
 mod findings;
 mod kernarg_reads;
+#[cfg(test)]
+pub mod llc;
 mod prologue;
+mod rdna;
+mod replay;
 mod segments;
 #[cfg(test)]
 mod slips;
 mod symbols;
+#[cfg(test)]
+mod testing;
+mod truncated;
 mod unchecked;
+mod unwritten;
+mod wait_states;
+mod waits;
 mod wave_size;
 
+use super::paths::Paths;
 use super::{Cfg, Kernargs, Liveness, Options, Resources};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity, Span};
-use crate::isa::{Instruction, Processor};
+use crate::isa::{Generation, Instruction, Processor, Register};
 use crate::object::{Kernel, Program};
 
 pub use findings::Findings;
+pub use unwritten::UNWRITTEN_REGISTER;
+pub use waits::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs};
 
 /// What a check is given.
 pub struct Context<'a> {
@@ -35,9 +49,24 @@ pub struct Context<'a> {
     pub liveness: &'a Liveness,
     pub kernargs: &'a Kernargs,
     pub resources: &'a Resources,
+    pub paths: Paths<'a>,
 }
 
-type Check = fn(&Context, &mut Findings);
+/// A value for each reachable instruction, by its index.
+pub struct Table<T> {
+    first: usize,
+    rows: Vec<T>,
+}
+
+impl<T> std::ops::Index<usize> for Table<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.rows[index - self.first]
+    }
+}
+
+pub type Check = fn(&Context, &mut Findings);
 
 /// Each check, with the kinds of finding that it raises.
 const CHECKS: &[(Check, &[Code])] = &[
@@ -50,6 +79,14 @@ const CHECKS: &[(Check, &[Code])] = &[
     (segments::check, segments::CODES),
     (symbols::check, symbols::CODES),
     (wave_size::check, wave_size::CODES),
+    (waits::check, waits::CODES),
+    (wait_states::check, wait_states::CODES),
+    (rdna::check, rdna::CODES),
+    (replay::check, replay::CODES),
+    (unwritten::check, unwritten::CODES),
+    (carry::check, carry::CODES),
+    (truncated::check, truncated::CODES),
+    // Last, as it says whether the others ran out of steps.
     (unchecked::check, unchecked::CODES),
 ];
 
@@ -59,10 +96,8 @@ pub fn codes() -> impl Iterator<Item = &'static Code> {
 }
 
 /// Runs every check.
-pub fn run(cx: &Context) -> Vec<Diagnostic> {
-    let mut findings = Findings::default();
-    CHECKS.iter().for_each(|(check, _)| check(cx, &mut findings));
-    findings.finish(&cx.kernel.name)
+pub fn all(cx: &Context, findings: &mut Findings) {
+    CHECKS.iter().for_each(|(check, _)| check(cx, findings));
 }
 
 impl<'a> Context<'a> {
@@ -79,6 +114,41 @@ impl<'a> Context<'a> {
     /// The line that holds an instruction.
     pub fn span(&self, index: usize) -> Option<Span> {
         self.program.source.span(self.program.code[index].address)
+    }
+
+    /// Whether an instruction's line holds this text, once and as whole words, for a fix to replace.
+    pub fn is_written_as(&self, index: usize, text: &str) -> bool {
+        let line = self.span(index).and_then(|span| self.program.source.text(&span));
+        line.and_then(|line| line.split_once(text)).is_some_and(|(before, after)| {
+            let ends =
+                text.ends_with(')') || after.is_empty() || after.starts_with([' ', '\t', ';']);
+            ends && !before.contains([';', '/']) && !after.trim_start().starts_with(['+', '-', '*'])
+        })
+    }
+
+    /// Whether some path from just after an instruction reads any of these registers.
+    pub fn is_live_after(&self, index: usize, registers: Register) -> bool {
+        self.liveness.after(self.program, self.cfg, index).intersects(registers)
+    }
+
+    /// Whether a register's name is all there is to it. gfx1250 can add high bits from a mode.
+    pub fn names_registers_plainly(&self) -> bool {
+        self.processor().generation < Generation::Gfx125
+            || !self
+                .cfg
+                .instructions()
+                .any(|it| &*self.instruction(it).mnemonic == "s_set_vgpr_msb")
+    }
+
+    /// Works something out once for each reachable instruction.
+    pub fn table<T: Clone + Default>(&self, mut of: impl FnMut(&Instruction) -> T) -> Table<T> {
+        let first = self.cfg.blocks.first().map_or(0, |block| block.instructions.start);
+        let mut rows = Vec::new();
+        for index in self.cfg.instructions() {
+            rows.resize(index - first, T::default());
+            rows.push(of(self.instruction(index)));
+        }
+        Table { first, rows }
     }
 
     /// Words for where an instruction is, to follow its name in a finding about another: "on line

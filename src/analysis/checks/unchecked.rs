@@ -22,7 +22,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         let Some(&first) = places.first() else { return };
         let mut finding = cx.finding(Severity::Note, &NOT_CHECKED, first, message);
         finding.count = places.len() as u64;
-        findings.push(finding);
+        findings.push_apart(finding);
     };
     let exits = |exit| cx.cfg.blocks.iter().filter(move |it| it.exit == exit).map(|it| it.last());
     note(exits(Exit::Indirect).collect(), "where this jump leads is not known, so not checked");
@@ -42,9 +42,38 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     note(indexed, "registers that are chosen by an index are not checked");
     note(graphics, "waits for image, export and interpolation instructions are not checked");
 
+    let entry = || cx.cfg.instructions().take(1).collect();
+    if cx.paths.gave_up() {
+        note(entry(), "this kernel has too many paths to follow, so some waits are not checked");
+    }
     if cx.processor().generation == Generation::Gfx125 {
         let name = cx.processor().name;
-        let message = format!("hazards and asynchronous copies are not checked on {name}");
-        note(cx.cfg.instructions().take(1).collect(), &message);
+        let also = if cx.names_registers_plainly() { "" } else { ", nor registers in this kernel" };
+        note(entry(), &format!("hazards and asynchronous copies are not checked on {name}{also}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::check;
+
+    #[test]
+    fn jumps_and_calls_through_loaded_addresses_are_noted() {
+        check(
+            super::check,
+            "gfx942",
+            "
+            s_load_dwordx4 s[4:7], s[0:1], 0
+            s_waitcnt lgkmcnt(0)
+            s_swappc_b64 s[30:31], s[4:5]
+            //^ note not-checked: the function called is not known
+            s_setpc_b64 s[6:7]
+            //^ note not-checked: where this jump leads",
+        );
+    }
+
+    #[test]
+    fn a_target_without_hazard_rules_is_noted() {
+        check(super::check, "gfx1250", "s_nop 0\n//^ note not-checked: not checked on gfx1250");
     }
 }

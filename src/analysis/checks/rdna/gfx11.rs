@@ -1,0 +1,109 @@
+//! The hazards of gfx11.
+
+use super::{Dependency, Rule, Since, is_lane_memory, is_valu, meet, sgprs, verdict};
+use crate::analysis::paths::Verdict;
+use crate::diagnostic::Severity;
+use crate::isa::{Instruction, Op, Register, Type, Unit, Value};
+
+/// gfx12 has this one too.
+pub const WMMA: Rule = Rule {
+    says: "this reads its result as A, B or the indexes with no VALU instruction in between",
+    source: "the RDNA3 and RDNA4 ISA guides, and LLVM",
+    severity: Severity::Error,
+    starts: |first| first.unit() == Unit::Matrix,
+    step: |first, _, next| {
+        let operands = match next.op {
+            Op::Matrix(op) => 1..3 + usize::from(op.sparse),
+            _ => 0..0,
+        };
+        let mut factors = operands.filter_map(|index| next.register(index));
+        verdict(factors.any(|it| meet(&[it], &first.writes)), is_valu(next))
+    },
+    remedy: |_, _| "v_nop".into(),
+};
+
+/// gfx115x mended this one.
+pub const TRANS_USE: Rule = Rule {
+    says: "this may read its result before it is written",
+    source: "LLVM's VALUTransUseHazard",
+    severity: Severity::Warning,
+    starts: is_transcendental,
+    step: |first, since, next| {
+        since.count += u8::from(is_valu(next));
+        since.transcendentals += u8::from(is_transcendental(next));
+        let over = since.count > 5 || since.transcendentals > 1 || awaits_results(next);
+        verdict(is_valu(next) && meet(&next.reads, &first.writes), over)
+    },
+    remedy: |first, _| Dependency::ValuResult.wait(first),
+};
+
+pub const WAVE64: &[Rule] = &[
+    Rule {
+        says: "and a change of EXEC, this may be forwarded a stale half of one of its two sources",
+        source: "LLVM's VALUPartialForwardingHazard",
+        severity: Severity::Warning,
+        starts: |first| is_valu(first) && first.writes.first().is_some_and(|it| it.is_vector()),
+        step: partial_forwarding,
+        remedy: |first, _| Dependency::ValuResult.wait(first),
+    },
+    Rule {
+        says: "which reads a mask that SALU then overwrites, this may read the old mask",
+        source: "LLVM's VALUMaskWriteHazard",
+        severity: Severity::Warning,
+        starts: |first| mask_of(first).is_some(),
+        step: mask_write,
+        remedy: |first, _| Dependency::SaluSgpr.wait(first),
+    },
+];
+
+fn is_transcendental(instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Vector(op) if op.is_transcendental())
+}
+
+/// Whether every earlier VALU result is written before this runs.
+fn awaits_results(instruction: &Instruction) -> bool {
+    is_lane_memory(instruction) || Dependency::ValuResult.is_awaited_by(instruction)
+}
+
+/// One source is written before SALU changes EXEC and another after, with at most two VALU
+/// instructions between the two writes and four between the second and the use.
+fn partial_forwarding(first: &Instruction, since: &mut Since, next: &Instruction) -> Verdict {
+    if !is_valu(next) {
+        let changes_exec = meet(&next.writes, &[Register::EXEC]);
+        since.exec_at = since.exec_at.or(changes_exec.then_some(since.count));
+        return verdict(false, awaits_results(next));
+    }
+    let reads =
+        |it: &Option<Register>| it.is_some_and(|it| it.is_vector() && meet(&[it], &next.reads));
+    let latest = since.written.iter().rposition(reads);
+    let count = usize::from(since.count);
+    let found = reads(&first.writes.first().copied())
+        && latest.is_some_and(|at| at <= 2 && count - at <= 5);
+    since.written[count] = next.writes.first().copied().filter(|_| since.exec_at.is_some());
+    since.count += 1;
+    let last = if since.exec_at.is_some() { since.written.len() } else { 3 };
+    verdict(found, count + 1 == last || meet(&next.writes, &first.writes[..1]))
+}
+
+/// The lane mask that an instruction selects or carries by.
+fn mask_of(instruction: &Instruction) -> Option<Register> {
+    let Op::Vector(op) = instruction.op else { return None };
+    sgprs(&instruction.reads)
+        .last()
+        .filter(|it| it.count == 2 && op.sources().last() == Some(&Type::Mask))
+}
+
+/// VALU reads a mask, SALU overwrites it, and then anything reads it.
+fn mask_write(first: &Instruction, since: &mut Since, next: &Instruction) -> Verdict {
+    let Some(mask) = mask_of(first) else { return Verdict::Stop };
+    let (reads, writes) = (meet(&next.reads, &[mask]), meet(&next.writes, &[mask]));
+    if since.armed {
+        let alu = is_valu(next) || next.unit() == Unit::Scalar;
+        return verdict(reads && alu, writes || Dependency::SaluSgpr.is_awaited_by(next));
+    }
+    since.armed = writes && next.unit() == Unit::Scalar;
+    // Any other scalar source that VALU reads flushes the mask.
+    let literal = next.operands.iter().any(|it| matches!(it.value, Value::Literal(_)));
+    let flushes = is_valu(next) && (literal || next.reads.iter().any(|it| !it.is_vector()));
+    verdict(false, !since.armed && (writes || flushes || Dependency::SaluSgpr.is_awaited_by(next)))
+}

@@ -1,0 +1,87 @@
+//! The edit that supplies a missing wait.
+
+use super::flight::Traffic;
+use crate::diagnostic::{Diagnostic, Edit};
+use crate::isa::{Counter, Generation};
+
+/// The loosest count that is safe on each counter that needs a wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs([Option<u8>; 4]);
+
+impl Needs {
+    /// Asks for no more than `count` in flight on a counter.
+    pub fn add(&mut self, counter: Counter, count: u8) {
+        let known = &mut self.0[counter as usize];
+        *known = Some(known.map_or(count, |known| known.min(count)));
+    }
+
+    fn each(self) -> impl Iterator<Item = (Counter, u32)> {
+        Counter::ALL.into_iter().zip(self.0).filter_map(|(it, count)| Some((it, count?.into())))
+    }
+
+    /// Higher for stricter waits.
+    pub fn weight(self) -> u32 {
+        self.each().map(|(_, count)| 64 - count).sum()
+    }
+
+    /// The instructions that wait for all of it.
+    pub fn instructions(self, generation: Generation) -> Vec<String> {
+        let mut lines: Vec<String> = Vec::new();
+        for (counter, count) in self.each() {
+            match lines.last_mut() {
+                Some(line) if line.ends_with(')') && counter != Counter::Store => {
+                    line.extend([" ", &counter.wait_operand(generation, count)]);
+                }
+                _ => lines.push(counter.wait(generation, count)),
+            }
+        }
+        lines
+    }
+
+    /// Those instructions, quoted for a message.
+    pub fn quoted(self, generation: Generation) -> String {
+        format!("`{}`", self.instructions(generation).join("` and `"))
+    }
+
+    /// Gives a finding the fix that meets these needs just before `user`: a change to the wait
+    /// that is there, or else a new one.
+    pub(super) fn fix(self, traffic: &Traffic, user: usize, finding: Diagnostic) -> Diagnostic {
+        let cx = traffic.cx;
+        let generation = cx.processor().generation;
+        if let [(counter, count)] = self.each().collect::<Vec<_>>()[..]
+            && let Some(wait) = wait_before(traffic, user, counter)
+            && let Some(fixed) = change_count(traffic, wait, counter, count, &finding)
+        {
+            return fixed.with_related(cx.span(wait), "this wait does not cover it");
+        }
+        let title = format!("insert {}", self.quoted(generation));
+        let edit = Edit::InsertBefore(self.instructions(generation).join("\n"));
+        finding.with_fix(title, cx.span(user), edit)
+    }
+}
+
+/// The wait on this counter that comes before `user` in its block, with no operation in between.
+fn wait_before(traffic: &Traffic, user: usize, counter: Counter) -> Option<usize> {
+    let cfg = traffic.cx.cfg;
+    let earlier = (cfg.blocks[cfg.block_of(user)?].instructions.start..user).rev();
+    let mut quiet = earlier.take_while(|&index| traffic.raises(index, counter).is_none());
+    quiet.find(|&index| traffic.limit(index, counter).is_some())
+}
+
+/// A finding with the fix that changes a wait's count, if the count is written out on its line.
+pub fn change_count(
+    traffic: &Traffic,
+    wait: usize,
+    counter: Counter,
+    count: u32,
+    finding: &Diagnostic,
+) -> Option<Diagnostic> {
+    let cx = traffic.cx;
+    let generation = cx.processor().generation;
+    let limit = traffic.limit(wait, counter)?;
+    let [old, new] = [limit.into(), count].map(|it| counter.wait_operand(generation, it));
+    let in_hex = format!("s_wait_{} {limit:#x}", counter.name(generation));
+    let old = [old, in_hex].into_iter().find(|old| cx.is_written_as(wait, old))?;
+    let title = format!("use {new}");
+    Some(finding.clone().with_fix(title, cx.span(wait), Edit::Replace { old, new }))
+}

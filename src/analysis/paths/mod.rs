@@ -1,0 +1,223 @@
+//! Follows every path from one instruction until something has happened, and says how sure that is.
+//!
+//! Paths are never merged, so a count along one is exact, and a function returns to its own caller.
+//! Whatever is found is looked for again with the branch conditions in mind, and dropped if every
+//! path to it contradicts itself. All searches of one kernel share a budget of steps.
+
+mod certainty;
+mod knowledge;
+
+use std::cell::{Cell, OnceCell};
+use std::hash::Hash;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::cfg::{BlockId, Cfg, Exit};
+use super::dataflow::{self, Solution};
+use crate::object::Program;
+use knowledge::{Knowledge, Reasoning};
+
+/// Searches of one kernel's paths.
+pub struct Paths<'a> {
+    program: &'a Program,
+    cfg: &'a Cfg,
+    /// What holds on every path to each block. Kernels with no findings never need it.
+    known: OnceCell<Solution<Knowledge>>,
+    steps_left: Cell<usize>,
+    /// Kept apart, so that failing to drop a finding never keeps another from being found.
+    reasoning_steps_left: Cell<usize>,
+    gave_up: Cell<bool>,
+}
+
+/// What an instruction means for the path being followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Continue,
+    /// Nothing further on matters.
+    Stop,
+    /// This is what was looked for. The path ends here.
+    Found,
+}
+
+/// Where a path found what was looked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit<State> {
+    pub index: usize,
+    pub state: State,
+    /// Whether one way out of one branch is enough to get here. If not, it takes two branches to
+    /// go a certain way together, and they may be related in ways that we cannot see.
+    pub certain: bool,
+}
+
+/// A block, as entered in one state.
+struct Node<State> {
+    block: BlockId,
+    successors: SmallVec<[usize; 2]>,
+    hit: Option<(usize, State)>,
+}
+
+/// What a path carries into a block.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Arrival<State> {
+    block: BlockId,
+    state: State,
+    /// The instructions that the calls in progress return to.
+    returns: SmallVec<[usize; 2]>,
+    known: Option<Knowledge>,
+}
+
+/// Published kernels take under 50 steps for each instruction.
+const STEPS_PER_INSTRUCTION: usize = 300;
+const STEPS_FOR_ANY_KERNEL: usize = 5_000_000;
+/// Entering a block costs about as much as this many instructions.
+const STEPS_PER_BLOCK: usize = 8;
+const MOST_NODES: usize = 200_000;
+const MOST_REASONED_NODES: usize = 2_000;
+/// Deeper calls forget their outermost callers, and then return to any.
+const MOST_CALLS: usize = 4;
+
+impl<'a> Paths<'a> {
+    pub fn new(program: &'a Program, cfg: &'a Cfg) -> Self {
+        let instructions: usize = cfg.blocks.iter().map(|block| block.instructions.len()).sum();
+        Self {
+            program,
+            cfg,
+            known: OnceCell::new(),
+            steps_left: Cell::new(STEPS_FOR_ANY_KERNEL + instructions * STEPS_PER_INSTRUCTION),
+            reasoning_steps_left: Cell::new(STEPS_FOR_ANY_KERNEL / 4),
+            gave_up: Cell::new(false),
+        }
+    }
+
+    /// Whether some search was cut short.
+    pub fn gave_up(&self) -> bool {
+        self.gave_up.get()
+    }
+
+    /// Shows `step` the instructions after `start` on every path, perhaps more than once. Paths
+    /// end where the wave does, and at jumps and calls that the graph does not follow.
+    pub fn follow<State: Copy + Eq + Hash>(
+        &self,
+        start: usize,
+        mut state: State,
+        mut step: impl FnMut(&mut State, usize) -> Verdict,
+    ) -> Vec<Hit<State>> {
+        let Some(block) = self.cfg.block_of(start) else { return Vec::new() };
+        let rest = start + 1..self.cfg.blocks[block].instructions.end;
+        let Some((index, verdict)) = run(rest, &mut state, &mut step, &self.steps_left) else {
+            self.gave_up.set(true);
+            return Vec::new();
+        };
+        match verdict {
+            Verdict::Stop => return Vec::new(),
+            Verdict::Found => return vec![Hit { index, state, certain: true }],
+            Verdict::Continue => {}
+        }
+        let mut leaving = Arrival { block, state, returns: SmallVec::new(), known: None };
+        let (nodes, whole) = self.explore(leaving.clone(), &mut step);
+        self.gave_up.set(self.gave_up() || !whole);
+        let mut hits = certainty::hits(self.cfg, &nodes);
+        if !hits.is_empty() {
+            leaving.known = Some(self.known_at_end(block));
+            if let (possible, true) = self.explore(leaving, &mut step) {
+                let possible: Vec<_> = possible.iter().filter_map(|node| node.hit).collect();
+                hits.retain(|hit| possible.contains(&(hit.index, hit.state)));
+            }
+        }
+        hits
+    }
+
+    /// The graph of all paths out of a block, which is its first node, and whether it is whole.
+    fn explore<State: Copy + Eq + Hash>(
+        &self,
+        leaving: Arrival<State>,
+        step: &mut impl FnMut(&mut State, usize) -> Verdict,
+    ) -> (Vec<Node<State>>, bool) {
+        let (budget, most_nodes) = match leaving.known {
+            Some(_) => (&self.reasoning_steps_left, MOST_REASONED_NODES),
+            None => (&self.steps_left, MOST_NODES),
+        };
+        let node = |block| Node { block, successors: SmallVec::new(), hit: None };
+        let mut nodes = vec![node(leaving.block)];
+        let mut seen = FxHashMap::default();
+        let mut pending = vec![(0, leaving)];
+        while let Some((from, leaving)) = pending.pop() {
+            for mut arrival in self.successors(&leaving) {
+                let id = *seen.entry(arrival.clone()).or_insert(nodes.len());
+                nodes[from].successors.push(id);
+                if id < nodes.len() {
+                    continue;
+                }
+                nodes.push(node(arrival.block));
+                budget.set(budget.get().saturating_sub(STEPS_PER_BLOCK));
+                let instructions = self.cfg.blocks[arrival.block].instructions.clone();
+                match run(instructions.clone(), &mut arrival.state, step, budget) {
+                    Some((index, Verdict::Found)) => nodes[id].hit = Some((index, arrival.state)),
+                    Some((_, Verdict::Stop)) => {}
+                    Some((_, Verdict::Continue)) if id < most_nodes => {
+                        if let Some(known) = &mut arrival.known {
+                            instructions.for_each(|it| known.step(self.program, it));
+                        }
+                        pending.push((id, arrival));
+                    }
+                    _ => return (nodes, false),
+                }
+            }
+        }
+        (nodes, true)
+    }
+
+    fn successors<State: Clone>(
+        &self,
+        leaving: &Arrival<State>,
+    ) -> impl Iterator<Item = Arrival<State>> {
+        let block = &self.cfg.blocks[leaving.block];
+        let followed = block.successors.iter().filter(|_| block.exit != Exit::UnknownCall);
+        followed.filter_map(|&id| {
+            let next = &self.cfg.blocks[id];
+            let mut arrival = Arrival { block: id, ..leaving.clone() };
+            let returns = &mut arrival.returns;
+            match block.exit {
+                Exit::Call => {
+                    returns.drain(..returns.len().saturating_sub(MOST_CALLS - 1));
+                    returns.push(block.instructions.end);
+                }
+                Exit::Return if returns.pop().is_some_and(|it| it != next.instructions.start) => {
+                    return None;
+                }
+                _ => {}
+            }
+            let known = arrival.known.as_mut();
+            known.is_none_or(|known| known.take(self.program, block, next)).then_some(arrival)
+        })
+    }
+
+    fn known_at_end(&self, block: BlockId) -> Knowledge {
+        let solve = || {
+            let entries = self.cfg.entries().map(|entry| (entry, Knowledge::default()));
+            dataflow::forward(self.cfg, &Reasoning(self.program), entries)
+        };
+        let mut known = self.known.get_or_init(solve).entering(block).cloned().unwrap_or_default();
+        self.cfg.blocks[block].instructions.clone().for_each(|it| known.step(self.program, it));
+        known
+    }
+}
+
+/// Steps through instructions until one decides, unless the budget is spent.
+fn run<State>(
+    instructions: Range<usize>,
+    state: &mut State,
+    step: &mut impl FnMut(&mut State, usize) -> Verdict,
+    budget: &Cell<usize>,
+) -> Option<(usize, Verdict)> {
+    if budget.get() == 0 {
+        return None;
+    }
+    let mut verdicts = instructions.clone().map(|index| (index, step(state, index)));
+    let decided = verdicts.find(|it| it.1 != Verdict::Continue);
+    let (index, verdict) = decided.unwrap_or((instructions.end, Verdict::Continue));
+    budget.set(budget.get().saturating_sub(index - instructions.start));
+    Some((index, verdict))
+}
