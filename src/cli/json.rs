@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::output;
 use crate::abi::Layout;
 use crate::analysis::Resources;
+use crate::device::Timing;
 use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span};
 use crate::launch::{Contents, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
@@ -99,6 +100,12 @@ pub struct Launch<'a> {
     guessed: bool,
     instructions: Option<u64>,
     seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flops_per_second: Option<f64>,
     buffers: Vec<Buffer<'a>>,
 }
 
@@ -198,6 +205,9 @@ impl<'a> Launch<'a> {
             guessed: launch.is_guessed(),
             instructions: launch.instructions,
             seconds: launch.seconds,
+            timing: launch.timing,
+            bytes_per_second: launch.bandwidth().map(|rate| rate.per_second),
+            flops_per_second: launch.throughput().map(|rate| rate.per_second),
             buffers: launch.buffers.iter().map(buffer).collect(),
         }
     }

@@ -3,6 +3,7 @@
 //! Results go to standard output and findings to standard error. With `--json`, standard output
 //! gets one line a report and nothing else, even when the command cannot start.
 
+mod bench;
 mod build;
 mod check;
 mod disasm;
@@ -72,6 +73,8 @@ enum Command {
     Disasm(disasm::Args),
     /// Write each kernel's code object, ISA, metadata and resource figures
     Export(export::Args),
+    /// Time a kernel, or every combination of symbols and targets
+    Bench(bench::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -110,6 +113,7 @@ pub fn main() -> ExitCode {
         Some(Command::List(args)) => list::main(args),
         Some(Command::Disasm(args)) => disasm::main(args),
         Some(Command::Export(args)) => export::main(args),
+        Some(Command::Bench(args)) => bench::main(args),
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),

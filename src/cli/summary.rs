@@ -10,7 +10,7 @@ use crate::launch::{Contents, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 const SHOWN_ELEMENTS: usize = 6;
 
@@ -18,6 +18,12 @@ const SHOWN_ELEMENTS: usize = 6;
 pub fn of(report: &Report) -> String {
     let mut text: String = report.kernels.iter().map(kernel).collect();
     text.extend(report.launches.iter().map(launch));
+    text + &totals(report)
+}
+
+/// The last line: the status, and how many findings there are.
+pub fn totals(report: &Report) -> String {
+    let mut text = String::new();
     let (word, style) = match report.status() {
         Status::Ok => ("ok", GOOD),
         Status::Failed => ("failed", BAD),
@@ -46,12 +52,17 @@ fn kernel(KernelReport { kernel, analysis }: &KernelReport) -> String {
     )
 }
 
-fn launch(launch: &LaunchReport) -> String {
-    let style = match launch.verdict {
+/// The colour of a verdict.
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
         Verdict::Pass => GOOD,
         verdict if verdict.is_failure() => BAD,
         _ => UNSURE,
-    };
+    }
+}
+
+fn launch(launch: &LaunchReport) -> String {
+    let style = verdict_style(launch.verdict);
     let (name, verdict) = (printable(&launch.name), launch.verdict.name());
     let mut text = format!("launch {name}: {style}{verdict}{style:#}");
     let time = Duration::try_from_secs_f64(launch.seconds).unwrap_or_default();
@@ -62,6 +73,7 @@ fn launch(launch: &LaunchReport) -> String {
             " on the emulator ({}, emulated in {time:.1?})",
             counted(count, "instruction")
         ),
+        None if launch.seconds == 0.0 => writeln!(text, " on {}", launch.device),
         None => writeln!(text, " on {} ({time:.1?})", launch.device),
     };
     text.extend(

@@ -19,8 +19,8 @@ use crate::worker::Place;
 use hip::Hip;
 
 pub use choice::{Choice, Id};
-pub use hip::{Gpu, Survey, serve};
-pub use timing::{Seconds, Timing};
+pub use hip::{Gpu, Survey, WORKER_LOST, serve};
+pub use timing::{Rate, Seconds, Timing};
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[
@@ -29,7 +29,7 @@ pub const CODES: &[Code] = &[
     hip::GPU_HANG,
     hip::GUARD_DAMAGED,
     hip::HIP_ERROR,
-    hip::WORKER_LOST,
+    WORKER_LOST,
     hip::REMOTE_BANNER,
 ];
 
@@ -110,6 +110,8 @@ pub struct Devices {
     hip: Hip,
     /// Kept once a GPU has been seen, and for this machine whatever was seen.
     survey: Option<Result<Survey, Diagnostic>>,
+    /// The one GPU that it may use, in a sweep that shares them out.
+    only: Option<u32>,
 }
 
 impl Default for Devices {
@@ -121,7 +123,33 @@ impl Default for Devices {
 impl Devices {
     /// Starts nothing until a GPU is needed.
     pub fn new(place: Place) -> Self {
-        Self { emulator: Emulator, hip: Hip::new(place), survey: None }
+        Self { emulator: Emulator, hip: Hip::new(place), survey: None, only: None }
+    }
+
+    /// Devices that know the same GPUs, and would make a connection of their own.
+    pub fn twin(&self) -> Self {
+        Self { survey: self.survey.clone(), ..Self::new(self.place().clone()) }
+    }
+
+    /// A twin, and then devices of its own for each GPU that `choice` allows, with its target.
+    pub fn split(
+        mut self,
+        choice: Choice,
+        cancel: &Cancel,
+    ) -> Result<(Self, Vec<(Target, Self)>), Diagnostic> {
+        let gpus = self.allowed(choice, cancel)?;
+        let (twin, mut connected) = (self.twin(), Some(self));
+        let own = |(ordinal, target)| {
+            let devices = connected.take().unwrap_or_else(|| twin.twin());
+            (target, Self { only: Some(ordinal), ..devices })
+        };
+        let gpus = gpus.into_iter().map(own).collect();
+        Ok((twin, gpus))
+    }
+
+    /// Finds out whether a worker that was lost can be started again.
+    pub fn reconnect(&mut self, cancel: &Cancel) -> Result<(), Diagnostic> {
+        self.hip.survey(cancel).map(drop)
     }
 
     /// Where its GPUs are.
@@ -153,42 +181,55 @@ impl Devices {
         target: &Target,
         cancel: &Cancel,
     ) -> Result<Vec<Id>, Diagnostic> {
-        let mut devices = self.candidates(choice, target, cancel)?;
-        devices.truncate(1);
-        if choice == Choice::Both {
-            devices.insert(0, Id::Emu);
+        let suits = |(_, gpu): &(u32, Target)| target.runs_on(gpu);
+        match (self.allowed(choice, cancel)?.into_iter().find(suits), choice) {
+            (Some((ordinal, _)), Choice::Both) => Ok(vec![Id::Emu, Id::Hip(ordinal)]),
+            (Some((ordinal, _)), _) => Ok(vec![Id::Hip(ordinal)]),
+            (None, Choice::Auto | Choice::Emu) => Ok(vec![Id::Emu]),
+            (None, _) => {
+                let seen = described(&self.survey(cancel)?);
+                let which = match choice {
+                    Choice::Hip(Some(ordinal)) => format!("hip:{ordinal} cannot run"),
+                    _ => format!("no GPU {} runs", self.whereabouts()),
+                };
+                Err(no_device(format!("{which} code for {target}; {seen}")))
+            }
         }
-        Ok(devices)
     }
 
-    /// Every device that would do for `choice`: GPUs, or else the emulator alone.
-    pub fn candidates(
+    /// The ordinal and the target of each GPU that `choice` allows.
+    fn allowed(
         &mut self,
         choice: Choice,
-        target: &Target,
         cancel: &Cancel,
-    ) -> Result<Vec<Id>, Diagnostic> {
+    ) -> Result<Vec<(u32, Target)>, Diagnostic> {
         if choice == Choice::Emu || (choice == Choice::Auto && !self.may_have_gpu()) {
-            return Ok(vec![Id::Emu]);
+            return Ok(Vec::new());
         }
         // Whoever names a remote wants to hear that it has no GPU, not to be given the emulator.
+        let is_optional = choice == Choice::Auto && self.place().is_local();
         let survey = match self.survey(cancel) {
-            Err(_) if choice == Choice::Auto && self.place().is_local() => {
-                return Ok(vec![Id::Emu]);
-            }
+            Err(_) if is_optional => return Ok(Vec::new()),
             survey => survey?,
         };
-        let suits = |(ordinal, gpu): &(u32, &Gpu)| {
-            !matches!(choice, Choice::Hip(Some(wanted)) if wanted != *ordinal)
-                && gpu.target.parse().is_ok_and(|device| target.runs_on(&device))
+        let at = self.whereabouts();
+        let wanted = match choice {
+            _ if survey.gpus.is_empty() && !is_optional => {
+                return Err(no_device(format!("HIP {} finds no GPU device {at}", survey.version)));
+            }
+            Choice::Hip(Some(n)) if n as usize >= survey.gpus.len() => {
+                return Err(no_device(format!("there is no hip:{n} {at}; {}", described(&survey))));
+            }
+            Choice::Hip(Some(ordinal)) => Some(ordinal),
+            _ => self.only,
         };
-        let gpus: Vec<Id> = (0..).zip(&survey.gpus).filter(suits).map(|it| Id::Hip(it.0)).collect();
-        let may_emulate = self.place().is_local() || !survey.gpus.is_empty();
-        match choice {
-            _ if !gpus.is_empty() => Ok(gpus),
-            Choice::Auto if may_emulate => Ok(vec![Id::Emu]),
-            _ => Err(no_device(choice, target, &survey, self.place())),
-        }
+        let gpus = (0..).zip(&survey.gpus).filter(|(n, _)| wanted.is_none_or(|only| only == *n));
+        Ok(gpus.filter_map(|(ordinal, gpu)| Some((ordinal, gpu.target.parse().ok()?))).collect())
+    }
+
+    fn whereabouts(&self) -> String {
+        let place = self.place();
+        if place.is_local() { "on this machine".into() } else { format!("behind `{place}`") }
     }
 
     /// The device to run on.
@@ -210,17 +251,11 @@ impl Devices {
     }
 }
 
-fn no_device(choice: Choice, target: &Target, survey: &Survey, place: &Place) -> Diagnostic {
-    let at = if place.is_local() { "on this machine".into() } else { format!("behind `{place}`") };
-    let seen = (0..).zip(&survey.gpus).map(|(n, gpu)| format!("hip:{n} is {}", gpu.target));
-    let message = match choice {
-        _ if survey.gpus.is_empty() => format!("HIP {} finds no GPU device {at}", survey.version),
-        Choice::Hip(Some(n)) if n as usize >= survey.gpus.len() => {
-            format!("there is no hip:{n} {at}; {}", listed(seen))
-        }
-        Choice::Hip(Some(n)) => format!("hip:{n} cannot run code for {target}; {}", listed(seen)),
-        _ => format!("no GPU {at} runs code for {target}; {}", listed(seen)),
-    };
+fn described(survey: &Survey) -> String {
+    listed((0..).zip(&survey.gpus).map(|(ordinal, gpu)| format!("hip:{ordinal} is {}", gpu.target)))
+}
+
+fn no_device(message: String) -> Diagnostic {
     Diagnostic::blocked(&NO_DEVICE, Origin::Hardware, message)
         .with_help("`--device emu` runs it on the emulator")
 }

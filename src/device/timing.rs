@@ -29,6 +29,13 @@ pub struct Timing {
 /// A time with the unit that suits it.
 pub struct Seconds(pub f64);
 
+/// Work a second, shown in giga or tera.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    pub per_second: f64,
+    unit: &'static str,
+}
+
 impl Timing {
     /// Summarises times in the order they were taken, if there are any.
     pub fn of(seconds: &[f64]) -> Option<Self> {
@@ -47,6 +54,22 @@ impl Timing {
             outliers: seconds.iter().filter(|&&time| time > fence).count(),
             steady: (early - late).abs() <= (DRIFT_LIMIT * late).max(late_upper - late_lower),
         })
+    }
+
+    /// The rate at which each run does `amount` of something, if it does any.
+    pub fn rate(&self, amount: u64, unit: &'static str) -> Option<Rate> {
+        let is_known = amount > 0 && self.median > 0.0;
+        is_known.then(|| Rate { per_second: amount as f64 / self.median, unit })
+    }
+
+    /// The median with its unit, and with `~` if the times were still drifting.
+    pub fn median_text(&self) -> String {
+        format!("{}{}", if self.steady { "" } else { "~" }, Seconds(self.median))
+    }
+
+    /// The spread as a share of the median.
+    pub fn spread_text(&self) -> String {
+        format!("±{:.1}%", if self.median > 0.0 { 100.0 * self.spread / self.median } else { 0.0 })
     }
 
     /// Whether two medians are further apart than the two spreads together, and than 1%.
@@ -70,8 +93,18 @@ fn quartiles(values: &[f64]) -> Option<[f64; 5]> {
 
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = if self.median > 0.0 { 100.0 * self.spread / self.median } else { 0.0 };
-        f.pad(&format!("{} ±{percent:.1}%", Seconds(self.median)))
+        f.pad(&format!("{} {}", self.median_text(), self.spread_text()))
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { per_second, unit } = self;
+        f.pad(&match per_second / 1e9 {
+            giga @ 1e4.. => format!("{:.1} T{unit}/s", giga / 1e3),
+            giga @ 10.0.. => format!("{giga:.1} G{unit}/s"),
+            giga => format!("{giga:.3} G{unit}/s"),
+        })
     }
 }
 

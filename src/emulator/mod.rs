@@ -11,6 +11,7 @@ mod control;
 mod coverage;
 mod entry;
 mod fault;
+mod flops;
 mod grid;
 mod hardware_register;
 mod indexing;
@@ -34,6 +35,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 pub use context::Context;
+pub use flops::count_flops;
 pub use grid::run_grid;
 pub use observer::{GridObserver, Observer};
 pub use workgroup::Workgroup;

@@ -10,7 +10,11 @@ type Bytes = Arc<Vec<u8>>;
 
 /// Contents by the hash of all that went into them. Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct Cache(Arc<Mutex<Vec<(u64, Bytes)>>>);
+pub struct Cache {
+    entries: Arc<Mutex<Vec<(u64, Bytes)>>>,
+    /// Making a buffer takes every core, and the others in a sweep mostly want the same one.
+    turn: Arc<Mutex<()>>,
+}
 
 pub fn key(recipe: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -24,11 +28,12 @@ impl Cache {
         key: u64,
         make: impl FnOnce() -> Result<Vec<u8>, E>,
     ) -> Result<Bytes, E> {
+        let _turn = self.turn.lock();
         let bytes = match self.get(key) {
             Some(bytes) => bytes,
             None => Arc::new(make()?),
         };
-        if let Ok(mut entries) = self.0.lock() {
+        if let Ok(mut entries) = self.entries.lock() {
             // The most recently used come first.
             entries.retain(|&(known, _)| known != key);
             entries.insert(0, (key, Arc::clone(&bytes)));
@@ -43,7 +48,7 @@ impl Cache {
     }
 
     fn get(&self, key: u64) -> Option<Bytes> {
-        let entries = self.0.lock().ok()?;
+        let entries = self.entries.lock().ok()?;
         entries.iter().find(|&&(known, _)| known == key).map(|(_, bytes)| Arc::clone(bytes))
     }
 }

@@ -117,7 +117,6 @@ impl Contents {
         buffer: &Buffer,
         after: Vec<u8>,
         written: Option<Written>,
-
         tolerance: Tolerance,
     ) -> Self {
         let unchanged = after == *buffer.bytes;

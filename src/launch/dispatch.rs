@@ -50,8 +50,6 @@ pub struct Outcome {
     pub instructions: Option<u64>,
     /// Bytes that active lanes loaded from and stored to global memory, if counted.
     pub bytes_moved: Option<u64>,
-    /// Floating-point operations of active lanes, if counted. A multiply-add is two.
-    pub flops: Option<u64>,
     /// The execution alone.
     pub seconds: f64,
 }

@@ -11,12 +11,15 @@ pub const LAUNCH_SHAPE: Code = Code {
     summary: "The grid, the workgroup or the dynamic LDS does not suit the kernel.",
     explanation: "`grid` counts workgroups, not work-items. HIP refuses a workgroup of more than \
         1024 work-items or more than `.max_flat_workgroup_size`, more than 65536 workgroups in y or \
-        z, 2^32 work-items along an axis, and more LDS than the target has. A kernel that does not \
+        z, 2^32 work-items along an axis, and more LDS than the target has. wavebench takes at \
+        most 2^28 workgroups in all. A kernel that does not \
         ask for the id of an axis cannot tell apart the workgroups or work-items along it.",
 };
 
 const MAX_WORKGROUP: u64 = 1024;
 const MAX_GRID_YZ: u32 = 65536;
+/// Four times what it takes to give each byte of the largest buffers a lane.
+const MAX_WORKGROUPS: u64 = 1 << 28;
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
 /// One to three numbers, none of them zero.
@@ -87,10 +90,15 @@ fn workgroup_problem(dispatch: &Dispatch, kernel: &Kernel) -> Option<String> {
 }
 
 fn grid_problem(dispatch: &Dispatch) -> Option<String> {
-    AXES.into_iter().enumerate().find_map(|(axis, name)| {
+    let along_an_axis = AXES.into_iter().enumerate().find_map(|(axis, name)| {
         let most = if axis == 0 { u32::MAX / dispatch.workgroup[0] } else { MAX_GRID_YZ };
         let groups = dispatch.grid[axis];
         (groups > most).then(|| format!("the grid is {groups} in {name}, and the most is {most}"))
+    });
+    along_an_axis.or_else(|| {
+        let all: u64 = dispatch.grid.into_iter().map(u64::from).product();
+        (all > MAX_WORKGROUPS)
+            .then(|| format!("the grid has {all} workgroups, and the most is {MAX_WORKGROUPS}"))
     })
 }
 

@@ -30,6 +30,7 @@ pub use compare::{Cell, Contents, distance};
 pub use data::dump;
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
+pub use expression::literal;
 pub use file::{Launch, LaunchFile, Overrides, Silenced, path_beside};
 pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};

@@ -205,17 +205,25 @@ fn value(entry: &Entry, offset: u32, filler: &Filler) -> Value {
 
 impl Prepared {
     /// Expects of each buffer that has no `expect` what another run left in it, provided that run
-    /// started from the same contents. `from` names the run, as in "the reference kernel".
-    pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) {
+    /// started from the same contents. `from` names the run, as in "the reference". Returns
+    /// whether it did start from the same.
+    pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) -> bool {
         let inputs = self.dispatch.buffers.iter().map(|buffer| (&buffer.name, &buffer.bytes));
         if !inputs.eq(others.iter().map(|other| (&other.name, &other.before))) {
-            return;
+            return false;
         }
         for (check, other) in self.checks.iter_mut().zip(others) {
             let span = span.clone().or(check.span.clone()).filter(|_| !self.guessed);
             let bytes = Arc::clone(&other.after);
             check.expected.get_or_insert(Expected { bytes, span, from: Some(from.into()) });
         }
+        true
+    }
+
+    /// What is worth keeping of it once its results have been looked at.
+    pub fn without_buffers(&self) -> Self {
+        let dispatch = Dispatch { buffers: Vec::new(), ..self.dispatch.clone() };
+        Self { dispatch, checks: Vec::new(), ..self.clone() }
     }
 
     /// The same launch with its tolerances, but with nothing expected.

@@ -134,10 +134,7 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
         finding.launch = Some(prepared.name.clone());
         finding.kernel = Some(prepared.dispatch.kernel.clone());
     }
-    let work = Work {
-        bytes: prepared.work.bytes.or(outcome.bytes_moved),
-        flops: prepared.work.flops.or(outcome.flops),
-    };
+    let work = Work { bytes: prepared.work.bytes.or(outcome.bytes_moved), ..prepared.work };
     Checked { verdict, buffers, diagnostics, instructions, work, seconds }
 }
 

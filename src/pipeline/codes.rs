@@ -3,6 +3,7 @@
 use super::findings::UNKNOWN_CODE;
 use super::reference::BAD_REFERENCE;
 use super::running::{DEVICES_DIFFER, ENTRIES_DIFFER, KEPT_OFF_GPU};
+use super::sweep::NO_EFFECT;
 use crate::diagnostic::Code;
 use crate::{analysis, device, emulator, launch, toolchain};
 
@@ -24,8 +25,9 @@ pub const GUESSED_LAUNCH: Code = Code {
     name: "guessed-launch",
     summary: "There is no launch file, so wavebench made up a small launch.",
     explanation: "The guess comes from the metadata, runs on the emulator only, and has nothing to \
-        compare with. What it finds may be the guess's fault, so those findings are warnings. Write \
-        `STEM.launch.yaml` beside the source to say what the kernel should do.",
+        compare with. What it finds may be the guess's fault, so those findings are warnings. It \
+        gives up after two seconds, also with a warning; running past a `--timeout` of your own is an \
+        error. Write `STEM.launch.yaml` beside the source to say what the kernel should do.",
 };
 
 pub const USAGE: Code = Code {
@@ -46,7 +48,7 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
     [
         ("Building", [toolchain::CODES, &[NO_KERNEL]].concat()),
         ("Static checks", analysis::codes().copied().collect()),
-        ("Launching", [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE]].concat()),
+        ("Launching", [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE, NO_EFFECT]].concat()),
         ("Emulating", [emulator::CODES, &[ENTRIES_DIFFER]].concat()),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
         ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, USAGE, INTERNAL]),

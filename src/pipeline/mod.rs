@@ -14,6 +14,7 @@ mod request;
 mod running;
 pub mod samples;
 mod session;
+pub mod sweep;
 mod watcher;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -36,7 +37,7 @@ pub use session::{Event, Session};
 #[derive(Default)]
 pub struct Pipeline {
     builder: Builder,
-    reference_builder: Builder,
+    references: reference::References,
     buffers: launch::Cache,
     devices: Devices,
     /// The last launch file that could be read. Its settings stay in force while it is broken.
@@ -79,7 +80,7 @@ impl Pipeline {
     /// Drops whatever was worked out from these files.
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.builder.forget(changed);
-        self.reference_builder.forget(changed);
+        self.references.builder.forget(changed);
     }
 
     /// Starts the processes that the next run will need. Call it when there is nothing else to do.

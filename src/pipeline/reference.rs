@@ -1,18 +1,39 @@
 //! Expected results that come from another kernel: the launch's reference, or a pinned baseline.
 
+use std::sync::Arc;
+
+use super::building::Builder;
 use super::running::Runner;
-use super::{Listener, Pipeline, Report, Request, Stage};
+use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage};
+use crate::analysis;
 use crate::cancel::Cancel;
 use crate::device::Id;
 use crate::diagnostic::{Code, Diagnostic, Origin};
-use crate::launch::{Launch, Prepared, Verdict};
+use crate::launch::{Contents, Dispatch, Launch, Prepared, Verdict};
+use crate::object::Program;
 
 pub const BAD_REFERENCE: Code = Code {
     name: "bad-reference",
     summary: "The launch's reference kernel gave no results to compare with.",
     explanation: "The reference is built for the same target and run with the same arguments on the \
-        same device. The findings beside this one say why it failed.",
+        same device, or on the emulator if it has static errors. The findings beside this one say why it failed.",
 };
+
+/// What is kept of reference kernels, which are often slow and seldom change.
+#[derive(Default)]
+pub struct References {
+    pub builder: Builder,
+    /// The last good run for each launch.
+    runs: Vec<Run>,
+}
+
+struct Run {
+    launch: String,
+    program: Arc<Program>,
+    dispatch: Dispatch,
+    device: Id,
+    buffers: Vec<Contents>,
+}
 
 impl Pipeline {
     /// Runs the reference kernel of a launch, and makes `prepared` expect its results.
@@ -38,40 +59,69 @@ impl Pipeline {
         if let Some(file) = &reference.file {
             (request.job.path, request.job.contents) = (file.clone(), None);
             (request.job.target, request.job.kernel) = (report.target, None);
-            self.reference_builder.run(&request, &self.settings, &mut built, &mut || None, cancel);
+            self.references.builder.run(&request, &self.settings, &mut built, &mut || None, cancel);
             report.files.extend(built.files);
         }
-        let mut findings = built.diagnostics;
-        let results = built.program.and_then(|program| {
-            let ready = self.prepare(&theirs, &request, &program, cancel);
-            let ready = ready.map_err(|mistakes| findings.extend(mistakes)).ok()?.unchecked();
-            let (devices, request) = (&mut self.devices, &request);
-            let checked = Runner { devices, request, program: &program, cancel, listener }
-                .run(device, &ready);
-            findings.extend(checked.diagnostics);
-            (checked.verdict == Verdict::Unchecked).then_some(checked.buffers)
+        let results = built.program.ok_or(built.diagnostics).and_then(|program| {
+            let ready = self.prepare(&theirs, &request, &program, cancel)?.unchecked();
+            self.run_reference(program, ready, device, &request, (cancel, listener))
         });
-        match results {
-            Some(buffers) => {
-                prepared.expect_like(&buffers, "the reference", Some(reference.span.clone()))
+        let span = reference.span.clone();
+        let (problem, causes) = match results {
+            Ok(buffers) if prepared.expect_like(&buffers, "the reference", Some(span.clone())) => {
+                return;
             }
-            None => {
-                let message = format!("the reference kernel of `{}` gave no results", launch.name);
-                let failed = Diagnostic::blocked(&BAD_REFERENCE, Origin::Launch, message);
-                report.diagnostics.push(failed.at(reference.span.clone()));
-                let errors = findings.into_iter().filter(Diagnostic::is_error);
-                report
-                    .diagnostics
-                    .extend(errors.map(|error| Diagnostic { blocking: true, ..error }));
-            }
+            Ok(_) => ("starts from other buffers, since its symbols differ", Vec::new()),
+            Err(causes) => ("gave no results", causes),
+        };
+        let message = format!("the reference kernel of `{}` {problem}", launch.name);
+        report
+            .diagnostics
+            .push(Diagnostic::blocked(&BAD_REFERENCE, Origin::Launch, message).at(span));
+        let errors = causes.into_iter().filter(Diagnostic::is_error);
+        report.diagnostics.extend(errors.map(|error| Diagnostic { blocking: true, ..error }));
+    }
+
+    fn run_reference(
+        &mut self,
+        program: Arc<Program>,
+        ready: Prepared,
+        device: Id,
+        request: &Request,
+        (cancel, listener): (&Cancel, Listener),
+    ) -> Result<Vec<Contents>, Vec<Diagnostic>> {
+        let runs = &mut self.references.runs;
+        let is_it = |run: &&Run| {
+            (run.device, &run.dispatch) == (device, &ready.dispatch)
+                && run.program.object.bytes == program.object.bytes
+        };
+        if let Some(run) = runs.iter().find(is_it) {
+            return Ok(run.buffers.clone());
         }
+        let is_unsound = |kernel| {
+            let analysis = analysis::analyse(&program, kernel, &request.checks);
+            analysis.diagnostics.iter().any(Diagnostic::is_error)
+        };
+        let kernel = program.object.kernel(&ready.dispatch.kernel);
+        let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(is_unsound);
+        let devices = &mut self.devices;
+        let checked = Runner { devices, request, program: &program, cancel, listener }
+            .run(if stays_off { Id::Emu } else { device }, &ready);
+        if checked.verdict != Verdict::Unchecked {
+            return Err(checked.diagnostics);
+        }
+        let is_listed = |name: &String| self.settings.launches.iter().any(|it| it.name == *name);
+        runs.retain(|run| run.launch != ready.name && is_listed(&run.launch));
+        let (launch, dispatch) = (ready.name, ready.dispatch);
+        runs.push(Run { launch, program, dispatch, device, buffers: checked.buffers.clone() });
+        Ok(checked.buffers)
     }
 }
 
 /// Makes `prepared` expect what the baseline's launch of the same name left, on the same device if
 /// it ran there.
-pub fn expect_baseline(prepared: &mut Prepared, device: Id, baseline: &Report) {
-    let finished = baseline.launches.iter().filter(|launch| {
+pub fn expect_baseline(prepared: &mut Prepared, device: Id, baseline: &[LaunchReport]) {
+    let finished = baseline.iter().filter(|launch| {
         matches!(launch.verdict, Verdict::Pass | Verdict::Unchecked | Verdict::Mismatch)
     });
     // Other scalars rightly give other results. The grid may change, since tuning does that.

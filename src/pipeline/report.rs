@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::analysis::Analysis;
-use crate::device::Timing;
+use crate::device::{Rate, Timing};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
@@ -66,6 +66,8 @@ pub struct LaunchReport {
     pub seconds: f64,
     /// From repeated runs on a GPU. `seconds` is then its median.
     pub timing: Option<Timing>,
+    /// Whether running it raised an error, which the verdict alone may not show.
+    pub has_errors: bool,
 }
 
 /// How far a launch has come.
@@ -126,6 +128,14 @@ impl Report {
     }
 }
 
+impl std::ops::AddAssign for Timings {
+    fn add_assign(&mut self, more: Self) {
+        self.build += more.build;
+        self.checks += more.checks;
+        self.launch += more.launch;
+    }
+}
+
 impl LaunchReport {
     /// A launch that did not run.
     pub fn skipped(name: &str, device: &str, prepared: Option<Arc<Prepared>>) -> Self {
@@ -139,7 +149,23 @@ impl LaunchReport {
             work: Work::default(),
             seconds: 0.0,
             timing: None,
+            has_errors: false,
         }
+    }
+
+    /// Whether its device is real hardware.
+    pub fn is_on_gpu(&self) -> bool {
+        self.device.starts_with("hip")
+    }
+
+    /// Bytes a second, if it was timed and its work is known.
+    pub fn bandwidth(&self) -> Option<Rate> {
+        self.timing?.rate(self.work.bytes?, "B")
+    }
+
+    /// Floating-point operations a second, if it was timed and its work is known.
+    pub fn throughput(&self) -> Option<Rate> {
+        self.timing?.rate(self.work.flops?, "FLOP")
     }
 
     /// Whether wavebench made the launch up, for want of a launch file.

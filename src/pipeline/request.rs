@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Report;
+use super::LaunchReport;
 use crate::launch::{self, Overrides};
 use crate::worker::Place;
 use crate::{analysis, device, toolchain};
@@ -29,8 +29,8 @@ pub struct Request {
     /// Sends a kernel to a GPU despite static errors or a guessed launch.
     pub force: bool,
     pub run: RunOptions,
-    /// An earlier report, whose results are expected of buffers that have no `expect`.
-    pub baseline: Option<Arc<Report>>,
+    /// Earlier launches, whose results are expected of buffers that have no `expect`.
+    pub baseline: Option<Arc<[LaunchReport]>>,
 }
 
 /// Where and how launches run.

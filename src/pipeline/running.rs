@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update};
 use crate::cancel::Cancel;
-use crate::device::{Choice, Devices, Id};
+use crate::device::{Choice, Devices, Id, Timing};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
-use crate::emulator::{Entry, Options};
+use crate::emulator::{self, Entry, Options};
 use crate::launch::{self, Checked, Prepared, Verdict};
 use crate::object::Program;
 
@@ -35,6 +35,8 @@ pub const ENTRIES_DIFFER: Code = Code {
 };
 
 const EMULATOR_TIMEOUT: Duration = Duration::from_secs(30);
+/// A made-up size may well be a loop's bound, and nobody asked for this launch.
+const GUESS_TIMEOUT: Duration = Duration::from_secs(2);
 const GPU_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the runs of one program share.
@@ -89,34 +91,55 @@ impl Runner<'_> {
                 checked.diagnostics.extend(difference.into_iter().map(finding));
             }
             if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
-                let options = self.options(id, Entry::default());
-                match self.devices.get(id).time(
-                    self.program,
-                    &prepared.dispatch,
-                    &options,
-                    self.cancel,
-                ) {
-                    Ok(timing) => entry.timing = timing,
-                    Err(stopped) => checked = launch::verify(prepared, *stopped),
-                }
+                entry.timing = self.time(id, prepared, &mut checked, emulated.is_some());
             }
             if prepared.guessed {
-                excuse_the_guess(&mut checked);
+                self.excuse_the_guess(&mut checked);
             }
+            entry.has_errors = checked.diagnostics.iter().any(Diagnostic::is_error);
             let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
             report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
-            let Checked { verdict, instructions, work, seconds, .. } = checked;
-            let seconds = entry.timing.map_or(seconds, |timing| timing.median);
-            let buffers = checked.buffers.clone();
-            report.launches.push(LaunchReport {
-                verdict,
-                buffers,
-                instructions,
-                work,
-                seconds,
-                ..entry
-            });
+            (entry.verdict, entry.buffers) = (checked.verdict, checked.buffers.clone());
+            (entry.instructions, entry.work) = (checked.instructions, checked.work);
+            entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);
+            report.launches.push(entry);
             emulated = Some(checked);
+        }
+    }
+
+    /// Times a launch that has just been right. If a later run fails, that becomes its result.
+    fn time(
+        &mut self,
+        id: Id,
+        prepared: &Prepared,
+        checked: &mut Checked,
+        was_emulated: bool,
+    ) -> Option<Timing> {
+        let (program, dispatch, cancel) = (self.program, &prepared.dispatch, self.cancel);
+        if was_emulated && checked.work.flops.is_none() {
+            let options = self.options(Id::Emu, Entry::default(), prepared);
+            checked.work.flops = emulator::count_flops(program, dispatch, &options, cancel);
+        }
+        let options = self.options(id, Entry::default(), prepared);
+        let timing = self.devices.get(id).time(program, dispatch, &options, cancel);
+        timing.map_err(|stopped| *checked = launch::verify(prepared, *stopped)).ok()?
+    }
+
+    /// Made-up sizes can make a sound kernel stray out of its buffers, or loop for ever.
+    fn excuse_the_guess(&self, checked: &mut Checked) {
+        if checked.verdict == Verdict::Timeout && self.request.run.timeout.is_some() {
+            return;
+        }
+        let is_excused =
+            |it: &&mut Diagnostic| it.is_error() && it.origin != Origin::Launch && !it.blocking;
+        for finding in checked.diagnostics.iter_mut().filter(is_excused) {
+            finding.severity = Severity::Warning;
+        }
+        match checked.verdict {
+            _ if checked.diagnostics.iter().any(Diagnostic::is_error) => {}
+            Verdict::Fault | Verdict::Timeout => checked.verdict = Verdict::Skipped,
+            Verdict::Mismatch => checked.verdict = Verdict::Unchecked,
+            _ => {}
         }
     }
 
@@ -156,8 +179,8 @@ impl Runner<'_> {
     }
 
     fn run_once(&mut self, id: Id, entry: Entry, prepared: &Prepared) -> Checked {
-        let (options, listener) = (self.options(id, entry), self.listener);
-        let mut progress = |progress: crate::emulator::Progress| {
+        let (options, listener) = (self.options(id, entry, prepared), self.listener);
+        let mut progress = |progress: emulator::Progress| {
             let launch = prepared.name.clone();
             let (workgroups_done, workgroups) = (progress.done, progress.total);
             listener(Update::Progress(Progress { launch, workgroups_done, workgroups }));
@@ -168,10 +191,13 @@ impl Runner<'_> {
         launch::verify(prepared, outcome)
     }
 
-    fn options(&self, id: Id, entry: Entry) -> Options {
+    fn options(&self, id: Id, entry: Entry, prepared: &Prepared) -> Options {
         let run = &self.request.run;
-        let timeout =
-            run.timeout.or(Some(if id.is_gpu() { GPU_TIMEOUT } else { EMULATOR_TIMEOUT }));
+        let timeout = run.timeout.or(Some(match id {
+            Id::Hip(_) => GPU_TIMEOUT,
+            Id::Emu if prepared.guessed => GUESS_TIMEOUT,
+            Id::Emu => EMULATOR_TIMEOUT,
+        }));
         Options {
             entry,
             threads: run.threads,
@@ -188,19 +214,4 @@ fn kept_off_gpu(reason: &str, choice: Choice) -> Diagnostic {
     let message = format!("this did not go to the GPU, because {reason}");
     Diagnostic::new(severity, &KEPT_OFF_GPU, Origin::Launch, message)
         .with_help("`--force` sends it")
-}
-
-/// Made-up sizes can make a sound kernel stray out of its buffers.
-fn excuse_the_guess(checked: &mut Checked) {
-    if checked.verdict == Verdict::Timeout {
-        return;
-    }
-    let is_excused =
-        |it: &&mut Diagnostic| it.is_error() && it.origin == Origin::Emulator && !it.blocking;
-    for finding in checked.diagnostics.iter_mut().filter(is_excused) {
-        finding.severity = Severity::Warning;
-        if checked.verdict == Verdict::Fault {
-            checked.verdict = Verdict::Skipped;
-        }
-    }
 }

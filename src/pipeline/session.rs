@@ -38,7 +38,7 @@ pub enum Event {
 enum Message {
     Submit(Box<Request>),
     Launch,
-    Force,
+    Once(fn(&mut Request)),
     Saved,
     Cancel,
     Pause(bool),
@@ -93,9 +93,9 @@ impl Session {
         self.send(Message::Launch);
     }
 
-    /// Launches once as if [`Request::force`] were set.
-    pub fn force(&self) {
-        self.send(Message::Force);
+    /// Launches once with a change to the request, such as [`Request::force`].
+    pub fn once(&self, change: fn(&mut Request)) {
+        self.send(Message::Once(change));
     }
 
     /// Waits until every earlier call has been acted on.
@@ -177,10 +177,11 @@ impl Coordinator {
         match message {
             Message::Submit(request) => self.submit(*request),
             Message::Launch => self.revise(true, false),
-            Message::Force => {
-                let was_forced = std::mem::replace(&mut self.request.force, true);
+            Message::Once(change) => {
+                let standing = self.request.clone();
+                change(&mut self.request);
                 self.revise(true, false);
-                self.request.force = was_forced;
+                self.request = standing;
             }
             #[cfg(test)]
             Message::Flush(done) => drop(done),

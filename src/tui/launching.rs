@@ -47,7 +47,7 @@ fn launch(app: &mut App) {
 }
 
 fn force(app: &mut App) {
-    app.runs.session().into_iter().for_each(Session::force);
+    app.runs.session().into_iter().for_each(|session| session.once(|it| it.force = true));
 }
 
 fn toggle_pause(app: &mut App) {

@@ -19,11 +19,10 @@ pub struct Place {
 }
 
 impl Place {
-    /// Splits a prefix into words as a shell would, but expands nothing.
+    /// Splits a prefix into words as a shell would, but expands nothing. An empty one is this machine.
     pub fn behind(prefix: &str) -> Result<Self, String> {
         match shlex::split(prefix) {
             None => Err("a quote is not closed".into()),
-            Some(prefix) if prefix.is_empty() => Err("give a command, such as 'ssh HOST'".into()),
             Some(prefix) => Ok(Self { prefix, binary: None }),
         }
     }

@@ -17,7 +17,7 @@ use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::launch::{Dispatch, End, Outcome};
 use crate::object::CodeObject;
-use crate::worker::{Place, Worker};
+use crate::worker::{Place, Worker, WorkerError};
 use findings::{Running, Trouble};
 use protocol::{Bytes, Failure, Geometry, Request, Response, Stage, StagedBuffer};
 
@@ -155,6 +155,9 @@ impl Hip {
         dispatch: &Dispatch,
         cancel: &Cancel,
     ) -> Result<Vec<u64>, Trouble> {
+        if !self.worker.is_running() {
+            self.sent.clear();
+        }
         let mut upload = Vec::new();
         let buffers = dispatch.buffers.iter().map(|buffer| StagedBuffer {
             contents: self.contents_id(&buffer.bytes, &mut upload),
@@ -235,8 +238,11 @@ impl Hip {
         cancel: &Cancel,
     ) -> Result<Response, Trouble> {
         let answer = self.worker.call(request, limit, cancel).map_err(Trouble::Worker);
-        answer.and_then(|answer| answer.map_err(Trouble::Failure)).inspect_err(|_| {
-            self.worker.stop();
+        answer.and_then(|answer| answer.map_err(Trouble::Failure)).inspect_err(|trouble| {
+            // A cancel that came between two calls leaves a connection that is worth keeping.
+            if !matches!(trouble, Trouble::Worker(WorkerError::Cancelled)) {
+                self.worker.stop();
+            }
             self.sent.clear();
         })
     }

@@ -1,0 +1,66 @@
+//! `wavebench bench`: repeated timing, of one kernel or of every combination in a sweep.
+
+mod data;
+mod text;
+
+use anyhow::{Result, anyhow};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::flags::{Input, LaunchFlags};
+use super::output::{print, print_findings, print_plain};
+use crate::cancel::Cancel;
+use crate::diagnostic::listed;
+use crate::isa::Target;
+use crate::pipeline::sweep::{self, Axis, Column, Plan};
+use crate::pipeline::{Stage, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    /// Try each of these values of a symbol. Repeat it for every combination of several
+    #[arg(long, value_name = "NAME=V1,V2,...")]
+    sweep: Vec<Axis>,
+    /// Try each of these targets
+    #[arg(long, value_name = "ID,ID,...", value_delimiter = ',', conflicts_with = "target")]
+    targets: Vec<Target>,
+    /// Put the best of a column first, such as time, instructions or a symbol
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<String>,
+    /// Print the table as CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+pub fn main(args: Args) -> Result<Status> {
+    let plan = Plan::new(&args.sweep, &args.targets).map_err(anyhow::Error::msg)?;
+    let order = args.sort.as_ref().map(|name| column(name, &plan)).transpose()?;
+    let request = args.launch.apply(args.input.request(Stage::Launch));
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} combinations, {eta} left")?;
+    let bar = ProgressBar::new(plan.count() as u64).with_style(style);
+    let mut sweep = sweep::run(&request, &plan, &Cancel::default(), &mut |_| bar.inc(1));
+    bar.finish_and_clear();
+    order.iter().for_each(|column| sweep::sort(&mut sweep.rows, column, false));
+    if args.input.json {
+        data::print_json(&sweep)?;
+    } else {
+        print_findings(&sweep.report)?;
+        match args.csv {
+            true => print_plain(&data::csv(&plan, &sweep.rows)?)?,
+            false => print(&text::of(&plan, &sweep))?,
+        }
+    }
+    Ok(sweep.report.status())
+}
+
+fn column(name: &str, plan: &Plan) -> Result<Column> {
+    let all = Column::all(plan);
+    let is_it = |it: &&Column| it.names().iter().any(|known| known.eq_ignore_ascii_case(name));
+    let exact = all.iter().find(|it| it.names().contains(&name));
+    exact.or(all.iter().find(is_it)).cloned().ok_or_else(|| {
+        let names = listed(all.iter().map(|column| column.names()[1]));
+        anyhow!("there is no column `{name}` to sort by; the columns are {names}")
+    })
+}

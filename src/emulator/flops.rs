@@ -1,0 +1,47 @@
+//! Counts a launch's floating-point operations, which turn a GPU's time into FLOP/s.
+
+use super::wave::Wave;
+use super::{Context, GridObserver, Observer, Options, run_grid};
+use crate::cancel::Cancel;
+use crate::isa::{Instruction, Op};
+use crate::launch::{Dispatch, End};
+use crate::object::Program;
+
+struct Counter(u64);
+
+/// Those of the active lanes, with a multiply-add as two. A launch that does not finish has none.
+pub fn count_flops(
+    program: &Program,
+    dispatch: &Dispatch,
+    options: &Options,
+    cancel: &Cancel,
+) -> Option<u64> {
+    let context = Context::new(program, dispatch, options).ok()?;
+    let (outcome, flops) = run_grid(&context, options, cancel, &mut |_| {}, || Counter(0));
+    (outcome.end == End::Finished).then_some(flops)
+}
+
+impl Observer for Counter {
+    fn before(&mut self, wave: &Wave, instruction: &Instruction) {
+        for half in [instruction].into_iter().chain(instruction.dual.as_deref()) {
+            self.0 += match half.op {
+                Op::Vector(_) if half.mnemonic.starts_with("s_") => 0,
+                Op::Vector(op) => (op.flops() * wave.exec().count_ones()).into(),
+                Op::Matrix(op) if op.result.is_float() => op.operations(),
+                _ => 0,
+            };
+        }
+    }
+}
+
+impl GridObserver for Counter {
+    type Tally = u64;
+
+    fn take_tally(&mut self) -> u64 {
+        std::mem::take(&mut self.0)
+    }
+
+    fn merge(earlier: &mut u64, later: u64) {
+        *earlier += later;
+    }
+}

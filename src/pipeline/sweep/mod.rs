@@ -1,0 +1,234 @@
+//! Sweeps: one source built, checked and timed for every combination of symbols and targets.
+//!
+//! Combinations build on all cores, and each then waits for a device. Whatever goes wrong with one
+//! is in its rows, and the rest go on. No buffer outlives its combination.
+
+mod findings;
+mod plan;
+mod pool;
+mod table;
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::{fs, thread};
+
+use super::{LaunchReport, Pipeline, Report, Request, Stage, Status};
+use crate::analysis::Resources;
+use crate::cancel::Cancel;
+use crate::device::{Devices, WORKER_LOST};
+use crate::diagnostic::Diagnostic;
+use crate::isa::Target;
+use crate::launch::{Cache, Verdict};
+use crate::worker::Place;
+use pool::Pool;
+
+pub use findings::NO_EFFECT;
+pub use plan::{Axis, Plan, Point};
+pub use table::{Column, across_targets, best, sort};
+
+/// Each thread has an LLVM process of its own, and more than this only wait for a device.
+const MAX_BUILDERS: usize = 16;
+/// A source up to this size is read once, so that a save during the sweep does not mix revisions.
+const PINNED_SOURCE_BYTES: u64 = 16 << 20;
+
+/// A finished sweep.
+pub struct Sweep {
+    /// In the plan's order.
+    pub rows: Vec<Row>,
+    /// The findings of all combinations, each cause once, and the kernels of the first that built.
+    pub report: Report,
+}
+
+/// One launch of one combination on one device.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub point: Point,
+    /// What it was built for.
+    pub target: Option<Target>,
+    pub place: Place,
+    /// Without its buffers.
+    pub launch: LaunchReport,
+    pub resources: Option<Resources>,
+    /// The first error that concerns it.
+    pub problem: Option<Diagnostic>,
+}
+
+/// What is kept of one combination.
+struct Measured {
+    point: Point,
+    rows: Vec<Row>,
+    diagnostics: Vec<Diagnostic>,
+    /// Stands for its code and its launches, if it built.
+    fingerprint: Option<u64>,
+}
+
+/// Runs every point of `plan`. `progress` gets each one's rows as it ends, on this thread.
+pub fn run(
+    request: &Request,
+    plan: &Plan,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(&[Row]),
+) -> Sweep {
+    let mut report = Report::default();
+    let pool = match Pool::open(&request.run, cancel) {
+        Ok(pool) => pool,
+        Err(diagnostics) => {
+            return Sweep { rows: Vec::new(), report: Report { diagnostics, ..report } };
+        }
+    };
+    let mut request = request.clone();
+    request.run.timed = true;
+    let path = &request.job.path;
+    if fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= PINNED_SOURCE_BYTES) {
+        request.job.contents = fs::read(path).ok();
+    }
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let (next, buffers) = (AtomicUsize::new(0), Cache::default());
+    let (mut all, mut first_built) = (Vec::new(), usize::MAX);
+    thread::scope(|scope| {
+        let (sender, finished) = mpsc::channel();
+        for _ in 0..cores.min(MAX_BUILDERS).max(pool.size()).min(plan.count()) {
+            let (sender, next, request, pool) = (sender.clone(), &next, &request, &pool);
+            let (buffers, devices) = (buffers.clone(), pool.for_building());
+            scope.spawn(move || {
+                let mut pipeline = Pipeline { buffers, devices, ..Pipeline::default() };
+                let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                for index in indices.take_while(|&it| it < plan.count() && !cancel.is_cancelled()) {
+                    let point = plan.point(index);
+                    let (whole, place) = pipeline.run_point(request, &point, pool, cancel);
+                    let measured = Measured::of(point, &whole, &place, request);
+                    _ = sender.send((measured, Report { launches: Vec::new(), ..whole }));
+                }
+            });
+        }
+        drop(sender);
+        for (measured, whole) in finished.iter().filter(|_| !cancel.is_cancelled()) {
+            progress(&measured.rows);
+            report.unsettled |= whole.unsettled;
+            report.timings += whole.timings;
+            if whole.program.is_some() && measured.point.index < first_built {
+                first_built = measured.point.index;
+                (report.program, report.kernels) = (whole.program, whole.kernels);
+            }
+            all.push(measured);
+        }
+    });
+    all.sort_by_key(|measured| measured.point.index);
+    report.diagnostics = findings::gather(plan, &all, pool.losses());
+    let rows: Vec<Row> = all.into_iter().flat_map(|measured| measured.rows).collect();
+    report.launches = rows.iter().map(|row| row.launch.clone()).collect();
+    Sweep { rows, report }
+}
+
+impl Pipeline {
+    /// A combination whose worker goes away gets another try, elsewhere if its GPU stays away.
+    fn run_point(
+        &mut self,
+        request: &Request,
+        point: &Point,
+        pool: &Pool,
+        cancel: &Cancel,
+    ) -> (Report, Place) {
+        let mut request = Request { stage: Stage::Check, ..request.clone() };
+        point.apply(&mut request);
+        request.run.remotes = vec![self.devices.place().clone()];
+        let mut checked = self.run(&request, cancel, &|_| {});
+        let Some(target) = checked.program.as_ref().map(|program| program.object.target) else {
+            return (checked, Place::default());
+        };
+        self.get_ready();
+        request.stage = Stage::Launch;
+        let mut may_retry = true;
+        loop {
+            let (ticket, mut devices) = match pool.take(&target) {
+                Ok(station) => station,
+                Err(loss) => {
+                    checked.diagnostics.insert(0, loss);
+                    return (checked, Place::default());
+                }
+            };
+            let (mut report, place) =
+                (self.run_on(&mut devices, &request, cancel), devices.place().clone());
+            let was_lost = report.diagnostics.iter().any(|it| it.code == WORKER_LOST.name);
+            let reached = if was_lost { devices.reconnect(cancel) } else { Ok(()) };
+            let stays_away = reached.is_err();
+            pool.give_back(ticket, reached.map(|()| devices));
+            if !stays_away && !(was_lost && std::mem::take(&mut may_retry)) {
+                report.timings += checked.timings;
+                return (report, place);
+            }
+        }
+    }
+
+    fn run_on(&mut self, devices: &mut Devices, request: &Request, cancel: &Cancel) -> Report {
+        let mut request = request.clone();
+        request.run.remotes = vec![devices.place().clone()];
+        std::mem::swap(&mut self.devices, devices);
+        let report = self.run(&request, cancel, &|_| {});
+        std::mem::swap(&mut self.devices, devices);
+        report
+    }
+}
+
+impl Measured {
+    fn of(point: Point, report: &Report, place: &Place, request: &Request) -> Self {
+        let row = |launch: &LaunchReport| {
+            let kernel = launch.prepared.as_ref().map(|it| &it.dispatch.kernel);
+            let concerns = |it: &&Diagnostic| {
+                it.is_error()
+                    && it.launch.as_ref().is_none_or(|name| *name == launch.name)
+                    && it.kernel.as_ref().zip(kernel).is_none_or(|(of, ours)| of == ours)
+            };
+            // One finding stands for every launch that shows it, and names only the first.
+            let shared = || report.diagnostics.iter().find(|it| it.is_error() && it.count > 1);
+            let problem = report.diagnostics.iter().find(concerns);
+            let problem = problem.or_else(|| shared().filter(|_| launch.has_errors));
+            let analysed = kernel.and_then(|name| report.kernel(name));
+            let prepared = launch.prepared.as_ref().map(|it| Arc::new(it.without_buffers()));
+            Row {
+                point: point.clone(),
+                target: report.target.or(point.target),
+                place: if launch.is_on_gpu() { place.clone() } else { Place::default() },
+                launch: LaunchReport { prepared, buffers: Vec::new(), ..launch.clone() },
+                resources: analysed.map(|it| it.analysis.resources.clone()),
+                problem: problem.cloned(),
+            }
+        };
+        let mut rows: Vec<Row> = report.launches.iter().map(row).collect();
+        if rows.is_empty() {
+            let chosen = |name: &&String| request.only.as_ref().is_none_or(|only| only == *name);
+            let mut names: Vec<&str> =
+                report.launch_names.iter().filter(chosen).map(|it| &**it).collect();
+            names.extend(names.is_empty().then_some(""));
+            rows.extend(
+                names.into_iter().map(|name| row(&LaunchReport::skipped(name, "none", None))),
+            );
+        }
+        let fingerprint = findings::fingerprint(report);
+        Self { point, rows, diagnostics: report.diagnostics.clone(), fingerprint }
+    }
+}
+
+impl Row {
+    /// The exit status that it would have by itself.
+    pub fn status(&self) -> Status {
+        match &self.problem {
+            _ if self.launch.verdict.is_failure() => Status::Failed,
+            Some(problem) if problem.blocking => Status::Error,
+            Some(_) => Status::Failed,
+            None => Status::Ok,
+        }
+    }
+
+    /// Whether it ran to its end, and nothing is known against it.
+    pub fn is_right(&self) -> bool {
+        self.status() == Status::Ok && self.launch.verdict != Verdict::Skipped
+    }
+
+    /// Its verdict, or `error` where that would hide one.
+    pub fn outcome(&self) -> &'static str {
+        let hides = self.problem.is_some() && !self.launch.verdict.is_failure();
+        if hides { "error" } else { self.launch.verdict.name() }
+    }
+}
