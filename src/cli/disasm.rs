@@ -11,7 +11,7 @@ use super::flags::Input;
 use super::json;
 use super::output::{print_findings, print_plain};
 use crate::cancel::Cancel;
-use crate::pipeline::{self, Stage, Status};
+use crate::pipeline::{self, Report, Request, Stage, Status};
 use crate::toolchain::{Listing, Toolchain};
 
 #[derive(clap::Args)]
@@ -35,15 +35,7 @@ struct Extra {
 pub fn main(Args { input, output, listing }: Args) -> Result<Status> {
     let request = input.request(Stage::Build);
     let mut report = pipeline::run(&request);
-    let mut text = report.program.clone().and_then(|program| {
-        if listing {
-            return Some(Listing::of(&program).render(&program, 0..program.code.len()));
-        }
-        let mut toolchain = Toolchain::new(request.assembler);
-        let (text, findings) = toolchain.source_of(&program, &request.job.path, &Cancel::default());
-        report.diagnostics.extend(findings);
-        text
-    });
+    let mut text = disassemble(&request, listing, &mut report);
     if let Some(path) = &output
         && let Some(text) = text.take()
     {
@@ -56,4 +48,18 @@ pub fn main(Args { input, output, listing }: Args) -> Result<Status> {
         print_plain(&text.unwrap_or_default())?;
     }
     Ok(report.status())
+}
+
+fn disassemble(request: &Request, listing: bool, report: &mut Report) -> Option<String> {
+    let (job, program) = (&request.job, report.program.clone()?);
+    let chosen = job.kernel.as_ref().map(|_| pipeline::chosen_kernels(&program, job)).transpose();
+    let only = chosen.map_err(|it| report.diagnostics.push(*it)).ok()?.and_then(<[_]>::first);
+    if listing {
+        let instructions = only.map_or(0..program.code.len(), |kernel| program.range_of(kernel));
+        return Some(Listing::of(&program).render(&program, instructions));
+    }
+    let mut toolchain = Toolchain::new(request.assembler);
+    let (text, findings) = toolchain.source_of(&program, only, &job.path, &Cancel::default());
+    report.diagnostics.extend(findings);
+    text
 }

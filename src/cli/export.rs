@@ -13,21 +13,24 @@ use super::flags::Input;
 use super::json;
 use super::output::{print, print_findings};
 use crate::cancel::Cancel;
-use crate::diagnostic::printable;
+use crate::diagnostic::{Diagnostic, Severity, printable};
+use crate::isa::Target;
 use crate::launch::LaunchFile;
 use crate::object::{Program, demangled};
-use crate::pipeline::{self, KernelReport, Report, Request, Stage, Status};
-use crate::toolchain::{self, Kind, Listing, Toolchain};
+use crate::pipeline::{self, KernelReport, Pipeline, Report, Request, Stage, Status};
+use crate::toolchain::{self, Job, Kind, Listing, Toolchain};
 
 /// Well inside the 255 bytes that file systems allow. Template names run to thousands.
 const FOLDER_NAME_LIMIT: usize = 120;
+/// Larger files that kernels share are hard links to one another.
+const LINKED_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     input: Input,
     /// The folder that gets one folder for each kernel
-    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(short, long, value_name = "DIR", default_value = "export", value_hint = ValueHint::DirPath)]
     output: PathBuf,
 }
 
@@ -36,26 +39,58 @@ struct Extra {
     folders: Vec<String>,
 }
 
+/// The work so far.
+struct Exporter<'a> {
+    request: &'a Request,
+    root: PathBuf,
+    /// Whether each target has a folder of its own under the root.
+    by_target: bool,
+    toolchain: Toolchain,
+    done: FxHashSet<(Target, String)>,
+    folders: Vec<PathBuf>,
+    /// The same in lower case, since some file systems ignore case.
+    taken: FxHashSet<String>,
+    findings: Vec<Diagnostic>,
+}
+
 type Files = Vec<(String, Vec<u8>)>;
 
 pub fn main(Args { input, output }: Args) -> Result<Status> {
     let request = input.request(Stage::Check);
-    let mut report = pipeline::run(&request);
-    let mut folders = Vec::new();
-    if let Some(program) = report.program.clone() {
-        let shared = shared_files(&request, &program, &mut report);
-        let listing = Listing::of(&program);
-        let mut names = FxHashSet::default();
-        for kernel in &report.kernels {
-            let folder = output.join(folder_name(&kernel.kernel.name, &mut names));
-            fs::create_dir_all(&folder)
-                .with_context(|| format!("cannot create `{}`", folder.display()))?;
-            for (name, contents) in shared.iter().chain(&own_files(&program, &listing, kernel)?) {
-                write_output(&folder.join(name), contents, &report)?;
-            }
-            folders.push(folder.display().to_string());
+    let (mut pipeline, cancel) = (Pipeline::default(), Cancel::default());
+    let mut toolchain = Toolchain::new(request.assembler);
+    let is_binary = Kind::of_file(&request.job.path) == Kind::Binary;
+    let stock = is_binary.then(|| toolchain.list(&request.job, &cancel)).unwrap_or_default();
+    let wanted: Vec<_> = toolchain::offered(&stock.offers, &request.job).collect();
+    let mut exporter = Exporter {
+        request: &request,
+        root: output,
+        by_target: wanted.iter().any(|(target, _)| *target != wanted[0].0),
+        toolchain,
+        done: FxHashSet::default(),
+        folders: Vec::new(),
+        taken: FxHashSet::default(),
+        findings: stock.diagnostics,
+    };
+    let mut report = Report::default();
+    if wanted.is_empty() {
+        report = pipeline.run(&request, &cancel, &|_| {});
+        exporter.findings.clear();
+        exporter.export(&report)?;
+    }
+    for (target, name) in wanted {
+        if !exporter.done.contains(&(target, name.clone())) {
+            let kernel = request.job.kernel.as_ref().and(Some(name.clone()));
+            let (target, launched) = (Some(target), vec![name.clone()]);
+            let job = Job { target, kernel, launched, ..request.job.clone() };
+            let earlier = std::mem::take(&mut report.kernels);
+            report = pipeline.run(&Request { job, ..request.clone() }, &cancel, &|_| {});
+            exporter.export(&report)?;
+            report.kernels.splice(..0, earlier);
         }
     }
+    report.diagnostics = exporter.findings;
+    let folders: Vec<String> = exporter.folders.iter().map(|it| it.display().to_string()).collect();
     if input.json {
         json::print(&report, Extra { folders })?;
     } else {
@@ -65,47 +100,93 @@ pub fn main(Args { input, output }: Args) -> Result<Status> {
     Ok(report.status())
 }
 
-/// The files that are the same for every kernel of the object.
-fn shared_files(request: &Request, program: &Program, report: &mut Report) -> Files {
-    let (path, mut toolchain) = (&request.job.path, Toolchain::new(request.assembler));
-    let mut files = vec![("kernel.co".into(), program.object.bytes.clone())];
-    let (source, findings) = toolchain.source_of(program, path, &Cancel::default());
-    report.diagnostics.extend(findings);
-    files.extend(source.map(|text| ("kernel.s".into(), text.into())));
-    if let Kind::Compiled(language) = report.kind {
+impl Exporter<'_> {
+    /// Writes the kernels of one code object. What the checks say of them is `check`'s business.
+    fn export(&mut self, report: &Report) -> Result<()> {
+        let is_aside =
+            |it: &&Diagnostic| report.kind == Kind::Binary && it.severity == Severity::Note;
+        let findings = report.diagnostics.iter().filter(|it| it.kernel.is_none() && !is_aside(it));
+        self.findings.extend(findings.cloned());
+        let Some(program) = &report.program else { return Ok(()) };
+        let (shared, listing) = (self.shared_files(program, report.kind), Listing::of(program));
+        let mut first: Option<PathBuf> = None;
+        for kernel in &report.kernels {
+            if !self.done.insert((program.object.target, kernel.kernel.name.clone())) {
+                continue;
+            }
+            let folder = self.new_folder(program.object.target, &kernel.kernel.name)?;
+            for (name, contents) in self.own_files(program, &listing, kernel)? {
+                write_output(&folder.join(name), &contents, report)?;
+            }
+            for (name, contents) in &shared {
+                // A library's code object would otherwise be copied once for each of its kernels.
+                let (path, twin) =
+                    (folder.join(name), first.as_ref().filter(|_| contents.len() > LINKED_BYTES));
+                if twin.is_none_or(|it| fs::hard_link(it.join(name), &path).is_err()) {
+                    write_output(&path, contents, report)?;
+                }
+            }
+            first.get_or_insert(folder);
+        }
+        Ok(())
+    }
+
+    /// The files that are the same for every kernel of the object.
+    fn shared_files(&mut self, program: &Program, kind: Kind) -> Files {
+        let mut files = vec![("kernel.co".into(), program.object.bytes.clone())];
+        let Kind::Compiled(language) = kind else { return files };
+        let path = &self.request.job.path;
         let name = Path::new("source").with_extension(path.extension().unwrap_or_default());
         files.extend(fs::read(path).ok().map(|bytes| (name.display().to_string(), bytes)));
-        let job =
-            pipeline::job(request, &LaunchFile::load(&request.launch_path()).unwrap_or_default());
-        match toolchain.ir(&job, language, program.object.target) {
+        let settings = LaunchFile::load(&self.request.launch_path()).unwrap_or_default();
+        let job = pipeline::job(self.request, &settings);
+        match self.toolchain.ir(&job, language, program.object.target) {
             Ok(ir) => files.push(("kernel.ll".into(), ir)),
-            Err(findings) => report.diagnostics.extend(findings),
+            Err(findings) => self.findings.extend(findings),
         }
+        files
     }
-    files
+
+    fn own_files(
+        &mut self,
+        program: &Program,
+        listing: &Listing,
+        of: &KernelReport,
+    ) -> Result<Files> {
+        let (kernel, path) = (&*of.kernel, &self.request.job.path);
+        let (source, findings) =
+            self.toolchain.source_of(program, Some(kernel), path, &Cancel::default());
+        self.findings.extend(findings);
+        let texts = [
+            ("kernel.s", source),
+            ("isa.txt", Some(listing.render(program, program.range_of(kernel)))),
+            ("metadata.yaml", toolchain::metadata_yaml(&program.object, kernel)),
+            ("resources.json", Some(serde_json::to_string_pretty(&of.analysis.resources)? + "\n")),
+        ];
+        Ok(texts.into_iter().filter_map(|(name, text)| Some((name.into(), text?.into()))).collect())
+    }
+
+    /// Creates a folder that no other kernel has taken.
+    fn new_folder(&mut self, target: Target, symbol: &str) -> Result<PathBuf> {
+        let mut stem = folder_name(symbol);
+        if self.by_target {
+            stem = format!("{}/{stem}", target.to_string().replace(':', "_"));
+        }
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|it| format!("{stem}.{it}")));
+        let name = names.find(|name| self.taken.insert(name.to_lowercase()));
+        let folder = self.root.join(name.unwrap_or_default());
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create `{}`", folder.display()))?;
+        self.folders.push(folder.clone());
+        Ok(folder)
+    }
 }
 
-fn own_files(program: &Program, listing: &Listing, report: &KernelReport) -> Result<Files> {
-    let isa = listing.render(program, program.range_of(&report.kernel));
-    let resources = serde_json::to_string_pretty(&report.analysis.resources)? + "\n";
-    let mut files =
-        vec![("isa.txt".into(), isa.into()), ("resources.json".into(), resources.into())];
-    let metadata = toolchain::metadata_yaml(&program.object, &report.kernel);
-    files.extend(metadata.map(|yaml| ("metadata.yaml".into(), yaml.into())));
-    Ok(files)
-}
-
-/// A name that is safe as one part of a path, and that no other kernel has taken.
-fn folder_name(symbol: &str, taken: &mut FxHashSet<String>) -> String {
+/// A kernel's name, made safe as one part of a path.
+fn folder_name(symbol: &str) -> String {
     let name = demangled(symbol);
-    let words =
-        name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|it| !it.is_empty());
-    let mut stem = words.collect::<Vec<_>>().join("-");
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     stem.truncate(FOLDER_NAME_LIMIT);
-    if stem.is_empty() {
-        stem = "kernel".into();
-    }
-    let numbered = (2..).map(|number| format!("{stem}.{number}"));
-    let mut names = [stem.clone()].into_iter().chain(numbered);
-    names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
+    if stem.is_empty() { "kernel".into() } else { stem }
 }

@@ -12,9 +12,9 @@ use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span, listed, printable};
 use crate::isa::Target;
 use crate::launch::LaunchFile;
-use crate::object::{NameMatch, demangled};
+use crate::object::demangled;
 use crate::pipeline::{self, Report, Stage, Status, codes};
-use crate::toolchain::{self, Job, Offer, Toolchain};
+use crate::toolchain::{self, Toolchain};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,9 @@ pub fn main(Args { input }: Args) -> Result<Status> {
     let job =
         pipeline::job(&request, &LaunchFile::load(&request.launch_path()).unwrap_or_default());
     let built = Toolchain::new(request.assembler).list(&job, &Cancel::default());
-    let kernels = matching(&built.offers, &request.job);
+    let offered = toolchain::offered(&built.offers, &request.job);
+    let kernels: Vec<_> =
+        offered.map(|(target, name)| Listed { name, demangled: demangled(name), target }).collect();
     let mut report = Report::default();
     report.diagnostics = built.diagnostics;
     if kernels.is_empty() && !built.offers.is_empty() {
@@ -55,16 +57,4 @@ pub fn main(Args { input }: Args) -> Result<Status> {
         print(&kernels.iter().map(line).collect::<String>())?;
     }
     Ok(report.status())
-}
-
-fn matching<'a>(offers: &'a [Offer], job: &Job) -> Vec<Listed<'a>> {
-    let offers = offers
-        .iter()
-        .filter(|it| job.target.is_none_or(|wanted| toolchain::serves(it.target, wanted)));
-    let all = offers.flat_map(|offer| offer.kernels.iter().map(|name| (name, offer.target)));
-    all.filter(|(name, _)| {
-        job.kernel.as_ref().is_none_or(|it| NameMatch::of(name, it) != NameMatch::None)
-    })
-    .map(|(name, target)| Listed { name, demangled: demangled(name), target })
-    .collect()
 }

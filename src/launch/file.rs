@@ -197,9 +197,10 @@ impl Launch {
                 return Err(mistake(self.span.clone(), "the source has no kernel to launch"));
             }
             (None, _) => format!("launch `{}` must say which `kernel` it is for", self.name),
-            (Some(name), _) => match object.kernel(name) {
-                Some(kernel) => return Ok(kernel),
-                None => format!("there is no kernel `{name}`"),
+            (Some(name), _) => match object.kernels_named(name)[..] {
+                [kernel] => return Ok(kernel),
+                [] => format!("there is no kernel `{name}`"),
+                _ => format!("several kernels are called `{name}`; give its symbol"),
             },
         };
         let names = object.kernels.iter().map(|kernel| kernel.name.as_str());

@@ -10,6 +10,7 @@ mod image;
 mod lines;
 mod metadata;
 mod names;
+mod narrow;
 mod program;
 mod source_map;
 
@@ -141,6 +142,11 @@ impl CodeObject {
     pub fn code(&self) -> impl Iterator<Item = (u64, &[u8])> {
         let executable = self.sections.iter().filter(|it| it.loaded && it.executable);
         executable.map(|section| (section.address, self.contents(section)))
+    }
+
+    /// How much code there is.
+    pub fn code_bytes(&self) -> usize {
+        self.code().map(|(_, bytes)| bytes.len()).sum()
     }
 
     /// The bytes at these addresses, if one section holds them all.

@@ -50,14 +50,17 @@ impl NameMatch {
 }
 
 impl CodeObject {
+    /// The kernels of exactly that name. A demangled one can be that of several overloads.
+    pub fn kernels_named(&self, name: &str) -> Vec<&Kernel> {
+        let overloads = || self.kernels.iter().filter(|it| demangled(&it.name) == name).collect();
+        self.kernel(name).map_or_else(overloads, |kernel| vec![kernel])
+    }
+
     /// The kernel of that name or, failing that, those that answer best to it as a filter.
     pub fn kernels_matching(&self, filter: &str) -> Vec<&Kernel> {
-        if let Some(kernel) = self.kernel(filter) {
-            return vec![kernel];
-        }
-        let fit = |kernel: &Kernel| NameMatch::of(&kernel.name, filter);
-        let best = self.kernels.iter().map(fit).max().filter(|&best| best != NameMatch::None);
-        self.kernels.iter().filter(|kernel| Some(fit(kernel)) == best).collect()
+        let named = self.kernels_named(filter);
+        let holds = |kernel: &&Kernel| NameMatch::of(&kernel.name, filter) == NameMatch::Part;
+        if named.is_empty() { self.kernels.iter().filter(holds).collect() } else { named }
     }
 }
 

@@ -12,7 +12,7 @@ pub struct Program {
     pub object: CodeObject,
     /// Every instruction of the executable sections, in order of address.
     pub code: Vec<Located>,
-    /// Empty for a prebuilt object.
+    /// For a prebuilt object, the lines of its listing.
     pub source: SourceMap,
 }
 

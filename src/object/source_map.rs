@@ -1,7 +1,7 @@
 //! The way back from a code object to the text that it was built from.
 //!
-//! Every answer is optional: a prebuilt object has an empty map, and a name that a macro pieces
-//! together may not be found.
+//! Every answer is optional: only assembly has an outline, and a name that a macro pieces together
+//! may not be found.
 
 use std::ops::Range;
 use std::path::Path;
@@ -19,6 +19,8 @@ pub struct SourceMap {
     /// Sorted by address, and never overlapping.
     pub stretches: Vec<Stretch>,
     pub outline: Outline,
+    /// Whether the one file is a binary's listing, which stands in for the source that it lacks.
+    pub is_listing: bool,
 }
 
 /// The text of one file as it was when built.

@@ -107,10 +107,15 @@ pub fn job(request: &Request, settings: &LaunchFile) -> Job {
     job.includes.extend_from_slice(&settings.include);
     let flagged = |name: &String| request.job.defines.iter().any(|(other, _)| other == name);
     job.defines.splice(..0, settings.define.iter().filter(|(name, _)| !flagged(name)).cloned());
+    job.launched.extend(settings.launches.iter().filter_map(|launch| launch.kernel.clone()));
     job
 }
 
-fn chosen_kernels<'a>(program: &'a Program, job: &Job) -> Result<&'a [Kernel], Box<Diagnostic>> {
+/// The kernel that the job asks for, or all.
+pub fn chosen_kernels<'a>(
+    program: &'a Program,
+    job: &Job,
+) -> Result<&'a [Kernel], Box<Diagnostic>> {
     let kernels = &program.object.kernels;
     let finding = match &job.kernel {
         _ if kernels.is_empty() => {

@@ -101,6 +101,13 @@ pub fn tidy(
     (findings, silenced)
 }
 
+/// Turns an edit of assembly into advice, for an input that has no assembly to edit.
+pub fn withdraw_assembly_fix(finding: &mut Diagnostic) {
+    if let Some(fix) = finding.fix.take_if(|_| finding.origin != Origin::Launch) {
+        finding.help.get_or_insert(fix.title);
+    }
+}
+
 /// Joins findings of one cause: those that two launches or two kernels both raise, and a static
 /// finding with the emulator's sight of it.
 fn merged(findings: Vec<Diagnostic>) -> Vec<Diagnostic> {

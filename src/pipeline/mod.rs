@@ -25,10 +25,11 @@ use crate::cancel::Cancel;
 use crate::device::Devices;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::launch::{self, LaunchFile};
+use crate::toolchain::Kind;
 use building::Builder;
 use findings::Silences;
 
-pub use building::job;
+pub use building::{chosen_kernels, job};
 pub use report::{KernelReport, LaunchReport, Progress, Report, Status, Timings};
 pub use request::{Entries, Request, RunOptions, Stage};
 pub use session::{Event, Session};
@@ -132,7 +133,10 @@ impl Pipeline {
         for silenced in &self.settings.silence {
             silences.add_everywhere(&silenced.code, silenced.span.clone());
         }
-        let (diagnostics, silenced) = findings::tidy(report.diagnostics, &silences, source);
+        let (mut diagnostics, silenced) = findings::tidy(report.diagnostics, &silences, source);
+        if report.kind != Kind::Assembly {
+            diagnostics.iter_mut().for_each(findings::withdraw_assembly_fix);
+        }
         Report { diagnostics, silenced, ..report }
     }
 }

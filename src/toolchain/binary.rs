@@ -1,11 +1,12 @@
 //! Opens a prebuilt file: lists the code that it holds, and chooses one object of it.
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::backends::Stop;
 use super::codes::{INPUT, TARGET};
 use super::source::Source;
-use super::{Build, refuse, unusable};
+use super::{Build, Job, Listing, refuse, unusable};
 use crate::diagnostic::{Diagnostic, Origin, counted, listed};
 use crate::isa::Target;
 use crate::object::{self, CodeObject, NameMatch, ObjectError, Program, SourceMap};
@@ -16,6 +17,16 @@ pub struct Offer {
     pub target: Target,
     /// The symbols, as they are in the file.
     pub kernels: Vec<String>,
+}
+
+/// With more code than this, a code object is a library, and is opened a kernel at a time.
+const WHOLE_LIMIT_BYTES: usize = 4 << 20;
+
+impl Job {
+    /// The names, or parts of names, of the kernels that are wanted.
+    fn filters(&self) -> impl Iterator<Item = &String> {
+        self.kernel.iter().chain(self.launched.iter().filter(|_| self.kernel.is_none()))
+    }
 }
 
 impl Build<'_> {
@@ -33,11 +44,33 @@ impl Build<'_> {
         if self.cancel.is_cancelled() {
             return Err(None);
         }
-        let object = match object::is_relocatable(&contents) {
+        let mut object = match object::is_relocatable(&contents) {
             true => self.link(&contents, &Source::default())?,
             false => self.parse(contents)?,
         };
-        self.decode(object, SourceMap::default())
+        if object.code_bytes() > WHOLE_LIMIT_BYTES && object.kernels.len() > 1 {
+            self.narrow(&mut object);
+        }
+        let mut program = self.decode(object, SourceMap::default())?;
+        program.source = Listing::as_source(&program, &self.job.path);
+        Ok(program)
+    }
+
+    /// Keeps the kernels that the job names or, failing that, the first.
+    fn narrow(&mut self, object: &mut CodeObject) {
+        let matching = self.job.filters().flat_map(|filter| object.kernels_matching(filter));
+        let mut names: FxHashSet<String> = matching.map(|kernel| kernel.name.clone()).collect();
+        if names.is_empty() {
+            let (first, count) = (&object.kernels[0].name, object.kernels.len());
+            let message = format!(
+                "this code object is large, so only the first of its {count} kernels is opened: `{}`",
+                object::demangled(first)
+            );
+            let note = Diagnostic::note(&INPUT, Origin::Assembler, message).with_help(LIST_ADVICE);
+            self.built.diagnostics.extend(self.job.kernel.is_none().then_some(note));
+            names.insert(first.clone());
+        }
+        object.keep_kernels(|kernel| names.contains(&kernel.name));
     }
 
     /// Fills in the offers, and gives the place of each among the file's objects.
@@ -90,14 +123,13 @@ impl Build<'_> {
             return Err(refuse(Diagnostic::blocked(&TARGET, Origin::Assembler, message)));
         }
         let fit = |index: usize| {
-            let fit = |name: &String| {
-                self.job.kernel.as_ref().map_or(NameMatch::Part, |it| NameMatch::of(name, it))
-            };
-            offers[index].kernels.iter().map(fit).max()
+            let fits = |name| self.job.filters().map(move |filter| NameMatch::of(name, filter));
+            offers[index].kernels.iter().flat_map(|name: &String| fits(name)).max()
         };
         let best = suitable.iter().map(|&index| fit(index)).max().flatten();
-        let fitting: Vec<usize> =
+        let mut fitting: Vec<usize> =
             suitable.into_iter().filter(|&index| fit(index) == best).collect();
+        fitting.sort_by_key(|&index| offers[index].kernels.is_empty());
         if let (Some(filter), Some(NameMatch::None), 2..) = (&self.job.kernel, best, fitting.len())
         {
             let error = Diagnostic::blocked(
@@ -142,9 +174,20 @@ const LIST_ADVICE: &str =
 
 /// Whether code for `offered` is what someone who asks for `wanted` means. A feature that they
 /// leave out may be either.
-pub fn serves(offered: Target, wanted: Target) -> bool {
+fn serves(offered: Target, wanted: Target) -> bool {
     let (xnack, sramecc) = (wanted.xnack.or(offered.xnack), wanted.sramecc.or(offered.sramecc));
     offered.runs_on(&Target { xnack, sramecc, ..wanted })
+}
+
+/// The kernels that pass a job's target and filter.
+pub fn offered<'a>(offers: &'a [Offer], job: &Job) -> impl Iterator<Item = (Target, &'a String)> {
+    let offers =
+        offers.iter().filter(|it| job.target.is_none_or(|wanted| serves(it.target, wanted)));
+    let all = offers.flat_map(|offer| offer.kernels.iter().map(|name| (offer.target, name)));
+    let fit =
+        |name: &str| job.kernel.as_ref().map_or(NameMatch::Part, |it| NameMatch::of(name, it));
+    let best = all.clone().map(|(_, name)| fit(name)).max().filter(|&it| it != NameMatch::None);
+    all.filter(move |(_, name)| Some(fit(name)) == best)
 }
 
 /// The distinct targets, in the file's order.

@@ -31,13 +31,13 @@ use std::path::{Path, PathBuf};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::isa::Target;
-use crate::object::{CodeObject, Program, SourceFile, SourceMap};
+use crate::object::{CodeObject, Kernel, Program, SourceFile, SourceMap};
 use backends::{Backends, Stop};
 use codes::{INPUT, TOO_LARGE};
 use decode::{CODE_LIMIT_BYTES, Decoder};
 
 pub use backends::Choice;
-pub use binary::{Offer, serves, targets};
+pub use binary::{Offer, offered, targets};
 pub use codes::{CODES, TARGET};
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
@@ -65,8 +65,10 @@ pub struct Job {
     pub includes: Vec<PathBuf>,
     /// Symbols for assembly, or macros for a compiled source.
     pub defines: Vec<(String, String)>,
-    /// Chooses among the code objects of a file that holds several.
+    /// Chooses among the code objects of a binary, and among the kernels of a large one.
     pub kernel: Option<String>,
+    /// The kernels that are to be launched. They choose likewise where `kernel` does not.
+    pub launched: Vec<String>,
     /// How many of each kernel's arguments the compiler should preload.
     pub preload: Option<u32>,
     /// More options for the compiler.
@@ -148,17 +150,18 @@ impl Toolchain {
         ir.ok_or(built.diagnostics)
     }
 
-    /// A source that builds to the same code as `program`, which came from `path`. The findings say
-    /// where it falls short.
+    /// A source that builds to the same code as `program`, which came from `path`, or as `only` one
+    /// of its kernels. The findings say where it falls short.
     pub fn source_of(
         &mut self,
         program: &Program,
+        only: Option<&Kernel>,
         path: &Path,
         cancel: &Cancel,
     ) -> (Option<String>, Vec<Diagnostic>) {
         let job = Job { path: path.into(), ..Job::default() };
         let (text, built) =
-            self.attempt(&job, &mut || None, cancel, |build| build.write_source(program));
+            self.attempt(&job, &mut || None, cancel, |build| build.write_source(program, only));
         (text, built.diagnostics)
     }
 
@@ -184,6 +187,11 @@ impl Toolchain {
 impl Build<'_> {
     fn run(&mut self) -> Result<Program, Stop> {
         let bytes = self.read()?;
+        if self.job.preload.is_some() && !matches!(self.built.kind, Kind::Compiled(_)) {
+            let message = "`--preload` is an option of the compiler, and this file is not compiled";
+            let note = Diagnostic::note(&INPUT, Origin::Assembler, message);
+            self.built.diagnostics.push(note.with_help("`wavebench plan` lays out preloading"));
+        }
         match self.built.kind {
             Kind::Binary => self.open_binary(&bytes),
             Kind::Compiled(language) => self.compile(&bytes, language),
@@ -235,7 +243,7 @@ impl Build<'_> {
     }
 
     fn decode(&mut self, object: CodeObject, source: SourceMap) -> Result<Program, Stop> {
-        if object.code().map(|(_, bytes)| bytes.len()).sum::<usize>() > CODE_LIMIT_BYTES {
+        if object.code_bytes() > CODE_LIMIT_BYTES {
             let message = format!("the code is over the limit of {} MiB", CODE_LIMIT_BYTES >> 20);
             return Err(refuse(Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, message)));
         }

@@ -48,6 +48,7 @@ pub struct App {
     pub source: source::State,
     pub diagnostics: diagnostics::State,
     pub results: results::State,
+    pub listing: panes::listing::State,
 }
 
 /// Something that has happened.
@@ -95,6 +96,7 @@ impl App {
             source: source::State::default(),
             diagnostics: diagnostics::State::default(),
             results: results::State::default(),
+            listing: Default::default(),
         };
         settings::load(&mut app);
         if path.as_os_str().is_empty() {
@@ -163,7 +165,10 @@ impl App {
     /// Changes the current document.
     pub fn edit(&mut self, change: impl FnOnce(&mut Buffer)) {
         if self.documents.current.edit(change).is_none() {
-            self.complain("this file cannot be edited here");
+            let copy = self.key_for("editable-copy");
+            self.complain(format!(
+                "this file cannot be edited; {copy} copies a binary as assembly"
+            ));
         }
     }
 

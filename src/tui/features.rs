@@ -20,6 +20,8 @@ pub const FEATURES: &[&Feature] = &[
     &editing::FEATURE,
     &launching::FEATURE,
     &files::FEATURE,
+    &panes::listing::FEATURE,
+    &super::inputs::FEATURE,
     &navigation::PANES,
     &settings::FEATURE,
     &help::FEATURE,
@@ -64,6 +66,11 @@ pub trait View {
     /// The text at the top right of its frame.
     fn detail(&self, _app: &App) -> Line<'static> {
         Line::default()
+    }
+
+    /// Whether, beside the source, it leaves room below for the diagnostics and the results.
+    fn leaves_room(&self) -> bool {
+        false
     }
 
     /// Draws inside the frame.

@@ -3,10 +3,12 @@
 use super::app::App;
 use super::command::Command;
 use super::features::Feature;
+use super::inputs;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::results;
 use crate::isa::{Processor, Target};
 use crate::launch::Overrides;
+use crate::object::demangled;
 use crate::pipeline::Session;
 
 /// Launching.
@@ -19,7 +21,7 @@ pub const FEATURE: Feature = Feature {
         Command::new("set-argument", "a", "Change a scalar or the grid, and launch", choose_setting).when(has_launch).hint("argument"),
         Command::new("pause", "p", "Pause launching on save, or resume it", toggle_pause),
         Command::new("force-launch", "", "Launch on the GPU despite static errors or a guessed launch", force),
-        Command::new("choose-kernel", "K", "Choose the kernel", choose_kernel).when(|app| app.runs.built.is_some()),
+        Command::new("choose-kernel", "K", "Choose the kernel", choose_kernel).when(has_kernels),
         Command::new("choose-launch", "L", "Choose one launch of the launch file, or all", choose_launch),
         Command::new("choose-target", "T", "Choose the target", choose_target),
     ],
@@ -59,18 +61,25 @@ fn toggle_pause(app: &mut App) {
     }
 }
 
+fn has_kernels(app: &App) -> bool {
+    app.runs.built.is_some() || app.runs.report.as_ref().is_some_and(|it| !it.offers.is_empty())
+}
+
 fn choose_kernel(app: &mut App) {
+    if let Some(binary) = app.runs.report.clone().filter(|it| !it.offers.is_empty()) {
+        return inputs::offer_kernels(app, &binary);
+    }
     let Some(program) = app.runs.built.as_ref().and_then(|report| report.program.clone()) else {
         return;
     };
     let kernels = program.object.kernels.iter().map(|kernel| &kernel.name);
-    let choices = kernels.map(|name| Choice::new(name, "", Some(name.clone())));
+    let choices = kernels.map(|name| Choice::new(demangled(name), "", Some(name.clone())));
     let all = [Choice::new("all", "every kernel in the file", None)];
     let picker = Picker::new("Kernel", all.into_iter().chain(choices), |app, kernel| {
         (app.runs.request.job.kernel, app.runs.request.only) = (kernel, None);
         app.runs.submit();
     });
-    app.push(picker.starting_at(app.runs.request.job.kernel.as_deref().unwrap_or_default()));
+    app.push(picker.starting_at(&demangled(app.runs.request.job.kernel.as_deref().unwrap_or(""))));
 }
 
 fn choose_launch(app: &mut App) {
@@ -85,6 +94,9 @@ fn choose_launch(app: &mut App) {
 }
 
 fn choose_target(app: &mut App) {
+    if let Some(binary) = app.runs.report.clone().filter(|it| !it.offers.is_empty()) {
+        return inputs::offer_targets(app, &binary);
+    }
     let choice = |processor: &'static Processor| {
         Choice::new(processor.name, "", Some(Target::from(processor)))
     };

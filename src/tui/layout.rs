@@ -72,6 +72,10 @@ const GRID: &[Shares] = &[
     (44, &[(Slot::Kernarg, 50), (Slot::Results, 50)]),
 ];
 const BESIDE: &[Shares] = &[(45, &[(Slot::Source, 100)]), (55, &[(Slot::Beside, 100)])];
+const BESIDE_ABOVE: &[Shares] = &[
+    (45, &[(Slot::Source, 70), (Slot::Diagnostics, 30)]),
+    (55, &[(Slot::Beside, 70), (Slot::Results, 30)]),
+];
 const NARROW: &[Shares] = &[(100, &[(Slot::Source, 60), (Slot::Diagnostics, 40)])];
 
 impl Slot {
@@ -138,7 +142,8 @@ impl Panes {
 
     /// Gives a slot the focus, and brings it into sight.
     pub fn focus(&mut self, slot: Slot) {
-        if !matches!(slot, Slot::Source | Slot::Beside) {
+        let has_room = slot != Slot::Kernarg && self.beside_leaves_room();
+        if !matches!(slot, Slot::Source | Slot::Beside) && !has_room {
             self.panes[Slot::Beside as usize].views.clear();
         }
         self.panes[slot as usize].folded = false;
@@ -149,6 +154,9 @@ impl Panes {
     pub fn cycle(&mut self, forward: bool) {
         let mut order =
             if self.has_beside() { vec![Slot::Source, Slot::Beside] } else { SLOTS[..4].into() };
+        if self.beside_leaves_room() {
+            order.extend([Slot::Diagnostics, Slot::Results]);
+        }
         if !forward {
             order.reverse();
         }
@@ -204,6 +212,7 @@ impl Panes {
         match (self.arrangement, area.width) {
             _ if self.zoomed || area.height < 12 => &[],
             (_, ..70) if self.has_beside() => &[],
+            _ if self.beside_leaves_room() && area.height >= 20 => BESIDE_ABOVE,
             _ if self.has_beside() => BESIDE,
             (_, ..70) => NARROW,
             (Arrangement::Grid, _) | (Arrangement::Auto, ..100) => GRID,
@@ -211,6 +220,10 @@ impl Panes {
             (Arrangement::Stack, _) | (Arrangement::Auto, ..160) => STACK,
             (Arrangement::Columns | Arrangement::Auto, _) => COLUMNS,
         }
+    }
+
+    fn beside_leaves_room(&self) -> bool {
+        self.panes[Slot::Beside as usize].views.last().is_some_and(|view| view.leaves_room())
     }
 
     fn has_beside(&self) -> bool {

@@ -15,6 +15,7 @@ mod external;
 mod features;
 mod files;
 mod help;
+mod inputs;
 mod job_control;
 mod jobs;
 mod keymap;

@@ -176,6 +176,7 @@ pub fn tick(app: &mut App) {
 }
 
 fn show(app: &mut App, report: Arc<Report>) {
+    super::inputs::adopt(app, &report);
     if report.program.is_some() {
         app.runs.built = Some(report.clone());
     }

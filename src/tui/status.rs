@@ -9,6 +9,7 @@ use super::runs::NOTICEABLE;
 use super::theme::Theme;
 use crate::diagnostic::{Severity, counted};
 use crate::launch::Verdict;
+use crate::object::demangled;
 use crate::pipeline::Report;
 
 /// Draws the status bar.
@@ -17,7 +18,12 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
     let job = &runs.request.job;
     let target =
         runs.report.as_ref().and_then(|report| report.target).map(|target| target.to_string());
-    let facts = [Some(file_name(&job.path)), target, job.kernel.clone(), runs.request.only.clone()];
+    let facts = [
+        Some(file_name(&job.path)),
+        target,
+        job.kernel.as_deref().map(|it| demangled(it).into()),
+        runs.request.only.clone(),
+    ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
     let parts =

@@ -12,7 +12,7 @@ use std::process::Command;
 
 use super::assembler::{Assembler, Settings, TRIPLE};
 use super::backends::{Stop, failed};
-use super::codes::NO_TOOLCHAIN;
+use super::codes::{NO_TOOLCHAIN, TARGET};
 use super::input::{Language, is_bitcode};
 use super::messages::{self, UNDEFINED, log};
 use super::process::{self, Limits, Output};
@@ -56,6 +56,10 @@ impl Build<'_> {
         let own_target =
             (language == Language::Ir).then(|| ir_lines::target(file.text())).flatten();
         let target = self.settle_target(self.job.target.or(own_target));
+        if self.job.preload > Some(0) && !target.processor.has_kernarg_preload() {
+            let message = format!("{target} cannot preload arguments, so `--preload` does nothing");
+            self.built.diagnostics.push(Diagnostic::note(&TARGET, Origin::Assembler, message));
+        }
         let invocation = self.invocation(language, target)?;
         // Should the added lines not parse, the file itself gives the true errors, or builds.
         let lined = (language == Language::Ir).then(|| ir_lines::with_lines(&file)).flatten();

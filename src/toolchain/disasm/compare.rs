@@ -1,48 +1,55 @@
 //! Holds a rebuilt code object against the one that its source was written from.
 
 use rmpv::Value;
+use rustc_hash::FxHashMap;
 
+use super::labels::Labels;
 use super::references::References;
-use super::writer::own_sections;
-use crate::object::Program;
+use super::writer::{own_sections, start_power};
+use crate::object::{Program, Section};
 
-/// What differs, in a few words each. Addresses may, and so may the distances between sections.
+/// What differs, in a few words each. Addresses may, and so may the distances between sections,
+/// as long as each still leads to the same thing.
 pub fn differences(original: &Program, rebuilt: &Program, references: &References) -> Vec<String> {
     let (before, after) = (&original.object, &rebuilt.object);
+    let places = places(original, rebuilt);
+    let moved = |address: u64| {
+        let (section, place) = places.iter().find(|it| it.0.addresses().contains(&address))?;
+        Some(place.wrapping_add(address - section.address))
+    };
     let mut found = Vec::new();
-    for section in own_sections(original) {
+    for &(section, place) in &places {
         let mut expected = before.contents(section).to_vec();
-        let actual =
-            after.section(&section.name).map_or(&[][..], |section| after.contents(section));
-        let literals = references.rewritten.keys().filter(|_| section.executable);
-        let literals =
-            literals.filter(|it| !references.stay_within_code.contains(it)).map(|it| (it + 4, 4));
+        let actual = after.bytes_at(place..place.saturating_add(expected.len() as u64));
+        let actual = actual.unwrap_or_default();
+        let literals = references.rewritten.keys().map(|it| (it.wrapping_add(4), 4));
         let entries = before.kernels.iter().map(|it| (it.descriptor_address.wrapping_add(16), 8));
         for (address, length) in literals.chain(entries) {
-            let Some(start) = address.checked_sub(section.address).map(|it| it as usize) else {
-                continue;
-            };
+            let start = address.wrapping_sub(section.address) as usize;
             let range = start..start.saturating_add(length);
-            if let (Some(expected), Some(actual)) =
-                (expected.get_mut(range.clone()), actual.get(range))
+            if let Some((expected, actual)) = expected.get_mut(range.clone()).zip(actual.get(range))
             {
                 expected.copy_from_slice(actual);
             }
         }
         if expected != actual {
-            let offset = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
-            found.push(format!("`{}` from byte {offset:#x}", section.name));
+            let offset = expected.iter().zip(actual).take_while(|(a, b)| a == b).count() as u64;
+            found.push(format!(
+                "`{}` at {:#x}",
+                section.name,
+                section.address.wrapping_add(offset)
+            ));
         }
     }
-    let entries = |program: &Program| -> Vec<(String, Option<usize>)> {
-        program
-            .object
-            .kernels
-            .iter()
-            .map(|it| (it.name.clone(), program.index_of(it.entry)))
-            .collect()
+    let targets = References::find(rebuilt, &mut Labels::default(), &|_| true).targets;
+    let targets: FxHashMap<u64, u64> = targets.into_iter().collect();
+    let strays = |&&(from, to): &&(u64, u64)| {
+        moved(from).zip(moved(to)).is_some_and(|(from, to)| targets.get(&from) != Some(&to))
     };
-    if entries(original) != entries(rebuilt) {
+    let stray = references.targets.iter().find(strays);
+    found.extend(stray.map(|(from, _)| format!("the address computed at {from:#x}")));
+    let entries = after.kernels.iter().map(|it| (&it.name, Some(it.entry)));
+    if !before.kernels.iter().map(|it| (&it.name, moved(it.entry))).eq(entries) {
         found.push("the kernels' entries".into());
     }
     let documents = |program: &Program| -> Vec<Value> {
@@ -52,6 +59,19 @@ pub fn differences(original: &Program, rebuilt: &Program, references: &Reference
         found.push("the metadata".into());
     }
     found
+}
+
+/// Where each section, or piece of one, should be in the rebuilt object.
+fn places<'a>(original: &'a Program, rebuilt: &Program) -> Vec<(&'a Section, u64)> {
+    let mut ends: FxHashMap<&str, u64> = FxHashMap::default();
+    let place = |section: &'a Section| {
+        let start = || rebuilt.object.section(&section.name).map_or(0, |it| it.address);
+        let end = ends.entry(&section.name).or_insert_with(start);
+        let place = end.checked_next_multiple_of(1 << start_power(section, section.address));
+        *end = place.unwrap_or(0).saturating_add(section.size);
+        (section, place.unwrap_or(0))
+    };
+    own_sections(original).map(place).collect()
 }
 
 /// LLVM sorts the keys of a map, which other producers need not.

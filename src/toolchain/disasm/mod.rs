@@ -5,6 +5,7 @@
 
 mod compare;
 mod descriptor;
+mod extract;
 mod labels;
 mod listing;
 mod references;
@@ -23,7 +24,7 @@ use super::source::{Mark, SOURCE_LIMIT_BYTES, names_half};
 use super::{Build, refuse};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity, counted, listed};
 use crate::isa::Instruction;
-use crate::object::{Program, SourceFile};
+use crate::object::{Kernel, Program, SourceFile};
 use writer::Writer;
 
 pub use listing::{Listing, Row};
@@ -44,8 +45,15 @@ const SLOT_BYTES: usize = 32;
 const FILLER: u8 = 0xee;
 
 impl Build<'_> {
-    /// A source that builds to the same code.
-    pub(super) fn write_source(&mut self, program: &Program) -> Result<String, Stop> {
+    /// A source that builds to the same code, or to that of one kernel.
+    pub(super) fn write_source(
+        &mut self,
+        program: &Program,
+        only: Option<&Kernel>,
+    ) -> Result<String, Stop> {
+        let only = only.filter(|_| program.object.kernels.len() > 1);
+        let part = only.map(|kernel| extract::extract(program, kernel));
+        let program = part.as_ref().unwrap_or(program);
         let fragile = self.fragile_encodings(program)?;
         let mut writer = Writer::new(program, &fragile);
         let text = writer.source();
@@ -54,7 +62,8 @@ impl Build<'_> {
         if text.len() as u64 > SOURCE_LIMIT_BYTES {
             let message =
                 format!("the source would be over the limit of {} MiB", SOURCE_LIMIT_BYTES >> 20);
-            return Err(refuse(Diagnostic::blocked(&ROUND_TRIP, Origin::Assembler, message)));
+            let error = Diagnostic::blocked(&ROUND_TRIP, Origin::Assembler, message);
+            return Err(refuse(error.with_help("choose one kernel with `--kernel`")));
         }
         let rebuilt = self.assemble(SourceFile::new(self.job.path.as_path(), text.as_bytes()));
         let findings = std::mem::take(&mut self.built.diagnostics);
@@ -80,6 +89,7 @@ impl Build<'_> {
             let finding = warning(format!("could not follow {uses} of the program counter"));
             let finding =
                 finding.with_help("each has a comment; mend its distances if you move code");
+            let finding = finding.at(program.source.span(first));
             self.built.diagnostics.push(Diagnostic { address: Some(first), ..finding });
         }
         Ok(text)

@@ -1,7 +1,7 @@
 //! Finds the constants that hold a distance from the program counter, and writes them as symbols,
 //! so that they stay right when code moves.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::labels::{Labels, spelled};
 use crate::isa::{Instruction, Register, Value};
@@ -14,8 +14,8 @@ const WINDOW: usize = 32;
 pub struct References {
     /// The new text of instructions, by address.
     pub rewritten: FxHashMap<u64, String>,
-    /// Those of them whose distance cannot depend on where the linker puts each section.
-    pub stay_within_code: FxHashSet<u64>,
+    /// Each `s_getpc_b64` that was understood, and the address that is made from it.
+    pub targets: Vec<(u64, u64)>,
     /// The `s_getpc_b64` instructions whose use was not understood.
     pub unresolved: Vec<u64>,
 }
@@ -49,9 +49,7 @@ impl References {
                 continue;
             };
             let anchor = labels.ensure(pc, Some(&format!(".Lpc{pc:x}")));
-            if program.index_of(address).is_some() {
-                references.stay_within_code.extend(holders.iter().map(|it| it.located.address));
-            }
+            references.targets.push((getpc.address, address));
             for Holder { located, part, rest } in holders {
                 // The linker measures from the literal, which is 4 bytes into its instruction.
                 let operand = format!("{target}{part}+(.-{anchor}{:+})", 4 - rest);

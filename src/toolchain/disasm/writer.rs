@@ -47,6 +47,11 @@ pub fn own_sections(program: &Program) -> impl Iterator<Item = &Section> {
     program.object.sections.iter().filter(is_own)
 }
 
+/// The alignment, as a power of two, that something which starts at `address` is taken to need.
+pub fn start_power(section: &Section, address: u64) -> u32 {
+    address.trailing_zeros().min(section.align.checked_ilog2().unwrap_or(0)).min(16)
+}
+
 impl<'a> Writer<'a> {
     pub fn new(program: &'a Program, fragile: &'a FxHashSet<&'a [u32]>) -> Self {
         let object = &program.object;
@@ -126,14 +131,13 @@ impl<'a> Writer<'a> {
             name @ (".text" | ".rodata" | ".data") => format!("\n{name}"),
             name => format!("\n.section {}, \"{flags}\", @{kind}", quoted(name.as_bytes())),
         });
-        let section_power = section.align.checked_ilog2().unwrap_or(0).min(16);
         let (mut address, end) = (section.address, section.addresses().end);
         while address < end {
             self.close_symbols(address);
             let next = self.breaks.range(address + 1..).next().map_or(end, |&next| next.min(end));
             let is_data = !section.executable && !self.labels.at(address).is_empty();
-            let natural = (is_data || address == section.address)
-                .then(|| address.trailing_zeros().min(section_power));
+            let natural =
+                (is_data || address == section.address).then(|| start_power(section, address));
             if let Some(power) =
                 self.alignments.get(&address).copied().max(natural).filter(|&it| it > 0)
             {

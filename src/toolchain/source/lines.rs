@@ -20,7 +20,12 @@ impl Source {
     /// The map of an object that was assembled from [`Source::instrumented`].
     pub fn map(&self, object: &CodeObject) -> SourceMap {
         let stretches = self.stretches(object, &object.line_table().unwrap_or_default());
-        SourceMap { files: self.files.clone(), stretches, outline: self.outline() }
+        SourceMap {
+            files: self.files.clone(),
+            stretches,
+            outline: self.outline(),
+            is_listing: false,
+        }
     }
 
     fn stretches(&self, object: &CodeObject, table: &LineTable) -> Vec<Stretch> {

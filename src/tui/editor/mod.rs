@@ -35,7 +35,7 @@ pub struct Document {
     pub path: Arc<Path>,
     pub buffer: Buffer,
     pub colouring: Colouring,
-    /// Why the file is not shown, if it is not.
+    /// Why the file's own bytes are not shown, if they are not.
     pub unreadable: Option<String>,
     /// Whether the file has changed outside while there were unsaved edits.
     pub conflicts: bool,
@@ -125,6 +125,16 @@ impl Document {
     /// Replaces the text with the file's. Undo brings the edits back.
     pub fn reload(&mut self) -> io::Result<()> {
         Contents::read(&self.path).map(|contents| self.load(&contents))
+    }
+
+    /// Shows text that stands for a file that is none, such as a binary's listing. It takes no edits.
+    pub fn show(&mut self, text: &str) {
+        if self.unreadable.is_some() && self.saved != text {
+            let line = self.buffer.cursor_line();
+            (self.buffer, self.colouring) = (Buffer::new(text), Colouring::assembly());
+            self.buffer.go_to(line, None);
+            self.mark_saved();
+        }
     }
 
     /// Goes back to the text as last read or written.

@@ -4,6 +4,7 @@ mod buffer_view;
 pub mod diagnostics;
 mod heat_map;
 pub mod kernarg;
+pub mod listing;
 pub mod results;
 pub mod source;
 

@@ -55,7 +55,7 @@ impl View for Source {
 
     fn draw(&self, app: &mut App, canvas: &mut Canvas) {
         let document = &app.documents.current;
-        if let Some(reason) = &document.unreadable {
+        if let (Some(reason), 1) = (&document.unreadable, document.buffer.line_count()) {
             return canvas.remark(format!("{} is not shown: {reason}", document.name()));
         }
         if document.conflicts {
