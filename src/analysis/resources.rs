@@ -32,6 +32,9 @@ pub struct Resources {
     pub allocated_sgprs: Option<u32>,
     /// The most registers that hold a value at one time.
     pub peak_live: Live,
+    /// Every register that the code names, or that holds something at entry.
+    #[serde(skip)]
+    pub named: RegisterSet,
     #[serde(skip)]
     pub demand: Demand,
 }
@@ -60,6 +63,7 @@ impl Resources {
             allocated_vgprs: kernel.descriptor.vgprs(),
             allocated_sgprs: kernel.descriptor.sgprs(),
             peak_live: pressure.peak(),
+            named,
             demand,
         }
     }

@@ -35,6 +35,8 @@ pub struct Diagnostic {
     pub launch: Option<String>,
     /// Where in a launch it first showed.
     pub site: Option<Site>,
+    /// Whether that was in a run by the fallback entry, made beside one by the preload entry.
+    pub by_fallback: bool,
     /// Whether wavebench could not do its job (exit status 2), as opposed to the kernel being wrong.
     pub blocking: bool,
 }
@@ -134,6 +136,7 @@ impl Diagnostic {
             kernel: None,
             launch: None,
             site: None,
+            by_fallback: false,
             blocking: false,
         }
     }

@@ -9,6 +9,7 @@ mod context;
 mod control;
 #[cfg(test)]
 mod coverage;
+pub mod effect;
 mod entry;
 mod fault;
 mod flops;
@@ -18,10 +19,12 @@ mod indexing;
 mod matrix;
 mod memory;
 mod mode;
+mod notation;
 mod observer;
 mod operand;
 mod operation;
 mod scalar;
+pub mod stepper;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -37,7 +40,9 @@ use std::time::Duration;
 pub use context::Context;
 pub use flops::count_flops;
 pub use grid::run_grid;
+pub use notation::Notation;
 pub use observer::{GridObserver, Observer};
+pub use wave::Wave;
 pub use workgroup::Workgroup;
 
 use crate::cancel::Cancel;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update};
+use super::{Entries, LaunchReport, Listener, Progress, Report, Request, RunOptions, Update};
 use crate::cancel::Cancel;
 use crate::device::{Choice, Devices, Id, Timing};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
@@ -164,6 +164,7 @@ impl Runner<'_> {
         fallback.diagnostics.retain(is_new);
         for finding in &mut fallback.diagnostics {
             finding.message.insert_str(0, "from the fallback entry, ");
+            finding.by_fallback = true;
         }
         let sides = ["from the fallback entry", "from the preload entry"];
         let kernel = &prepared.dispatch.kernel;
@@ -198,11 +199,18 @@ impl Runner<'_> {
             Id::Emu if prepared.guessed => GUESS_TIMEOUT,
             Id::Emu => EMULATOR_TIMEOUT,
         }));
+        Options { entry, timeout, ..run.for_emulator() }
+    }
+}
+
+impl RunOptions {
+    /// What the emulator is told for a single run. Of both entries, that is the preload entry.
+    pub fn for_emulator(&self) -> Options {
         Options {
-            entry,
-            threads: run.threads,
-            sanitize: !run.no_sanitize,
-            timeout,
+            entry: if self.entry == Entries::Fallback { Entry::Fallback } else { Entry::Preload },
+            threads: self.threads,
+            sanitize: !self.no_sanitize,
+            timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
             ..Options::default()
         }
     }

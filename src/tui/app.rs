@@ -49,6 +49,7 @@ pub struct App {
     pub diagnostics: diagnostics::State,
     pub results: results::State,
     pub listing: panes::listing::State,
+    pub stepper: super::stepper::State,
 }
 
 /// Something that has happened.
@@ -97,6 +98,7 @@ impl App {
             diagnostics: diagnostics::State::default(),
             results: results::State::default(),
             listing: Default::default(),
+            stepper: Default::default(),
         };
         settings::load(&mut app);
         if path.as_os_str().is_empty() {
@@ -116,6 +118,7 @@ impl App {
             Action::Call(call) => call(self),
             Action::Tick => runs::tick(self),
         }
+        super::features::FEATURES.iter().for_each(|feature| (feature.on_update)(self));
         // Closing the start screen leaves nothing to work on.
         if self.layers.is_empty() && !self.runs.has_kernel() {
             self.effects.push(Effect::Quit);

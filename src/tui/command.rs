@@ -25,6 +25,8 @@ pub enum Scope {
     Editing,
     /// While the view of this name has the focus.
     View(&'static str),
+    /// While the view of this name is open, wherever the focus is.
+    Open(&'static str),
     Everywhere,
 }
 
@@ -42,6 +44,11 @@ impl Command {
     /// Works only while this view has the focus.
     pub const fn in_view(self, view: &'static str) -> Self {
         Self { scope: Scope::View(view), ..self }
+    }
+
+    /// Works only while this view is open, and then comes before the commands that work everywhere.
+    pub const fn while_open(self, view: &'static str) -> Self {
+        Self { scope: Scope::Open(view), ..self }
     }
 
     /// Works only while typing.
@@ -76,6 +83,7 @@ impl Scope {
         match self {
             Self::Editing => app.is_editing(),
             Self::View(name) => app.panes.focused_view().name() == name,
+            Self::Open(name) => app.panes.is_open(name),
             Self::Everywhere => true,
         }
     }

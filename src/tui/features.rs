@@ -19,6 +19,7 @@ pub const FEATURES: &[&Feature] = &[
     &panes::results::FEATURE,
     &editing::FEATURE,
     &launching::FEATURE,
+    &super::stepper::FEATURE,
     &files::FEATURE,
     &panes::listing::FEATURE,
     &super::inputs::FEATURE,
@@ -37,6 +38,8 @@ pub struct Feature {
     pub commands: &'static [Command],
     /// Called when a revision has finished, and `app.runs` holds its report.
     pub on_report: fn(&mut App),
+    /// Called after every action, for a feature that follows what others change.
+    pub on_update: fn(&mut App),
     /// Marks a source line. The first feature's mark wins.
     pub mark: fn(&App, &Span) -> Option<Mark>,
     /// A cell of this feature's column in the gutter. The column shows if any line on screen has one.
@@ -94,6 +97,7 @@ impl Feature {
         title: "",
         commands: &[],
         on_report: |_| {},
+        on_update: |_| {},
         mark: |_, _| None,
         gutter: |_, _| None,
         footer: |_, _| Vec::new(),

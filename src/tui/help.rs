@@ -76,7 +76,7 @@ fn keys_of(command: &Command, keymap: &Keymap) -> Vec<String> {
 fn place_of(command: &Command) -> Option<&'static str> {
     match command.scope {
         Scope::Editing => Some("typing"),
-        Scope::View(name) => Some(name),
+        Scope::View(name) | Scope::Open(name) => Some(name),
         Scope::Everywhere => None,
     }
 }

@@ -83,11 +83,15 @@ impl Job {
     /// Runs `update` on the drawing thread, unless the job has been cancelled by then.
     pub fn post(&self, update: impl FnOnce(&mut App) + Send + 'static) {
         let cancel = self.cancel.clone();
-        let call = move |app: &mut App| {
+        self.post_regardless(move |app| {
             if !cancel.is_cancelled() {
                 update(app);
             }
-        };
-        self.actions.send(Action::Call(Box::new(call))).ok();
+        });
+    }
+
+    /// Runs `update` on the drawing thread, even after a cancel.
+    pub fn post_regardless(&self, update: impl FnOnce(&mut App) + Send + 'static) {
+        self.actions.send(Action::Call(Box::new(update))).ok();
     }
 }

@@ -31,6 +31,7 @@ mod settings;
 mod start;
 mod status;
 mod syntax;
+mod stepper;
 mod table;
 mod terminal;
 #[cfg(test)]

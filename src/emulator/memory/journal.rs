@@ -43,6 +43,11 @@ impl Journal {
         }
     }
 
+    /// About how much memory it takes.
+    pub fn size_bytes(&self) -> usize {
+        self.0.capacity() * size_of::<((usize, usize), Line)>()
+    }
+
     /// Takes in the journal of the stretch that followed, so that one undoing covers both.
     pub fn extend(&mut self, later: Self) {
         for (place, line) in later.0 {

@@ -27,7 +27,7 @@ const MAX_MESSAGE_ROWS: usize = 6;
 pub const FEATURE: Feature = Feature {
     title: "Findings",
     commands: &[
-        Command::new("go-to-finding", "enter", "Go to the finding's line", go_to_selected).in_view(NAME).when(has_findings).hint("go to line"),
+        Command::new("go-to-finding", "enter", "Go to the finding's line; for the emulator's, open the stepper there", go_to_selected).in_view(NAME).when(has_findings).hint("go to line"),
         Command::new("fix", "f alt-f", "Apply the finding's fix, and save unless there are other edits", fix).when(has_fix).hint("fix"),
         Command::new("explain", "x alt-x", "Show the finding's related lines and what its code means", explain).when(has_findings).hint("explain"),
         Command::new("next-finding", "] f8", "Go to the next finding", |app| step(app, 1)).when(has_findings).hint("next finding"),
@@ -217,6 +217,9 @@ fn select(app: &mut App, index: usize) {
 }
 
 fn go_to_selected(app: &mut App) {
+    if crate::tui::stepper::open_at_finding(app) {
+        return;
+    }
     match current(app).and_then(|finding| finding.span.clone()) {
         Some(span) => app.jump(&span),
         None => explain(app),

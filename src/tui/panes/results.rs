@@ -77,7 +77,7 @@ pub fn extents(extents: [u32; 3], separator: &str) -> String {
 }
 
 /// The last report in which something ran, or else the last that says why nothing did.
-fn report(app: &App) -> Option<&Arc<Report>> {
+pub fn report(app: &App) -> Option<&Arc<Report>> {
     app.runs.launched.as_ref().or(app.runs.built.as_ref())
 }
 
@@ -277,6 +277,14 @@ fn has_mismatch(app: &App) -> bool {
 
 fn stepped(index: usize, by: isize, count: usize) -> usize {
     (index + count).saturating_add_signed(by).checked_rem(count).unwrap_or(0)
+}
+
+/// Turns to the launch of this name.
+pub fn show_launch(app: &mut App, name: &str) {
+    if let Some(index) = launches(app).iter().position(|launch| launch.name == name) {
+        app.results.launches.selected = index;
+        choose_buffer(app);
+    }
 }
 
 fn step_launch(app: &mut App, by: isize) {

@@ -1,0 +1,128 @@
+//! The stepper's table of one memory: LDS, the lane's scratch, or a buffer.
+
+use ratatui::text::Span;
+
+use super::view::draw_heading;
+use super::around;
+use crate::emulator::Notation;
+use crate::emulator::effect::{Area, Touch};
+use crate::emulator::stepper::Moment;
+use crate::launch::Element;
+use crate::tui::app::App;
+use crate::tui::canvas::Canvas;
+use crate::tui::table::{Column, Table};
+
+/// The room for a row's label.
+const LABEL_WIDTH: usize = 9;
+
+/// Which memory shows, and which part of it.
+#[derive(Default)]
+pub struct State {
+    pub table: Table,
+    /// The first, if absent.
+    area: Option<Area>,
+    /// A byte to scroll to, once the width of a row is known.
+    wanted: Option<u64>,
+    /// As last drawn.
+    row_bytes: u64,
+    /// The rows as last drawn. Global memory goes back and forth while a move is under way.
+    drawn: Vec<(usize, Vec<Span<'static>>)>,
+}
+
+impl State {
+    /// Turns to the place that an instruction has touched.
+    pub fn show(&mut self, touch: &Touch, moment: &Moment) {
+        if areas(moment).contains(&touch.area) {
+            (self.area, self.wanted) = (Some(touch.area), Some(touch.offset.max(0).cast_unsigned()));
+        }
+    }
+
+    fn area(&self, moment: &Moment) -> Option<Area> {
+        let areas = areas(moment);
+        self.area.filter(|area| areas.contains(area)).or(areas.first().copied())
+    }
+}
+
+fn areas(moment: &Moment) -> Vec<Area> {
+    let buffers = (0..moment.stage.context().dispatch.buffers.len()).map(Area::Region);
+    let areas = [Area::Lds, Area::Scratch].into_iter().chain(buffers);
+    areas.filter(|&area| moment.size_of(area) > 0).collect()
+}
+
+fn name(area: Area, moment: &Moment) -> &str {
+    match area {
+        Area::Region(index) => &moment.stage.context().dispatch.buffers[index].name,
+        Area::Lds => "lds",
+        Area::Scratch => "scratch",
+    }
+}
+
+/// Shows a later or an earlier memory.
+pub fn turn(app: &mut App, by: isize) {
+    let Some(moment) = app.stepper.session.moment() else { return };
+    let (state, areas) = (&mut app.stepper.view.memory, areas(moment));
+    let index = areas.iter().position(|&area| Some(area) == state.area(moment)).unwrap_or(0);
+    (state.area, state.wanted) = (areas.get(around(index, by, areas.len())).copied(), Some(0));
+}
+
+/// What the last instruction touched in the selected row, or else the row's start.
+pub fn selected_place(state: &State, moment: &Moment) -> Option<String> {
+    let (area, start) = (state.area(moment)?, state.table.selected as u64 * state.row_bytes);
+    let offset = touched(moment, area).find(|at| (start..start + state.row_bytes).contains(at));
+    Some(area.name_of(offset.unwrap_or(start).cast_signed(), moment.stage.context()))
+}
+
+fn touched(moment: &Moment, area: Area) -> impl Iterator<Item = u64> {
+    let touches = moment.last.iter().flat_map(|(effect, _)| &effect.touches);
+    touches.filter(move |touch| touch.area == area).map(|touch| touch.offset.cast_unsigned())
+}
+
+/// The memories' names, and rows of the chosen one. A buffer shows in its own type.
+pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
+    let (Some(moment), state) = (stepper.session.moment(), &mut stepper.view.memory) else { return };
+    let Some(area) = state.area(moment) else { return };
+    let (context, theme) = (moment.stage.context(), canvas.theme.clone());
+    let tab = |other| match other == area {
+        true => theme.span("ui.accent", format!("[{}]", name(other, moment))),
+        false => theme.span("ui.muted", name(other, moment)),
+    };
+    draw_heading(canvas, "memory", areas(moment).into_iter().map(tab).collect());
+
+    let element = match (area, stepper.notation) {
+        (Area::Region(index), _) => Some(context.dispatch.buffers[index].element),
+        (_, Notation::As(element)) => Some(element),
+        _ => None,
+    };
+    let size = element.map_or(4, Element::size);
+    let cell_width = [6, 10, 13, 24][size.ilog2() as usize];
+    let cells = 1 << (canvas.width().saturating_sub(LABEL_WIDTH) / cell_width).max(1).ilog2();
+    state.row_bytes = (cells * size) as u64;
+    if let Some(offset) = state.wanted.take() {
+        state.table.selected = (offset / state.row_bytes) as usize;
+    }
+    let row = |index: usize| {
+        let start = index as u64 * state.row_bytes;
+        let bytes = moment.contents(area, start..start + state.row_bytes);
+        let label = match area {
+            Area::Region(_) => format!("[{}]", index * cells),
+            Area::Lds | Area::Scratch => format!("+{start}"),
+        };
+        let cell = |cell: usize| {
+            let bits = element.unwrap_or(Element::U32).load(&bytes, cell)?;
+            let text = element.map_or_else(|| stepper.notation.show(&[bits as u32], context), |it| it.show(bits));
+            let first = start + (cell * size) as u64;
+            Some(match touched(moment, area).any(|at| (first..first + size as u64).contains(&at)) {
+                true => theme.span("value.changed", format!("*{text}")),
+                false => theme.span("ui.text", text),
+            })
+        };
+        [theme.span("ui.muted", label)].into_iter().chain((0..cells).map_while(cell)).collect()
+    };
+    let count = moment.size_of(area).div_ceil(state.row_bytes) as usize;
+    if !stepper.session.is_at_work() {
+        state.drawn = state.table.window(count, canvas.area).map(|at| (at, row(at))).collect();
+    }
+    let drawn = |index| state.drawn.iter().find(|it| it.0 == index).map(|it| it.1.clone());
+    let columns = vec![Column::Right(""); cells + 1];
+    state.table.draw(canvas, &columns, count, |index| drawn(index).unwrap_or_default());
+}
