@@ -64,7 +64,8 @@ impl Notation {
     pub fn show(self, dwords: &[u32], context: &Context) -> String {
         let (mut rest, mut values) = (&dwords[..dwords.len().min(MAX_DWORDS_SHOWN)], Vec::new());
         while !rest.is_empty() {
-            let pair = rest.first_chunk().map(|&[low, high]| u64::from(high) << 32 | u64::from(low));
+            let pair =
+                rest.first_chunk().map(|&[low, high]| u64::from(high) << 32 | u64::from(low));
             let (text, used) = match (pair.and_then(|pair| context.pointer_to(pair)), self, pair) {
                 (Some(pointer), ..) => (pointer, 2),
                 (_, Self::Bits, Some(pair)) if dwords.len() == 2 => (format!("{pair:#x}"), 2),
@@ -106,7 +107,11 @@ fn operand_type(instruction: &Instruction, register: Register, is_written: bool)
     match instruction.op {
         Op::Vector(op) => {
             let as_result = among(0, &[op.result, Type::Mask][..op.destinations()]);
-            if is_written { as_result } else { among(op.destinations(), op.sources()).or(as_result) }
+            if is_written {
+                as_result
+            } else {
+                among(op.destinations(), op.sources()).or(as_result)
+            }
         }
         Op::Matrix(op) if is_written => Some(op.result),
         Op::Matrix(op) => among(1, &[op.a, op.b]).or(Some(op.result)),

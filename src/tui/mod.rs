@@ -30,8 +30,8 @@ mod screen;
 mod settings;
 mod start;
 mod status;
-mod syntax;
 mod stepper;
+mod syntax;
 mod table;
 mod terminal;
 #[cfg(test)]

@@ -2,10 +2,11 @@
 
 #![allow(dead_code, clippy::unwrap_used)]
 
-use std::io::{Read, Write};
+use std::fs;
+use std::io::{self, Read, Write};
 use std::process::Command;
 use std::sync::mpsc::{Receiver, channel};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, ExitStatus, MasterPty, PtySize, native_pty_system};
@@ -15,7 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A running program and its screen.
 pub struct Pty {
-    master: Box<dyn MasterPty + Send>,
+    /// Gone once the terminal has hung up.
+    master: Option<(Box<dyn MasterPty + Send>, JoinHandle<()>)>,
     keyboard: Box<dyn Write + Send>,
     child: Box<dyn Child + Send + Sync>,
     output: Receiver<Vec<u8>>,
@@ -40,7 +42,7 @@ impl Pty {
 
         let (sender, output) = channel();
         let mut reader = pair.master.try_clone_reader().unwrap();
-        thread::spawn(move || {
+        let reader = thread::spawn(move || {
             let mut bytes = vec![0; 1 << 16];
             while let Ok(count @ 1..) = reader.read(&mut bytes) {
                 if sender.send(bytes[..count].to_vec()).is_err() {
@@ -48,8 +50,17 @@ impl Pty {
                 }
             }
         });
-        let (keyboard, parser) = (pair.master.take_writer().unwrap(), vt100::Parser::new(rows, columns, 0));
-        Self { master: pair.master, keyboard, child, output, parser, first_modes, transcript: Vec::new() }
+        let keyboard = pair.master.take_writer().unwrap();
+        let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
+        Self {
+            master: Some((pair.master, reader)),
+            keyboard,
+            child,
+            output,
+            parser,
+            first_modes,
+            transcript: Vec::new(),
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -68,7 +79,7 @@ impl Pty {
 
     /// Changes the window's size. The screen kept here stays as large as it was.
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.master.resize(size(columns, rows)).unwrap();
+        self.master().resize(size(columns, rows)).unwrap();
         self
     }
 
@@ -113,13 +124,41 @@ impl Pty {
         self.child.wait().unwrap()
     }
 
+    /// Takes the terminal away, as a closed window or a lost connection does.
+    pub fn hang_up(&mut self) {
+        // The reader holds the terminal open. It ends on finding that nobody listens to a redraw.
+        self.output = channel().1;
+        self.resize(77, 23).keyboard = Box::new(io::sink());
+        self.master.take().unwrap().1.join().unwrap();
+    }
+
+    /// The ids of the live processes that the program has started, and its own.
+    pub fn processes(&self) -> Vec<u32> {
+        let in_session = |entry: io::Result<fs::DirEntry>| {
+            let id: u32 = entry.ok()?.file_name().to_str()?.parse().ok()?;
+            let stat = stat(id)?;
+            (stat[0] != "Z" && stat[3] == self.pid().to_string()).then_some(id)
+        };
+        fs::read_dir("/proc").unwrap().filter_map(in_session).collect()
+    }
+
+    /// Waits until no more than `count` such processes are left.
+    #[track_caller]
+    pub fn wait_for_processes(&self, count: usize) {
+        eventually(&format!("at most {count} processes"), || self.processes().len() <= count);
+    }
+
+    fn master(&self) -> &dyn MasterPty {
+        &*self.master.as_ref().unwrap().0
+    }
+
     /// Fails unless the terminal is in every way as it was at the start.
     #[track_caller]
     pub fn assert_restored(&self) {
         let screen = self.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert_eq!(format!("{:?}", self.master.get_termios()), self.first_modes);
+        assert_eq!(format!("{:?}", self.master().get_termios()), self.first_modes);
     }
 }
 
@@ -130,6 +169,22 @@ impl Drop for Pty {
             self.child.wait().ok();
         }
     }
+}
+
+/// Waits for something that shows on no screen.
+#[track_caller]
+pub fn eventually(what: &str, test: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !test() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// The fields of a process's `/proc/ID/stat`, from its state on.
+pub fn stat(id: u32) -> Option<Vec<String>> {
+    let text = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    Some(text.rsplit_once(") ")?.1.split(' ').map(String::from).collect())
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {

@@ -239,7 +239,8 @@ impl Stepper {
                 }
             }
             runner = Some(state.workgroup.current);
-            is_before(state, wave, &traps.breakpoints) && found((state.time, wave, Stop::Breakpoint))
+            is_before(state, wave, &traps.breakpoints)
+                && found((state.time, wave, Stop::Breakpoint))
                 || state.time >= end
         })
     }

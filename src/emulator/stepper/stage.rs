@@ -70,7 +70,8 @@ impl Stage {
     /// Runs the workgroup in focus, and notes what its wave does.
     pub fn survey(&self, focus: Focus, cancel: &Cancel) -> Survey {
         let context = self.context();
-        let mut workgroup = Workgroup::new(context, context.workgroup_index(focus.workgroup), &mut ());
+        let mut workgroup =
+            Workgroup::new(context, context.workgroup_index(focus.workgroup), &mut ());
         let mut effects: FxHashMap<usize, (Effect, u64)> = FxHashMap::default();
         let is_over = |_| {
             let (pc, is_chosen) = (workgroup.waves[focus.wave].pc, workgroup.current == focus.wave);

@@ -33,7 +33,8 @@ static CASES: LazyLock<[Case; 2]> = LazyLock::new(|| {
 fn stepper(case: &Case, workgroup: u32, wave: usize, interval: u64) -> Stepper {
     let focus = Focus { workgroup: [workgroup, 0, 0], wave, lane: 3 };
     let (program, dispatch) = (Arc::new(case.program.clone()), case.dispatch.clone());
-    let stage = Stage::before(focus.workgroup, program, dispatch, &case.options, &Cancel::default());
+    let stage =
+        Stage::before(focus.workgroup, program, dispatch, &case.options, &Cancel::default());
     Stepper::with_interval(stage.unwrap(), focus, interval)
 }
 
@@ -81,7 +82,13 @@ proptest! {
 fn stepping_to_the_end_equals_a_plain_run() {
     for case in &*CASES {
         let options = crate::emulator::Options { threads: 1.try_into().ok(), ..case.options };
-        let plain = crate::emulator::run(&case.program, &case.dispatch, &options, &Cancel::default(), &mut |_| {});
+        let plain = crate::emulator::run(
+            &case.program,
+            &case.dispatch,
+            &options,
+            &Cancel::default(),
+            &mut |_| {},
+        );
         let mut stepper = stepper(case, 2, 0, 16);
         while !go(&mut stepper, Move::By(1)).workgroup.has_ended(0) {}
         let end = go(&mut stepper, Move::Run(Traps::default()));
@@ -129,7 +136,8 @@ fn a_watch_stops_after_the_change_and_in_reverse_before_it() {
 
 #[test]
 fn a_fault_stops_before_its_instruction_and_can_be_left_backwards() {
-    let case = Case::new("gfx942", "v_mov_b32 v2, 8\nv_mov_b32 v3, 0\nglobal_load_dword v2, v[2:3], off");
+    let case =
+        Case::new("gfx942", "v_mov_b32 v2, 8\nv_mov_b32 v3, 0\nglobal_load_dword v2, v[2:3], off");
     let mut stepper = stepper(&case, 0, 0, 2);
     for _ in 0..2 {
         let moment = go(&mut stepper, Move::Run(Traps::default()));
@@ -176,11 +184,15 @@ fn values_show_in_the_types_that_the_instruction_gives_them() {
         global_store_dword v[4:5], v9, off";
     let case = Case::new("gfx942", body);
     let stepper = stepper(&case, 0, 0, 2);
-    let (context, survey) = (stepper.stage.context(), stepper.stage.survey(stepper.focus, &Cancel::default()));
+    let (context, survey) =
+        (stepper.stage.context(), stepper.stage.survey(stepper.focus, &Cancel::default()));
     let shown = |pc| {
         let (effect, _) = &survey.effects[&pc];
         let readings = effect.reads.iter().chain(&effect.writes).map(|it| it.show(context));
-        readings.chain(effect.touches.iter().map(|it| it.place(context))).collect::<Vec<_>>().join(" ")
+        readings
+            .chain(effect.touches.iter().map(|it| it.place(context)))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let expected = [
         "s[0:1]=&kernarg s[0:1]=&data[0] kernarg",

@@ -75,7 +75,8 @@ impl Timeline {
     /// Runs one instruction, unless the workgroup has finished or stands before its fault.
     pub fn tick(&mut self, context: &Context, guest: &mut impl Observer) -> bool {
         let State { time, workgroup, pasts } = &mut self.now;
-        let is_over = workgroup.is_finished() || self.fault.as_ref().is_some_and(|it| it.0 == *time);
+        let is_over =
+            workgroup.is_finished() || self.fault.as_ref().is_some_and(|it| it.0 == *time);
         let Some(last) = self.checkpoints.last_mut().filter(|_| !is_over) else { return false };
         let past = &mut pasts[workgroup.current];
         past.last_time = Some(*time);
@@ -125,7 +126,8 @@ impl Timeline {
     fn thin_out(&mut self) {
         while self.checkpoints.len() > MAX_CHECKPOINTS || self.size_bytes() > MAX_CHECKPOINT_BYTES {
             let loss = |&index: &usize| {
-                let [before, after] = [index - 1, index + 1].map(|at| self.checkpoints[at].state.time);
+                let [before, after] =
+                    [index - 1, index + 1].map(|at| self.checkpoints[at].state.time);
                 (u128::from(after - before) << 32) / u128::from(self.now.time - before)
             };
             let Some(index) = (1..self.checkpoints.len() - 1).min_by_key(loss) else { return };

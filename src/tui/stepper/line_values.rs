@@ -41,13 +41,15 @@ pub fn refresh(app: &mut App) {
 pub fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
     let state = &app.stepper.lines;
     let is_wanted = !state.is_hidden && !is_open(app) && !app.runs.is_stale(&app.runs.launched);
-    let (true, Some((subject, focus)), Some((stage, survey))) = (is_wanted, &state.asked, &state.found)
+    let (true, Some((subject, focus)), Some((stage, survey))) =
+        (is_wanted, &state.asked, &state.found)
     else {
         return Vec::new();
     };
     let (context, pcs) = (stage.context(), instructions_of(&subject.program, line));
     let kernel = subject.program.range_of(context.kernel);
-    let wave = format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);
+    let wave =
+        format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);
     let Some((effect, count)) = pcs.iter().find_map(|pc| survey.effects.get(pc)) else {
         let is_skipped = survey.is_complete && pcs.iter().any(|pc| kernel.contains(pc));
         let remark = app.theme.span("ui.muted", format!("not reached by {wave}"));

@@ -2,8 +2,8 @@
 
 use ratatui::text::Span;
 
-use super::view::draw_heading;
 use super::around;
+use super::view::draw_heading;
 use crate::emulator::Notation;
 use crate::emulator::effect::{Area, Touch};
 use crate::emulator::stepper::Moment;
@@ -33,7 +33,8 @@ impl State {
     /// Turns to the place that an instruction has touched.
     pub fn show(&mut self, touch: &Touch, moment: &Moment) {
         if areas(moment).contains(&touch.area) {
-            (self.area, self.wanted) = (Some(touch.area), Some(touch.offset.max(0).cast_unsigned()));
+            (self.area, self.wanted) =
+                (Some(touch.area), Some(touch.offset.max(0).cast_unsigned()));
         }
     }
 
@@ -79,7 +80,9 @@ fn touched(moment: &Moment, area: Area) -> impl Iterator<Item = u64> {
 
 /// The memories' names, and rows of the chosen one. A buffer shows in its own type.
 pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
-    let (Some(moment), state) = (stepper.session.moment(), &mut stepper.view.memory) else { return };
+    let (Some(moment), state) = (stepper.session.moment(), &mut stepper.view.memory) else {
+        return;
+    };
     let Some(area) = state.area(moment) else { return };
     let (context, theme) = (moment.stage.context(), canvas.theme.clone());
     let tab = |other| match other == area {
@@ -109,7 +112,8 @@ pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
         };
         let cell = |cell: usize| {
             let bits = element.unwrap_or(Element::U32).load(&bytes, cell)?;
-            let text = element.map_or_else(|| stepper.notation.show(&[bits as u32], context), |it| it.show(bits));
+            let text = element
+                .map_or_else(|| stepper.notation.show(&[bits as u32], context), |it| it.show(bits));
             let first = start + (cell * size) as u64;
             Some(match touched(moment, area).any(|at| (first..first + size as u64).contains(&at)) {
                 true => theme.span("value.changed", format!("*{text}")),

@@ -137,7 +137,8 @@ fn toggle_breakpoint(app: &mut App) {
 
 fn ask_for_step(app: &mut App) {
     app.push(Prompt::new("Instructions that the wave has run", "", |app, text| {
-        let step = text.trim().replace(['_', ','], "").parse().map_err(|_| "type a whole number")?;
+        let step =
+            text.trim().replace(['_', ','], "").parse().map_err(|_| "type a whole number")?;
         session::order(app, Move::ToStep(step));
         Ok(())
     }));
@@ -182,7 +183,11 @@ fn around(index: usize, by: isize, count: usize) -> usize {
 
 fn choose_notation(app: &mut App) {
     let plain = [
-        Choice::new(Notation::Guess.name(), "integer or float, as each value looks", Notation::Guess),
+        Choice::new(
+            Notation::Guess.name(),
+            "integer or float, as each value looks",
+            Notation::Guess,
+        ),
         Choice::new(Notation::Bits.name(), "", Notation::Bits),
     ];
     let typed = Element::NAMES.map(|(name, element)| Choice::new(name, "", Notation::As(element)));

@@ -73,7 +73,10 @@ pub fn flags_line(moment: &Moment, theme: &Theme) -> Line<'static> {
         let value = theme.span(scope(has_changed(moment, register, 0)), text + "  ");
         [theme.span("ui.muted", format!("{label} ")), value]
     };
-    [("scc", Register::SCC), ("exec", flags[0]), ("vcc", flags[1])].into_iter().flat_map(flag).collect()
+    [("scc", Register::SCC), ("exec", flags[0]), ("vcc", flags[1])]
+        .into_iter()
+        .flat_map(flag)
+        .collect()
 }
 
 /// A row for each scalar register, with the argument that it holds.
@@ -85,7 +88,9 @@ pub fn draw_scalars(state: &mut State, canvas: &mut Canvas) {
         let mut holdings = holdings.iter().flatten();
         let holding = holdings.find(|it| it.certain && it.sgpr == u32::from(register.index))?;
         Some(match &holding.content {
-            Content::Bytes(bytes) => analysis.kernargs.layout.describe(bytes.clone()).replace('`', ""),
+            Content::Bytes(bytes) => {
+                analysis.kernargs.layout.describe(bytes.clone()).replace('`', "")
+            }
             Content::Entry(value) => value.to_string(),
         })
     };
@@ -120,7 +125,11 @@ pub fn draw_vectors(state: &mut State, canvas: &mut Canvas) {
     let (registers, notation) = (vectors(state), state.notation);
     let Some(moment) = state.session.moment() else { return };
     let (wave, theme) = (moment.wave(), canvas.theme.clone());
-    draw_heading(canvas, "vectors", vec![theme.span("ui.muted", format!("as {}", notation.name()))]);
+    draw_heading(
+        canvas,
+        "vectors",
+        vec![theme.span("ui.muted", format!("as {}", notation.name()))],
+    );
     let is_active = |lane: usize| wave.exec() >> lane & 1 != 0;
     let cell = |register: Register, lane: usize| {
         let run = Register { count: notation.dwords() as u16, ..register };

@@ -187,7 +187,8 @@ pub fn restart(app: &mut App) {
         state.focus = new.nearest(state.focus);
         state.watches.retain(|watch| Watch::parse(watch, &new.prepared.dispatch).is_ok());
         if let Some(old) = &state.session.subject {
-            let carry = |line: &mut Span| *line = carried(line, &old.program.source, &new.program.source);
+            let carry =
+                |line: &mut Span| *line = carried(line, &old.program.source, &new.program.source);
             state.breakpoints.iter_mut().for_each(carry);
         }
     }

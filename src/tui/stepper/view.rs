@@ -69,7 +69,8 @@ pub fn next_section(app: &mut App) {
 /// The register or the place in memory that is selected, as a watch would name it.
 pub fn selected_place(app: &App) -> Option<String> {
     let (state, moment) = (&app.stepper, app.stepper.session.moment()?);
-    let register = |all: Vec<Register>, table: &Table| all.get(table.selected).map(Register::to_string);
+    let register =
+        |all: Vec<Register>, table: &Table| all.get(table.selected).map(Register::to_string);
     match state.view.section {
         Section::Scalars => register(registers::scalars(state), &state.view.scalars),
         Section::Vectors => register(registers::vectors(state), &state.view.vectors),
@@ -103,7 +104,8 @@ pub fn effect_line(effect: &Effect, context: &Context, theme: &Theme) -> Line<'s
     let list = |readings: &[Reading]| {
         readings.iter().map(|reading| reading.show(context)).collect::<Vec<_>>().join("  ")
     };
-    let touches = effect.touches.iter().map(|it| format!("{} {}", it.kind.verb(), it.place(context)));
+    let touches =
+        effect.touches.iter().map(|it| format!("{} {}", it.kind.verb(), it.place(context)));
     let uses_lanes = effect.reads.iter().chain(&effect.writes).any(|it| it.register.is_vector());
     let parts = [
         ("ui.text", list(&effect.reads)),
@@ -236,7 +238,9 @@ fn place(context: &Context, pc: usize) -> String {
 fn status_line(app: &App, moment: &Moment) -> Line<'static> {
     let (state, wave) = (&app.stepper, moment.focus.wave);
     let (scope, why) = match (&moment.stop, &state.view.finding) {
-        (Stop::Fault(message), _) | (_, Some((_, message))) => ("diagnostic.error", message.clone()),
+        (Stop::Fault(message), _) | (_, Some((_, message))) => {
+            ("diagnostic.error", message.clone())
+        }
         (&Stop::Watch(index), _) => {
             let name = state.watches.get(index).map_or("a watch", String::as_str);
             ("ui.accent", format!("{name} changes here"))
@@ -266,7 +270,8 @@ fn flight_line(moment: &Moment, theme: &Theme) -> Line<'static> {
     let mut line = Line::default();
     for counter in Counter::ALL.into_iter().filter(|&it| moment.flight.on(it).len() > 0) {
         let count = moment.flight.on(counter).len();
-        let mut names: Vec<_> = moment.flight.on(counter).take(MAX_IN_FLIGHT_SHOWN).map(name).collect();
+        let mut names: Vec<_> =
+            moment.flight.on(counter).take(MAX_IN_FLIGHT_SHOWN).map(name).collect();
         names.extend((count > MAX_IN_FLIGHT_SHOWN).then(|| "…".into()));
         let counter = counter.name(context.machine.processor.generation);
         line.push_span(theme.span("ui.accent", format!("{counter} {count} ")));
