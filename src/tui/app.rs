@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
-use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::documents::Documents;
@@ -230,6 +231,15 @@ impl App {
     fn key(&mut self, event: KeyEvent) {
         self.notice = None;
         let key = Key::from(event);
+        // Over a slow link, escape and the key after it arrive together, and read as alt.
+        if event.modifiers.contains(KeyModifiers::ALT)
+            && event.code.as_char().is_some()
+            && self.runs.has_kernel()
+            && self.keymap.commands_of(key).next().is_none()
+        {
+            self.key(KeyCode::Esc.into());
+            return self.key(KeyEvent::new(event.code, event.modifiers - KeyModifiers::ALT));
+        }
         if !self.layers.is_empty() {
             return self.key_in_layer(event);
         }
@@ -252,9 +262,10 @@ impl App {
             return self.give_to_layer(input);
         }
         let mut commands = self.keymap.commands_of(event.into());
-        let leaving = commands.find(|command| matches!(command.name, "quit" | "suspend"));
+        let urgent =
+            commands.find(|command| matches!(command.name, "quit" | "suspend" | "repaint"));
         drop(commands);
-        leaving.into_iter().for_each(|command| (command.run)(self));
+        urgent.into_iter().for_each(|command| (command.run)(self));
     }
 
     fn give_to_layer(&mut self, input: Input) {

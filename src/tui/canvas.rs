@@ -65,6 +65,13 @@ impl Canvas<'_> {
         self.part(taken)
     }
 
+    /// Splits off the rightmost columns.
+    pub fn take_right(&mut self, columns: usize) -> Canvas<'_> {
+        let width = columns.min(self.width()) as u16;
+        self.area.width -= width;
+        self.part(Rect { x: self.area.right(), width, ..self.area })
+    }
+
     /// Draws a line at the top. One that is too long ends in an ellipsis.
     pub fn push<'t>(&mut self, line: impl Into<Line<'t>>) {
         let (line, row) = (line.into(), self.take_top(1));
@@ -148,7 +155,7 @@ impl Canvas<'_> {
         popup.clear();
         popup.frame(title, Line::default());
         popup.take_left(1);
-        popup.area.width = popup.area.width.saturating_sub(1);
+        popup.take_right(1);
         popup
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::app::{Action, App, Effect};
@@ -30,7 +30,7 @@ impl EventLoop {
     /// Takes over the terminal and the signals that would leave it in disarray.
     pub fn new(sender: &Sender<Action>, actions: Receiver<Action>) -> io::Result<Self> {
         let lent = Arc::new(AtomicBool::new(false));
-        let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+        let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ])?;
         let (for_signals, is_lent) = (sender.clone(), lent.clone());
         thread::spawn(move || forward(signals, &for_signals, &is_lent));
         Ok(Self { terminal: Terminal::borrow(sender.clone())?, actions, lent })
@@ -92,7 +92,45 @@ fn forward(mut signals: Signals, actions: &Sender<Action>, lent: &AtomicBool) {
     for signal in signals.forever() {
         match signal {
             SIGINT | SIGQUIT if lent.load(Ordering::SeqCst) => {}
+            // Once this is caught, a write past the limit on file size fails as on a full disk.
+            SIGXFSZ => {}
             _ => drop(actions.send(Action::Signal(signal))),
         }
+    }
+}
+
+#[cfg(test)]
+#[path = "../../tests/suite/pty.rs"]
+mod pty;
+
+#[cfg(test)]
+mod tests {
+    use std::env;
+    use std::process::Command;
+
+    use super::pty::Pty;
+    use super::*;
+    use crate::pipeline::Request;
+    use crate::tui::Folders;
+
+    /// Nothing makes the real binary panic, so this test runs itself again in a terminal.
+    #[test]
+    fn a_panic_prints_on_a_restored_terminal() {
+        const INSIDE: &str = "WAVEBENCH_TEST_IN_A_TERMINAL";
+        if env::var_os(INSIDE).is_some() {
+            let (sender, actions) = crossbeam_channel::unbounded();
+            let folders = Folders { config: "config".into(), state: "state".into() };
+            let mut app = App::new(Request::default(), folders, sender.clone());
+            sender.send(Action::Call(Box::new(|_| panic!("a planted bug")))).unwrap();
+            EventLoop::new(&sender, actions).unwrap().run(&mut app).unwrap();
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["a_panic_prints_on_a_restored_terminal", "--nocapture"]);
+        command.current_dir(&folder).env(INSIDE, "1").env("RUST_BACKTRACE", "0");
+        let mut pty = Pty::spawn(&command, 100, 40);
+        assert!(!pty.finish().success());
+        assert!(String::from_utf8_lossy(&pty.transcript).contains("Open a kernel"));
+        pty.wait_for("a planted bug").assert_restored();
     }
 }

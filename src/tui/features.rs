@@ -76,6 +76,11 @@ pub trait View {
         false
     }
 
+    /// How many rows it has use for, if it can spare the rest for the panes above and below.
+    fn rows_wanted(&self, _app: &App) -> Option<usize> {
+        None
+    }
+
     /// Draws inside the frame.
     fn draw(&self, app: &mut App, canvas: &mut Canvas);
 

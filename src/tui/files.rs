@@ -12,6 +12,7 @@ use super::layers::{Choice, Dialog, Picker};
 use super::layout::Slot;
 use super::{settings, start};
 use crate::diagnostic::listed;
+use crate::launch;
 
 /// Files.
 #[rustfmt::skip]
@@ -177,5 +178,19 @@ fn choose(app: &mut App) {
     app.push(Picker::new("Open", choices, |app, path| {
         open(app, &path);
         app.panes.focus(Slot::Source);
+        draft_launch_file(app);
     }));
+}
+
+/// Starts a launch file that does not exist yet from the guessed launch.
+fn draft_launch_file(app: &mut App) {
+    let document = &app.documents.current;
+    let is_new = !document.path.exists() && document.buffer.rope().len_bytes() == 0;
+    let kernel = app.runs.built.as_ref().and_then(|report| report.kernels.first());
+    if let Some(it) = kernel.filter(|_| is_new && *document.path == app.runs.request.launch_path())
+    {
+        let text = launch::guessed_text(&it.kernel);
+        app.edit(|buffer| buffer.set_text(&text));
+        app.tell(format!("this is the guessed launch; {} saves it", app.key_for("save")));
+    }
 }

@@ -9,7 +9,7 @@ use super::panes::results;
 use crate::isa::{Processor, Target};
 use crate::launch::Overrides;
 use crate::object::demangled;
-use crate::pipeline::Session;
+use crate::pipeline::{Entries, Request, Session};
 
 /// Launching.
 #[rustfmt::skip]
@@ -24,6 +24,9 @@ pub const FEATURE: Feature = Feature {
         Command::new("choose-kernel", "K", "Choose the kernel", choose_kernel).when(has_kernels),
         Command::new("choose-launch", "L", "Choose one launch of the launch file, or all", choose_launch),
         Command::new("choose-target", "T", "Choose the target", choose_target),
+        Command::new("choose-entry", "", "Choose which entry of a preloading kernel the emulator takes", choose_entry),
+        Command::new("sanitizer", "", "Turn the emulator's sanitizer off, or on", |app| change(app, |it| it.run.no_sanitize ^= true)),
+        Command::new("strict-waits", "", "Point out waits that are stricter than needed, or stop", |app| change(app, |it| it.checks.strict_waits ^= true)),
     ],
     ..Feature::NONE
 };
@@ -112,6 +115,21 @@ fn choose_target(app: &mut App) {
     app.push(
         picker.starting_at(app.runs.request.job.target.map_or("", |target| target.processor.name)),
     );
+}
+
+fn choose_entry(app: &mut App) {
+    let choices = [
+        Choice::new("preload", "256 bytes in, with the arguments in SGPRs", Entries::Preload),
+        Choice::new("fallback", "at the start, as firmware that cannot preload", Entries::Fallback),
+        Choice::new("both", "run the two and compare them", Entries::Both),
+    ];
+    app.push(Picker::new("Entry", choices, |app, entry| change(app, |it| it.run.entry = entry)));
+}
+
+/// Changes the request, and runs it.
+fn change(app: &mut App, change: impl FnOnce(&mut Request)) {
+    change(&mut app.runs.request);
+    app.runs.submit();
 }
 
 fn has_launch(app: &App) -> bool {

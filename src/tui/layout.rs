@@ -55,20 +55,29 @@ struct Pane {
 /// A column's share of the width, and its slots' shares of the height.
 type Shares = (i16, &'static [(Slot, i16)]);
 
-const SLOTS: [Slot; 5] =
+/// A pane's claim to the height of its column.
+struct Claim {
+    slot: Slot,
+    share: u16,
+    /// The most rows that it has use for.
+    most: Option<u16>,
+}
+
+/// Every slot, in order.
+pub const SLOTS: [Slot; 5] =
     [Slot::Source, Slot::Kernarg, Slot::Diagnostics, Slot::Results, Slot::Beside];
 const COLUMNS: &[Shares] = &[
-    (37, &[(Slot::Source, 100)]),
-    (22, &[(Slot::Kernarg, 100)]),
-    (20, &[(Slot::Diagnostics, 100)]),
-    (21, &[(Slot::Results, 100)]),
+    (38, &[(Slot::Source, 100)]),
+    (21, &[(Slot::Kernarg, 100)]),
+    (19, &[(Slot::Diagnostics, 100)]),
+    (22, &[(Slot::Results, 100)]),
 ];
 const STACK: &[Shares] = &[
     (55, &[(Slot::Source, 100)]),
-    (45, &[(Slot::Kernarg, 38), (Slot::Diagnostics, 26), (Slot::Results, 36)]),
+    (45, &[(Slot::Kernarg, 31), (Slot::Diagnostics, 31), (Slot::Results, 38)]),
 ];
 const GRID: &[Shares] = &[
-    (56, &[(Slot::Source, 68), (Slot::Diagnostics, 32)]),
+    (56, &[(Slot::Source, 62), (Slot::Diagnostics, 38)]),
     (44, &[(Slot::Kernarg, 50), (Slot::Results, 50)]),
 ];
 const BESIDE: &[Shares] = &[(45, &[(Slot::Source, 100)]), (55, &[(Slot::Beside, 100)])];
@@ -184,22 +193,34 @@ impl Panes {
         self.placed.iter().find(|(_, area)| area.contains(at)).map(|&(slot, _)| slot)
     }
 
-    /// Shares out an area.
-    pub fn place(&mut self, area: Rect) -> Vec<(Slot, Rect)> {
+    /// The numbers of the panes that are folded away.
+    pub fn folded(&self) -> impl Iterator<Item = usize> {
+        SLOTS.into_iter().filter(|&slot| self.panes[slot as usize].folded).filter_map(Slot::number)
+    }
+
+    /// Shares out an area. `wanted` is each slot's [`View::rows_wanted`].
+    pub fn place(&mut self, area: Rect, wanted: [Option<usize>; 5]) -> Vec<(Slot, Rect)> {
         let pane = |slot: Slot| &self.panes[slot as usize];
-        let share = |base: i16, extra: i16| Constraint::Fill((base + extra).max(8).cast_unsigned());
-        let mut columns: Vec<(Constraint, Vec<(Slot, Constraint)>)> = Vec::new();
+        let share = |base: i16, extra: i16| (base + extra).max(8).cast_unsigned();
+        let claim = |&(slot, base): &(Slot, i16)| {
+            let extra = pane(slot).extra[1];
+            let added = isize::from(extra) * area.height as isize / 100;
+            let rows = wanted[slot as usize].map(|rows| rows.saturating_add_signed(added).max(1));
+            let framed = rows.map(|rows| rows.min(area.height.into()) as u16 + 2);
+            Claim { slot, share: share(base, extra), most: framed }
+        };
+        let mut columns: Vec<(Constraint, Vec<Claim>)> = Vec::new();
         for &(width, slots) in self.shares(area) {
             let open = || slots.iter().filter(|&&(slot, _)| !pane(slot).folded);
-            let extra = open().map(|&(slot, _)| pane(slot).extra[0]).sum();
-            let rows = open().map(|&(slot, height)| (slot, share(height, pane(slot).extra[1])));
-            columns.extend(open().next().map(|_| (share(width, extra), rows.collect())));
+            let width = share(width, open().map(|&(slot, _)| pane(slot).extra[0]).sum());
+            let claims = open().map(claim).collect();
+            columns.extend(open().next().map(|_| (Constraint::Fill(width), claims)));
         }
         let areas = Layout::horizontal(columns.iter().map(|column| column.0)).split(area);
         self.placed.clear();
-        for ((_, rows), &area) in columns.iter().zip(areas.iter()) {
-            let areas = Layout::vertical(rows.iter().map(|row| row.1)).split(area);
-            self.placed.extend(rows.iter().map(|row| row.0).zip(areas.iter().copied()));
+        for ((_, claims), &area) in columns.iter().zip(areas.iter()) {
+            let areas = Layout::vertical(heights(claims, area.height)).split(area);
+            self.placed.extend(claims.iter().map(|claim| claim.slot).zip(areas.iter().copied()));
         }
         if !self.placed.iter().any(|&(slot, _)| slot == self.focus) {
             self.placed = vec![(self.focus, area)];
@@ -229,4 +250,23 @@ impl Panes {
     fn has_beside(&self) -> bool {
         !self.panes[Slot::Beside as usize].views.is_empty()
     }
+}
+
+/// A pane that needs less than its share takes what it needs, and the others share the rest.
+fn heights(claims: &[Claim], height: u16) -> Vec<Constraint> {
+    let mut heights: Vec<_> = claims.iter().map(|claim| Constraint::Fill(claim.share)).collect();
+    let mut order: Vec<usize> = (0..claims.len()).collect();
+    order.sort_by_key(|&index| claims[index].most.unwrap_or(u16::MAX));
+    let mut rows = u32::from(height);
+    let mut shares: u32 = claims.iter().map(|claim| u32::from(claim.share)).sum();
+    // The last one fills the column, whatever it needs.
+    for &index in &order[..order.len().saturating_sub(1)] {
+        let share = u32::from(claims[index].share);
+        if let Some(most) = claims[index].most.filter(|&it| u32::from(it) <= rows * share / shares)
+        {
+            heights[index] = Constraint::Length(most);
+            (rows, shares) = (rows - u32::from(most), shares - share);
+        }
+    }
+    heights
 }

@@ -40,7 +40,6 @@ mod testing;
 mod tests;
 mod theme;
 
-use std::fs;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, ensure};
@@ -58,8 +57,7 @@ pub const CODES: &[Code] = &[config::BAD_CONFIG];
 pub fn run(request: Request) -> anyhow::Result<()> {
     let path = &request.job.path;
     if !path.as_os_str().is_empty() {
-        let file = fs::metadata(path).with_context(|| format!("cannot open {}", path.display()))?;
-        ensure!(file.is_file(), "{} is not a file", path.display());
+        start::check_openable(path)?;
     }
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),

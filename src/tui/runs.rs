@@ -29,6 +29,8 @@ pub struct Runs {
     pub launched: Option<Arc<Report>>,
     pub launched_before: Option<Arc<Report>>,
     pub running: Option<Running>,
+    /// How many revisions have finished, and how long the last took.
+    pub finished: Option<(u32, Duration)>,
     /// Whether the user stopped the last revision.
     pub was_cancelled: bool,
     paused: bool,
@@ -56,6 +58,7 @@ impl Runs {
             launched: None,
             launched_before: None,
             running: None,
+            finished: None,
             was_cancelled: false,
             paused: false,
             session: None,
@@ -154,7 +157,9 @@ pub fn take(app: &mut App, session_number: u32, event: Event) {
             checked.into_iter().for_each(|report| show(app, report));
         }
         Event::Finished(report) => {
-            runs.running = None;
+            let took = runs.running.take().map(|running| running.since.elapsed());
+            let before = runs.finished.map_or(0, |(count, _)| count);
+            runs.finished = Some((before + 1, took.unwrap_or_default()));
             if report.launches.iter().any(|launch| launch.verdict != Verdict::Skipped) {
                 runs.launched_before = runs.launched.replace(report.clone());
             }

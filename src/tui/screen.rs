@@ -8,6 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::app::App;
 use super::canvas::{Canvas, wrap};
+use super::layout::SLOTS;
 use super::{help, start, status};
 use crate::diagnostic::printable;
 
@@ -39,7 +40,8 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
 }
 
 fn draw_panes(app: &mut App, screen: &mut Canvas) {
-    for (slot, area) in app.panes.place(screen.area) {
+    let wanted = SLOTS.map(|slot| app.panes.view(slot).rows_wanted(app));
+    for (slot, area) in app.panes.place(screen.area, wanted) {
         let view = app.panes.view(slot);
         let mut pane = screen.part(area);
         pane.focused = slot == app.panes.focused();

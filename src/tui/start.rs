@@ -1,7 +1,6 @@
 //! Choosing what to work on: a sample, a file in this folder, or a new kernel.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -12,8 +11,8 @@ use super::canvas::Canvas;
 use super::editor::file_name;
 use super::layers::{Choice, Picker, Prompt};
 use super::runs::open_kernel;
-use crate::abi::{PlanOptions, Skeleton, is_identifier, parse_signature};
-use crate::launch;
+use crate::abi::{PlanOptions, Skeleton, parse_signature};
+use crate::pipeline::new_kernel;
 use crate::pipeline::samples::{SAMPLES, Sample};
 
 const KERNEL_EXTENSIONS: [&str; 9] = ["s", "S", "asm", "amdgcn", "hip", "cl", "ll", "co", "hsaco"];
@@ -23,6 +22,14 @@ enum Start {
     File(PathBuf),
     Sample(&'static Sample),
     New,
+    Elsewhere,
+}
+
+/// Says why a path cannot be opened, if it cannot.
+pub fn check_openable(path: &Path) -> anyhow::Result<()> {
+    let file = fs::metadata(path).with_context(|| format!("cannot open {}", path.display()))?;
+    ensure!(file.is_file(), "{} is not a file", path.display());
+    Ok(())
 }
 
 /// Opens the list.
@@ -38,18 +45,26 @@ pub fn offer(app: &mut App) {
         .iter()
         .map(|it| Choice::new(it.name, format!("sample: {}", it.summary), Start::Sample(it)));
     let new = Choice::new("new kernel", "a skeleton that runs, from its arguments", Start::New);
+    let other = Choice::new("other file", "a source or a binary, by its path", Start::Elsewhere);
     let files = files
         .into_iter()
         .map(|path| Choice::new(file_name(&path), "in this folder", Start::File(path)));
-    app.push(Picker::new("Open a kernel", samples.chain([new]).chain(files), begin));
+    app.push(Picker::new("Open a kernel", samples.chain([new, other]).chain(files), begin));
 }
 
-/// What shows behind the list before any kernel is open.
+/// What shows above the list before any kernel is open.
 pub fn draw_greeting(canvas: &mut Canvas) {
-    let name = canvas.theme.span("ui.title.focus", "wavebench");
-    let promise =
-        canvas.theme.span("ui.muted", "  every save assembles, checks and runs your kernel");
-    canvas.push(Line::from(vec![name, promise]).centered());
+    canvas.take_top(canvas.height().saturating_sub(20) / 3);
+    let lines = [
+        ("ui.title.focus", "wavebench"),
+        ("ui.text", "Every save assembles, checks and runs your AMD GPU kernel."),
+        ("ui.muted", "With no GPU here, it runs on the built-in emulator."),
+    ];
+    for (scope, text) in lines {
+        canvas.push(Line::from(canvas.theme.span(scope, text)).centered());
+    }
+    canvas.take_top(1);
+    canvas.take_bottom(canvas.height().saturating_sub(20));
 }
 
 fn begin(app: &mut App, start: Start) {
@@ -58,7 +73,11 @@ fn begin(app: &mut App, start: Start) {
         Start::Sample(sample) => {
             let folder = app.settings.folders.state.join("samples");
             match fs::create_dir_all(&folder).and_then(|()| sample.write_to(&folder)) {
-                Ok(path) => open_kernel(app, &path),
+                Ok(path) => {
+                    open_kernel(app, &path);
+                    let help = app.key_for("help");
+                    app.tell(format!("your copy is {}; {help} lists the keys", path.display()));
+                }
                 Err(error) => {
                     app.complain(format!(
                         "cannot write the sample to {}: {error}",
@@ -67,6 +86,15 @@ fn begin(app: &mut App, start: Start) {
                     offer(app);
                 }
             }
+        }
+        Start::Elsewhere => {
+            offer(app);
+            app.push(Prompt::new("The path of the file", "", |app, text| {
+                let path = typed_path(text);
+                check_openable(&path).map_err(|error| format!("{error:#}"))?;
+                open_kernel(app, &path);
+                Ok(())
+            }));
         }
         Start::New => {
             offer(app);
@@ -81,25 +109,16 @@ fn begin(app: &mut App, start: Start) {
 fn create(app: &mut App, text: &str) -> anyhow::Result<()> {
     let words = shlex::split(text).context("a quote is left open")?;
     let (path, signature) = words.split_first().context("give the file a name")?;
-    let path = Path::new(path);
-    let name = path.file_stem().unwrap_or_default().to_string_lossy().replace('-', "_");
-    ensure!(
-        is_identifier(&name),
-        "the kernel is named after its file, and `{name}` cannot be a symbol"
-    );
+    let path = typed_path(path);
     let options = PlanOptions::new(app.runs.request.job.target.unwrap_or_default());
-    let skeleton = Skeleton::new(&name, &parse_signature(signature)?, &options);
-    let files = [
-        (path.to_owned(), skeleton.assembly()),
-        (launch::path_beside(path), skeleton.launch_file()),
-    ];
-    for (path, _) in &files {
-        ensure!(!path.exists(), "{} exists already", path.display());
-    }
-    for (path, text) in &files {
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    open_kernel(app, path);
+    let name = new_kernel::name_for(&path);
+    new_kernel::write(&path, &Skeleton::new(&name, &parse_signature(signature)?, &options))?;
+    open_kernel(app, &path);
     Ok(())
+}
+
+/// A path with `~` read as a shell would.
+fn typed_path(text: &str) -> PathBuf {
+    let in_home = |rest| Some(std::env::home_dir()?.join(rest));
+    text.trim().strip_prefix("~/").and_then(in_home).unwrap_or_else(|| text.trim().into())
 }

@@ -7,35 +7,54 @@ use super::canvas::Canvas;
 use super::editor::file_name;
 use super::runs::NOTICEABLE;
 use super::theme::Theme;
-use crate::diagnostic::{Severity, counted};
+use crate::diagnostic::{Severity, counted, listed};
 use crate::launch::Verdict;
 use crate::object::demangled;
-use crate::pipeline::Report;
+use crate::pipeline::{Entries, Progress, Report, Request};
+
+const PROGRESS_CELLS: u64 = 12;
 
 /// Draws the status bar.
 pub fn draw(app: &App, canvas: &mut Canvas) {
     let (theme, runs) = (&app.theme, &app.runs);
-    let job = &runs.request.job;
-    let target =
-        runs.report.as_ref().and_then(|report| report.target).map(|target| target.to_string());
-    let facts = [
-        Some(file_name(&job.path)),
-        target,
-        job.kernel.as_deref().map(|it| demangled(it).into()),
-        runs.request.only.clone(),
-    ];
-    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
     let parts =
-        [activity(app).or_else(|| outcome(app)), paused, Some(theme.span("ui.muted", facts))];
+        [activity(app).or_else(|| outcome(app)), paused, Some(theme.span("ui.muted", facts(app)))];
+    let left: Line =
+        parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
+
+    // This is how a save that changes nothing else shows that it was seen.
+    let revision = runs.finished.map(|(count, took)| format!("revision {count} in {took:.0?}"));
+    let folded =
+        app.panes.folded().next().map(|_| format!("{} folded", listed(app.panes.folded())));
+    let right = folded.into_iter().chain(revision).collect::<Vec<_>>().join(" · ") + " ";
+    let right = theme.span("ui.muted", right);
     canvas.tint("ui.bar");
-    canvas.push(
-        parts
-            .into_iter()
-            .flatten()
-            .flat_map(|part| [" ".into(), part, " ".into()])
-            .collect::<Line>(),
-    );
+    if left.width() + right.width() <= canvas.width() {
+        canvas.take_right(right.width()).push(right);
+    }
+    canvas.push(left);
+}
+
+/// What was built, and every choice that differs from the usual.
+fn facts(app: &App) -> String {
+    let Request { job, only, run, checks, .. } = &app.runs.request;
+    let entry = match run.entry {
+        Entries::Preload => None,
+        Entries::Fallback => Some("fallback entry"),
+        Entries::Both => Some("both entries"),
+    };
+    let target = app.runs.report.as_ref().and_then(|report| report.target);
+    let facts = [
+        Some(file_name(&job.path)),
+        target.map(|target| target.to_string()),
+        job.kernel.as_deref().map(|name| demangled(name).into()),
+        only.clone(),
+        entry.map(String::from),
+        run.no_sanitize.then(|| "no sanitizer".into()),
+        checks.strict_waits.then(|| "strict waits".into()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 /// A verdict as a glyph and a word.
@@ -58,10 +77,7 @@ fn activity(app: &App) -> Option<Span<'static>> {
             .map(|(name, since)| (name.into(), since))?,
         Some(running) => {
             let doing = match (&running.progress, &running.checked) {
-                (Some(at), _) => format!(
-                    "running {}, workgroup {} of {}",
-                    at.launch, at.workgroups_done, at.workgroups
-                ),
+                (Some(at), _) => format!("running {} {}", at.launch, progress(at)),
                 (None, Some(_)) => "running".into(),
                 (None, None) => "building".into(),
             };
@@ -74,6 +90,13 @@ fn activity(app: &App) -> Option<Span<'static>> {
         app.key_for("cancel")
     );
     Some(app.theme.span("ui.accent", text))
+}
+
+fn progress(at: &Progress) -> String {
+    let filled = (at.workgroups_done * PROGRESS_CELLS).checked_div(at.workgroups).unwrap_or(0);
+    let bar: String =
+        (0..PROGRESS_CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect();
+    format!("{bar} {}/{}", at.workgroups_done, counted(at.workgroups, "workgroup"))
 }
 
 fn outcome(app: &App) -> Option<Span<'static>> {

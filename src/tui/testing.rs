@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, unbounded};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
@@ -105,9 +105,29 @@ impl Workbench {
         self.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
     }
 
+    /// Presses a key, and takes actions only until the screen shows `text`.
+    #[track_caller]
+    pub fn press_until(&mut self, key: char, text: &str) -> &mut Self {
+        let started = Instant::now();
+        self.app.update(Action::Input(Event::Key(KeyCode::Char(key).into())));
+        while !self.screen().contains(text) {
+            let first = self.actions.recv_timeout(Duration::from_millis(50));
+            let actions =
+                [first.unwrap_or(Action::Tick)].into_iter().chain(self.actions.try_iter());
+            actions.for_each(|action| self.app.update(action));
+            assert!(started.elapsed() < PATIENCE, "no `{text}` in\n{}", self.screen());
+        }
+        self
+    }
+
     /// Takes one event of the terminal's.
     pub fn event(&mut self, event: Event) -> &mut Self {
-        self.app.update(Action::Input(event));
+        self.act(Action::Input(event))
+    }
+
+    /// Takes one action, and waits for what it starts.
+    pub fn act(&mut self, action: Action) -> &mut Self {
+        self.app.update(action);
         self.settle()
     }
 
@@ -182,7 +202,7 @@ impl Workbench {
 
     /// Draws and takes actions, as the loop would, until nothing is under way.
     fn settle(&mut self) -> &mut Self {
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         loop {
             self.cells();
             self.app.runs.session().into_iter().for_each(Session::flush);

@@ -1,5 +1,7 @@
 //! Tests that drive the real binary. They share one executable, which links once.
 
 mod commands;
+mod pty;
 mod support;
 mod watching;
+mod workbench;

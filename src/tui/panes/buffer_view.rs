@@ -1,30 +1,38 @@
-//! One buffer in the results pane, as a table of elements or as a heat map.
+//! One buffer in the results pane: a table of its elements, under a heat map where that helps.
 
 use std::sync::{Arc, Weak};
 
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::heat_map::{self, HeatMap, Plan, Subject};
+use super::heat_map::{self, HeatMap, Plan, Subject, brief};
 use super::results::{buffer, buffer_before};
-use crate::launch::Contents;
+use crate::launch::{Contents, distance};
 use crate::pipeline::Report;
 use crate::tui::app::App;
-use crate::tui::canvas::Canvas;
+use crate::tui::canvas::{Canvas, wrap};
+use crate::tui::layers::Prompt;
 use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::table::{Column, Table};
 use crate::tui::theme::{Depth, Theme};
 
-/// From this width on, the table also shows what each element held before the launch.
-const WIDE: usize = 56;
+/// With this many rows, a matrix shows as a picture unasked.
+const ROWS_FOR_A_PICTURE: usize = 12;
+/// With fewer rows left under a picture, only the selected element shows.
+const ROWS_FOR_A_TABLE: usize = 4;
+/// In the order in which they get room.
+const HEADINGS: [&str; 6] = ["", "actual", "expected", "error", "last run", "before"];
 
 /// The selected element, and how the buffer is shown.
 #[derive(Default)]
 pub struct BufferView {
     table: Table,
-    /// With none, the table shows.
+    /// What the picture shows. With none there is only the table.
     subject: Option<Subject>,
+    /// Until the user chooses the subject, it follows the buffer and the room.
+    is_chosen: bool,
+    in_hex: bool,
     /// The last picture made, which shows until the next is ready, and where.
     picture: Option<HeatMap>,
     picture_area: Rect,
@@ -50,12 +58,10 @@ impl BufferView {
 
     /// Selects the element at a place on the screen.
     pub fn click(&mut self, at: Position) {
-        if !self.is_picture() {
-            self.table.click(at);
-        } else if let Some(element) =
-            self.picture.as_ref().and_then(|it| it.plan.element_at(self.picture_area, at))
-        {
-            self.select(element);
+        let picture = self.picture.as_ref().filter(|_| self.is_picture());
+        match picture.and_then(|picture| picture.plan.element_at(self.picture_area, at)) {
+            Some(element) => self.select(element),
+            None => _ = self.table.click(at),
         }
     }
 }
@@ -63,12 +69,39 @@ impl BufferView {
 /// Goes from the table to errors, if there are any, to values, and back.
 pub fn cycle(app: &mut App) {
     let has_errors = buffer(app).is_some_and(|buffer| buffer.wrong > 0);
-    app.results.view.subject = match app.results.view.subject {
+    let view = &mut app.results.view;
+    view.is_chosen = true;
+    view.subject = match view.subject {
         None if has_errors => Some(Subject::Errors),
         None | Some(Subject::Errors) => Some(Subject::Values),
         Some(Subject::Values) => None,
     };
     app.panes.focus(Slot::Results);
+}
+
+/// Switches between typed values and their bits.
+pub fn toggle_hex(app: &mut App) {
+    app.results.view.in_hex ^= true;
+}
+
+/// Asks for an element, and selects it.
+pub fn go_to_element(app: &mut App) {
+    let Some(last) = buffer(app).map(|it| it.label(it.count().saturating_sub(1))) else { return };
+    app.push(Prompt::new(format!("Go to element (the last is {last})"), "", move |app, text| {
+        let index = buffer(app).and_then(|contents| flat_index(contents, text));
+        app.results.view.select(index.ok_or("the buffer has no such element")?);
+        Ok(())
+    }));
+}
+
+/// Reads one index into the whole buffer, or one for each dimension.
+fn flat_index(contents: &Contents, text: &str) -> Option<usize> {
+    let inside = text.split_once('[').map_or(text, |(_, inside)| inside);
+    let words = inside.split([',', ' ', '[', ']']).filter(|word| !word.is_empty());
+    let indices: Vec<usize> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+    let shape = if indices.len() == 1 { &vec![contents.count()] } else { &contents.shape };
+    let step = |flat, (&index, &extent)| (index < extent).then(|| flat * extent + index);
+    indices.iter().zip(shape).try_fold(0, step).filter(|_| indices.len() == shape.len())
 }
 
 /// Moves the selection, in two dimensions on a heat map.
@@ -79,93 +112,127 @@ pub fn move_by(app: &mut App, motion: Motion) {
     };
     let view = &mut app.results.view;
     view.table.set_count(count);
-    let step = match motion {
-        _ if !view.is_picture() => None,
-        Motion::Left => Some(-1),
-        Motion::Right => Some(1),
-        _ => motion.rows(8).map(|rows| rows * columns.cast_signed()),
+    let (row, column) = (view.element() / columns, view.element() % columns);
+    let target = match motion {
+        _ if !view.is_picture() => return view.table.move_by(motion),
+        Motion::Left => view.element().saturating_sub(1),
+        Motion::Right => view.element() + 1,
+        Motion::WordLeft => row * columns + column.saturating_sub(8),
+        Motion::WordRight => row * columns + (column + 8).min(columns - 1),
+        Motion::Home | Motion::End => row * columns + motion.in_list(column, columns, 1),
+        _ => motion.in_list(row, count.div_ceil(columns), 8) * columns + column,
     };
-    match step {
-        Some(step) => view.select(
-            view.element()
-                .checked_add_signed(step)
-                .filter(|&to| to < count)
-                .unwrap_or(view.element()),
-        ),
-        None => view.table.move_by(motion),
-    }
+    view.select(target.min(count.saturating_sub(1)));
 }
 
 /// Draws the buffer on show.
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
     let Some(contents) = buffer(app).filter(|it| it.count() > 0).cloned() else { return };
-    let (before, theme) = (buffer_before(app).cloned(), app.theme.clone());
-    app.results.view.table.set_count(contents.count());
-    let row = |index| cells(&contents, before.as_ref(), index, &theme);
-    let Some(subject) = app.results.view.subject else {
-        let expected = if contents.expected.is_some() { "expected" } else { "" };
-        let columns = [
-            Column::Left(""),
-            Column::Right("actual"),
-            Column::Right(expected),
-            Column::Right("before"),
-        ];
-        let shows_before = canvas.width() >= WIDE
-            && !Arc::ptr_eq(&contents.before, &contents.after)
-            && !contents.poisoned;
-        return app.results.view.table.draw(
-            canvas,
-            &columns[..3 + usize::from(shows_before)],
-            contents.count(),
-            row,
-        );
-    };
-
-    let [label, actual, expected, _] = &row(app.results.view.element())[..] else { return };
-    let mut reading = Line::from(vec![label.clone(), " = ".into(), actual.clone()]);
-    if expected.width() > 0 {
-        reading.extend([theme.span("ui.muted", ", expected "), expected.clone()]);
-    }
-    canvas.push_bottom(reading);
-    let legend = canvas.take_bottom(usize::from(canvas.height() > 3)).area;
-    ask_for_picture(
-        app,
-        Plan::new(&contents, subject, app.settings.depth() >= Depth::Ansi256, canvas.area),
-    );
+    let (earlier, theme) = (buffer_before(app).cloned(), app.theme.clone());
     let view = &mut app.results.view;
-    view.picture_area = canvas.area;
-    if let Some(picture) = &view.picture {
-        picture.draw(canvas, view.element());
-        canvas.part(legend).push(picture.legend(&theme));
+    view.table.set_count(contents.count());
+    if !view.is_chosen {
+        let is_matrix = contents.shape.iter().filter(|&&extent| extent > 1).count() > 1;
+        let subject = if contents.wrong > 0 { Subject::Errors } else { Subject::Values };
+        view.subject = (is_matrix && canvas.height() >= ROWS_FOR_A_PICTURE).then_some(subject);
     }
+    let (subject, in_hex) = (view.subject, view.in_hex);
+    let row = |index| cells(&contents, earlier.as_ref(), index, in_hex, &theme);
+    if let Some(subject) = subject {
+        draw_picture(app, &contents, subject, canvas);
+    }
+    let table = &mut app.results.view.table;
+    if subject.is_none() || canvas.height() >= ROWS_FOR_A_TABLE {
+        return draw_table(table, canvas, contents.count(), row);
+    }
+    table.window(contents.count(), Rect::ZERO);
+    let [label, actual, expected, ..] = row(table.selected);
+    let mut reading = Line::from(vec![label, " = ".into(), actual]);
+    if expected.width() > 0 {
+        reading.extend([theme.span("ui.muted", ", expected "), expected]);
+    }
+    canvas.push(reading);
 }
 
-/// An element's marked name, its value, the value expected and the value before the launch.
+/// Draws the columns that have something in them, as far as they fit.
+fn draw_table(
+    table: &mut Table,
+    canvas: &mut Canvas,
+    count: usize,
+    row: impl Fn(usize) -> [Span<'static>; 6],
+) {
+    let reach = canvas.height();
+    let near = table.selected.saturating_sub(reach)..count.min(table.selected + reach + 1);
+    let near: Vec<_> = near.map(&row).collect();
+    let mut used = 0;
+    let has_room = |&column: &usize| {
+        let widest = near.iter().map(|cells| cells[column].width()).max().unwrap_or(0);
+        used += if widest > 0 { widest.max(HEADINGS[column].len()) + 2 } else { 0 };
+        widest > 0 && (column < 3 || used <= canvas.width() + 2)
+    };
+    let shown: Vec<usize> = (0..HEADINGS.len()).filter(has_room).collect();
+    let heading = |&column: &usize| match column {
+        0 => Column::Left(""),
+        _ => Column::Right(HEADINGS[column]),
+    };
+    table.draw(canvas, &shown.iter().map(heading).collect::<Vec<_>>(), count, |index| {
+        let cells = row(index);
+        shown.iter().map(|&column| cells[column].clone()).collect()
+    });
+}
+
+/// An element's cells, under [`HEADINGS`].
 fn cells(
     contents: &Contents,
     earlier: Option<&Contents>,
     index: usize,
+    in_hex: bool,
     theme: &Theme,
-) -> Vec<Span<'static>> {
+) -> [Span<'static>; 6] {
     let (cell, element) = (contents.cell(index), contents.element);
-    let changed = earlier.is_some_and(|earlier| contents.differs_from(earlier, index));
+    let changed_from = earlier.filter(|earlier| contents.differs_from(earlier, index));
     let (mark, scope) = match cell {
         _ if cell.unwritten => ('?', "value.unwritten"),
         _ if cell.wrong => ('✗', "value.wrong"),
-        _ if changed => ('~', "value.changed"),
+        _ if changed_from.is_some() => ('~', "value.changed"),
         _ => (' ', "ui.text"),
     };
-    let show = |bits: Option<u64>| bits.map(|bits| element.show(bits)).unwrap_or_default();
-    vec![
-        theme.span(
-            if mark == ' ' { "ui.muted" } else { scope },
-            format!("{mark} {}", contents.label(index)),
-        ),
-        theme
-            .span(scope, if cell.unwritten { "unwritten".into() } else { show(Some(cell.actual)) }),
-        theme.span(if cell.wrong { "ui.text" } else { "ui.muted" }, show(cell.expected)),
-        theme.span("ui.muted", show(element.load(&contents.before, index))),
+    let show = |bits: u64| match bits {
+        _ if in_hex => format!("{bits:#0width$x}", width = 2 + 2 * element.size()),
+        // Smaller types take that value by chance.
+        _ if bits == element.poison() && element.size() > 2 => "poison".into(),
+        _ => element.show(bits),
+    };
+    let quiet = |text: Option<String>| theme.span("ui.muted", text.unwrap_or_default());
+    let label = format!("{mark} {}", contents.label(index));
+    let expected = cell.expected.map(show).unwrap_or_default();
+    let missed = cell.expected.filter(|&expected| expected != cell.actual && !cell.unwritten);
+    let was_input = !contents.poisoned && !Arc::ptr_eq(&contents.before, &contents.after);
+    [
+        theme.span(if mark == ' ' { "ui.muted" } else { scope }, label),
+        theme.span(scope, if cell.unwritten { "unwritten".into() } else { show(cell.actual) }),
+        theme.span(if cell.wrong { "ui.text" } else { "ui.muted" }, expected),
+        quiet(missed.map(|expected| brief(distance(element, cell.actual, expected)))),
+        quiet(changed_from.and_then(|earlier| element.load(&earlier.after, index)).map(show)),
+        quiet(element.load(&contents.before, index).filter(|_| was_input).map(show)),
     ]
+}
+
+/// Draws the heat map and its legend, and leaves at least one row.
+fn draw_picture(app: &mut App, contents: &Contents, subject: Subject, canvas: &mut Canvas) {
+    let notes = (1 + u16::from(contents.wrong > 0)).min(canvas.area.height / 4);
+    let room = Rect { height: canvas.area.height.saturating_sub(notes + 1), ..canvas.area };
+    let plan = Plan::new(contents, subject, app.settings.depth() >= Depth::Ansi256, room);
+    ask_for_picture(app, plan);
+    let (view, theme) = (&mut app.results.view, canvas.theme.clone());
+    let mut place = canvas.take_top(plan.height().min(room.height.into()));
+    view.picture_area = place.area;
+    let Some(picture) = &view.picture else { return };
+    picture.draw(&mut place, view.element());
+    let whereabouts = picture.whereabouts().map(|text| theme.span("value.wrong", text).into());
+    let legend = wrap(&picture.legend(&theme), canvas.width(), 0);
+    let rows = whereabouts.into_iter().chain(legend).take(canvas.height().saturating_sub(1));
+    rows.for_each(|row| canvas.push(row));
 }
 
 fn ask_for_picture(app: &mut App, plan: Plan) {

@@ -3,7 +3,7 @@
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{self, Line};
 
-use crate::diagnostic::{Diagnostic, Fix, Severity, Span};
+use crate::diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
 use crate::pipeline::codes;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
@@ -21,6 +21,8 @@ use crate::tui::{CODES, files};
 pub const NAME: &str = "diagnostics";
 /// A finding's message takes no more rows than this in the list.
 const MAX_MESSAGE_ROWS: usize = 6;
+/// The popup has the rest.
+const MAX_RELATED: usize = 3;
 
 /// Findings.
 #[rustfmt::skip]
@@ -65,6 +67,12 @@ pub fn current(app: &App) -> Option<&Diagnostic> {
     app.diagnostics.findings.get(current_index(app))
 }
 
+/// The character of a line, counted from 0, that its worst finding points at.
+pub fn culprit(app: &App, line: &Span) -> Option<usize> {
+    let finding = app.diagnostics.findings.iter().find(|finding| is_at(finding, line))?;
+    (finding.span.as_ref()?.column? as usize).checked_sub(1)
+}
+
 impl View for Diagnostics {
     fn name(&self) -> &'static str {
         NAME
@@ -82,16 +90,21 @@ impl View for Diagnostics {
         };
         let tallies =
             [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(tally);
-        tallies.flat_map(|tally| [" ".into(), tally]).skip(1).collect()
+        let silenced = app.runs.report.iter().filter(|report| report.silenced > 0);
+        let silenced =
+            silenced.map(|it| app.theme.span("ui.muted", format!("{} silenced", it.silenced)));
+        tallies.chain(silenced).flat_map(|tally| [" ".into(), tally]).skip(1).collect()
+    }
+
+    fn rows_wanted(&self, app: &App) -> Option<usize> {
+        let findings = &app.diagnostics.findings;
+        let only_notes = findings.iter().all(|finding| finding.severity == Severity::Note);
+        only_notes.then_some(1 + 4 * findings.len())
     }
 
     fn draw(&self, app: &mut App, canvas: &mut Canvas) {
         if app.diagnostics.findings.is_empty() {
-            return canvas.remark(if app.runs.report.is_some() {
-                "no findings"
-            } else {
-                "building…"
-            });
+            return draw_all_clear(app, canvas);
         }
         let (selected, width) = (current_index(app), canvas.width());
         let rows = |index: usize| entry(app, index, index == selected, width);
@@ -129,30 +142,47 @@ impl View for Diagnostics {
     }
 }
 
-/// A finding's rows in the list. The current one also says what to do.
+/// Says what has looked, so that silence is not taken for more than it is.
+fn draw_all_clear(app: &App, canvas: &mut Canvas) {
+    let Some(report) = &app.runs.report else { return canvas.remark("building…") };
+    let emulated = report.launches.iter().any(|launch| launch.instructions.is_some());
+    let sanitized = emulated && !app.runs.request.run.no_sanitize;
+    let by = if sanitized { "the checks or the sanitizer" } else { "the static checks" };
+    let text = match canvas.width() < 46 && canvas.height() < 2 {
+        true => "no findings".into(),
+        false => format!("no findings from {by}"),
+    };
+    canvas.remark(text);
+}
+
+/// A finding's rows in the list. The current one also has its related lines, and what to do.
 fn entry(app: &App, index: usize, is_current: bool, width: usize) -> Vec<Line<'static>> {
     let (finding, theme) = (&app.diagnostics.findings[index], &app.theme);
     let (glyph, scope) = severity_sign(finding.severity);
-    let indented = |spans: Vec<text::Span<'static>>| {
-        let line = Line::from([vec!["  ".into()], spans].concat());
-        wrap(&line, width, 2).into_iter().take(MAX_MESSAGE_ROWS)
+    let indented = |lead: &str, spans: Vec<text::Span<'static>>| {
+        let line = Line::from([vec![theme.span("ui.muted", lead)], spans].concat());
+        wrap(&line, width, lead.chars().count()).into_iter().take(MAX_MESSAGE_ROWS)
     };
-    let mut rows = vec![Line::from(vec![
-        theme.span(scope, format!("{glyph} ")),
-        theme.span("ui.header", place(finding).map(|place| place + " ").unwrap_or_default()),
-        theme.span(scope, &finding.code),
+    let heading = Line::from(vec![
+        theme.span(scope, format!("{glyph} {}", finding.code)),
+        theme.span("ui.header", place(finding).map(|it| format!(" {it}")).unwrap_or_default()),
         theme.span("ui.muted", format!(" {}", provenance(finding))),
-    ])];
-    rows.extend(indented(vec![theme.span("ui.text", &finding.message)]));
-    if is_current {
-        rows.extend(
-            finding.help.iter().flat_map(|help| indented(vec![theme.span("ui.muted", help)])),
-        );
-        rows.extend(finding.fix.iter().flat_map(|fix| {
-            let key = theme.span("ui.key", app.key_for("fix"));
-            indented(vec![key, theme.span("ui.accent", format!(" fixes it: {}", fix.title))])
-        }));
+    ]);
+    let mut rows = wrap(&heading, width, 2);
+    rows.extend(indented("  ", vec![theme.span("ui.text", &finding.message)]));
+    if !is_current {
+        return rows;
     }
+    rows.extend(finding.fix.iter().flat_map(|fix| {
+        let key = theme.span("ui.key", app.key_for("fix"));
+        indented("  ", vec![key, theme.span("ui.accent", format!(" fixes it: {}", fix.title))])
+    }));
+    rows.extend(finding.related.iter().take(MAX_RELATED).flat_map(|related| {
+        let place = theme.span("diagnostic.note", short(&related.span) + " ");
+        indented("  · ", vec![place, theme.span("ui.muted", &related.message)])
+    }));
+    let help = finding.help.iter();
+    rows.extend(help.flat_map(|help| indented("  ", vec![theme.span("ui.muted", help)])));
     rows
 }
 
@@ -167,7 +197,8 @@ fn short(span: &Span) -> String {
 
 fn provenance(finding: &Diagnostic) -> String {
     let times = if finding.count > 1 { format!(" ×{}", finding.count) } else { String::new() };
-    format!("{}{times}", finding.origin.name())
+    let origin = Some(finding.origin.name()).filter(|&origin| origin != finding.code);
+    format!("{}{times}", origin.unwrap_or_default())
 }
 
 fn is_on(span: &Span, line: &Span) -> bool {
@@ -279,17 +310,14 @@ fn explain(app: &mut App) {
         body.extend([Line::default(), theme.span("diagnostic.note", &related.message).into()]);
         body.extend(quote(app, &related.span));
     }
+    body.extend(finding.fix.iter().flat_map(|fix| preview(app, fix)).flatten());
     let launch = finding.launch.iter().map(|launch| format!(" · launch {launch}"));
     let site = finding
         .site
         .iter()
         .map(|site| format!(" · workgroup {:?}, wave {}", site.workgroup, site.wave));
-    let whence = format!(
-        "{} · {}{}",
-        finding.severity.name(),
-        provenance(&finding),
-        launch.chain(site).collect::<String>()
-    );
+    let whence = format!("{} · {}", finding.severity.name(), finding.origin.name());
+    let whence = whence + &launch.chain(site).collect::<String>();
     body.extend([Line::default(), theme.span("ui.muted", whence).into()]);
     if let Some(code) =
         codes::all().chain(CODES.iter().copied()).find(|code| code.name == finding.code)
@@ -302,12 +330,29 @@ fn explain(app: &mut App) {
     if let Some(offer) = finding.fix {
         dialog = dialog.answer('f', format!("fix: {}", offer.title), fix);
     }
-    for (key, related) in ('1'..='4').zip(finding.related) {
+    for (key, related) in ('1'..='6').zip(finding.related) {
         dialog = dialog.answer(key, format!("go to {}", short(&related.span)), move |app| {
             app.jump(&related.span)
         });
     }
     app.push(dialog);
+}
+
+/// What a fix would take out and put in.
+fn preview(app: &App, fix: &Fix) -> Option<Vec<Line<'static>>> {
+    let document = app.documents.find(&fix.span.file)?;
+    let line = document.buffer.line(document.line_of(&fix.span)?);
+    let (removed, added) = match &fix.edit {
+        Edit::InsertBefore(added) => ("", added.clone()),
+        Edit::Replace { old, new } => (line.trim(), line.trim().replacen(old, new, 1)),
+    };
+    let heading = app.theme.span("ui.accent", format!("the fix, at {}", short(&fix.span)));
+    let side = |scope, sign, text: &str| -> Vec<Line<'static>> {
+        let lines = text.lines().map(|line| format!("  {sign} {}", line.trim()));
+        lines.map(|line| app.theme.span(scope, line).into()).collect()
+    };
+    let sides = [side("markup.deleted", '-', removed), side("markup.inserted", '+', &added)];
+    Some([vec![Line::default(), heading.into()], sides.concat()].concat())
 }
 
 /// A place, with its line as it reads now.

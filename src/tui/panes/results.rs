@@ -30,6 +30,8 @@ pub const FEATURE: Feature = Feature {
         Command::new("next-mismatch", "m", "Go to the next wrong element", |app| seek_mismatch(app, true)).when(has_mismatch).hint("mismatch"),
         Command::new("previous-mismatch", "M", "Go to the previous wrong element", |app| seek_mismatch(app, false)).when(has_mismatch),
         Command::new("heat-map", "v", "Show the buffer as a map of errors, a map of values, or a table", buffer_view::cycle).when(has_buffer).hint_in(Scope::View(NAME), "heat map"),
+        Command::new("go-to-element", "g ctrl-g", "Go to an element by its index", buffer_view::go_to_element).in_view(NAME).when(has_buffer),
+        Command::new("hex", "#", "Show the elements' bits in hexadecimal, or their values", buffer_view::toggle_hex).in_view(NAME).when(has_buffer).hint("hex"),
         Command::new("next-buffer", ".", "Show the next buffer", |app| step_buffer(app, 1)).when(has_buffer).hint_in(Scope::View(NAME), "buffer"),
         Command::new("previous-buffer", ",", "Show the previous buffer", |app| step_buffer(app, -1)).when(has_buffer),
         Command::new("next-launch", "}", "Show the next launch", |app| step_launch(app, 1)).when(has_launches).hint_in(Scope::View(NAME), "next launch"),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
+use super::diagnostics;
 use crate::diagnostic;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
@@ -78,17 +79,24 @@ impl View for Source {
             *canvas.cursor =
                 Some(Position::new(canvas.area.x + x as u16, canvas.area.y + y as u16));
         }
+        let culprit = |line| diagnostics::culprit(app, &app.documents.current.span_of(line)?);
+        let culprits: Vec<Option<usize>> = lines.clone().map(culprit).collect();
+        let is_editing = app.is_editing();
+        let document = &mut app.documents.current;
         let query = if app.source.marks_matches { &app.source.query } else { "" };
-        for (line, mark) in lines.zip(marks) {
+        for ((line, mark), culprit) in lines.zip(marks).zip(culprits) {
             let area = canvas.take_top(1).area;
             let mut row = canvas.part(area);
-            let used = draw_line(document, line, query, &mut row);
-            if line == document.buffer.cursor_line() {
-                row.tint("ui.cursorline");
+            let [code, all] = draw_line(document, line, query, culprit, &mut row);
+            let has_cursor = line == document.buffer.cursor_line();
+            if let Some(mark) = mark.filter(|mark| !mark.note.is_empty()) {
+                // The note matters more than a comment, unless the user is at work on that.
+                let keeps_comment = has_cursor && (is_editing || document.left + code < column);
+                let fits = all + 4 + mark.note.len() <= row.width();
+                draw_note(&mark, if fits || keeps_comment { all } else { code }, &mut row);
             }
-            row.take_left(used + 2);
-            if let Some(mark) = mark.filter(|_| row.width() >= MIN_NOTE_WIDTH) {
-                row.push(row.theme.span(mark.scope, mark.note));
+            if has_cursor {
+                canvas.part(area).tint("ui.cursorline");
             }
             draw_selection(document, line, &mut canvas.part(area));
         }
@@ -194,16 +202,30 @@ fn draw_gutter(app: &App, canvas: &mut Canvas, lines: Range<usize>) -> Vec<Optio
     marks
 }
 
-/// Draws a line's text, and returns how many cells it takes.
-fn draw_line(document: &mut Document, line: usize, query: &str, row: &mut Canvas) -> usize {
+/// Draws a line's text with the word at `culprit` underlined, and returns how many cells it takes
+/// without its comment and with it.
+fn draw_line(
+    document: &mut Document,
+    line: usize,
+    query: &str,
+    culprit: Option<usize>,
+    row: &mut Canvas,
+) -> [usize; 2] {
     let (buffer, theme) = (&document.buffer, row.theme.clone());
     let (text, area) = (buffer.line(line), row.area);
     let tokens = document.colouring.line(buffer.rope(), line, &text);
     let found = matches(&text, query);
-    let mut end = 0;
+    let culprit = culprit.and_then(|at| text.char_indices().nth(at)).map_or(0..0, |(start, _)| {
+        start..text[start..].find([' ', '\t', ',']).map_or(text.len(), |length| start + length)
+    });
+    let code_bytes = text[..tokens.comment_start().unwrap_or(text.len())].trim_end().len();
+    let (mut code_end, mut end) = (0, 0);
     for glyph in glyphs(&text, buffer.tab_width).skip_while(|glyph| glyph.column < document.left) {
         let column = glyph.column - document.left;
         end = column + glyph.width;
+        if glyph.byte < code_bytes {
+            code_end = end;
+        }
         if end > row.width() {
             let last = Rect { x: area.right().saturating_sub(1), width: area.width.min(1), ..area };
             row.part(last).clear();
@@ -218,9 +240,21 @@ fn draw_line(document: &mut Document, line: usize, query: &str, row: &mut Canvas
         if found.iter().any(|range| range.contains(&glyph.byte)) {
             style = style.patch(theme.style("ui.match"));
         }
+        if culprit.contains(&glyph.byte) {
+            style = style.patch(theme.style("invalid"));
+        }
         row.buffer.set_string(area.x + column as u16, area.y, &glyph.text, style);
     }
-    end
+    [code_end, end]
+}
+
+/// Draws a mark's note after the first `used` cells of its line, if enough of it would show.
+fn draw_note(mark: &Mark, used: usize, row: &mut Canvas) {
+    if row.width() >= used + 4 + MIN_NOTE_WIDTH {
+        row.take_left(used);
+        row.clear();
+        row.push(row.theme.span(mark.scope, format!("  ◂ {}", mark.note)));
+    }
 }
 
 /// Highlights what is selected of a line. A selected line end shows as one more cell.

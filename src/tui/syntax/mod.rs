@@ -156,6 +156,16 @@ impl Parsed {
         self.scope_at(byte).map_or(Style::new(), |scope| theme.scope_style(scope))
     }
 
+    /// Where the comment that ends the line starts.
+    pub fn comment_start(&self) -> Option<usize> {
+        let comment = Scope::new("comment").ok()?;
+        let is_comment = |scope: Option<Scope>| scope.is_some_and(|it| comment.is_prefix_of(it));
+        let (&(end, _), _) = self.tokens.split_last()?;
+        let mut code = self.tokens.iter().filter(|token| token.0 < end && !is_comment(token.1));
+        is_comment(self.scope_at(end.checked_sub(1)?))
+            .then(|| code.next_back().map_or(0, |it| it.0))
+    }
+
     fn scope_at(&self, byte: usize) -> Option<Scope> {
         self.tokens.get(self.tokens.partition_point(|&(end, _)| end <= byte))?.1
     }

@@ -28,6 +28,11 @@ fn keys_edit_the_file() {
 }
 
 #[test]
+fn escape_and_a_key_that_arrive_together_are_both_taken() {
+    assert_eq!(open("; a\n").keys("i;<alt-w>").file("k.s"), ";; a\n");
+}
+
+#[test]
 fn letters_do_not_type_until_asked() {
     open("; a\n").keys("~").shows("`~` does nothing; i starts typing").lacks("unsaved");
 }

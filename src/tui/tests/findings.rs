@@ -1,5 +1,7 @@
 //! Findings in the gutter, in their pane and in their popup.
 
+use ratatui::style::Modifier;
+
 use super::BROKEN;
 use crate::pipeline::samples::SAMPLES;
 use crate::tui::testing::Workbench;
@@ -32,6 +34,27 @@ fn one_key_applies_a_fix_and_another_takes_it_back() {
     bench.shows("missing-wait").keys("f").lacks("missing-wait");
     assert!(bench.file("k.s").contains("\n  s_waitcnt lgkmcnt(0)\n  v_mov_b32 v1, s6"));
     assert_eq!(bench.keys("uw").shows("missing-wait").file("k.s"), before);
+}
+
+#[test]
+fn the_current_finding_shows_its_related_lines_and_its_fix() {
+    let mut bench = without_wait();
+    insta::assert_snapshot!(bench.keys("3z").pane());
+    bench.keys("x").shows("+ s_waitcnt lgkmcnt(0)").keys("f").lacks("missing-wait");
+}
+
+#[test]
+fn a_note_takes_the_place_of_a_long_comment_until_the_line_is_edited() {
+    let source = BROKEN.replace("v0, 0", "v0, 0 ; a comment that leaves little room");
+    let mut bench = Workbench::open(&[("k.s", &source)]);
+    bench.shows("v0, 0  ◂ invalid instruction").keys("]i").shows("v0, 0 ; a comment");
+}
+
+#[test]
+fn the_word_at_fault_is_underlined() {
+    let cells = Workbench::open(&[("k.s", BROKEN)]).cells().content;
+    let underlined = cells.iter().filter(|cell| cell.modifier.contains(Modifier::UNDERLINED));
+    assert_eq!(underlined.map(|cell| cell.symbol()).collect::<String>(), "v_mov_b33");
 }
 
 #[test]

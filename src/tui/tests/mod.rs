@@ -2,6 +2,9 @@
 
 mod editing;
 mod findings;
+mod random;
+mod results;
+mod running;
 mod screen;
 
 /// A kernel whose line 3 is wrong.

@@ -27,6 +27,17 @@ fn panes_rearrange_with_the_window() {
 }
 
 #[test]
+fn a_pane_with_little_to_say_leaves_its_rows_to_the_others() {
+    let mut bench = Workbench::sample("store");
+    let source_rows = |bench: &mut Workbench| {
+        bench.screen().lines().position(|row| row.contains("3 Diagnostics")).unwrap()
+    };
+    let roomy = source_rows(bench.resize(80, 24));
+    assert!(source_rows(bench.save_outside("k.s", BROKEN)) + 4 < roomy);
+    bench.keys("2Z").shows("2 folded");
+}
+
+#[test]
 fn every_size_draws() {
     let mut bench = Workbench::sample("bug_hunt");
     for keys in ["", "x", "<esc>:", "<esc>/中中中", "<esc><ctrl-a>", "4v"] {
@@ -73,5 +84,7 @@ fn with_no_file_it_offers_samples_and_a_new_kernel() {
     let path = bench.path("mine.s").display().to_string();
     bench.keys(&format!("new<enter>'{path}' y:ptr:f32 n:u33<enter>")).shows("u33");
     bench.keys("<backspace>2<enter>").shows("1 mine.s");
+    bench.keys("Oother<enter>nowhere.s<enter>").shows("cannot open nowhere.s");
+    bench.keys(&format!("<ctrl-u>{path}<enter>")).lacks("The path of the file");
     assert!(bench.file("mine.launch.yaml").contains("name: y"));
 }

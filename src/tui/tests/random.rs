@@ -1,0 +1,57 @@
+//! Every command, in any order and at any size.
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use crate::pipeline::codes::INTERNAL;
+use crate::tui::app::Action;
+use crate::tui::features;
+use crate::tui::testing::Workbench;
+
+/// What popups get. None of it can spell a path outside the scratch folder.
+const ANSWERS: [&str; 8] =
+    ["<esc>", "<esc>", "<down>", "<down><enter>", "1<enter>", "中", "d", "f"];
+const MOUSE: [MouseEventKind; 4] = [
+    MouseEventKind::Down(MouseButton::Left),
+    MouseEventKind::Drag(MouseButton::Left),
+    MouseEventKind::ScrollUp,
+    MouseEventKind::ScrollDown,
+];
+/// These write files beside the tests, or run for long.
+const LEFT_OUT: [&str; 1] = ["open-kernel"];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3,
+        max_shrink_iters: 0,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_command_panics(
+        sample in prop::sample::select(&["bug_hunt", "mfma_tile", "saxpy"][..]),
+        steps in prop::collection::vec((0..10, any::<Index>(), 0..130u16, 0..36u16), 150),
+    ) {
+        let mut bench = Workbench::sample(sample);
+        for (kind, index, column, row) in steps {
+            match kind {
+                0 => bench.resize(column, row),
+                1 => {
+                    let (kind, modifiers) = (*index.get(&MOUSE), KeyModifiers::NONE);
+                    bench.event(Event::Mouse(MouseEvent { kind, column, row, modifiers }))
+                }
+                _ if !bench.app.layers.is_empty() => bench.keys(ANSWERS[index.index(ANSWERS.len())]),
+                _ => {
+                    let active = features::commands().filter(|it| it.is_active(&bench.app));
+                    let active: Vec<_> = active.filter(|it| !LEFT_OUT.contains(&it.name)).collect();
+                    bench.act(Action::Call(Box::new(index.get(&active).run)))
+                }
+            };
+            prop_assert!(bench.app.diagnostics.findings.iter().all(|it| it.code != INTERNAL.name));
+        }
+    }
+}
