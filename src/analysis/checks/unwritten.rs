@@ -55,6 +55,10 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     let system =
         [Register::FLAT_SCRATCH, Register::XNACK_MASK, Register { count: 16, ..Register::ttmp(0) }];
     system.into_iter().for_each(|it| at_entry.insert(it));
+    let trail = &cx.kernargs.main;
+    for used in trail.uses.iter().filter(|it| trail.sets_up_scratch(it.index)) {
+        cx.instruction(used.index).reads.iter().for_each(|&it| at_entry.insert(it));
+    }
     let solution = dataflow::forward(cx.cfg, &flow, cx.cfg.entries().zip([at_entry; 2]));
 
     let mut blocks: Vec<_> = cx.cfg.blocks.iter().enumerate().collect();

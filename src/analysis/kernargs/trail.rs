@@ -108,4 +108,13 @@ impl Trail {
         let first = |index| self.uses.partition_point(|it| it.index < index);
         &self.uses[first(index)..first(index + 1)]
     }
+
+    /// Whether an instruction adds to the scratch base. Before a call, clang adds the wave's offset
+    /// even where there is no scratch, and so no offset.
+    pub fn sets_up_scratch(&self, index: usize) -> bool {
+        use crate::object::UserSgpr::{FlatScratchInit, PrivateSegmentBuffer};
+        let bases = [PrivateSegmentBuffer, FlatScratchInit].map(crate::abi::EntryValue::User);
+        let is_base = |used: &Use| bases.iter().any(|&it| used.fact.tag == super::Tag::Entry(it, 0));
+        self.uses_at(index).iter().any(|used| is_base(used) && used.operand.count == 1)
+    }
 }
