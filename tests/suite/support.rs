@@ -80,8 +80,15 @@ impl Project {
 
     /// `wavebench ARGS`, ready to run in this folder.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
-        command.args(args).current_dir(self.0.path()).envs(self.environment());
+        let mut command = self.program(BINARY);
+        command.args(args);
+        command
+    }
+
+    /// Any program, ready to run in this folder.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).envs(self.environment());
         command
     }
 

@@ -127,7 +127,9 @@ fn workgroup_ids(cx: &Context, findings: &mut Findings) {
             it.fact.tag == Tag::Disabled(axis) && it.certain && !it.copied && it.operand.count == 1
         };
         let mut uses = cx.kernargs.main.uses.iter().filter(reads);
-        let Some(used) = uses.find(|it| !cx.kernargs.main.sets_up_scratch(it.index)) else { continue };
+        let Some(used) = uses.find(|it| !cx.kernargs.main.sets_up_scratch(it.index)) else {
+            continue;
+        };
         let index = used.fact.source.unwrap_or(used.index);
         let first = cx.kernargs.main.uses_at(index).iter().find(|it| it.fact.tag == used.fact.tag);
         let register = first.unwrap_or(used).fact.register();

@@ -114,7 +114,8 @@ impl Trail {
     pub fn sets_up_scratch(&self, index: usize) -> bool {
         use crate::object::UserSgpr::{FlatScratchInit, PrivateSegmentBuffer};
         let bases = [PrivateSegmentBuffer, FlatScratchInit].map(crate::abi::EntryValue::User);
-        let is_base = |used: &Use| bases.iter().any(|&it| used.fact.tag == super::Tag::Entry(it, 0));
+        let is_base =
+            |used: &Use| bases.iter().any(|&it| used.fact.tag == super::Tag::Entry(it, 0));
         self.uses_at(index).iter().any(|used| is_base(used) && used.operand.count == 1)
     }
 }
