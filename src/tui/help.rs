@@ -22,22 +22,35 @@ pub const FEATURE: Feature = Feature {
     ..Feature::NONE
 };
 
-/// The hints that stay when the bar is too short for all.
-pub const LAST_HINTS_KEPT: usize = 3;
+/// When the bar is short, these hints go first and in this order. Then the others go, last first.
+#[rustfmt::skip]
+const SPARE_HINTS: &[&str] = &[
+    "choose-target", "choose-launch", "choose-kernel", "choose-device", "pause", "zoom", "listing",
+    "next-pane", "hex", "open", "palette", "set-argument", "launch", "external-editor",
+];
+/// The ways out, which go only when nothing else is left.
+const KEPT_HINTS: &[&str] = &["close-view", "quit", "help"];
 
 const INTRODUCTION: &str = "Every save, here or in another editor, builds, checks and launches. \
     Letters are commands until you start typing in the source; keys with ctrl work throughout.";
 
-/// The keys that matter now, each with its word. Those of the focused view come first.
-pub fn hints(app: &App) -> Vec<(String, String)> {
+/// The keys that matter now, each with its word, as many as fit in `width` with three blanks each.
+/// Those of the focused view come first.
+pub fn hints(app: &App, width: usize) -> Vec<(String, String)> {
     let hint = |command: &Command| {
         let (word, scope) = command.hint.filter(|(_, scope)| scope.is_active(app))?;
         let key = app.keymap.working_key(command.name, app)?;
-        Some((scope.min(command.scope), key.to_string(), word.to_owned()))
+        Some((scope.min(command.scope), command.name, key.to_string(), word))
     };
     let mut hints: Vec<_> = features::commands().filter_map(hint).collect();
     hints.sort_by_key(|hint| hint.0);
-    hints.into_iter().map(|(_, key, word)| (key, word)).collect()
+    let others = hints.iter().rev().map(|hint| hint.1).filter(|name| !KEPT_HINTS.contains(name));
+    for name in [SPARE_HINTS, &others.collect::<Vec<_>>(), KEPT_HINTS].concat() {
+        if hints.iter().map(|hint| hint.2.len() + hint.3.len() + 3).sum::<usize>() > width {
+            hints.retain(|hint| hint.1 != name);
+        }
+    }
+    hints.into_iter().map(|(.., key, word)| (key, word.to_owned())).collect()
 }
 
 fn palette(app: &mut App) {

@@ -10,7 +10,7 @@ use super::app::{Action, App};
 use super::features::FEATURES;
 use super::files;
 use super::layout::Slot;
-use super::panes::diagnostics;
+use super::panes::{diagnostics, source};
 use crate::launch::Verdict;
 use crate::pipeline::{Event, Progress, Report, Request, Session};
 
@@ -164,6 +164,9 @@ pub fn take(app: &mut App, session_number: u32, event: Event) {
                 runs.launched_before = runs.launched.replace(report.clone());
             }
             show(app, report);
+            if before == 0 {
+                source::place_first_cursor(app);
+            }
             FEATURES.iter().for_each(|feature| (feature.on_report)(app));
         }
     }

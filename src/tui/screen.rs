@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::app::App;
 use super::canvas::{Canvas, wrap};
@@ -52,20 +52,15 @@ fn draw_panes(app: &mut App, screen: &mut Canvas) {
     }
 }
 
-/// As many hints as fit. Those in the middle go first.
 fn hint_bar(app: &App, width: usize) -> Line<'static> {
-    let hints = app.layers.last().map_or_else(|| help::hints(app), |layer| layer.hints());
+    let hints = app.layers.last().map_or_else(|| help::hints(app, width), |layer| layer.hints());
     let pair = |(key, word)| {
         [
             app.theme.span("ui.key", format!(" {key}")),
             app.theme.span("ui.muted", format!(" {word} ")),
         ]
     };
-    let mut pairs: Vec<[Span; 2]> = hints.into_iter().map(pair).collect();
-    while pairs.len() > 1 && pairs.iter().flatten().map(Span::width).sum::<usize>() > width {
-        pairs.remove(pairs.len().saturating_sub(help::LAST_HINTS_KEPT + 1));
-    }
-    pairs.into_iter().flatten().collect()
+    hints.into_iter().flat_map(pair).collect()
 }
 
 /// A notice takes the place of the hints, and more rows if it needs them.

@@ -1,5 +1,7 @@
 //! The top line: how the last save fared, and what it was built for and run on.
 
+use std::time::Instant;
+
 use ratatui::text::{Line, Span};
 
 use super::app::App;
@@ -18,8 +20,9 @@ const PROGRESS_CELLS: u64 = 12;
 pub fn draw(app: &App, canvas: &mut Canvas) {
     let (theme, runs) = (&app.theme, &app.runs);
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
-    let parts =
-        [activity(app).or_else(|| outcome(app)), paused, Some(theme.span("ui.muted", facts(app)))];
+    let state = revision_under_way(app).or_else(|| outcome(app));
+    let job = app.jobs.running().find_map(|(name, since)| under_way(app, name, since));
+    let parts = [state, paused, job, Some(theme.span("ui.muted", facts(app)))];
     let left: Line =
         parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
 
@@ -67,29 +70,20 @@ pub fn verdict(verdict: Verdict, theme: &Theme) -> Span<'static> {
     theme.span(scope, format!("{glyph} {}", verdict.name()))
 }
 
-fn activity(app: &App) -> Option<Span<'static>> {
-    let running = app.runs.running.as_ref().filter(|running| running.since.elapsed() >= NOTICEABLE);
-    let (doing, since) = match running {
-        None => app
-            .jobs
-            .running()
-            .find(|job| job.1.elapsed() >= NOTICEABLE)
-            .map(|(name, since)| (name.into(), since))?,
-        Some(running) => {
-            let doing = match (&running.progress, &running.checked) {
-                (Some(at), _) => format!("running {} {}", at.launch, progress(at)),
-                (None, Some(_)) => "running".into(),
-                (None, None) => "building".into(),
-            };
-            (doing, running.since)
-        }
+fn revision_under_way(app: &App) -> Option<Span<'static>> {
+    let running = app.runs.running.as_ref()?;
+    let doing = match (&running.progress, &running.checked) {
+        (Some(at), _) => &format!("running {} {}", at.launch, progress(at)),
+        (None, Some(_)) => "running",
+        (None, None) => "building",
     };
-    let text = format!(
-        "● {doing}, {:.1} s ({} cancels)",
-        since.elapsed().as_secs_f64(),
-        app.key_for("cancel")
-    );
-    Some(app.theme.span("ui.accent", text))
+    under_way(app, doing, running.since)
+}
+
+fn under_way(app: &App, doing: &str, since: Instant) -> Option<Span<'static>> {
+    let (elapsed, cancel) = (since.elapsed(), app.key_for("cancel"));
+    let text = format!("● {doing}, {:.1} s ({cancel} cancels)", elapsed.as_secs_f64());
+    (elapsed >= NOTICEABLE).then(|| app.theme.span("ui.accent", text))
 }
 
 fn progress(at: &Progress) -> String {

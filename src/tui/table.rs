@@ -37,6 +37,15 @@ impl Table {
         self.selected = motion.in_list(self.selected, self.count, self.area.height.into());
     }
 
+    /// Selects a row. One that is far from those on screen comes near the top, to show what follows.
+    pub fn select(&mut self, row: usize) {
+        let height = usize::from(self.area.height);
+        if row + 1 < self.top || row > self.top + height {
+            self.top = row.saturating_sub(height / 4);
+        }
+        self.selected = row;
+    }
+
     /// Selects the row at a place on the screen. Returns whether there is one.
     pub fn click(&mut self, at: Position) -> bool {
         let row = self.top + usize::from(at.y.saturating_sub(self.area.y));

@@ -60,6 +60,8 @@ impl Workbench {
         let mut app = App::new(Request::new(path), folders, sender);
         app.settings.detected_depth = Depth::Ansi16;
         let mut this = Self { app, size: Rect::new(0, 0, 120, 40), actions, folder };
+        // So that a test's keys count from the top of the file.
+        this.settle().app.documents.current.edit(|buffer| buffer.place(0, false));
         this.settle();
         this
     }

@@ -10,7 +10,7 @@ use super::results::{buffer, buffer_before};
 use crate::launch::{Contents, distance};
 use crate::pipeline::Report;
 use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, wrap};
+use crate::tui::canvas::Canvas;
 use crate::tui::layers::Prompt;
 use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
@@ -48,7 +48,7 @@ impl BufferView {
 
     /// Selects an element.
     pub fn select(&mut self, element: usize) {
-        self.table.selected = element;
+        self.table.select(element);
     }
 
     /// Whether a heat map shows.
@@ -230,7 +230,7 @@ fn draw_picture(app: &mut App, contents: &Contents, subject: Subject, canvas: &m
     let Some(picture) = &view.picture else { return };
     picture.draw(&mut place, view.element());
     let whereabouts = picture.whereabouts().map(|text| theme.span("value.wrong", text).into());
-    let legend = wrap(&picture.legend(&theme), canvas.width(), 0);
+    let legend = picture.legend(&theme, canvas.width());
     let rows = whereabouts.into_iter().chain(legend).take(canvas.height().saturating_sub(1));
     rows.for_each(|row| canvas.push(row));
 }

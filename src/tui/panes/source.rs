@@ -17,6 +17,8 @@ use crate::tui::motion::Motion;
 pub const NAME: &str = "source";
 /// Lines and columns kept in sight round the cursor.
 const MARGIN: usize = 3;
+/// The most that features may put under the source.
+const FOOTER_ROWS: usize = 7;
 const WHEEL_LINES: usize = 3;
 /// A note cut shorter than this says nothing.
 const MIN_NOTE_WIDTH: usize = 12;
@@ -128,6 +130,25 @@ impl View for Source {
     }
 }
 
+/// Starts the cursor at the first instruction to run, where there is something to say about it,
+/// unless the user has begun or the top of the file would scroll away.
+pub fn place_first_cursor(app: &mut App) {
+    let first_line = || {
+        let report = app.runs.report.as_ref()?;
+        let kernel = &report.kernels.first()?.kernel;
+        let span =
+            report.program.as_ref()?.source.span(kernel.preload_entry().unwrap_or(kernel.entry))?;
+        let document = &app.documents.current;
+        document.line_of(&span).filter(|_| span.file == document.path)
+    };
+    let has_begun =
+        app.documents.current.buffer.cursor() > 0 || app.source.editing || !app.layers.is_empty();
+    let in_sight = |line: &usize| line + FOOTER_ROWS + MARGIN < app.source.text_area.height.into();
+    if let Some(line) = first_line().filter(in_sight).filter(|_| !has_begun) {
+        app.documents.current.buffer.go_to(line, None);
+    }
+}
+
 /// Moves the cursor. A page turns the text with it.
 pub fn move_cursor(app: &mut App, motion: Motion, selecting: bool) {
     let page = usize::from(app.source.text_area.height).saturating_sub(1);
@@ -164,7 +185,7 @@ fn follow_cursor_across(document: &mut Document, column: usize, width: usize) {
 fn draw_footer(app: &App, canvas: &mut Canvas) {
     let Some(span) = app.cursor_span() else { return };
     let lines = FEATURES.iter().flat_map(|feature| (feature.footer)(app, &span));
-    let (width, room) = (canvas.width(), canvas.height() / 2);
+    let (width, room) = (canvas.width(), FOOTER_ROWS.min(canvas.height() / 3));
     let rows: Vec<Line> =
         lines.flat_map(|line| wrap(&line, width, 2)).take(room.saturating_sub(1)).collect();
     if !rows.is_empty() {

@@ -30,7 +30,7 @@ pub const FEATURE: Feature = Feature {
     title: "Stepping",
     commands: &[
         Command::new("step", "s f10", "Run the wave's next instruction", |app| session::order(app, Move::By(1))).while_open(NAME).hint("step"),
-        Command::new("step-back", "S shift-f10", "Undo the wave's last instruction", |app| session::order(app, Move::By(-1))).while_open(NAME).hint("back"),
+        Command::new("step-back", "S shift-f10", "Undo the wave's last instruction", |app| session::order(app, Move::By(-1))).while_open(NAME).hint("step back"),
         Command::new("continue", "c", "Run to a breakpoint, a watch or the end", |app| run(app, Move::Run, false)).while_open(NAME).when(is_at_rest).hint("continue"),
         Command::new("continue-back", "C", "Run backwards to a breakpoint, a watch or the start", |app| run(app, Move::Reverse, false)).while_open(NAME).when(is_at_rest),
         Command::new("run-to-cursor", "t", "Run to the cursor's line", |app| run(app, Move::Run, true)).while_open(NAME).hint("to cursor"),

@@ -60,6 +60,13 @@ fn the_palette_runs_commands_and_help_lists_their_keys() {
 }
 
 #[test]
+fn a_short_hint_bar_keeps_what_matters_now() {
+    let mut bench = Workbench::open(&[("k.s", BROKEN)]);
+    bench.resize(200, 24).shows("p pause").shows("T target");
+    bench.resize(60, 24).lacks("r launch").shows("x explain").shows("? help  q quit");
+}
+
+#[test]
 fn control_characters_are_drawn_as_pictures() {
     let mut bench = Workbench::open(&[("k\x1b[2J.s", ".error \"\x1b]0;x\x07\" ; \u{202e}\n")]);
     let screen = bench.shows("k␛[2J.s").shows("␛]0;x␇").screen();
@@ -78,7 +85,7 @@ fn no_colour_still_shows_the_selection() {
 #[test]
 fn with_no_file_it_offers_samples_and_a_new_kernel() {
     assert_eq!(Workbench::open(&[]).keys("<esc>").app.effects, [Effect::Quit]);
-    Workbench::open(&[]).keys("reduce<enter>").shows("1 reduce.s");
+    Workbench::open(&[]).keys("store<enter>").shows("1 store.s").shows(" 15:3 ");
 
     let mut bench = Workbench::open(&[]);
     let path = bench.path("mine.s").display().to_string();

@@ -45,7 +45,7 @@ impl HeatMap {
     }
 
     /// What the colours or shades stand for.
-    pub fn legend(&self, theme: &Theme) -> Line<'static> {
+    pub fn legend(&self, theme: &Theme, width: usize) -> Vec<Line<'static>> {
         let (low, high) = self.range;
         let swatch = |block| self.cell(block, block, theme);
         let word = |text: &str| theme.span("ui.muted", text);
@@ -69,7 +69,14 @@ impl HeatMap {
         ];
         let shown = others.into_iter().skip(parts.len()).filter(|it| self.blocks.contains(&it.0));
         parts.extend(shown.map(|(block, name)| vec![swatch(block), word(&name)]));
-        parts.join(&Span::raw("  ")).into()
+        let mut rows: Vec<Line> = Vec::new();
+        for part in parts.into_iter().map(Line::from) {
+            match rows.last_mut().filter(|row| row.width() + 2 + part.width() <= width) {
+                Some(row) => row.extend([Span::raw("  ")].into_iter().chain(part)),
+                None => rows.push(part),
+            }
+        }
+        rows
     }
 
     /// Where in a matrix the wrong elements lie.
