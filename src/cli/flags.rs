@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use clap::ValueHint;
 
+use crate::diagnostic::printable;
 use crate::isa::Target;
 use crate::pipeline::{Entries, Request, RunOptions, Stage};
 use crate::worker::Place;
-use crate::{analysis, device, toolchain};
+use crate::{analysis, device, toolchain, tui};
 
 /// A file, how to build it, and how to answer.
 #[derive(clap::Args)]
@@ -84,7 +85,7 @@ pub struct LaunchFlags {
 
 #[derive(clap::Args)]
 pub struct RemoteFlags {
-    /// Use the GPU behind a command, such as 'ssh HOST'. Repeat it to spread a sweep
+    /// Use the GPU behind a command, such as 'ssh HOST'. Repeat it to spread a sweep; '' is this machine
     #[arg(long, value_name = "PREFIX", value_parser = Place::behind, env = "WAVEBENCH_REMOTE")]
     remote: Vec<Place>,
     /// The path of wavebench at the far end [default: the same path as here, else on its PATH]
@@ -93,11 +94,22 @@ pub struct RemoteFlags {
 }
 
 impl RemoteFlags {
-    /// Each remote, or none for this machine.
+    /// Each remote, from the flags or else the configuration. None stands for this machine.
     pub fn places(&self) -> Vec<Place> {
+        let places = if self.remote.is_empty() {
+            tui::configured_remotes()
+        } else {
+            Ok(self.remote.clone())
+        };
+        let places = places.unwrap_or_else(|mistake| {
+            let at = mistake.span.map(|span| span.to_string()).unwrap_or_default();
+            let warning = format!("warning: {at}: {}; no remote is used\n", mistake.message);
+            _ = super::output::eprint(&printable(&warning));
+            Vec::new()
+        });
         let with_binary =
-            |place: &Place| Place { binary: self.remote_binary.clone(), ..place.clone() };
-        self.remote.iter().map(with_binary).collect()
+            |place: Place| Place { binary: self.remote_binary.clone().or(place.binary), ..place };
+        places.into_iter().map(with_binary).collect()
     }
 }
 

@@ -21,6 +21,7 @@ mod output;
 mod plan;
 mod run;
 mod sample;
+mod self_test;
 mod summary;
 
 use std::io;

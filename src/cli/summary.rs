@@ -61,7 +61,8 @@ pub fn verdict_style(verdict: Verdict) -> Style {
     }
 }
 
-fn launch(launch: &LaunchReport) -> String {
+/// A launch's verdict, and the start of each of its outputs.
+pub fn launch(launch: &LaunchReport) -> String {
     let style = verdict_style(launch.verdict);
     let (name, verdict) = (printable(&launch.name), launch.verdict.name());
     let mut text = format!("launch {name}: {style}{verdict}{style:#}");
@@ -73,8 +74,10 @@ fn launch(launch: &LaunchReport) -> String {
             " on the emulator ({}, emulated in {time:.1?})",
             counted(count, "instruction")
         ),
-        None if launch.seconds == 0.0 => writeln!(text, " on {}", launch.device),
-        None => writeln!(text, " on {} ({time:.1?})", launch.device),
+        None => {
+            let figures = launch.gpu_figures().map(|figures| format!(" ({figures})"));
+            writeln!(text, " on {}{}", launch.device, figures.unwrap_or_default())
+        }
     };
     text.extend(
         launch.buffers.iter().filter(|it| it.is_output() || it.expected.is_some()).map(buffer),

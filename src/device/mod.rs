@@ -33,7 +33,7 @@ pub const CODES: &[Code] = &[
     hip::REMOTE_BANNER,
 ];
 
-const NO_DEVICE: Code = Code {
+pub const NO_DEVICE: Code = Code {
     name: "no-device",
     summary: "There is no GPU that can run the code.",
     explanation: "A code object loads only on its own processor, and a feature that it states, such \

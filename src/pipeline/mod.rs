@@ -13,6 +13,7 @@ mod report;
 mod request;
 mod running;
 pub mod samples;
+pub mod self_test;
 mod session;
 pub mod sweep;
 mod watcher;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::analysis::Analysis;
-use crate::device::{Rate, Timing};
+use crate::device::{Rate, Seconds, Timing};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
@@ -166,6 +166,16 @@ impl LaunchReport {
     /// Floating-point operations a second, if it was timed and its work is known.
     pub fn throughput(&self) -> Option<Rate> {
         self.timing?.rate(self.work.flops?, "FLOP")
+    }
+
+    /// What a GPU took, in words, if it finished.
+    pub fn gpu_figures(&self) -> Option<String> {
+        let Some(timing) = self.timing else {
+            return (self.seconds > 0.0).then(|| format!("{} in one run", Seconds(self.seconds)));
+        };
+        let rates = self.bandwidth().into_iter().chain(self.throughput());
+        let rates: String = rates.map(|rate| format!(", {rate}")).collect();
+        Some(format!("{timing} over {} runs{rates}", timing.runs))
     }
 
     /// Whether wavebench made the launch up, for want of a launch file.

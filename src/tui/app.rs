@@ -49,6 +49,8 @@ pub struct App {
     pub source: source::State,
     pub diagnostics: diagnostics::State,
     pub results: results::State,
+    pub history: super::history::State,
+    pub sweep: super::sweep::State,
     pub listing: panes::listing::State,
     pub stepper: super::stepper::State,
 }
@@ -98,6 +100,8 @@ impl App {
             source: source::State::default(),
             diagnostics: diagnostics::State::default(),
             results: results::State::default(),
+            history: Default::default(),
+            sweep: Default::default(),
             listing: Default::default(),
             stepper: Default::default(),
         };

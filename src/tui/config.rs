@@ -13,6 +13,7 @@ use super::keymap::Key;
 use super::layout::Arrangement;
 use super::theme::{self, Depth};
 use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest};
+use crate::worker::Place;
 
 /// A mistake in the configuration or in a theme.
 pub const BAD_CONFIG: Code = Code {
@@ -42,6 +43,8 @@ pub struct Config {
     pub tab_width: usize,
     pub layout: Arrangement,
     pub launch_on_save: bool,
+    /// Where the GPUs are, unless the command line says.
+    pub remotes: Vec<Place>,
     /// Each key with its command, or with none to free it.
     pub keys: Vec<(Key, Option<&'static Command>)>,
 }
@@ -56,7 +59,16 @@ struct Written {
     tab_width: Option<Spanned<usize>>,
     layout: Arrangement,
     launch_on_save: Option<bool>,
+    remote: Option<Spanned<Prefixes>>,
+    remote_binary: Option<String>,
     keys: Option<BTreeMap<String, Spanned<String>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "remote is a command, such as `ssh HOST`, or a list of them")]
+enum Prefixes {
+    One(String),
+    Several(Vec<String>),
 }
 
 type Mistake = (Option<Location>, String);
@@ -91,6 +103,7 @@ impl Config {
             tab_width: 4,
             layout: Arrangement::Auto,
             launch_on_save: true,
+            remotes: Vec::new(),
             keys: Vec::new(),
         }
     }
@@ -143,11 +156,31 @@ impl Written {
                 binding(&key, &command.value).map_err(|why| (Some(command.referenced), why))?,
             );
         }
+        if let Some(Spanned { value, referenced, .. }) = self.remote {
+            let prefixes = match value {
+                Prefixes::One(prefix) => vec![prefix],
+                Prefixes::Several(prefixes) => prefixes,
+            };
+            for prefix in prefixes {
+                let place = Place::behind(&prefix).map_err(|why| (Some(referenced), why))?;
+                config.remotes.push(Place { binary: self.remote_binary.clone(), ..place });
+            }
+        }
         config.mouse = self.mouse.unwrap_or(config.mouse);
         config.launch_on_save = self.launch_on_save.unwrap_or(config.launch_on_save);
         config.layout = self.layout;
         Ok(config)
     }
+}
+
+/// The remotes of the user's configuration. A file that names none may have any mistake.
+pub fn configured_remotes() -> Result<Vec<Place>, Box<Diagnostic>> {
+    let path = Folders::of_user().map(|folders| folders.config_path()).unwrap_or_default();
+    let bytes = std::fs::read(&path).unwrap_or_default();
+    if !String::from_utf8_lossy(&bytes).contains("remote") {
+        return Ok(Vec::new());
+    }
+    Config::parse(&bytes, &path).map(|config| config.remotes)
 }
 
 /// The finding for a mistake in the user's settings.

@@ -7,6 +7,7 @@ mod app;
 mod canvas;
 mod command;
 mod config;
+mod devices;
 mod documents;
 mod editing;
 mod editor;
@@ -15,6 +16,7 @@ mod external;
 mod features;
 mod files;
 mod help;
+mod history;
 mod inputs;
 mod job_control;
 mod jobs;
@@ -31,6 +33,7 @@ mod settings;
 mod start;
 mod status;
 mod stepper;
+mod sweep;
 mod syntax;
 mod table;
 mod terminal;
@@ -49,6 +52,8 @@ use crate::pipeline::Request;
 use app::App;
 use config::Folders;
 use event_loop::EventLoop;
+
+pub use config::configured_remotes;
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[config::BAD_CONFIG];

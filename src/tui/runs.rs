@@ -120,6 +120,8 @@ pub fn open_kernel(app: &mut App, path: &Path) {
     if app.runs.has_kernel() {
         (request.job.kernel, request.launch_file, request.only) = (None, None, None);
         request.overrides.clear();
+        super::sweep::forget(app, &mut request);
+        (app.history, request.baseline, request.run.timed) = Default::default();
     }
     request.job.path = path.to_owned();
     let actions = app.runs.actions.clone();

@@ -84,6 +84,11 @@ pub fn load(app: &mut App) {
             app.panes.arrangement = config.layout;
             app.runs.set_paused(!config.launch_on_save);
             app.documents.all_mut().for_each(|open| open.buffer.tab_width = config.tab_width);
+            let remotes = &mut app.runs.request.run.remotes;
+            if *remotes == app.settings.config.remotes && *remotes != config.remotes {
+                remotes.clone_from(&config.remotes);
+                app.runs.submit();
+            }
             app.settings.config = config;
             set_theme(app, theme);
             None

@@ -52,7 +52,13 @@ fn facts(app: &App) -> String {
         Some(file_name(&job.path)),
         target.map(|target| target.to_string()),
         job.kernel.as_deref().map(|name| demangled(name).into()),
+        job.defines
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .reduce(|a, b| a + " " + &b),
         only.clone(),
+        super::devices::described(run),
+        run.timed.then(|| "timed".into()),
         entry.map(String::from),
         run.no_sanitize.then(|| "no sanitizer".into()),
         checks.strict_waits.then(|| "strict waits".into()),
@@ -87,10 +93,14 @@ fn under_way(app: &App, doing: &str, since: Instant) -> Option<Span<'static>> {
 }
 
 fn progress(at: &Progress) -> String {
-    let filled = (at.workgroups_done * PROGRESS_CELLS).checked_div(at.workgroups).unwrap_or(0);
-    let bar: String =
-        (0..PROGRESS_CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect();
-    format!("{bar} {}/{}", at.workgroups_done, counted(at.workgroups, "workgroup"))
+    let (done, all) = (at.workgroups_done, at.workgroups);
+    format!("{} {done}/{}", bar(done, all), counted(all, "workgroup"))
+}
+
+/// A progress bar.
+pub fn bar(done: u64, all: u64) -> String {
+    let filled = (done * PROGRESS_CELLS).checked_div(all).unwrap_or(0);
+    (0..PROGRESS_CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect()
 }
 
 fn outcome(app: &App) -> Option<Span<'static>> {

@@ -150,6 +150,7 @@ impl State {
         match behaviour.as_str() {
             "store" => *out = value,
             "wrong" => *out = value + 1.0,
+            "copy" => out.copy_from((kernarg as *const *const f32).add(1).read_unaligned(), 64),
             "overrun" => (*out, *out.add(2)) = (value, value),
             "add" => {
                 require(*out == 0.0, INVALID_VALUE, "inputs are restored between runs")?;
@@ -157,19 +158,16 @@ impl State {
             }
             _ => self.pending = Some((behaviour, out as usize)),
         }
-        if self.launches % 1000 == 0 || self.pending.is_some() {
-            log(&format!(
-                "launch pid={} device={} grid={grid:?} block={block:?} lds={lds}",
-                process::id(),
-                self.device
-            ));
+        if self.launches == 0 {
+            log(&format!("launch device={} grid={grid:?} block={block:?} lds={lds}", self.device));
         }
         self.launches += 1;
         self.clock_ms += f64::from(grid[0]) * self.microseconds_per_workgroup() / 1000.0;
         Ok(())
     }
 
-    /// `us` each, but up to twice that during the first `ramp_ms`, and far more every `outlier_every`.
+    /// `us` each, but up to twice that during the first `ramp_ms`, and far more every
+    /// `outlier_every`. Each launch takes `drift` more than the one before, as a share.
     fn microseconds_per_workgroup(&mut self) -> f64 {
         let busy_ms =
             self.first_launch.get_or_insert_with(Instant::now).elapsed().as_secs_f64() * 1e3;
@@ -177,13 +175,17 @@ impl State {
         let outlier =
             if self.launches % number("outlier_every", 4e9) as u32 == 0 { 500.0 } else { 1.0 };
         let jitter = number("jitter_us", 0.0) * (f64::from(self.launches % 3) - 1.0);
-        number("us", 10.0) * ramp * outlier + jitter
+        let drift = (1.0 + number("drift", 0.0)).powf(self.launches.into());
+        number("us", 10.0) * ramp * drift * outlier + jitter
     }
 
     fn synchronise(&mut self) -> Result<(), u32> {
         let Some((behaviour, out)) = self.pending.take() else { return Ok(()) };
         match behaviour.as_str() {
-            "hang" => thread::sleep(Duration::from_secs(600)),
+            "hang" => {
+                log(&format!("hanging pid={}", process::id()));
+                thread::sleep(Duration::from_secs(600));
+            }
             "sticky" => self.sticky = 700,
             "fault" => eprintln!(
                 "Memory access fault by GPU node-2 (Agent handle: 0x55d0c0de) on address {:#x}. Reason: Unknown.",
@@ -307,7 +309,7 @@ pub unsafe extern "C" fn hipModuleLoadData(module: *mut usize, image: *const u8)
         let bytes = slice::from_raw_parts(image, sections + 64 * usize::from(header[60])).to_vec();
         let notes = bytes.windows(11).filter(|it| it == b"\x20\0\0\0AMDGPU\0").count();
         require(notes == 1, 209, "the image has one metadata note")?;
-        let machines = [("gfx90a", 0x3f), ("gfx942", 0x4c), ("gfx1100", 0x41)];
+        let machines = [("gfx90a", 0x3f), ("gfx942", 0x4c), ("gfx1100", 0x41), ("gfx1250", 0x49)];
         let gpu = &gpus()[state.device];
         let matches =
             machines.iter().any(|&(name, mach)| gpu.starts_with(name) && header[48] == mach);
@@ -404,6 +406,8 @@ pub extern "C" fn hipEventRecord(event: usize, _stream: usize) -> u32 {
 
 #[no_mangle]
 pub extern "C" fn hipEventSynchronize(event: usize) -> u32 {
+    // A caller that times by the clock then spends its time asleep, as it does with a real GPU.
+    thread::sleep(Duration::from_millis(1));
     call(|state| {
         state.synchronise()?;
         Ok(state.events[event - 1].iter_mut().for_each(|(_, done)| *done = true))

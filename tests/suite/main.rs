@@ -2,6 +2,8 @@
 
 mod commands;
 mod differential;
+mod gpu;
+mod launch_files;
 mod pty;
 mod support;
 mod watching;

@@ -15,7 +15,8 @@ pub const NO_EFFECT: Code = Code {
         `.endif`.",
 };
 
-/// Differs between two builds unless they run the same code on the same inputs.
+/// Differs between two builds unless they run the same code on the same inputs. It is not known
+/// unless their launches were prepared.
 pub fn fingerprint(report: &Report) -> Option<u64> {
     let (object, mut hasher) = (&report.program.as_ref()?.object, DefaultHasher::new());
     object.code().for_each(|section| section.hash(&mut hasher));
@@ -28,7 +29,7 @@ pub fn fingerprint(report: &Report) -> Option<u64> {
             .hash(&mut hasher);
         dispatch.buffers.iter().for_each(|buffer| buffer.shape.hash(&mut hasher));
     }
-    Some(hasher.finish())
+    (!report.launches.is_empty()).then(|| hasher.finish())
 }
 
 /// The worst first. `losses` are kept unless a combination has the same to say.

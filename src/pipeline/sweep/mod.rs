@@ -6,25 +6,25 @@
 mod findings;
 mod plan;
 mod pool;
+mod row;
 mod table;
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::{fs, thread};
 
-use super::{LaunchReport, Pipeline, Report, Request, Stage, Status};
-use crate::analysis::Resources;
+use super::{Pipeline, Report, Request, Stage};
 use crate::cancel::Cancel;
 use crate::device::{Devices, WORKER_LOST};
 use crate::diagnostic::Diagnostic;
-use crate::isa::Target;
-use crate::launch::{Cache, Verdict};
+use crate::launch::Cache;
 use crate::worker::Place;
 use pool::Pool;
 
 pub use findings::NO_EFFECT;
 pub use plan::{Axis, Plan, Point};
+pub use row::Row;
 pub use table::{Column, across_targets, best, sort};
 
 /// Each thread has an LLVM process of its own, and more than this only wait for a device.
@@ -38,20 +38,6 @@ pub struct Sweep {
     pub rows: Vec<Row>,
     /// The findings of all combinations, each cause once, and the kernels of the first that built.
     pub report: Report,
-}
-
-/// One launch of one combination on one device.
-#[derive(Clone, Debug)]
-pub struct Row {
-    pub point: Point,
-    /// What it was built for.
-    pub target: Option<Target>,
-    pub place: Place,
-    /// Without its buffers.
-    pub launch: LaunchReport,
-    pub resources: Option<Resources>,
-    /// The first error that concerns it.
-    pub problem: Option<Diagnostic>,
 }
 
 /// What is kept of one combination.
@@ -97,7 +83,12 @@ pub fn run(
                 for index in indices.take_while(|&it| it < plan.count() && !cancel.is_cancelled()) {
                     let point = plan.point(index);
                     let (whole, place) = pipeline.run_point(request, &point, pool, cancel);
-                    let measured = Measured::of(point, &whole, &place, request);
+                    let measured = Measured {
+                        rows: Row::all_of(&whole, &point, &place, request),
+                        diagnostics: whole.diagnostics.clone(),
+                        fingerprint: findings::fingerprint(&whole),
+                        point,
+                    };
                     _ = sender.send((measured, Report { launches: Vec::new(), ..whole }));
                 }
             });
@@ -168,67 +159,5 @@ impl Pipeline {
         let report = self.run(&request, cancel, &|_| {});
         std::mem::swap(&mut self.devices, devices);
         report
-    }
-}
-
-impl Measured {
-    fn of(point: Point, report: &Report, place: &Place, request: &Request) -> Self {
-        let row = |launch: &LaunchReport| {
-            let kernel = launch.prepared.as_ref().map(|it| &it.dispatch.kernel);
-            let concerns = |it: &&Diagnostic| {
-                it.is_error()
-                    && it.launch.as_ref().is_none_or(|name| *name == launch.name)
-                    && it.kernel.as_ref().zip(kernel).is_none_or(|(of, ours)| of == ours)
-            };
-            // One finding stands for every launch that shows it, and names only the first.
-            let shared = || report.diagnostics.iter().find(|it| it.is_error() && it.count > 1);
-            let problem = report.diagnostics.iter().find(concerns);
-            let problem = problem.or_else(|| shared().filter(|_| launch.has_errors));
-            let analysed = kernel.and_then(|name| report.kernel(name));
-            let prepared = launch.prepared.as_ref().map(|it| Arc::new(it.without_buffers()));
-            Row {
-                point: point.clone(),
-                target: report.target.or(point.target),
-                place: if launch.is_on_gpu() { place.clone() } else { Place::default() },
-                launch: LaunchReport { prepared, buffers: Vec::new(), ..launch.clone() },
-                resources: analysed.map(|it| it.analysis.resources.clone()),
-                problem: problem.cloned(),
-            }
-        };
-        let mut rows: Vec<Row> = report.launches.iter().map(row).collect();
-        if rows.is_empty() {
-            let chosen = |name: &&String| request.only.as_ref().is_none_or(|only| only == *name);
-            let mut names: Vec<&str> =
-                report.launch_names.iter().filter(chosen).map(|it| &**it).collect();
-            names.extend(names.is_empty().then_some(""));
-            rows.extend(
-                names.into_iter().map(|name| row(&LaunchReport::skipped(name, "none", None))),
-            );
-        }
-        let fingerprint = findings::fingerprint(report);
-        Self { point, rows, diagnostics: report.diagnostics.clone(), fingerprint }
-    }
-}
-
-impl Row {
-    /// The exit status that it would have by itself.
-    pub fn status(&self) -> Status {
-        match &self.problem {
-            _ if self.launch.verdict.is_failure() => Status::Failed,
-            Some(problem) if problem.blocking => Status::Error,
-            Some(_) => Status::Failed,
-            None => Status::Ok,
-        }
-    }
-
-    /// Whether it ran to its end, and nothing is known against it.
-    pub fn is_right(&self) -> bool {
-        self.status() == Status::Ok && self.launch.verdict != Verdict::Skipped
-    }
-
-    /// Its verdict, or `error` where that would hide one.
-    pub fn outcome(&self) -> &'static str {
-        let hides = self.problem.is_some() && !self.launch.verdict.is_failure();
-        if hides { "error" } else { self.launch.verdict.name() }
     }
 }

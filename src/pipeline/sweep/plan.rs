@@ -23,7 +23,7 @@ pub struct Axis {
 }
 
 /// One combination.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Point {
     /// Its place in the plan's order.
     pub index: usize,

@@ -192,6 +192,11 @@ impl Contents {
     }
 }
 
+/// The text that a document would hold if the file were opened now.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Contents::read(path).map(|contents| contents.text)
+}
+
 /// A path's last part, for titles and messages.
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()

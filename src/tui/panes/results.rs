@@ -104,6 +104,7 @@ impl View for Results {
         draw_launches(app, &report, canvas);
         if let Some(launch) = launch(app) {
             canvas.push_wrapped(app.theme.span("ui.muted", measurements(launch)));
+            crate::tui::history::draw_trend(app, launch, canvas);
             if canvas.height() > 6 || app.runs.request.overrides.contains_key(&launch.name) {
                 canvas.push(settings(app, launch));
             }
@@ -179,7 +180,7 @@ fn measurements(launch: &LaunchReport) -> String {
     match launch.instructions {
         _ if launch.verdict == Verdict::Skipped => "it did not run; the diagnostics say why".into(),
         Some(count) => format!("{}, emulated in {time:.1?}", counted(count, "instruction")),
-        None => format!("{time:.1?} on the GPU"),
+        None => launch.gpu_figures().unwrap_or_else(|| "it did not finish on the GPU".into()),
     }
 }
 

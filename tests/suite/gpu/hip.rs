@@ -1,0 +1,126 @@
+//! One launch through HIP: each way that it can end, and what keeps it off the GPU.
+
+use super::{LAUNCH, Rig, assert_says, build_library, each, store};
+use crate::support::{Project, Ran, findings, verdicts};
+
+const RUN: &[&str] = &["run", "k.s"];
+
+#[test]
+fn a_right_kernel_passes_and_a_wrong_one_does_not() {
+    let rig = Rig::new("gpus=gfx1100,gfx942:xnack- us=25");
+    let report = rig.report(&["run", "k.s", "-DN=2"]);
+    assert_eq!((each(&report, "device"), verdicts(&report)), ("hip:1".into(), vec!["pass"]));
+    assert!((report["launches"][0]["seconds"].as_f64().unwrap() - 50e-6).abs() < 1e-9);
+    assert!(rig.log().contains("device=1 grid=[2, 1, 1] block=[1, 1, 1]"));
+
+    let report = rig.script("kernel=wrong").report(RUN);
+    assert_eq!(verdicts(&report), ["mismatch"]);
+    assert_says(&report, "mismatch", "out[0] is 7");
+}
+
+#[test]
+fn hip_5_launches_between_two_events() {
+    let mut rig = Rig::new("");
+    rig.library = build_library("libhip5.so", &["--cfg=hip5"]).leak();
+    assert_eq!(each(&rig.report(RUN), "verdict"), "pass");
+    assert!(rig.log().contains("launch"));
+    let report = rig.script("gpus=").report(&["run", "k.s", "--device=hip"]);
+    assert_says(&report, "no-device", "HIP 5.2 finds no GPU");
+}
+
+#[test]
+fn every_disaster_is_a_finding_and_the_next_save_works() {
+    let rig = Rig::new("");
+    let mut watch = rig.watch(&["--timeout=3"]);
+    assert_eq!(verdicts(&watch.next_report()), ["pass"]);
+    for (script, verdict, status, code, text) in [
+        ("kernel=fault", "fault", "failed", "gpu-fault", "8188 bytes past the end of `out`"),
+        ("kernel=abort", "fault", "failed", "gpu-fault", "ILLEGAL_INSTRUCTION"),
+        ("kernel=sticky", "fault", "failed", "gpu-fault", "illegal memory access"),
+        (
+            "kernel=overrun",
+            "fault",
+            "failed",
+            "guard-damaged",
+            "bytes 8 to 11 of `out`, which has 4",
+        ),
+        ("kernel=hang", "timeout", "failed", "gpu-hang", "after 3s"),
+        ("memory=100", "skipped", "error", "hip-error", "out of memory"),
+    ] {
+        rig.script(script).save();
+        let report = watch.next_report();
+        assert_eq!((verdicts(&report), &report["status"]), (vec![verdict], &status.into()));
+        assert_eq!(findings(&report).len(), 1, "{report}");
+        assert_says(&report, code, text);
+        rig.script("").save();
+        assert_eq!(verdicts(&watch.next_report()), ["pass"], "after {script}");
+    }
+}
+
+#[test]
+fn static_errors_and_guesses_stay_off_the_gpu_unless_forced() {
+    let unsound = store().replace("s_waitcnt lgkmcnt(0)", "s_nop 0");
+    for (file, source, why) in [("k.s", unsound, "static errors"), ("lone.s", store(), "guessed")] {
+        let rig = Rig::new("");
+        rig.project.write(file, source);
+        let report = rig.report(&["run", file, "--device=hip"]);
+        assert_says(&report, "kept-off-gpu", why);
+        assert_eq!((each(&report, "device"), rig.log()), ("emu".into(), String::new()));
+        assert_eq!(each(&rig.report(&["run", file, "--force"]), "device"), "hip:0");
+        assert!(rig.log().contains("launch"));
+    }
+}
+
+#[test]
+fn both_devices_are_compared_even_with_nothing_expected() {
+    let (rig, both) = (Rig::new(""), &["run", "k.s", "--device=both"]);
+    rig.project.write("k.launch.yaml", LAUNCH.replace(", expect: 6", ""));
+    let report = rig.report(both);
+    assert_eq!((each(&report, "device"), findings(&report)), ("emu hip:0".into(), vec![]));
+
+    let report = rig.script("kernel=wrong").report(both);
+    assert_eq!(verdicts(&report), ["unchecked", "mismatch"]);
+    assert_says(&report, "devices-differ", "is 7.0 on the GPU, but 6.0 on the emulator");
+
+    rig.project.write("k.s", store().replace("v_mov_b32 v0, 0 ", "v_mov_b32 v0, 0x7000000 "));
+    assert_eq!(verdicts(&rig.report(both)), ["fault", "skipped"]);
+}
+
+#[test]
+fn a_gpu_for_another_target_is_not_used() {
+    let rig = Rig::new("gpus=gfx90a");
+    assert_eq!(each(&rig.report(RUN), "device"), "emu");
+    for (device, text) in [("hip", "runs code for gfx942; hip:0 is gfx90a"), ("hip:3", "no hip:3")]
+    {
+        let report = rig.report(&["run", "k.s", "--device", device]);
+        assert_eq!(report["status"], "error");
+        assert_says(&report, "no-device", text);
+    }
+}
+
+#[test]
+fn gfx1250_launches_through_hip_and_is_not_emulated() {
+    let rig = Rig::new("gpus=gfx1250");
+    let source = (store().replace("gfx942", "gfx1250").replace("  .amdhsa_accum_offset 4\n", ""))
+        .replace("s_waitcnt lgkmcnt(0)", "s_wait_kmcnt 0")
+        .replace("wavefront_size: 64", "wavefront_size: 32");
+    rig.project.write("k.s", source);
+    let report = rig.report(RUN);
+    assert_eq!((each(&report, "device"), verdicts(&report)), ("hip:0".into(), vec!["pass"]));
+
+    let report = rig.report(&["run", "k.s", "--device=emu"]);
+    assert_eq!((&report["status"], verdicts(&report)), (&"error".into(), vec!["skipped"]));
+    assert_says(&report, "cannot-emulate", "gfx1250");
+}
+
+#[test]
+#[ignore = "needs libamdhip64"]
+fn the_real_runtime_says_that_there_is_no_device() {
+    let project = Project::with_kernel(&store(), LAUNCH);
+    let run = |args| Ran::of(project.command(args).env("HIP_VISIBLE_DEVICES", "-1"));
+    let report = run(&["run", "k.s", "--device=hip", "--json"]).report();
+    assert_eq!((&report["status"], findings(&report).len()), (&"error".into(), 1));
+    assert_says(&report, "no-device", "finds no GPU device on this machine");
+    let doctor = run(&["doctor"]);
+    assert!(doctor.stdout.contains("libamdhip64.so") && doctor.stdout.contains("sees no device"));
+}
