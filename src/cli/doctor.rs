@@ -61,7 +61,6 @@ pub fn main(args: Args) -> Result<Status> {
     let mut devices = Devices::new(places.first().cloned().unwrap_or_default());
     let mut hip = vec![Hip::at(&mut devices)];
     hip.extend(places.iter().skip(1).map(|place| Hip::at(&mut Devices::new(place.clone()))));
-    // Asking again would wait once more for a remote that is not there.
     let has_gpu = hip[0].survey.as_ref().is_some_and(|survey| !survey.gpus.is_empty());
     let local = || has_gpu.then(|| devices.local_target(&cancel)).flatten();
     let target = args.target.or_else(local).unwrap_or_default();

@@ -53,14 +53,9 @@ pub trait Device {
         progress: &mut dyn FnMut(Progress),
     ) -> Outcome;
 
-    /// Runs it over and over. A device whose seconds say nothing of a GPU's gives no timing.
-    fn time(
-        &mut self,
-        _program: &Program,
-        _dispatch: &Dispatch,
-        _options: &Options,
-        _cancel: &Cancel,
-    ) -> Result<Option<Timing>, Box<Outcome>> {
+    /// Repeats the launch that it has just run. A device whose seconds say nothing of a GPU's gives
+    /// no timing.
+    fn time(&mut self, _: &Dispatch, _: &Options, _: &Cancel) -> Result<Option<Timing>, Box<Outcome>> {
         Ok(None)
     }
 }
@@ -94,13 +89,12 @@ impl Device for Hip {
 
     fn time(
         &mut self,
-        program: &Program,
         dispatch: &Dispatch,
         options: &Options,
         cancel: &Cancel,
     ) -> Result<Option<Timing>, Box<Outcome>> {
         let limit = options.timeout.unwrap_or(Duration::MAX);
-        self.measure(&program.object, dispatch, limit, cancel).map(Some)
+        self.measure(dispatch, limit, cancel).map(Some)
     }
 }
 
@@ -108,7 +102,6 @@ impl Device for Hip {
 pub struct Devices {
     emulator: Emulator,
     hip: Hip,
-    /// Kept once a GPU has been seen, and for this machine whatever was seen.
     survey: Option<Result<Survey, Diagnostic>>,
     /// The one GPU that it may use, in a sweep that shares them out.
     only: Option<u32>,
@@ -157,14 +150,19 @@ impl Devices {
         self.hip.place()
     }
 
-    /// Asks HIP what it sees.
+    /// Asks HIP what it sees, unless that is known.
     pub fn survey(&mut self, cancel: &Cancel) -> Result<Survey, Diagnostic> {
         let survey = self.survey.take().unwrap_or_else(|| self.hip.survey(cancel));
-        let found = survey.as_ref().is_ok_and(|survey| !survey.gpus.is_empty());
-        if found || (self.place().is_local() && !cancel.is_cancelled()) {
-            self.survey = Some(survey.clone());
-        }
+        self.survey = (survey.is_ok() || !cancel.is_cancelled()).then(|| survey.clone());
         survey
+    }
+
+    /// Gives a remote that showed no GPU another chance. Until then, each launch gets the same
+    /// answer at once, and does not wait for a connection to fail.
+    pub fn try_again(&mut self) {
+        let found = |survey: &Result<Survey, _>| survey.as_ref().is_ok_and(|it| !it.gpus.is_empty());
+        let is_remote = !self.place().is_local();
+        self.survey.take_if(|survey| is_remote && !found(survey));
     }
 
     /// The processor of the first GPU, for a source that names no target.

@@ -102,6 +102,7 @@ impl Pipeline {
         if *self.devices.place() != place {
             self.devices = Devices::new(place);
         }
+        self.devices.try_again();
         let mut local_gpu = || self.devices.local_target(cancel);
         self.builder.run(request, &self.settings, report, &mut local_gpu, cancel);
         if request.stage >= Stage::Prepare && can_launch && report.program.is_some() {

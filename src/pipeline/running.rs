@@ -121,7 +121,7 @@ impl Runner<'_> {
             checked.work.flops = emulator::count_flops(program, dispatch, &options, cancel);
         }
         let options = self.options(id, Entry::default(), prepared);
-        let timing = self.devices.get(id).time(program, dispatch, &options, cancel);
+        let timing = self.devices.get(id).time(dispatch, &options, cancel);
         timing.map_err(|stopped| *checked = launch::verify(prepared, *stopped)).ok()?
     }
 

@@ -53,13 +53,15 @@ pub struct Hip {
     /// The contents that the worker holds, most recently used first.
     sent: Vec<(u64, Arc<Vec<u8>>)>,
     next_id: u64,
+    /// Where the buffers of the last launch are.
+    addresses: Vec<u64>,
     last_timed: Option<(u32, Instant)>,
 }
 
 impl Hip {
     pub fn new(place: Place) -> Self {
         let worker = Worker::new("hip", place.clone());
-        Self { ordinal: 0, place, worker, sent: Vec::new(), next_id: 0, last_timed: None }
+        Self { ordinal: 0, place, worker, sent: Vec::new(), next_id: 0, addresses: Vec::new(), last_timed: None }
     }
 
     pub fn place(&self) -> &Place {
@@ -86,19 +88,17 @@ impl Hip {
         limit: Duration,
         cancel: &Cancel,
     ) -> Outcome {
-        let launched = self.launch_staged(object, dispatch, limit, cancel);
-        launched.map_or_else(|stopped| *stopped, |(outcome, _)| outcome)
+        self.try_launch(object, dispatch, limit, cancel).unwrap_or_else(|stopped| *stopped)
     }
 
-    /// Runs a launch until its times are steady.
+    /// Repeats the last launch, which was of `dispatch`, until its times are steady.
     pub fn measure(
         &mut self,
-        object: &CodeObject,
         dispatch: &Dispatch,
         limit: Duration,
         cancel: &Cancel,
     ) -> Result<Timing, Box<Outcome>> {
-        let (_, addresses) = self.launch_staged(object, dispatch, limit, cancel)?;
+        let addresses = self.addresses.clone();
         let is_warm = |(gpu, at): (u32, Instant)| gpu == self.ordinal && at.elapsed() < STAYS_WARM;
         let mut warm_up = if self.last_timed.is_some_and(is_warm) { REWARM } else { WARM_UP };
         let all_runs = limit.saturating_mul(host::MIN_RUNS as u32 + 1).saturating_add(2 * WARM_UP);
@@ -117,14 +117,13 @@ impl Hip {
         }
     }
 
-    /// Stages, runs and fetches, and also gives the address of each buffer.
-    fn launch_staged(
+    fn try_launch(
         &mut self,
         object: &CodeObject,
         dispatch: &Dispatch,
         limit: Duration,
         cancel: &Cancel,
-    ) -> Result<(Outcome, Vec<u64>), Box<Outcome>> {
+    ) -> Result<Outcome, Box<Outcome>> {
         let Some(metadata) = object.kernel(&dispatch.kernel).and_then(|it| it.metadata.as_ref())
         else {
             let message = format!("HIP cannot launch `{}`, which has no metadata", dispatch.kernel);
@@ -145,7 +144,8 @@ impl Hip {
             self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
         outcome.seconds = seconds.iter().sum();
         outcome.diagnostics.extend(banner);
-        Ok((outcome, addresses))
+        self.addresses = addresses;
+        Ok(outcome)
     }
 
     fn stage(
