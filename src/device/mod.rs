@@ -55,7 +55,12 @@ pub trait Device {
 
     /// Repeats the launch that it has just run. A device whose seconds say nothing of a GPU's gives
     /// no timing.
-    fn time(&mut self, _: &Dispatch, _: &Options, _: &Cancel) -> Result<Option<Timing>, Box<Outcome>> {
+    fn time(
+        &mut self,
+        _: &Dispatch,
+        _: &Options,
+        _: &Cancel,
+    ) -> Result<Option<Timing>, Box<Outcome>> {
         Ok(None)
     }
 }
@@ -160,7 +165,8 @@ impl Devices {
     /// Gives a remote that showed no GPU another chance. Until then, each launch gets the same
     /// answer at once, and does not wait for a connection to fail.
     pub fn try_again(&mut self) {
-        let found = |survey: &Result<Survey, _>| survey.as_ref().is_ok_and(|it| !it.gpus.is_empty());
+        let found =
+            |survey: &Result<Survey, _>| survey.as_ref().is_ok_and(|it| !it.gpus.is_empty());
         let is_remote = !self.place().is_local();
         self.survey.take_if(|survey| is_remote && !found(survey));
     }

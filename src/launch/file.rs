@@ -73,9 +73,10 @@ pub struct Overrides {
     pub workgroup: Option<String>,
 }
 
-/// Where the launch file of a source is by default.
+/// Where the launch file of a source is by default. It ends in `.yml` if only that one exists.
 pub fn path_beside(source: &Path) -> PathBuf {
-    source.with_extension("launch.yaml")
+    let [usual, short] = ["launch.yaml", "launch.yml"].map(|it| source.with_extension(it));
+    if !usual.exists() && short.exists() { short } else { usual }
 }
 
 impl LaunchFile {
@@ -88,7 +89,9 @@ impl LaunchFile {
 
     /// Reads the text of the launch file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let root = Node::parse(text, path.into()).map_err(|error| vec![error])?;
+        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+        let root =
+            Node::parse(&text.replace('\u{a0}', " "), path.into()).map_err(|error| vec![error])?;
         let (mut file, launches) = Self::settings(&root).map_err(|error| vec![error])?;
         let mut errors = Vec::new();
         for (index, node) in launches.iter().enumerate() {
@@ -106,6 +109,9 @@ impl LaunchFile {
 
     fn settings(root: &Node) -> Result<(Self, &[Node]), Diagnostic> {
         let keys = ["target", "include", "define", "silence", "launches"];
+        if root.is_list() {
+            return Err(root.error("the launches must come under a `launches:` key"));
+        }
         let fields = root.fields("the launch file", &keys)?;
         let target = fields.optional("target", |node, key| {
             node.text(key)?.parse::<Target>().map_err(|error| node.error(error.to_string()))

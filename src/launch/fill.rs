@@ -179,6 +179,7 @@ impl<'a> Filler<'a> {
         }
         let pattern: fn(Elements, u64) -> Number = match keyword.as_str() {
             "zero" | "zeros" => return self.repeated(0, of),
+            "one" | "ones" => return self.repeated(element.encode(Number::Int(1)), of),
             "iota" => |_, index| Number::Int(index.into()),
             "random" if element.is_float() => {
                 |of, index| Number::Float(random_unit(of.seed, index))

@@ -16,6 +16,18 @@ use crate::diagnostic::{Diagnostic, Origin, Span, closest, listed};
 const MAX_NODES: usize = 2_000_000;
 const MAX_DEPTH: usize = 32;
 
+/// What HIP, OpenCL and NumPy call our keys.
+const SYNONYMS: [(&str, &str); 8] = [
+    ("block", "workgroup"),
+    ("threads", "workgroup"),
+    ("blocks", "grid"),
+    ("shared", "lds"),
+    ("size", "count"),
+    ("length", "count"),
+    ("atol", "abs"),
+    ("rtol", "rel"),
+];
+
 #[derive(Clone)]
 pub struct Node {
     pub span: Span,
@@ -177,8 +189,12 @@ impl Node {
         let Some((name, key, value)) = names.find(|(name, ..)| !known.contains(name)) else {
             return Ok(Fields { node: self, what, entries });
         };
-        let help = match closest(name, known.iter().copied()) {
+        let ours = SYNONYMS.iter().find(|(theirs, ours)| *theirs == name && known.contains(ours));
+        let help = match ours.map(|&(_, ours)| ours).or(closest(name, known.iter().copied())) {
             _ if name.contains(':') => "put a space after the colon".into(),
+            _ if value.is_null() && name.starts_with(|c: char| c.is_ascii_digit()) => {
+                "a comma ends a value, so write numbers as 1000 or 2.5, and lists in `[...]`".into()
+            }
             Some(near) => format!("did you mean `{near}`?"),
             None if value.is_null() => {
                 "inside `{...}`, a value that holds a comma needs quotes".into()
@@ -228,7 +244,11 @@ fn syntax_error(text: &str, span: Span, problem: &str) -> Diagnostic {
     let bare_expression = ["expect:", "fill:"].iter().filter_map(|key| line.split_once(key));
     let bare_expression = bare_expression.map(|(_, rest)| rest.trim_start());
     let error = mistake(span, format!("this is not valid YAML: {problem}"));
-    if bare_expression
+    if line.starts_with("```") {
+        error.with_help("remove the Markdown fence around the text")
+    } else if line.contains(['“', '”', '‘', '’']) {
+        error.with_help("use straight quotes, not curly ones")
+    } else if bare_expression
         .into_iter()
         .any(|rest| !rest.starts_with(['"', '\'', '[', '{']) && rest.contains(['[', '?']))
     {

@@ -34,12 +34,14 @@ const RESULT: [f32; 6] = [1.0, 3.0, 5.0, 7.0, 9.0, 11.0];
 
 #[test]
 fn a_file_as_people_type_it_gives_the_same_buffers() {
-    let typed = "\u{feff}# mine\r\nlaunches:\r\n- name: small\r\n  grid: 1\r\n  workgroup: 0x100\r\n  args:\r\n\
+    let typed = "\u{feff}# mine\r\nlaunches:\r\n- name: small\r\n  grid:\u{a0}1, 1\r\n  workgroup: 0x100\r\n  args:\r\n\
         \x20 - {name: n, type: uint32_t, value: '6'}\r\n  - {name: a, type: float, value: 2.0f}\r\n\
         \x20 - {name: x, type: F32, values: [[0, 1., 2e0], [3, 4, +5]]}\r\n  - name: y\r\n    type: Float32\r\n\
         \x20   count: n\r\n    fill: 1\r\n    expect: a*x[i]+y[i]\r\n    tolerance: {rel: 1e-6}\r\n";
     assert_eq!(dumped(&saxpy(&launch())), RESULT);
-    assert_eq!(dumped(&saxpy(typed)), RESULT);
+    let project = saxpy(typed);
+    fs::rename(project.path("k.launch.yaml"), project.path("k.launch.yml")).unwrap();
+    assert_eq!(dumped(&project), RESULT);
 }
 
 #[test]

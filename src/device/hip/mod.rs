@@ -61,7 +61,15 @@ pub struct Hip {
 impl Hip {
     pub fn new(place: Place) -> Self {
         let worker = Worker::new("hip", place.clone());
-        Self { ordinal: 0, place, worker, sent: Vec::new(), next_id: 0, addresses: Vec::new(), last_timed: None }
+        Self {
+            ordinal: 0,
+            place,
+            worker,
+            sent: Vec::new(),
+            next_id: 0,
+            addresses: Vec::new(),
+            last_timed: None,
+        }
     }
 
     pub fn place(&self) -> &Place {
