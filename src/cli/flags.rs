@@ -75,6 +75,9 @@ pub struct LaunchFlags {
     /// Emulate without the sanitizer, which is faster
     #[arg(long)]
     no_sanitize: bool,
+    /// Place each buffer across a 4 GiB boundary, where an address that drops its carry faults
+    #[arg(long)]
+    straddle: bool,
     /// How many threads the emulator uses [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
@@ -149,10 +152,18 @@ impl BuildFlags {
 impl LaunchFlags {
     /// `request` with these choices.
     pub fn apply(&self, request: Request) -> Request {
-        let &Self { device, entry, no_sanitize, threads, timeout, .. } = self;
+        let &Self { device, entry, no_sanitize, straddle, threads, timeout, .. } = self;
         let remotes = self.remote.places();
-        let run =
-            RunOptions { device, remotes, entry, no_sanitize, threads, timeout, timed: false };
+        let run = RunOptions {
+            device,
+            remotes,
+            entry,
+            no_sanitize,
+            straddle,
+            threads,
+            timeout,
+            timed: false,
+        };
         Request { only: self.only.clone(), force: self.force, run, ..request }
     }
 }

@@ -147,13 +147,17 @@ impl<'a> Context<'a> {
 
     /// "workgroup 1, wave 0, lanes 36 to 63". A site with no lanes is the wave as a whole.
     pub fn describe(&self, site: Site) -> String {
-        let workgroup = match (self.dispatch.grid, site.workgroup) {
-            ([_, 1, 1], [x, ..]) => x.to_string(),
-            ([.., 1], [x, y, _]) => format!("[{x}, {y}]"),
-            (_, [x, y, z]) => format!("[{x}, {y}, {z}]"),
-        };
-        let wave = format!("workgroup {workgroup}, wave {}", site.wave);
+        let wave = format!("{}, wave {}", self.describe_workgroup(site.workgroup), site.wave);
         if site.lanes == 0 { wave } else { format!("{wave}, {}", describe_lanes(site.lanes)) }
+    }
+
+    /// "workgroup 1" or "workgroup [1, 0]", with as many dimensions as the grid has.
+    pub fn describe_workgroup(&self, id: [u32; 3]) -> String {
+        match (self.dispatch.grid, id) {
+            ([_, 1, 1], [x, ..]) => format!("workgroup {x}"),
+            ([.., 1], [x, y, _]) => format!("workgroup [{x}, {y}]"),
+            (_, [x, y, z]) => format!("workgroup [{x}, {y}, {z}]"),
+        }
     }
 
     /// Puts a finding on the instruction with index `pc`, at a moment of this launch. Padding has no

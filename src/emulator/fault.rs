@@ -227,13 +227,18 @@ pub fn timeout(context: &Context, limit: Duration, done: u64, at: (usize, Site))
 
 /// "lane 5", "lanes 36 to 63", "lanes 0, 2 and 4 to 7", or "20 lanes from lane 1 on".
 pub fn describe_lanes(lanes: u64) -> String {
-    let starts = lanes & !(lanes << 1);
-    let runs = lanes_of(starts).zip(lanes_of(lanes & !(lanes >> 1))).map(|(first, last)| {
+    describe_set("lane", lanes)
+}
+
+/// The same for anything else that a mask numbers.
+pub fn describe_set(noun: &str, members: u64) -> String {
+    let starts = members & !(members << 1);
+    let runs = lanes_of(starts).zip(lanes_of(members & !(members >> 1))).map(|(first, last)| {
         if first == last { first.to_string() } else { format!("{first} to {last}") }
     });
-    match (lanes.count_ones(), starts.count_ones()) {
-        (1, _) => format!("lane {}", lanes.trailing_zeros()),
-        (_, ..=4) => format!("lanes {}", listed(runs)),
-        (count, _) => format!("{count} lanes from lane {} on", lanes.trailing_zeros()),
+    match (members.count_ones(), starts.count_ones()) {
+        (1, _) => format!("{noun} {}", members.trailing_zeros()),
+        (_, ..=4) => format!("{noun}s {}", listed(runs)),
+        (count, _) => format!("{count} {noun}s from {noun} {} on", members.trailing_zeros()),
     }
 }

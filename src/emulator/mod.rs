@@ -23,6 +23,8 @@ mod notation;
 mod observer;
 mod operand;
 mod operation;
+mod probe;
+mod sanitizer;
 mod scalar;
 pub mod stepper;
 #[cfg(test)]
@@ -59,6 +61,11 @@ pub const CODES: &[Code] = &[
     fault::DEADLOCK,
     fault::EMULATOR_TIMEOUT,
     fault::CANNOT_EMULATE,
+    sanitizer::OUT_OF_BOUNDS,
+    sanitizer::UNINITIALISED,
+    sanitizer::LDS_RACE,
+    sanitizer::WORKGROUP_RACE,
+    sanitizer::DIVERGENT_BARRIER,
 ];
 
 /// How to emulate a launch.
@@ -103,6 +110,9 @@ pub fn run(
         Ok(context) => context,
         Err(refusal) => return Outcome::stopped(End::Unsupported, *refusal),
     };
-    let (outcome, ()) = run_grid(&context, options, cancel, progress, || ());
+    let outcome = match options.sanitize {
+        true => sanitizer::run(&context, options, cancel, progress),
+        false => run_grid(&context, options, cancel, progress, || ()).0,
+    };
     context.finish(outcome)
 }

@@ -281,7 +281,7 @@ impl Workgroup {
 
 /// Whether gfx9's VSKIP mode passes over this instruction.
 #[inline(always)]
-fn is_skipped(wave: &Wave, instruction: &Instruction) -> bool {
+pub fn is_skipped(wave: &Wave, instruction: &Instruction) -> bool {
     wave.mode.has(Mode::VSKIP)
         && instruction.processor.generation == Generation::Gfx9
         && !matches!(instruction.unit(), Unit::Scalar | Unit::Control | Unit::ScalarMemory)

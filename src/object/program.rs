@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{CodeObject, Kernel, SourceMap};
+use crate::diagnostic::Span;
 use crate::isa::Instruction;
 
 /// A code object, its instructions, and the way back to their source.
@@ -27,6 +28,20 @@ impl Program {
     /// The index in [`Self::code`] of the instruction that starts at `address`.
     pub fn index_of(&self, address: u64) -> Option<usize> {
         self.code.binary_search_by_key(&address, |located| located.address).ok()
+    }
+
+    /// The line that holds the instruction with this index.
+    pub fn span(&self, index: usize) -> Option<Span> {
+        self.source.span(self.code[index].address)
+    }
+
+    /// "on line 14", or more if that would not find the instruction from where the other is.
+    pub fn place(&self, index: usize, seen_from: usize) -> String {
+        match (self.span(index), self.span(seen_from)) {
+            (Some(span), Some(from)) if span.file == from.file => format!("on line {}", span.line),
+            (Some(span), _) => format!("at {}:{}", span.file.display(), span.line),
+            (None, _) => format!("at {:#x}", self.code[index].address),
+        }
     }
 
     /// The indices of the instructions from a kernel's entry to the next kernel's.

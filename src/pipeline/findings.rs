@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::codes;
-use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest};
+use crate::diagnostic::{Code, Diagnostic, Origin, Related, Span, closest};
 use crate::object::SourceMap;
 
 pub const UNKNOWN_CODE: Code = Code {
@@ -112,32 +112,59 @@ pub fn withdraw_assembly_fix(finding: &mut Diagnostic) {
 /// finding with the emulator's sight of it.
 fn merged(findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let mut kept: Vec<Diagnostic> = Vec::new();
-    let mut by_place: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    let mut repeats = FxHashMap::default();
     for finding in findings {
         let line = finding.span.as_ref().map(|span| (span.file.clone(), span.line));
         let address = finding.address.filter(|_| line.is_none());
-        let others = by_place.entry((finding.code.clone(), line, address)).or_default();
-        let confirms =
-            |old: &Diagnostic| (old.origin, finding.origin) == (Origin::Static, Origin::Emulator);
-        let same = |old: &Diagnostic| confirms(old) || old.message == finding.message;
-        match others.iter().copied().find(|&index| same(&kept[index])) {
-            Some(index) => {
-                let old = &mut kept[index];
-                if !confirms(old) {
-                    old.count = old.count.saturating_add(finding.count);
-                }
-                old.severity = old.severity.min(finding.severity);
-                if old.site.is_none() && finding.site.is_some() {
-                    (old.site, old.launch) = (finding.site, finding.launch);
-                }
-            }
-            None => {
-                others.push(kept.len());
-                kept.push(finding);
-            }
+        let key = (finding.code.clone(), line, address, finding.message.clone());
+        let suspected = (finding.origin == Origin::Emulator)
+            .then(|| kept.iter().position(|old| confirms(&finding, old)))
+            .flatten();
+        let index = suspected.unwrap_or_else(|| *repeats.entry(key).or_insert(kept.len()));
+        let Some(old) = kept.get_mut(index) else {
+            kept.push(finding);
+            continue;
+        };
+        if suspected.is_none() {
+            old.count = old.count.saturating_add(finding.count);
+        }
+        old.severity = old.severity.min(finding.severity);
+        if old.site.is_none() && finding.site.is_some() {
+            let elsewhere = finding.span.filter(|span| Some(span) != old.span.as_ref());
+            old.related.retain(|related| Some(&related.span) != elsewhere.as_ref());
+            old.related.extend(elsewhere.map(|span| Related { span, message: finding.message }));
+            (old.site, old.launch) = (finding.site, finding.launch);
         }
     }
     kept
+}
+
+/// The sanitizer's codes, each with the static codes that name a cause of it.
+const CAUSES: [(&str, &[&str]); 2] = [
+    ("out-of-bounds", &["kernarg-undeclared"]),
+    (
+        "uninitialised",
+        &["unwritten-register", "id-not-enabled", "kernarg-pointer", "fallback-mismatch"],
+    ),
+];
+
+/// Whether the emulator has seen what a static check suspected. The two may blame different ends
+/// of one fault, so it is enough that one's line takes part in the other.
+fn confirms(seen: &Diagnostic, suspected: &Diagnostic) -> bool {
+    let is_cause =
+        |(code, causes): &(&str, &[&str])| seen.code == *code && causes.contains(&&*suspected.code);
+    let is_on = |of: &Diagnostic, at: &Span| {
+        of.span.as_ref().is_some_and(|span| span.line == at.line && span.file == at.file)
+    };
+    let takes_part = |one: &Diagnostic, other: &Diagnostic| {
+        let mut lines = other.span.iter().chain(other.related.iter().map(|it| &it.span));
+        lines.any(|line| is_on(one, line))
+    };
+    suspected.origin == Origin::Static
+        && (seen.code == suspected.code || CAUSES.iter().any(is_cause))
+        && (takes_part(seen, suspected)
+            || takes_part(suspected, seen)
+            || seen.span.is_none() && seen.address == suspected.address)
 }
 
 #[cfg(test)]

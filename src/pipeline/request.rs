@@ -41,6 +41,8 @@ pub struct RunOptions {
     pub remotes: Vec<Place>,
     pub entry: Entries,
     pub no_sanitize: bool,
+    /// Whether the emulator places each buffer across a multiple of 4 GiB.
+    pub straddle: bool,
     /// For the emulator. All cores, if absent.
     pub threads: Option<NonZero<usize>>,
     /// For each launch. Each device has a default.

@@ -211,7 +211,7 @@ impl RunOptions {
             threads: self.threads,
             sanitize: !self.no_sanitize,
             timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
-            ..Options::default()
+            straddle: self.straddle,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They share one executable, which links once.
 
+mod cases;
 mod commands;
 mod differential;
 mod gpu;

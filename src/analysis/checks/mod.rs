@@ -113,7 +113,7 @@ impl<'a> Context<'a> {
 
     /// The line that holds an instruction.
     pub fn span(&self, index: usize) -> Option<Span> {
-        self.program.source.span(self.program.code[index].address)
+        self.program.span(index)
     }
 
     /// Whether an instruction's line holds this text, once and as whole words, for a fix to replace.
@@ -154,11 +154,7 @@ impl<'a> Context<'a> {
     /// Words for where an instruction is, to follow its name in a finding about another: "on line
     /// 17", "at util.inc:4", or "at 0x1a40" where there is no source.
     pub fn place(&self, index: usize, seen_from: usize) -> String {
-        match (self.span(index), self.span(seen_from)) {
-            (Some(span), Some(from)) if span.file == from.file => format!("on line {}", span.line),
-            (Some(span), _) => format!("at {}:{}", span.file.display(), span.line),
-            (None, _) => format!("at {:#x}", self.program.code[index].address),
-        }
+        self.program.place(index, seen_from)
     }
 
     /// A finding about one instruction, with the macro calls that led to it.

@@ -103,8 +103,8 @@ impl Bus<'_> {
             Direction::Update(_) => AccessKind::Atomic,
         };
         let Target { lanes, addresses, .. } = target;
-        let Motion { bytes, register, .. } = *motion;
-        let access = Access { space: Space::Lds, kind, lanes, addresses, bytes, register };
+        let Motion { bytes, register, row, .. } = *motion;
+        let access = Access { space: Space::Lds, kind, lanes, addresses, bytes, register, row };
         if kind == AccessKind::Atomic {
             check_alignment(&access)?;
         }

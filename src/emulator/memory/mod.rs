@@ -36,6 +36,8 @@ pub struct Access<'a> {
     /// The registers that give or take these bytes, a dword each in order. There are none when the
     /// bytes are converted, shuffled between lanes, or on their way to LDS.
     pub register: Option<Register>,
+    /// For a store, the first of the vector rows that hold the bytes as they will lie in memory.
+    pub row: u16,
 }
 
 /// Which memory an access reaches.

@@ -177,7 +177,7 @@ impl Conversion {
             row: required_row(roles.destination.or(roles.data[0]))?,
             channels: data.channels.into(),
             half: data.half,
-            lone_half: Placement::new(source, data.half),
+            lone_half: Placement::new(source.context, data.half),
             typed: is_typed
                 .then(|| Format::decode(generation, code).ok_or(NO_FORMAT))
                 .transpose()?,

@@ -14,6 +14,8 @@ mod scalar;
 mod transpose;
 
 pub use descriptor::scratch_descriptor;
+pub use payload::Placement;
+pub use transpose::Transpose;
 
 use super::code::{Decoded, Operation};
 use super::context::Context;
@@ -22,7 +24,7 @@ use super::memory::Bus;
 use super::operand::{Scalar, row};
 use super::operation::Unsupported;
 use super::wave::Wave;
-use crate::isa::{Action, Instruction, MemoryOp, MemoryOperands, Register, Space, Type};
+use crate::isa::{Action, Instruction, MemoryOp, MemoryOperands, Op, Register, Space, Type};
 
 /// A decoded instruction that reaches memory.
 pub type Transfer = Box<dyn Fn(&mut Wave, &mut Bus) -> Result<(), Stop> + Send + Sync>;
@@ -67,14 +69,16 @@ impl Source<'_> {
     fn scalar_offset(&self) -> Result<Scalar, Unsupported> {
         self.roles.scalar_offset.as_ref().map_or(Ok(Scalar::ZERO), |it| Scalar::of(it, Type::B32))
     }
+}
 
+impl Instruction {
     /// Whether it reads past the caches that would hide another workgroup's store.
-    fn is_coherent_read(&self) -> bool {
-        let modifiers = &self.instruction.modifiers;
-        let bypasses = ["glc", "sc0", "sc1"].iter().any(|flag| modifiers.flag(flag))
-            || modifiers.text("scope").is_some()
-            || matches!(self.op.action, Action::Atomic(..));
-        bypasses && self.roles.destination.is_some() && self.op.space != Space::Lds
+    pub(super) fn is_coherent_read(&self) -> bool {
+        let Op::Memory(op) = self.op else { return false };
+        let bypasses = ["glc", "sc0", "sc1"].iter().any(|flag| self.modifiers.flag(flag))
+            || self.modifiers.text("scope").is_some()
+            || matches!(op.action, Action::Atomic(..));
+        bypasses && !self.writes.is_empty() && op.space != Space::Lds
     }
 }
 

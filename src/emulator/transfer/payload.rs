@@ -2,6 +2,7 @@
 
 use super::transpose::Transpose;
 use super::{Source, required_row};
+use crate::emulator::context::Context;
 use crate::emulator::fault::Stop;
 use crate::emulator::memory::{Bus, Denormals, Direction, Motion, Target, Update, Window};
 use crate::emulator::operation::Unsupported;
@@ -54,8 +55,8 @@ pub struct Placement {
 impl Placement {
     /// With SRAM ECC a register is written whole, so a `d16` load clears the other half. Code that
     /// does not rule ECC out has to allow for that.
-    pub fn new(source: &Source, half: Option<Half>) -> Self {
-        let target = source.context.program.object.target;
+    pub fn new(context: &Context, half: Option<Half>) -> Self {
+        let target = context.program.object.target;
         let clears = target.processor.has_sramecc && target.sramecc != Some(false);
         let (shift, written) = match half {
             None => (0, u32::MAX),
@@ -80,7 +81,8 @@ impl Payload {
             Action::Store(data) => Self::store(data, roles.data[0])?,
             Action::Atomic(function, ty) => Self::atomic(source, function, ty)?,
             Action::Transpose { bytes, element_bits } => {
-                let transpose = Transpose::new(source, bytes.into(), element_bits.into());
+                let transpose =
+                    Transpose::new(source.context, source.op.space, bytes, element_bits);
                 let row = required_row(roles.destination)?;
                 Self::staged(
                     Direction::Load,
@@ -91,7 +93,7 @@ impl Payload {
             }
             _ => return Err(Unsupported::Instruction),
         };
-        Ok(Self { polls: source.is_coherent_read(), ..payload })
+        Ok(Self { polls: source.instruction.is_coherent_read(), ..payload })
     }
 
     /// A motion whose rows are the instruction's own, or temporaries that the caller sees to.
@@ -115,8 +117,11 @@ impl Payload {
     ) -> Result<Self, Unsupported> {
         let (row, bytes, signed) = (required_row(register)?, data.bytes.into(), data.signed);
         if signed || data.half.is_some() {
-            let shaping =
-                Shaping::Extend { row, signed, placement: Placement::new(source, data.half) };
+            let shaping = Shaping::Extend {
+                row,
+                signed,
+                placement: Placement::new(source.context, data.half),
+            };
             return Ok(Self::staged(Direction::Load, bytes, register, shaping));
         }
         Ok(Self::plain(Motion { direction: Direction::Load, bytes, row, register }))

@@ -23,7 +23,8 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
             Some(constant) => (Scalar::ZERO, constant + roles.offset),
             None => (source.scalar_offset()?, roles.offset),
         };
-    let (is_buffer, polls) = (source.op.space == Space::ScalarBuffer, source.is_coherent_read());
+    let (is_buffer, polls) =
+        (source.op.space == Space::ScalarBuffer, source.instruction.is_coherent_read());
     let aligned = !u64::from(motion.bytes.min(4) - 1);
     let unused_bits = if signed { 32 - 8 * motion.bytes } else { 0 };
     Ok(Box::new(move |wave, bus| {

@@ -3,7 +3,7 @@
 //! The ISA guides describe these by the matrices that they load. The lane patterns here are those
 //! of AMD's rocjitsu simulator.
 
-use super::Source;
+use crate::emulator::context::Context;
 use crate::emulator::wave::{FIRST_TEMPORARY, Wave, lanes_of, low_bits};
 use crate::isa::Space;
 
@@ -20,9 +20,10 @@ pub struct Transpose {
 }
 
 impl Transpose {
-    pub fn new(source: &Source, bytes: usize, element_bits: usize) -> Self {
-        let is_global = source.op.space == Space::Global;
-        let is_spread = is_global && source.context.machine.wave_size == 64;
+    pub fn new(context: &Context, space: Space, bytes: u8, element_bits: u8) -> Self {
+        let (bytes, element_bits) = (usize::from(bytes), usize::from(element_bits));
+        let is_global = space == Space::Global;
+        let is_spread = is_global && context.machine.wave_size == 64;
         Self { element_bits, elements: bytes * 8 / element_bits, is_global, is_spread }
     }
 
@@ -42,6 +43,12 @@ impl Transpose {
             6 => half + n / 4 * 8 + upper * 4 + n % 4,
             _ => (lane & !15) + lane % 16 / self.elements + 16 / self.elements * n,
         }
+    }
+
+    /// The lane that loaded one bit of `lane`'s result, and the bit's place in what that lane loaded.
+    pub fn origin_of_bit(self, lane: usize, bit: usize) -> (usize, usize) {
+        let position = lane % self.elements * self.element_bits;
+        (self.origin(lane, bit / self.element_bits), position + bit % self.element_bits)
     }
 
     /// Shuffles what was loaded into the temporary rows, and leaves it from `row` on.

@@ -15,7 +15,8 @@ impl Needs {
         *known = Some(known.map_or(count, |known| known.min(count)));
     }
 
-    fn each(self) -> impl Iterator<Item = (Counter, u32)> {
+    /// Each counter that needs a wait, with its count.
+    pub fn each(self) -> impl Iterator<Item = (Counter, u32)> {
         Counter::ALL.into_iter().zip(self.0).filter_map(|(it, count)| Some((it, count?.into())))
     }
 

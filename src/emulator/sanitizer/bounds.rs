@@ -1,0 +1,172 @@
+//! Accesses outside a buffer, LDS, scratch or the kernarg segment.
+
+use super::facts::Transfer;
+use super::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::emulator::Context;
+use crate::emulator::memory::{Access, AccessKind, RegionKind, Space};
+use crate::emulator::wave::lanes_of;
+
+pub const OUT_OF_BOUNDS: Code = Code {
+    name: "out-of-bounds",
+    summary: "An access is outside its buffer, LDS, scratch or the kernarg segment.",
+    explanation: "Hardware maps whole pages, so a near miss reads or overwrites a neighbour, and \
+        faults only on the day that the buffer ends a page. Past the end of LDS it drops writes and \
+        reads zero. Mask off the lanes with nothing to do before the access, or use a buffer \
+        instruction, whose range check is no fault. A scalar load may run past the kernarg \
+        segment, or if it is aligned to its size past a buffer, as long as nothing uses those bytes.",
+};
+
+/// One of the memories that have bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Area {
+    Region(u16),
+    Lds,
+    Scratch,
+}
+
+/// The bytes of an access that lie outside.
+pub struct Stray {
+    area: Area,
+    kind: AccessKind,
+    bytes: [i64; 2],
+}
+
+pub struct Check<'a> {
+    context: &'a Context<'a>,
+    pub seen: Sightings<Stray>,
+}
+
+impl Area {
+    #[inline(always)]
+    pub fn of(access: &Access) -> Self {
+        match access.space {
+            Space::Global(region) => Self::Region(region.id as u16),
+            Space::Lds => Self::Lds,
+            Space::Scratch => Self::Scratch,
+        }
+    }
+
+    pub fn name<'a>(self, context: &'a Context) -> &'a str {
+        match self {
+            Self::Region(id) => &context.memory.regions()[usize::from(id)].name,
+            Self::Lds => "LDS",
+            Self::Scratch => "scratch",
+        }
+    }
+
+    #[inline(always)]
+    pub fn size_bytes(self, context: &Context) -> i64 {
+        match self {
+            Self::Region(id) => context.memory.regions()[usize::from(id)].bytes as i64,
+            Self::Lds => context.lds_bytes.into(),
+            Self::Scratch => context.scratch_bytes.into(),
+        }
+    }
+}
+
+impl Detail for Stray {
+    type Key = Area;
+
+    fn key(&self) -> Area {
+        self.area
+    }
+
+    fn absorb(&mut self, later: &Self, is_same_moment: bool) {
+        if is_same_moment && (self.bytes[0] < 0) == (later.bytes[0] < 0) {
+            self.bytes = hull(self.bytes, later.bytes);
+        }
+    }
+}
+
+/// Whether an access may run past the end, so long as the extra bytes are never used. Compilers
+/// widen such loads, which cannot cross into another page.
+pub fn may_overrun(access: &Access, transfer: &Transfer) -> bool {
+    let (Space::Global(region), AccessKind::Load) = (access.space, access.kind) else {
+        return false;
+    };
+    let is_widened = || {
+        let offset = access.offset(0) as u64;
+        offset < region.bytes && offset.is_multiple_of(access.bytes.into())
+    };
+    region.kind == RegionKind::Kernarg || transfer.op.space.is_scalar() && is_widened()
+}
+
+impl<'a> Check<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { context, seen: Sightings::default() }
+    }
+
+    /// Gives the lanes that stay inside.
+    #[inline(always)]
+    pub fn check(&mut self, now: &Moment, access: &Access, transfer: &Transfer) -> u64 {
+        let last = Area::of(access).size_bytes(self.context) - i64::from(access.bytes);
+        // A sign bit says that a lane is outside. It is gathered for the whole wave at once.
+        let signs = (0..access.addresses.len())
+            .map(|lane| access.offset(lane))
+            .fold(0, |signs, offset| signs | offset | last.wrapping_sub(offset));
+        if signs >= 0 { access.lanes } else { self.check_lanes(now, access, transfer, last) }
+    }
+
+    fn check_lanes(
+        &mut self,
+        now: &Moment,
+        access: &Access,
+        transfer: &Transfer,
+        last: i64,
+    ) -> u64 {
+        let (area, size) = (Area::of(access), i64::from(access.bytes));
+        let mut inside = access.lanes;
+        for lane in lanes_of(access.lanes).filter(|&it| !(0..=last).contains(&access.offset(it))) {
+            inside &= !(1 << lane);
+            // An LDS address has 32 bits, and one that has wrapped was meant as a small negative.
+            let offset = access.offset(lane);
+            let first = if area == Area::Lds { i64::from(offset as i32) } else { offset };
+            let bytes = match first {
+                ..0 => [first, (first + size - 1).min(-1)],
+                _ if may_overrun(access, transfer) => continue,
+                _ => [first.max(last + size), first + size - 1],
+            };
+            let lanes = if transfer.op.space.is_scalar() { 0 } else { 1 << lane };
+            self.seen.add(now.in_lanes(lanes), Stray { area, kind: access.kind, bytes });
+        }
+        inside
+    }
+}
+
+/// One finding for the loads from each buffer and one for the stores. LDS and scratch are read
+/// where they are written, so they have one each.
+pub fn findings(context: &Context, seen: &Sightings<Stray>) -> Vec<Diagnostic> {
+    let causes = causes(seen.iter(), |it| {
+        let Stray { area, kind, .. } = it.detail;
+        [(area, matches!(area, Area::Region(_)) && kind == AccessKind::Load)]
+    });
+    let findings = causes.iter().map(|cause| {
+        let Stray { area, kind, bytes } = cause.first().detail;
+        let message = describe(context, area, kind, bytes);
+        let finding = cause.finding(context, (Severity::Error, &OUT_OF_BOUNDS), &message, &[]);
+        let help = match area {
+            _ if bytes[0] < 0 => return finding,
+            Area::Lds => {
+                "hardware drops such writes and reads zero, in silence; the size is \
+                 `.amdhsa_group_segment_fixed_size` plus the launch's `lds`"
+            }
+            Area::Scratch => "`.amdhsa_private_segment_fixed_size` sets the size",
+            Area::Region(_) if kind == AccessKind::Load => {
+                "hardware may fault here, even if the value is never used"
+            }
+            Area::Region(_) => "on hardware this overwrites whatever lies next in memory",
+        };
+        finding.with_help(help)
+    });
+    findings.collect()
+}
+
+/// "this reads bytes 400 to 511 of `src`, which has 400".
+pub fn describe(context: &Context, area: Area, kind: AccessKind, bytes: [i64; 2]) -> String {
+    let (name, verb, which) = (area.name(context), kind.verb(), describe_bytes(bytes));
+    match bytes[0] {
+        ..0 => format!("this {verb} {which} of {name}, before its start"),
+        _ => format!("this {verb} {which} of {name}, which has {}", area.size_bytes(context)),
+    }
+}

@@ -1,0 +1,147 @@
+//! What the checks need to know of an instruction, worked out the first time that it runs.
+
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+use crate::emulator::Context;
+use crate::isa::{
+    Action, Branch, ControlOp, Counter, Data, Form, Instruction, MemoryOp, MemoryOperands, Op,
+    Order, Register, Unit, VectorFunction as F,
+};
+
+/// The facts of a program's instructions, which all threads share.
+pub struct Catalogue(Vec<OnceLock<Box<Facts>>>);
+
+/// Single registers, by their [`Register::slots`].
+pub type Slots = SmallVec<[u16; 8]>;
+
+/// One instruction.
+pub struct Facts {
+    /// What it reads, and what it only partly overwrites.
+    pub inputs: Slots,
+    pub outputs: Slots,
+    /// Whether it may read inactive lanes.
+    pub reads_all_lanes: bool,
+    /// Whether it may write inactive lanes.
+    pub writes_all_lanes: bool,
+    pub counters: SmallVec<[Counter; 2]>,
+    pub order: Order,
+    pub role: Role,
+}
+
+/// What an instruction does with its registers.
+pub enum Role {
+    /// Its outputs are a function of its inputs.
+    Computes,
+    Transfer(Transfer),
+    Branches(Branch),
+    /// Its input is the address of code, or the number of a register.
+    Points,
+    /// Each counter that it waits on, and how many operations may stay in flight.
+    Waits(SmallVec<[(Counter, u32); 2]>),
+    /// Its outputs come from the hardware.
+    Other,
+}
+
+/// An instruction that reaches memory.
+pub struct Transfer {
+    pub op: MemoryOp,
+    pub roles: MemoryOperands,
+    /// The registers that make up its addresses, each with the bits that count.
+    pub address: SmallVec<[(u16, u32); 6]>,
+    /// Whether it may be reading a flag that another workgroup sets.
+    pub is_coherent_read: bool,
+}
+
+impl Catalogue {
+    pub fn new(context: &Context) -> Self {
+        Self(context.program.code.iter().map(|_| OnceLock::new()).collect())
+    }
+
+    #[inline(always)]
+    pub fn facts(&self, pc: usize, instruction: &Instruction) -> &Facts {
+        self.0[pc].get_or_init(|| Box::new(Facts::of(instruction)))
+    }
+}
+
+impl Facts {
+    pub fn of(instruction: &Instruction) -> Self {
+        let kept = instruction.writes.first().filter(|_| instruction.partial_write);
+        let writes_all_lanes = match instruction.op {
+            Op::Vector(op) => op.ignores_exec() || instruction.mnemonic.starts_with("v_s_"),
+            _ => !matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds),
+        };
+        Self {
+            inputs: slots(instruction.reads.iter().chain(kept)),
+            outputs: slots(&instruction.writes),
+            reads_all_lanes: writes_all_lanes || instruction.crosses_lanes(),
+            writes_all_lanes,
+            counters: instruction.counters(),
+            order: instruction.order(),
+            role: role(instruction),
+        }
+    }
+}
+
+impl Instruction {
+    /// Whether a lane's result may come from another lane's registers.
+    pub(in crate::emulator) fn crosses_lanes(&self) -> bool {
+        match self.op {
+            Op::Vector(op) => {
+                self.form == Form::Dpp
+                    || op.ignores_exec()
+                    || matches!(op.function, F::Permute16 { .. } | F::Permute64 | F::SwapRows(_))
+            }
+            Op::Memory(op) => matches!(
+                op.action,
+                Action::Permute | Action::BackwardPermute { .. } | Action::Swizzle
+            ),
+            op => matches!(op, Op::Matrix(_)),
+        }
+    }
+}
+
+fn slots<'a>(runs: impl IntoIterator<Item = &'a Register>) -> Slots {
+    let mut slots = Slots::new();
+    for slot in runs.into_iter().flat_map(|run| run.slots()) {
+        if !slots.contains(&(slot as u16)) {
+            slots.push(slot as u16);
+        }
+    }
+    slots
+}
+
+fn role(instruction: &Instruction) -> Role {
+    use ControlOp as C;
+    match (instruction.op, instruction.memory_operands()) {
+        (Op::Control(C::Branch(when)), _) => Role::Branches(when),
+        (Op::Control(C::SetPc | C::SwapPc | C::GprIndexOn | C::GprIndexSet), _) => Role::Points,
+        (Op::Control(C::Wait), _) => Role::Waits(instruction.waits()),
+        (Op::Control(_) | Op::Memory(MemoryOp { action: Action::Cache, .. }), _) => Role::Other,
+        (Op::Memory(op), Some(roles)) if !instruction.crosses_lanes() => {
+            Role::Transfer(Transfer::of(instruction, op, roles))
+        }
+        _ => Role::Computes,
+    }
+}
+
+impl Transfer {
+    fn of(instruction: &Instruction, op: MemoryOp, roles: MemoryOperands) -> Self {
+        // A scalar instruction ignores the last dword of a buffer descriptor.
+        let base = roles.base.map(|run| if op.space.is_scalar() { run.take(3) } else { run });
+        let offset = roles.scalar_offset.as_ref().and_then(|operand| operand.register());
+        let whole = slots([roles.address, base, offset].iter().flatten());
+        let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
+        let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
+        Self { op, roles, address, is_coherent_read: instruction.is_coherent_read() }
+    }
+
+    /// The size and shape of a plain load or store.
+    pub fn data(&self) -> Data {
+        match self.op.action {
+            Action::Load(data) | Action::Store(data) => data,
+            _ => Data::default(),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The sanitizer: an observer that finds the bugs which hardware hides.
+//!
+//! It only looks, so a launch computes the same with it as without. Each check keeps its own state
+//! and its own [`sightings::Sightings`], which are merged in workgroup order and turned into
+//! findings once the launch is over. No check depends on the order in which waves happened to run.
+
+mod barriers;
+mod bounds;
+mod facts;
+mod lds_races;
+mod overlaps;
+mod sightings;
+#[cfg(test)]
+mod tests;
+mod undefined;
+mod waits;
+
+use super::memory::{Access, Space};
+use super::observer::Barrier;
+use super::wave::Wave;
+use super::workgroup::is_skipped;
+use super::{Context, GridObserver, Observer, Options, Progress, Workgroup, run_grid};
+use crate::cancel::Cancel;
+use crate::diagnostic::{Diagnostic, Site};
+use crate::isa::Instruction;
+use crate::launch::{End, Outcome};
+use facts::{Catalogue, Facts, Role};
+use sightings::{Moment, Sightings};
+
+pub use barriers::DIVERGENT_BARRIER;
+pub use bounds::OUT_OF_BOUNDS;
+pub use lds_races::LDS_RACE;
+pub use overlaps::WORKGROUP_RACE;
+pub use undefined::UNINITIALISED;
+
+/// Runs a launch under the sanitizer, and adds what it finds to the outcome.
+pub fn run(
+    context: &Context,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Outcome {
+    let catalogue = Catalogue::new(context);
+    let sanitizer = || Sanitizer::new(context, &catalogue);
+    let (mut outcome, tally) = run_grid(context, options, cancel, progress, sanitizer);
+    if outcome.end != End::Cancelled {
+        let mut findings = tally.findings(context);
+        undefined::explain_fault(&mut outcome.diagnostics, &mut findings);
+        outcome.diagnostics.extend(findings);
+    }
+    outcome
+}
+
+/// Watches one workgroup at a time.
+struct Sanitizer<'a> {
+    context: &'a Context<'a>,
+    catalogue: &'a Catalogue,
+    workgroup: [u32; 3],
+    /// The running instruction, if it reaches memory.
+    transfer: Option<&'a Facts>,
+    bounds: bounds::Check<'a>,
+    waits: waits::Check<'a>,
+    undefined: undefined::Check<'a>,
+    lds_races: lds_races::Check<'a>,
+    overlaps: overlaps::Check<'a>,
+    barriers: barriers::Check,
+}
+
+/// What some workgroups have shown.
+#[derive(Default)]
+struct Tally {
+    bounds: Sightings<bounds::Stray>,
+    waits: Sightings<waits::EarlyUse>,
+    undefined: Sightings<undefined::Use>,
+    lds_races: Sightings<lds_races::Conflict>,
+    overlaps: overlaps::Stores,
+    barriers: Sightings<barriers::Absence>,
+}
+
+impl<'a> Sanitizer<'a> {
+    fn new(context: &'a Context<'a>, catalogue: &'a Catalogue) -> Self {
+        Self {
+            context,
+            catalogue,
+            workgroup: [0; 3],
+            transfer: None,
+            bounds: bounds::Check::new(context),
+            waits: waits::Check::new(context),
+            undefined: undefined::Check::new(context),
+            lds_races: lds_races::Check::new(context),
+            overlaps: overlaps::Check::new(context),
+            barriers: barriers::Check::default(),
+        }
+    }
+
+    /// Just before the instruction that `wave` is running.
+    #[inline(always)]
+    fn now(&self, wave: &Wave) -> Moment {
+        let site = Site { workgroup: self.workgroup, wave: wave.index, lanes: 0, step: wave.steps };
+        Moment { pc: wave.pc, site }
+    }
+
+    #[inline(always)]
+    fn check(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+        let now = self.now(wave);
+        self.waits.before(&now, wave, instruction, facts);
+        self.undefined.before(&now, wave, instruction, facts);
+    }
+
+    #[cold]
+    fn check_indexed(&mut self, wave: &Wave, instruction: &Instruction) {
+        self.undefined.check_index(&self.now(wave));
+        self.check(wave, instruction, &Facts::of(instruction));
+    }
+}
+
+impl Observer for Sanitizer<'_> {
+    fn workgroup_start(&mut self, workgroup: &Workgroup) {
+        (self.workgroup, self.transfer) = (workgroup.id, None);
+        self.waits.start();
+        self.undefined.start();
+        self.lds_races.start();
+        self.overlaps.start(workgroup);
+        self.barriers.start(workgroup);
+    }
+
+    #[inline(always)]
+    fn before(&mut self, wave: &Wave, instruction: &Instruction) {
+        if is_skipped(wave, instruction) {
+            return;
+        }
+        if !self.context.is_as_written(wave.pc, instruction) {
+            return self.check_indexed(wave, instruction);
+        }
+        let facts = self.catalogue.facts(wave.pc, instruction);
+        self.check(wave, instruction, facts);
+        if matches!(facts.role, Role::Transfer(_)) {
+            self.transfer = Some(facts);
+        }
+    }
+
+    fn access(&mut self, wave: &Wave, access: &Access) {
+        let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else { return };
+        let now = self.now(wave);
+        let inside = self.bounds.check(&now, access, transfer);
+        self.waits.access(access);
+        self.undefined.access(&now, access, transfer);
+        let access = &Access { lanes: inside, ..*access };
+        match access.space {
+            _ if inside == 0 => {}
+            Space::Lds => self.lds_races.access(&now, wave, access, transfer, &self.waits),
+            Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
+            Space::Scratch => {}
+        }
+    }
+
+    #[inline(always)]
+    fn after(&mut self, wave: &Wave, _: usize, _: &Instruction) {
+        if let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer.take() {
+            self.waits.after_transfer(wave, transfer);
+            self.undefined.after_transfer(wave, transfer);
+        }
+    }
+
+    fn barrier(&mut self, workgroup: &Workgroup, event: Barrier) {
+        self.lds_races.barrier(workgroup, event, &self.waits);
+        self.barriers.barrier(workgroup, event);
+    }
+}
+
+impl GridObserver for Sanitizer<'_> {
+    type Tally = Tally;
+
+    fn take_tally(&mut self) -> Tally {
+        use std::mem::take;
+        Tally {
+            bounds: take(&mut self.bounds.seen),
+            waits: take(&mut self.waits.seen),
+            undefined: take(&mut self.undefined.seen),
+            lds_races: take(&mut self.lds_races.seen),
+            overlaps: self.overlaps.take(),
+            barriers: take(&mut self.barriers.seen),
+        }
+    }
+
+    fn merge(earlier: &mut Tally, later: Tally) {
+        earlier.bounds.merge(later.bounds);
+        earlier.waits.merge(later.waits);
+        earlier.undefined.merge(later.undefined);
+        earlier.lds_races.merge(later.lds_races);
+        earlier.overlaps.merge(later.overlaps, &mut earlier.undefined);
+        earlier.barriers.merge(later.barriers);
+    }
+}
+
+impl Tally {
+    fn findings(&self, context: &Context) -> Vec<Diagnostic> {
+        // A read that races with its write may have come first, and is no second cause.
+        let racing = lds_races::instructions(&self.lds_races);
+        [
+            bounds::findings(context, &self.bounds),
+            waits::findings(context, &self.waits),
+            undefined::findings(context, &self.undefined, &racing),
+            lds_races::findings(context, &self.lds_races),
+            overlaps::findings(context, &self.overlaps),
+            barriers::findings(context, &self.barriers),
+        ]
+        .concat()
+    }
+}

@@ -1,0 +1,164 @@
+//! Which bits of registers, LDS and scratch hold nothing, and why.
+
+use super::{Origin, Source};
+use crate::emulator::wave::{MAX_LANES, lanes_of};
+use crate::isa::Register;
+
+/// The bits of a dword that are uninitialised. With none, the origin means nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taint {
+    pub bits: u32,
+    pub origin: Origin,
+}
+
+/// One wave's registers, by slot. A scalar register has its taint in lane 0, for all lanes.
+pub struct Registers {
+    /// The lanes that have any taint. Clean code touches nothing else.
+    lanes: [u64; Register::SLOTS],
+    /// Whether a register has its row of taints. Until then, its tainted lanes are untouched.
+    is_detailed: [bool; Register::SLOTS],
+    rows: Vec<Vec<Taint>>,
+}
+
+/// A memory of dwords. Those past the end of the lists are untouched.
+#[derive(Default)]
+pub struct Shadow {
+    bits: Vec<u32>,
+    origins: Vec<Origin>,
+    /// How many dwords from the first are known to be clean.
+    clean: usize,
+}
+
+impl Taint {
+    const UNTOUCHED: Self =
+        Self { bits: u32::MAX, origin: Origin { pc: 0, source: Source::Unread, offset: 0 } };
+
+    /// As an instruction reads it, which becomes its origin if it is the first to.
+    #[inline(always)]
+    pub fn read_as(self, origin: Origin) -> Self {
+        if self.origin.source == Source::Unread { Self { origin, ..self } } else { self }
+    }
+
+    pub fn map(self, f: impl FnOnce(u32) -> u32) -> Self {
+        Self { bits: f(self.bits), ..self }
+    }
+
+    /// Both taints, under the origin of the first that has any bits.
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        Self { bits: self.bits | other.bits, ..if self.bits != 0 { self } else { other } }
+    }
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self { lanes: [u64::MAX; _], is_detailed: [false; _], rows: Vec::new() }
+    }
+}
+
+impl Registers {
+    pub fn reset(&mut self) {
+        self.lanes.fill(u64::MAX);
+        self.is_detailed.fill(false);
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self, slot: usize) -> u64 {
+        self.lanes[slot]
+    }
+
+    /// Gives some lanes of a vector register a value, or the whole of a scalar one.
+    #[inline(always)]
+    pub fn define(&mut self, slot: usize, lanes: u64) {
+        self.lanes[slot] &= if slot < Register::SCALARS { 0 } else { !lanes };
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize, lane: usize) -> Taint {
+        match (self.lanes[slot] >> lane & 1 != 0, self.is_detailed[slot]) {
+            (false, _) => Taint::default(),
+            (true, false) => Taint::UNTOUCHED,
+            (true, true) => self.rows[slot][if slot < Register::SCALARS { 0 } else { lane }],
+        }
+    }
+
+    /// The taint that the instruction with index `pc` reads.
+    #[inline(always)]
+    pub fn read(&self, slot: usize, lane: usize, pc: usize) -> Taint {
+        let source = Source::Register(slot as u16);
+        self.get(slot, lane).read_as(Origin { pc: pc as u32, source, offset: 0 })
+    }
+
+    /// Each lane's tainted bits.
+    pub fn bits(&self, slot: usize) -> [u32; MAX_LANES] {
+        let mut bits = [0; MAX_LANES];
+        let lanes = if slot < Register::SCALARS { 1 } else { self.lanes[slot] };
+        lanes_of(lanes).for_each(|lane| bits[lane] = self.get(slot, lane).bits);
+        bits
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, lane: usize, taint: Taint) {
+        if taint.bits == 0 {
+            return self.define(slot, 1 << lane);
+        }
+        if !self.is_detailed[slot] {
+            self.detail(slot);
+        }
+        let (lane, lanes) =
+            if slot < Register::SCALARS { (0, u64::MAX) } else { (lane, 1 << lane) };
+        self.rows[slot][lane] = taint;
+        self.lanes[slot] |= lanes;
+    }
+
+    fn detail(&mut self, slot: usize) {
+        self.is_detailed[slot] = true;
+        self.rows.resize(Register::SLOTS, Vec::new());
+        self.rows[slot].clear();
+        self.rows[slot]
+            .resize(if slot < Register::SCALARS { 1 } else { MAX_LANES }, Taint::UNTOUCHED);
+    }
+}
+
+impl Shadow {
+    pub fn reset(&mut self) {
+        self.bits.clear();
+        self.origins.clear();
+        self.clean = 0;
+    }
+
+    /// Whether the first `dwords` are all clean.
+    #[inline(always)]
+    pub fn is_clean_up_to(&mut self, dwords: usize) -> bool {
+        while self.clean < dwords && self.bits.get(self.clean) == Some(&0) {
+            self.clean += 1;
+        }
+        self.clean >= dwords
+    }
+
+    #[inline(always)]
+    pub fn bits(&self, index: usize) -> u32 {
+        self.bits.get(index).copied().unwrap_or(u32::MAX)
+    }
+
+    pub fn get(&self, index: usize) -> Taint {
+        Taint {
+            bits: self.bits(index),
+            origin: self.origins.get(index).copied().unwrap_or_default(),
+        }
+    }
+
+    /// Replaces the bits that `mask` covers.
+    #[inline(always)]
+    pub fn put(&mut self, index: usize, mask: u32, taint: Taint) {
+        if index >= self.bits.len() {
+            self.bits.resize((index + 1).next_multiple_of(256), u32::MAX);
+        }
+        self.bits[index] = self.bits[index] & !mask | taint.bits & mask;
+        if taint.bits & mask != 0 {
+            self.origins.resize(self.bits.len(), Origin::default());
+            self.origins[index] = taint.origin;
+            self.clean = self.clean.min(index);
+        }
+    }
+}
