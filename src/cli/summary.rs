@@ -7,6 +7,7 @@ use clap::builder::styling::{AnsiColor, Style};
 
 use crate::diagnostic::{Severity, counted, printable};
 use crate::launch::{Contents, Verdict};
+use crate::object::demangled;
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -42,7 +43,7 @@ fn kernel(KernelReport { kernel, analysis }: &KernelReport) -> String {
     let used = &analysis.resources;
     format!(
         "{} for {}: {}, {}, {} of LDS, {} of scratch, {} per SIMD\n",
-        printable(&kernel.name),
+        printable(&demangled(&kernel.name)),
         kernel.descriptor.processor().name,
         counted(used.vgprs, "VGPR"),
         counted(used.sgprs, "SGPR"),

@@ -28,6 +28,8 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
+
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::isa::Target;
@@ -51,7 +53,7 @@ const BINARY_LIMIT_BYTES: u64 = 4 << 30;
 pub struct Toolchain {
     backends: Backends,
     decoder: Decoder,
-    missing: compile::Missing,
+    missing: FxHashMap<Target, compile::Missing>,
 }
 
 /// What to build.

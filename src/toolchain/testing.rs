@@ -7,12 +7,16 @@ use crate::cancel::Cancel;
 use crate::isa::{Generation, Target};
 use crate::object::Program;
 
-/// Builds a job with the in-process assembler.
-pub fn build_job(job: &Job) -> Built {
+/// Lends the tests' toolchain, which uses the in-process assembler.
+pub fn with_toolchain<T>(work: impl FnOnce(&mut Toolchain) -> T) -> T {
     static TOOLCHAIN: Mutex<Option<Toolchain>> = Mutex::new(None);
     let mut toolchain = TOOLCHAIN.lock().unwrap_or_else(PoisonError::into_inner);
-    let toolchain = toolchain.get_or_insert_with(|| Toolchain::new(Choice::InProcess));
-    toolchain.build(job, &mut || None, &Cancel::default())
+    work(toolchain.get_or_insert_with(|| Toolchain::new(Choice::InProcess)))
+}
+
+/// Builds a job.
+pub fn build_job(job: &Job) -> Built {
+    with_toolchain(|toolchain| toolchain.build(job, &mut || None, &Cancel::default()))
 }
 
 /// Builds `source` as the file `k.s`.

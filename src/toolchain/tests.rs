@@ -146,7 +146,33 @@ fn endless_sources_are_refused() {
     let (_, said) = build_files(&[("main.s", "s_nop 0\n.include \"main.s\"")]);
     assert_eq!(said, ["main.s:2: `main.s` includes itself"]);
     let (_, said) = build_files(&[("main.s", ".rept 1000\n.rept N * 1000\ns_nop 0\n.endr\n.endr")]);
-    assert_eq!(said, ["main.s:2: this repeats its block more than 4194304 times in all"]);
+    assert_eq!(said, ["main.s:2: this expands past the limit of 2000000 statements"]);
+    let tenfold = |n| format!(".macro m{n}\n{}.endm\n", format!("m{}\n", n - 1).repeat(10));
+    let macros = format!(".macro m0\ns_nop 0\n.endm\n{}m9", (1..10).map(tenfold).collect::<String>());
+    for (source, line) in [
+        (macros.as_str(), 112),
+        ("s_nop 0\n.rept 100000\n.rept 100000\ns_nop 0\n.endr\n.endr", 2),
+        (".macro m\n.rept 5000\ns_nop 0\n.endr\n.endm\n.rept 5000\nm\n.endr", 6),
+        ("s_nop 0\n.fill 0x1000000000, 4, 0", 2),
+        (".macro m\nm\n.endm\nm", 2),
+    ] {
+        let (built, said) = build_files(&[("main.s", source)]);
+        let [finding] = &built.diagnostics[..] else { panic!("{said:?}") };
+        assert_eq!((&*finding.code, finding.span.as_ref().unwrap().line), ("build-limit", line));
+    }
+}
+
+#[test]
+fn what_is_never_expanded_is_not_refused() {
+    let endless = ".rept 9000000\ns_nop 0\n.endr";
+    for body in [
+        format!(".if 0\n{endless}\n.endif"),
+        format!(".macro unused\n{endless}\n.endm"),
+        format!(".macro m\n.exitm\n{endless}\n.endm\nm"),
+        format!(".rept 2\n.ifdef absent\n{endless}\n.endif\n.endr"),
+    ] {
+        check_lines(&format!("s_endpgm\n{body}"), &["s_endpgm @1"]);
+    }
 }
 
 #[test]

@@ -16,10 +16,10 @@ use super::codes::{NO_TOOLCHAIN, TARGET};
 use super::input::{Language, is_bitcode};
 use super::messages::{self, UNDEFINED, log};
 use super::process::{self, Limits, Output};
-use super::source::Source;
+use super::source::{Source, strings};
 use super::subprocess::Subprocess;
 use super::{Build, refuse};
-use crate::diagnostic::{Code, Diagnostic, Origin, Span};
+use crate::diagnostic::{Code, Diagnostic, Origin, Span, listed};
 use crate::isa::Target;
 use crate::object::{Program, SourceFile, demangled};
 
@@ -36,6 +36,7 @@ const HEADER_ADVICE: &str = "install HIP's headers (the package `hip-dev`, or `l
     Debian), or set ROCM_PATH to where they are";
 
 /// The parts of ROCm that clang has said it cannot find. A source that uses neither builds anyway.
+/// This is forgotten when it stops a build, so that the next one sees what the user has installed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Missing {
     libraries: bool,
@@ -71,9 +72,9 @@ impl Build<'_> {
         };
         let headers = output.log.lines().filter(|line| line.starts_with('.'));
         let headers = headers.filter_map(|line| line.trim_start_matches('.').strip_prefix(' '));
-        self.built
-            .inputs
-            .extend(headers.map(|path| PathBuf::from(path.strip_prefix("./").unwrap_or(path))));
+        // clang escapes these as it would in a string.
+        let headers = headers.filter_map(|path| strings(&format!("\"{path}\"")).next());
+        self.built.inputs.extend(headers.map(|it| it.strip_prefix("./").unwrap_or(&it).into()));
         self.report_compiler(&output.log);
         let assembly = output.product.ok_or_else(|| self.silent_failure(&output.log))?;
         let relocatable = self.assemble_compiled(&invocation, &assembly)?;
@@ -81,7 +82,7 @@ impl Build<'_> {
         let map = |object: &_| lines::map(object, &files);
         let object = self
             .link_mapped(&relocatable, &Source::default(), &map)
-            .inspect_err(|_| self.blame_libraries())?;
+            .inspect_err(|_| self.blame_libraries(target))?;
         let source = map(&object);
         self.decode(object, source)
     }
@@ -118,7 +119,7 @@ impl Build<'_> {
             let input = text.unwrap_or_default().as_bytes();
             let output = process::run(&mut command, input, Limits::COMPILE, self.cancel);
             let output = output.map_err(|failure| failed("clang", failure))?;
-            let known = self.toolchain.missing;
+            let known = self.missing(invocation.target);
             let missing = Missing {
                 libraries: known.libraries
                     || output.log.contains("cannot find ROCm device library"),
@@ -127,13 +128,17 @@ impl Build<'_> {
             if missing == known {
                 return Ok(output);
             }
-            self.toolchain.missing = missing;
+            self.toolchain.missing.insert(invocation.target, missing);
         }
+    }
+
+    fn missing(&self, target: Target) -> Missing {
+        self.toolchain.missing.get(&target).copied().unwrap_or_default()
     }
 
     fn command(&self, Invocation { clang, language, target }: &Invocation) -> Command {
         let mut command = Command::new(clang);
-        let (missing, settings) = (self.toolchain.missing, Settings::plain(*target));
+        let (missing, settings) = (self.missing(*target), Settings::plain(*target));
         let for_device = [format!("--target={TRIPLE}"), format!("-mcpu={target}")];
         match language {
             Language::OpenCl => command.args(["-x", "cl", "-cl-std=CL2.0"]).args(for_device),
@@ -212,21 +217,36 @@ impl Build<'_> {
             });
             if message.text.starts_with("'hip/") && message.text.ends_with("file not found") {
                 finding = Diagnostic { blocking: true, ..finding.with_help(HEADER_ADVICE) };
+                self.toolchain.missing.clear();
             }
             messages::add(&mut self.built.diagnostics, finding);
         }
     }
 
     /// Without the device libraries, even `get_global_id` and `threadIdx` end as undefined symbols.
-    fn blame_libraries(&mut self) {
-        let findings = self.built.diagnostics.iter_mut().filter(|it| it.code == UNDEFINED.name);
-        for finding in findings {
+    fn blame_libraries(&mut self, target: Target) {
+        let lacks_libraries = self.toolchain.missing.remove(&target).is_some_and(|it| it.libraries);
+        let findings = &mut self.built.diagnostics;
+        let (mut needed, mut first) = (Vec::new(), None);
+        for finding in findings.extract_if(.., |it| it.code == UNDEFINED.name).collect::<Vec<_>>() {
             let symbol = finding.message.split('`').nth(1).unwrap_or_default();
-            finding.message = format!("`{}` is called but not defined", demangled(symbol));
-            finding.fix = None;
-            finding.blocking = self.toolchain.missing.libraries;
-            finding.help = finding.blocking.then(|| LIBRARY_ADVICE.into());
+            let name = format!("`{}`", demangled(symbol));
+            let finding = Diagnostic { fix: None, help: None, count: 1, ..finding };
+            if !lacks_libraries {
+                findings.push(Diagnostic { message: format!("{name} is used but not defined"), ..finding });
+            } else if !needed.contains(&name) {
+                needed.push(name);
+                first.get_or_insert(finding);
+            }
         }
+        findings.extend(first.map(|first| {
+            let message = format!(
+                "clang found no ROCm device libraries for {}, and nothing else defines {}",
+                target.processor.name,
+                listed(needed.iter().take(6))
+            );
+            Diagnostic { message, blocking: true, ..first }.with_help(LIBRARY_ADVICE)
+        }));
     }
 }
 

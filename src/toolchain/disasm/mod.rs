@@ -9,6 +9,8 @@ mod extract;
 mod labels;
 mod listing;
 mod references;
+#[cfg(test)]
+mod tests;
 mod writer;
 mod yaml;
 

@@ -45,7 +45,7 @@ impl References {
                 Some((symbol(program, labels, address, is_written)?, address))
             });
             let Some((target, address)) = target else {
-                references.unresolved.push(getpc.address);
+                references.unresolved.extend((!only_prefetches(window, pair)).then_some(getpc.address));
                 continue;
             };
             let anchor = labels.ensure(pc, Some(&format!(".Lpc{pc:x}")));
@@ -80,15 +80,20 @@ fn symbol(
     Some(name + "@gotpcrel")
 }
 
+/// Whether the program counter in `pair` only feeds prefetches, for which any distance is safe.
+fn only_prefetches(window: &[Located], pair: Register) -> bool {
+    let reads_it = |it: &&Located| (0..4).any(|operand| it.instruction.register(operand) == Some(pair));
+    let first_use = window.iter().find(|it| reads_it(it) || writes(it, pair.nth(0)));
+    first_use.is_some_and(|it| it.instruction.mnemonic.starts_with("s_prefetch_"))
+}
+
+fn writes(located: &Located, register: Register) -> bool {
+    let mut written = located.instruction.writes.iter();
+    written.any(|it| (0..it.count).any(|offset| it.nth(offset) == register))
+}
+
 /// The instructions that add a constant to `pair`, the low half first.
 fn holders(window: &[Located], pair: Register) -> Vec<Holder<'_>> {
-    let writes = |located: &Located, register: Register| {
-        located
-            .instruction
-            .writes
-            .iter()
-            .any(|it| (0..it.count).any(|offset| it.nth(offset) == register))
-    };
     let low = pair.nth(0);
     let Some(index) = window.iter().position(|located| writes(located, low)) else {
         return Vec::new();

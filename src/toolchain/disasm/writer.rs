@@ -12,7 +12,7 @@ use crate::diagnostic::printable;
 use crate::isa::Instruction;
 use crate::object::{Kernel, Located, Program, Relocation, Section, SymbolKind, demangled};
 use crate::toolchain::assembler::TRIPLE;
-use crate::toolchain::source::quoted;
+use crate::toolchain::source::{names_half, quoted};
 
 const S_NOP: u32 = 0xbf80_0000;
 const S_CODE_END: u32 = 0xbf9f_0000;
@@ -109,6 +109,9 @@ impl<'a> Writer<'a> {
     /// The whole source.
     pub fn source(&mut self) -> String {
         let object = &self.program.object;
+        if self.program.code.iter().any(|located| names_half(&located.instruction.text)) {
+            self.line("// For halves of registers, clang needs `-Xclang -target-feature -Xclang +real-true16`.");
+        }
         self.line(&format!(".amdgcn_target \"{TRIPLE}--{}\"", object.target));
         self.line(&format!(".amdhsa_code_object_version {}", object.version));
         let mut sections: Vec<&Section> = own_sections(self.program).collect();

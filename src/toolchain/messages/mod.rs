@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
 use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE};
-use super::source::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL, Role, Source, Statement, words};
+use super::source::{EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, Role, Source, Statement, words};
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
 
@@ -115,6 +115,12 @@ impl Context<'_> {
                 .with_calls(symbols::undefined(self.source, names, name, finding.span), message);
         }
         let code = Mark::split(message.quoted).map_or("", |(code, _)| code.trim());
+        if let Some(stray) = code.chars().find(|c| !c.is_ascii()).filter(|_| !code.contains('"')) {
+            return finding.with_help(match stray {
+                '\u{fffd}' => "this line has a byte that is not UTF-8 outside its comment".into(),
+                _ => format!("U+{:04X} is not ASCII; it may have come with a paste", u32::from(stray)),
+            });
+        }
         let is_unknown = |word: &&str| {
             let is_given = self.defines.iter().any(|(name, _)| name == word);
             !names.contains(word) && !is_given && word.len() > 1 && !word.starts_with('.')
@@ -149,9 +155,17 @@ impl Context<'_> {
         };
         let finding = match &statement.role {
             Role::Refused(finding) => (**finding).clone(),
-            _ if message.text == REPEAT_REFUSAL => {
-                let text = format!("this repeats its block more than {REPEAT_LIMIT} times in all");
+            _ if message.text == EXPANSION_REFUSAL => {
+                let text = match statement.is(&[".fill", ".zero", ".space", ".skip"]) {
+                    true => "this fills more than the limit of a gigabyte".into(),
+                    false => format!("this expands past the limit of {EXPANSION_LIMIT} statements"),
+                };
                 Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
+            }
+            _ if message.text.starts_with("macros cannot be nested") => {
+                let text = format!("`{}` is called more than 20 macros deep", statement.head());
+                Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
+                    .with_help("a macro that calls itself needs an `.if` that stops it")
             }
             _ => obsolete::version_2(statement).or_else(|| descriptor::intruder(statement))?,
         };

@@ -25,6 +25,8 @@ pub const ABSOLUTE: Code = Code {
 };
 
 const LE: LittleEndian = LittleEndian;
+/// `R_AMDGPU_GOTPCREL32_HI` and `R_AMDGPU_REL32_HI`.
+const HIGH_HALVES_OF_DISTANCES: [u32; 2] = [9, 11];
 const REGISTER_NAMES: [&str; 9] =
     ["vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "scc", "null", "off"];
 
@@ -38,6 +40,8 @@ pub fn explain(
     let uses = uses(&linked).unwrap_or_default();
     let map = CodeObject::parse(linked).map(|object| map(&object)).unwrap_or_default();
     let names = defined_names(source);
+    // The low half of an address speaks for both.
+    let uses = uses.into_iter().filter(|it| !HIGH_HALVES_OF_DISTANCES.contains(&it.kind));
     for Relocation { address, kind, symbol, symbol_address, .. } in uses {
         let (name, span) = (symbol.unwrap_or_default(), map.span(address));
         let is_absolute =
@@ -68,7 +72,13 @@ pub fn explain(
 fn uses(linked: &[u8]) -> Option<Vec<Relocation>> {
     let file = ElfFile64::<LittleEndian>::parse(linked).ok()?;
     let symbols = file.elf_symbol_table();
-    let tables = file.elf_section_table().iter().filter_map(|it| it.rela(LE, linked).ok()?);
+    let sections = file.elf_section_table();
+    // Offsets into the debug information would pass for addresses of code.
+    let patches_image = |table: &&elf::SectionHeader64<LittleEndian>| {
+        let patched = sections.section(table.info_link(LE));
+        patched.is_ok_and(|it| it.sh_flags(LE).0 & elf::SHF_ALLOC.0 != 0)
+    };
+    let tables = sections.iter().filter(patches_image).filter_map(|it| it.rela(LE, linked).ok()?);
     let entries = tables.filter(|&(_, link)| link == symbols.section()).flat_map(|(it, _)| it);
     let read = |entry: &elf::Rela64<LittleEndian>| {
         let symbol = symbols.symbols().get(entry.r_sym(LE, false) as usize)?;

@@ -82,6 +82,7 @@ fn targets_and_old_formats() {
         ["--gfx942", "--gfx940", "amdgcn_target", "use gfx942"],
         ["amdhsa--", "amdhsa-unknown-", "amdgcn_target", "read as `amdgcn-amd-amdhsa--gfx942`"],
         ["version 5", "version 3", "version 3", "4, 5 or 6"],
+        ["s_nop 1", "s_nop\u{a0}1", "s_nop\u{a0}", "U+00A0 is not ASCII"],
         ["s_nop 1", "v_dual_mov_b32 v0, v1", "v_dual", "not supported on gfx942"],
         [".text", ".hsa_code_object_version 2,1\n.amdgpu_hsa_kernel k", "2,1", "version 2"],
         [".text", "k.co:\tfile format elf64-amdgpu\nDisassembly of section", "k.co", "disasm"],

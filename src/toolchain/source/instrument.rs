@@ -10,13 +10,12 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustc_hash::FxHashSet;
 
+use super::expansion::{self, Cost, EXPANSION_LIMIT};
 use super::{Role, Source, Statement, quoted};
 use crate::isa::Target;
 
-/// The most times that nested `.rept` blocks may repeat a statement.
-pub const REPEAT_LIMIT: u64 = 1 << 22;
-/// What the assembler says when they would go over.
-pub const REPEAT_REFUSAL: &str = "too many repeats";
+/// What the assembler says on reaching a statement that would expand past the limit.
+pub const EXPANSION_REFUSAL: &str = "expands too far";
 
 /// The columns of a `.loc` that open and close a macro call. A plain statement has column 0.
 pub(super) const CALL: u32 = 1;
@@ -74,6 +73,7 @@ impl Source {
             macros: self.find(&[".macro"]).map(Statement::first_name).collect(),
             target,
             repeat_depth: 0,
+            costs: expansion::costs(&self.statements),
         };
         for (number, file) in (1..).zip(&self.files) {
             let name = quoted(file.path.as_os_str().as_bytes());
@@ -94,10 +94,15 @@ struct Writer<'a> {
     macros: FxHashSet<&'a str>,
     target: Target,
     repeat_depth: usize,
+    /// By statement.
+    costs: Vec<Cost>,
 }
 
 impl Writer<'_> {
     fn statement(&mut self, index: usize, statement: &Statement) {
+        if self.costs[index].statements > EXPANSION_LIMIT {
+            self.stop(index, EXPANSION_REFUSAL);
+        }
         match statement.role {
             Role::Ordinary => self.ordinary(index, statement),
             Role::Descriptor => self.line(index, &statement.code),
@@ -163,8 +168,9 @@ impl Writer<'_> {
         self.repeat_depth += 1;
         let product = format!(".Lwavebench.repeats{}", self.repeat_depth);
         self.line(index, &format!(".set {product}, {outer} * ({count})"));
-        self.line(index, &format!(".if {product} > {REPEAT_LIMIT}"));
-        self.stop(index, REPEAT_REFUSAL);
+        let most = EXPANSION_LIMIT / self.costs[index].block_lines.max(1) as u64;
+        self.line(index, &format!(".if {product} > {most}"));
+        self.stop(index, EXPANSION_REFUSAL);
         self.line(index, ".endif");
     }
 

@@ -3,6 +3,7 @@
 //! Nothing is evaluated here: conditionals and macros are LLVM's. An include is therefore read
 //! wherever it is written, and one that fails becomes an error only if assembly reaches it.
 
+mod expansion;
 mod instrument;
 mod lines;
 mod outline;
@@ -19,7 +20,8 @@ use super::codes::{INCLUDE, SYNTAX, TOO_LARGE};
 use crate::diagnostic::{Code, Diagnostic, Origin, Span};
 use crate::object::SourceFile;
 
-pub use instrument::{Mark, REPEAT_LIMIT, REPEAT_REFUSAL};
+pub use expansion::EXPANSION_LIMIT;
+pub use instrument::{EXPANSION_REFUSAL, Mark};
 pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
 
 /// The most text that a source may hold, with every include written out.
@@ -40,7 +42,7 @@ pub struct Source {
 
 impl Source {
     /// Reads the includes of `main`. They are looked for beside the file that names them, in
-    /// `folders`, beside `main`, and in the working folder.
+    /// `folders`, beside `main`, beside the real file if that one is a link, and in the working folder.
     pub fn load(main: SourceFile, folders: &[PathBuf]) -> Result<Self, Box<Diagnostic>> {
         let open = Vec::from_iter(fs::canonicalize(&main.path));
         let source = Self { files: vec![Arc::new(main)], ..Self::default() };
@@ -183,7 +185,10 @@ impl Loader<'_> {
     fn locate(&mut self, name: &str, from: usize) -> Result<PathBuf, Box<Diagnostic>> {
         let beside = |index: usize| self.source.files[index].path.parent().map(Path::to_path_buf);
         let folders = beside(from).into_iter().chain(self.folders.iter().cloned());
-        for folder in folders.chain(beside(0)).chain([PathBuf::new()]) {
+        let is_link = self.source.files[from].path.is_symlink();
+        let behind_link = self.open.last().filter(|_| is_link).and_then(|it| it.parent());
+        let last_resorts = [beside(0), behind_link.map(Path::to_path_buf), Some(PathBuf::new())];
+        for folder in folders.chain(last_resorts.into_iter().flatten()) {
             let path = folder.join(name);
             self.source.inputs.push(path.clone());
             if path.exists() {

@@ -5,6 +5,7 @@ mod findings;
 mod random;
 mod results;
 mod running;
+mod inputs;
 mod screen;
 
 /// A kernel whose line 3 is wrong.
