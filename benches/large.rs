@@ -17,7 +17,9 @@ const TILES: usize = 5000;
 /// saxpy, made long with what generators write: loads, waits, arithmetic and branches, over
 /// symbolic registers. A launch jumps past it all.
 fn large_source() -> String {
-    let mut body = String::from(".set vTile, 8\n.set vSum, 72\n  s_cmp_lg_u32 s8, 0\n  s_cbranch_scc0 .Ltiles\n  s_endpgm\n.Ltiles:\n");
+    let mut body = String::from(
+        ".set vTile, 8\n.set vSum, 72\n  s_cmp_lg_u32 s8, 0\n  s_cbranch_scc0 .Ltiles\n  s_endpgm\n.Ltiles:\n",
+    );
     for tile in 0..TILES {
         let (a, sum, offset) = (tile % 16 * 4, tile % 47, tile * 16 % 4096);
         let lines = [
@@ -32,10 +34,18 @@ fn large_source() -> String {
             format!("global_store_dword v0, v[vSum+{sum}], s[2:3] offset:{offset}"),
             format!(".Ltile{tile}:"),
         ];
-        lines.iter().for_each(|line| _ = writeln!(body, "  {line:<60} // tile {tile:4} of {TILES}"));
+        lines
+            .iter()
+            .for_each(|line| _ = writeln!(body, "  {line:<60} // tile {tile:4} of {TILES}"));
     }
     let registers = |line: &str| match line.trim_start().split([' ', ':']).next() {
-        Some(".amdhsa_next_free_vgpr" | ".amdhsa_accum_offset" | ".vgpr_count" | ".amdhsa_next_free_sgpr" | ".sgpr_count") => {
+        Some(
+            ".amdhsa_next_free_vgpr"
+            | ".amdhsa_accum_offset"
+            | ".vgpr_count"
+            | ".amdhsa_next_free_sgpr"
+            | ".sgpr_count",
+        ) => {
             let count = if line.contains("sgpr") { 32 } else { 128 };
             let (name, _) = line.split_at(line.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
             format!("{name}{count}\n")
@@ -50,9 +60,12 @@ fn large_source() -> String {
 fn peak_megabytes(process: &str) -> f64 {
     let read = |path: String| fs::read_to_string(path).unwrap_or_default();
     let status = read(format!("/proc/{process}/status"));
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.map(|it| read(format!("{}/children", it.path().display()))).collect();
+    let children: String =
+        threads.map(|it| read(format!("{}/children", it.path().display()))).collect();
     peak.unwrap_or(0.0) * 1.024e-3 + children.split_whitespace().map(peak_megabytes).sum::<f64>()
 }
 
@@ -63,7 +76,8 @@ fn main() {
     clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib"]);
     clang.arg(project.path("k.s")).arg("-o").arg(project.path("k.co"));
     // Each save has new code, so that nothing comes from a cache.
-    let edited = |save: usize| source.replace(".Ltiles:", &format!(".Ltiles:\n  s_mov_b32 s9, {save}"));
+    let edited =
+        |save: usize| source.replace(".Ltiles:", &format!(".Ltiles:\n  s_mov_b32 s9, {save}"));
 
     let mut watch = project.watch(&["k.s"]);
     watch.next_report();
@@ -73,7 +87,10 @@ fn main() {
         saves.push(seconds(|| {
             fs::rename(project.path("next.s"), project.path("k.s")).expect("the folder is ours");
             let report = watch.next_report();
-            assert!(findings(&report).is_empty() && report["launches"][0]["verdict"] == "pass", "{report}");
+            assert!(
+                findings(&report).is_empty() && report["launches"][0]["verdict"] == "pass",
+                "{report}"
+            );
         }));
         clangs.push(seconds_of(&mut clang));
     }
@@ -87,7 +104,10 @@ fn main() {
     workbench.wait_for("✓ pass").send("A");
     let mut peak: f64 = 0.0;
     for save in 0..SAVES {
-        project.save_by_rename("k.s", edited(save).replace(".Ltiles:", &format!(".Ltiles:\n.warning \"save {save}\"")));
+        project.save_by_rename(
+            "k.s",
+            edited(save).replace(".Ltiles:", &format!(".Ltiles:\n.warning \"save {save}\"")),
+        );
         workbench.wait_for(&format!("save {save}"));
         peak = peak.max(peak_megabytes(&workbench.pid().to_string()));
     }

@@ -148,7 +148,8 @@ fn endless_sources_are_refused() {
     let (_, said) = build_files(&[("main.s", ".rept 1000\n.rept N * 1000\ns_nop 0\n.endr\n.endr")]);
     assert_eq!(said, ["main.s:2: this expands past the limit of 2000000 statements"]);
     let tenfold = |n| format!(".macro m{n}\n{}.endm\n", format!("m{}\n", n - 1).repeat(10));
-    let macros = format!(".macro m0\ns_nop 0\n.endm\n{}m9", (1..10).map(tenfold).collect::<String>());
+    let macros =
+        format!(".macro m0\ns_nop 0\n.endm\n{}m9", (1..10).map(tenfold).collect::<String>());
     for (source, line) in [
         (macros.as_str(), 112),
         ("s_nop 0\n.rept 100000\n.rept 100000\ns_nop 0\n.endr\n.endr", 2),

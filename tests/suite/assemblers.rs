@@ -24,12 +24,17 @@ fn every_sample_and_case_builds_alike_and_comgr_reads_both() {
     assert!(sources.len() > 20);
     for source in sources {
         let objects = BOTH.map(|how| {
-            let ran = project.run(&["build", source.to_str().unwrap(), "-o", how, "--assembler", how]);
+            let ran =
+                project.run(&["build", source.to_str().unwrap(), "-o", how, "--assembler", how]);
             assert_eq!(ran.status, 0, "{source:?}: {ran:?}");
             fs::read(project.path(how)).unwrap()
         });
         for name in [".text", ".rodata", ".note"] {
-            assert_eq!(section(&objects[0], name), section(&objects[1], name), "{source:?}: {name}");
+            assert_eq!(
+                section(&objects[0], name),
+                section(&objects[1], name),
+                "{source:?}: {name}"
+            );
         }
         let text = fs::read_to_string(&source).unwrap();
         let declared = text.lines().filter_map(|line| line.trim().strip_prefix(".amdhsa_kernel "));
@@ -46,10 +51,15 @@ fn builds_source_as_people_have_it(how: &str) {
     let (folder, fmac) = ("it's a \"b\" $c é", "v_fmac_f32 v2, s6, v1");
     let untidy = |text: &str| {
         let lines = text.lines().map(|line| [line.as_bytes(), b"\r\n"].concat());
-        [b"\xef\xbb\xbf// caf\xe9\r\n".to_vec()].into_iter().chain(lines).collect::<Vec<_>>().concat()
+        [b"\xef\xbb\xbf// caf\xe9\r\n".to_vec()]
+            .into_iter()
+            .chain(lines)
+            .collect::<Vec<_>>()
+            .concat()
     };
     project.write("clean.s", &clean);
-    project.write(&format!("{folder}/real.s"), untidy(&clean.replace(fmac, ".include \"a b.inc\"")));
+    project
+        .write(&format!("{folder}/real.s"), untidy(&clean.replace(fmac, ".include \"a b.inc\"")));
     project.write(&format!("{folder}/a b.inc"), untidy(&format!("\t{fmac}")));
     symlink(format!("{folder}/real.s"), project.path("-k 'x'.s")).unwrap();
     let code = |name: &str| {
@@ -85,8 +95,7 @@ fn settles_wave_size_and_target(how: &str) {
     let source = fixture("samples/saxpy_gfx1100.s")
         .replace("wavefront_size32 1", "wavefront_size32 0")
         .replace("wavefront_size: 32", "wavefront_size: 64")
-        .replace("s_and_b32 exec_lo, exec_lo, vcc_lo", "s_and_b64 exec, exec, vcc")
-        .replace("vcc_lo", "vcc");
+        .replace("s_cbranch_execz", "v_cmp_eq_u32 vcc, 0, v0\n  s_cbranch_execz");
     let project = Project::with_kernel(&source, &fixture("samples/saxpy_gfx1100.launch.yaml"));
     let report = project.report(&["run", "k.s", "--device", "emu", "--assembler", how]);
     assert_eq!((findings(&report), verdicts(&report)), (vec![], vec!["pass"]));
@@ -132,7 +141,8 @@ fn both_disassemblers_write_the_same_source() {
     for sample in ["mfma_tile", "saxpy_gfx1201"] {
         project.write("k.s", fixture(&format!("samples/{sample}.s")));
         assert_eq!(project.run(&["build", "k.s", "-o", "k.co"]).status, 0);
-        let [library, objdump] = BOTH.map(|how| project.run(&["disasm", "k.co", "--assembler", how]));
+        let [library, objdump] =
+            BOTH.map(|how| project.run(&["disasm", "k.co", "--assembler", how]));
         assert!(library.stdout.contains("s_endpgm") && objdump.stderr.is_empty(), "{objdump:?}");
         assert_eq!(library.stdout, objdump.stdout);
     }

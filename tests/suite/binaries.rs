@@ -45,7 +45,8 @@ fn sample(project: &Project, name: &str) -> Vec<u8> {
 fn bundle(objects: &[&[u8]]) -> Vec<u8> {
     const ID: &[u8] = b"hipv4-amdgcn-amd-amdhsa--gfx000";
     let entries = [&[&[][..]], objects].concat();
-    let mut bytes = [&b"__CLANG_OFFLOAD_BUNDLE__"[..], &(entries.len() as u64).to_le_bytes()].concat();
+    let mut bytes =
+        [&b"__CLANG_OFFLOAD_BUNDLE__"[..], &(entries.len() as u64).to_le_bytes()].concat();
     let mut offset = bytes.len() + entries.len() * (24 + ID.len());
     for entry in &entries {
         bytes.extend([offset, entry.len(), ID.len()].map(|it| (it as u64).to_le_bytes()).concat());
@@ -68,7 +69,8 @@ fn compressed(bundle: &[u8], method: u8) -> Vec<u8> {
 /// The same objects in every kind of wrapping.
 fn wrappings(objects: &[&[u8]]) -> [Vec<u8>; 4] {
     let bundle = bundle(objects);
-    let archive = [b"!<arch>\nCCOB\0\0 is not a bundle here", &objects.concat()[..], b"tail"].concat();
+    let archive =
+        [b"!<arch>\nCCOB\0\0 is not a bundle here", &objects.concat()[..], b"tail"].concat();
     [compressed(&bundle, 0), compressed(&bundle, 1), bundle, archive]
 }
 
@@ -76,12 +78,17 @@ fn wrappings(objects: &[&[u8]]) -> [Vec<u8>; 4] {
 fn a_kernel_is_found_and_run_in_any_wrapping() {
     let project = Project::new();
     let mangled = fixture("samples/saxpy.s").replace("saxpy", "_ZN4blas4axpyIfEEvPT_");
-    let objects = [sample(&project, "store"), built(&project, &mangled), sample(&project, "saxpy_gfx1100")];
+    let objects =
+        [sample(&project, "store"), built(&project, &mangled), sample(&project, "saxpy_gfx1100")];
     let launch = fixture("samples/saxpy.launch.yaml");
-    project.write("k.launch.yaml", launch.replace("    grid", "    kernel: blas::axpy<float>\n    grid"));
+    project.write(
+        "k.launch.yaml",
+        launch.replace("    grid", "    kernel: blas::axpy<float>\n    grid"),
+    );
     for file in wrappings(&objects.each_ref().map(Vec::as_slice)) {
         project.write("k.s", file);
-        let listed = "gfx942   store\ngfx942   blas::axpy<float>  _ZN4blas4axpyIfEEvPT_\ngfx1100  saxpy\n";
+        let listed =
+            "gfx942   store\ngfx942   blas::axpy<float>  _ZN4blas4axpyIfEEvPT_\ngfx1100  saxpy\n";
         assert_eq!(project.run(&["list", "k.s"]).stdout, listed);
         assert_eq!(verdicts(&project.report(&["run", "k.s", "--device", "emu"])), ["pass"]);
     }
@@ -91,7 +98,9 @@ fn a_kernel_is_found_and_run_in_any_wrapping() {
     };
     assert_eq!(chosen(&["--kernel", "sto"]), "\"store\" null");
     assert_eq!(chosen(&["--target", "gfx1100"]), "\"saxpy\" null");
-    assert!(chosen(&["--target", "gfx90a"]).contains("holds code for gfx942 and gfx1100, not gfx90a"));
+    assert!(
+        chosen(&["--target", "gfx90a"]).contains("holds code for gfx942 and gfx1100, not gfx90a")
+    );
     assert!(chosen(&["--kernel", "gemm"]).contains("no kernel's name holds `gemm`"));
 
     assert_eq!(project.run(&["export", "k.s", "-o", "out"]).status, 0);
@@ -100,7 +109,8 @@ fn a_kernel_is_found_and_run_in_any_wrapping() {
     assert!(exported("gfx942/blas-axpy-float/isa.txt").contains("v_fmac_f32_e32 v2, s6, v1"));
     assert!(exported("gfx942/store/metadata.yaml").contains(".symbol: store.kd"));
     assert!(exported("gfx942/store/kernel.s").contains(".amdhsa_kernel store"));
-    let resources: serde_json::Value = serde_json::from_str(&exported("gfx942/store/resources.json")).unwrap();
+    let resources: serde_json::Value =
+        serde_json::from_str(&exported("gfx942/store/resources.json")).unwrap();
     for figure in ["vgprs", "agprs", "sgprs", "lds", "scratch", "occupancy"] {
         assert!(resources[figure].is_number(), "{figure}: {resources}");
     }
@@ -135,7 +145,8 @@ fn a_finding_in_a_binary_names_a_line_of_its_listing() {
 fn what_cannot_be_opened_is_named() {
     let project = Project::new();
     let object = sample(&project, "store");
-    let with = |offset: usize, byte: u8| [&object[..offset], &[byte], &object[offset + 1..]].concat();
+    let with =
+        |offset: usize, byte: u8| [&object[..offset], &[byte], &object[offset + 1..]].concat();
     let halves = wrappings(&[&object]).map(|file| file[..file.len() / 2].to_vec());
     let mut vast = compressed(&bundle(&[&object]), 1);
     vast[12..16].fill(0xff);
@@ -179,11 +190,18 @@ fn damage_never_panics_hangs_or_exhausts_memory() {
     let objects = ["saxpy", "reduce", "saxpy_gfx1201"].map(|name| sample(&project, name));
     let files = [&objects[..], &objects[..], &wrappings(&[&objects[0]])].concat();
     project.write("k.co", &objects[0]);
-    let command = project.command(&["run", "k.co", "--device", "emu", "--threads", "1", "--timeout", "0.05"]);
+    let command =
+        project.command(&["run", "k.co", "--device", "emu", "--threads", "1", "--timeout", "0.05"]);
     let watch = RefCell::new((Watch::of(&mut with_memory_cap(&command)), 0_u32));
     watch.borrow_mut().0.next_report();
 
-    let config = ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Default::default() };
+    let config = ProptestConfig {
+        cases: 150,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Default::default()
+    };
     let outcome = TestRunner::new(config).run(&damaged(files), |file| {
         let (watch, count) = &mut *watch.borrow_mut();
         *count += 1;

@@ -26,9 +26,12 @@ const OPENCL: &str = "kernel void scale(global float *y, float a) {
 fn project(kernel: &str) -> Project {
     let project = Project::new();
     let args = "[{name: y, type: f32, count: 64, expect: '6 * (i % 4 + 1)'}, {name: a, type: f32, value: 3}]";
-    let launch = format!("{{name: one, kernel: {kernel}, grid: [1], workgroup: [64], args: {args}}}");
+    let launch =
+        format!("{{name: one, kernel: {kernel}, grid: [1], workgroup: [64], args: {args}}}");
     project.write("k.launch.yaml", format!("target: gfx942\nlaunches: [{launch}]"));
-    [("k.hip", HIP), ("it's \\x.h", HEADER), ("k.cl", OPENCL)].iter().for_each(|it| project.write(it.0, it.1));
+    [("k.hip", HIP), ("it's \\x.h", HEADER), ("k.cl", OPENCL)]
+        .iter()
+        .for_each(|it| project.write(it.0, it.1));
     project
 }
 
@@ -69,10 +72,16 @@ fn errors_are_on_their_lines_and_missing_libraries_are_named() {
     assert_eq!(findings(&project.report(&["check", "k.cl"])), [("compiler", 3)]);
     passes(&project, &["k.cl", "-D", "TWO=2"]);
 
-    project.write("k.cl", OPENCL.replace("__builtin_amdgcn_workitem_id_x()", "get_local_id(0) + get_group_id(0)"));
+    project.write(
+        "k.cl",
+        OPENCL.replace("__builtin_amdgcn_workitem_id_x()", "get_local_id(0) + get_group_id(0)"),
+    );
     let mut command = project.command(&["check", "k.cl", "--json"]);
     let report = Ran::of(command.env("HIP_DEVICE_LIB_PATH", project.path(""))).report();
-    assert_eq!((findings(&report), &report["status"]), (vec![("undefined-symbol", 2)], &"error".into()));
+    assert_eq!(
+        (findings(&report), &report["status"]),
+        (vec![("undefined-symbol", 2)], &"error".into())
+    );
     assert!(report["diagnostics"][0]["help"].as_str().unwrap().contains("rocm-device-libs"));
 }
 

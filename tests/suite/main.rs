@@ -10,6 +10,7 @@ mod gpu;
 mod launch_files;
 mod pty;
 mod compiled;
+mod pty;
 mod support;
 mod watching;
 mod workbench;

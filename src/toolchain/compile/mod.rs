@@ -233,7 +233,10 @@ impl Build<'_> {
             let name = format!("`{}`", demangled(symbol));
             let finding = Diagnostic { fix: None, help: None, count: 1, ..finding };
             if !lacks_libraries {
-                findings.push(Diagnostic { message: format!("{name} is used but not defined"), ..finding });
+                findings.push(Diagnostic {
+                    message: format!("{name} is used but not defined"),
+                    ..finding
+                });
             } else if !needed.contains(&name) {
                 needed.push(name);
                 first.get_or_insert(finding);

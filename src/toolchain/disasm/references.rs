@@ -45,7 +45,9 @@ impl References {
                 Some((symbol(program, labels, address, is_written)?, address))
             });
             let Some((target, address)) = target else {
-                references.unresolved.extend((!only_prefetches(window, pair)).then_some(getpc.address));
+                references
+                    .unresolved
+                    .extend((!only_prefetches(window, pair)).then_some(getpc.address));
                 continue;
             };
             let anchor = labels.ensure(pc, Some(&format!(".Lpc{pc:x}")));
@@ -82,7 +84,8 @@ fn symbol(
 
 /// Whether the program counter in `pair` only feeds prefetches, for which any distance is safe.
 fn only_prefetches(window: &[Located], pair: Register) -> bool {
-    let reads_it = |it: &&Located| (0..4).any(|operand| it.instruction.register(operand) == Some(pair));
+    let reads_it =
+        |it: &&Located| (0..4).any(|operand| it.instruction.register(operand) == Some(pair));
     let first_use = window.iter().find(|it| reads_it(it) || writes(it, pair.nth(0)));
     first_use.is_some_and(|it| it.instruction.mnemonic.starts_with("s_prefetch_"))
 }

@@ -22,7 +22,8 @@ fn check(source: &str, lines: &[&str]) -> String {
     assert!(said.is_empty(), "{said:?}\n{text}");
     let (before, after) = (program.object, assemble(&text).object);
     for name in [".text", ".rodata", ".note"] {
-        let [before, after] = [&before, &after].map(|it| it.section(name).map(|at| it.contents(at)));
+        let [before, after] =
+            [&before, &after].map(|it| it.section(name).map(|at| it.contents(at)));
         assert_eq!(before, after, "{name} of\n{text}");
     }
     lines.iter().for_each(|line| assert!(text.contains(line), "no `{line}` in\n{text}"));
@@ -31,13 +32,18 @@ fn check(source: &str, lines: &[&str]) -> String {
 
 #[test]
 fn descriptors_of_every_generation_become_directives() {
-    for target in ["gfx900", "gfx908", "gfx90a:xnack-", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"] {
+    for target in
+        ["gfx900", "gfx908", "gfx90a:xnack-", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"]
+    {
         let source = kernel_with(target, "s_endpgm", ".amdhsa_exception_int_div_zero 1", "");
         let text = check(&source, &["\n.amdhsa_kernel k", "  .amdhsa_exception_int_div_zero 1"]);
         assert!(text.contains(target));
     }
     let body = "v_cmp_eq_u32 vcc, 0, v0";
-    check(&kernel_with("gfx1100", body, ".amdhsa_wavefront_size32 0", ""), &["  v_cmp_eq_u32_e32 vcc,"]);
+    check(
+        &kernel_with("gfx1100", body, ".amdhsa_wavefront_size32 0", ""),
+        &["  v_cmp_eq_u32_e32 vcc,"],
+    );
 }
 
 #[test]
@@ -68,7 +74,8 @@ fn distances_follow_the_code_when_it_moves() {
         s_cbranch_scc0 far\ns_nop 7\nfar: s_endpgm\n.rodata\n.p2align 2\ntable: .long 5, 6";
     let text = check(&kernel("gfx942", body), &["s_cbranch_scc0 .L", "@rel32@lo", "@rel32@hi"]);
     let moved = assemble(&text.replace("  s_nop 7\n", "  s_nop 7\n  s_nop 1\n  s_nop 2\n"));
-    let word = |index: usize, word: usize| i64::from(moved.code[index].instruction.words[word] as i32);
+    let word =
+        |index: usize, word: usize| i64::from(moved.code[index].instruction.words[word] as i32);
     let end = moved.code.last().unwrap().address;
     let datum = moved.code[1].address.wrapping_add_signed(word(1, 1));
     assert_eq!(moved.object.bytes_at(datum..datum + 4), Some(&[6, 0, 0, 0][..]));
@@ -78,7 +85,10 @@ fn distances_follow_the_code_when_it_moves() {
 
 #[test]
 fn only_a_distance_that_matters_is_warned_of() {
-    check(&kernel("gfx1250", "s_get_pc_i64 s[4:5]\ns_prefetch_inst s[4:5], 0x1000, m0, 31\ns_endpgm"), &[]);
+    check(
+        &kernel("gfx1250", "s_get_pc_i64 s[4:5]\ns_prefetch_inst s[4:5], 0x1000, m0, 31\ns_endpgm"),
+        &[],
+    );
     let body = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, s2\ns_setpc_b64 s[4:5]";
     let (_, said) = written(&assemble(&kernel("gfx942", body)), None);
     assert_eq!(said, ["could not follow 1 use of the program counter"]);
@@ -87,7 +97,9 @@ fn only_a_distance_that_matters_is_warned_of() {
 #[test]
 fn one_kernel_comes_out_with_what_it_needs() {
     let named = |name: &str, body: &str| {
-        let source = kernel("gfx942", body).replace("k.kd", &format!("{name}.kd")).replace("k,@", &format!("{name},@"));
+        let source = kernel("gfx942", body)
+            .replace("k.kd", &format!("{name}.kd"))
+            .replace("k,@", &format!("{name},@"));
         format!(".text\n.p2align 8\n{name}{}", source[1..].replace(" k\n", &format!(" {name}\n")))
     };
     let call = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, helper@rel32@lo+4\n\
@@ -96,12 +108,20 @@ fn one_kernel_comes_out_with_what_it_needs() {
         named("first", "s_nop 1\n.Lshared: s_endpgm"),
         named("second", "s_nop 2\ns_branch .Lshared"),
         named("third", call),
-        named("fourth", "s_nop 4\ns_endpgm\n.size fourth, 8\n.type helper,@function\nhelper: s_nop 5"),
+        named(
+            "fourth",
+            "s_nop 4\ns_endpgm\n.size fourth, 8\n.type helper,@function\nhelper: s_nop 5",
+        ),
     ];
     let program = assemble(&kernels.concat());
-    for (name, kept) in [("first", &["first"][..]), ("second", &["first", "second"]), ("third", &["third"])] {
+    for (name, kept) in
+        [("first", &["first"][..]), ("second", &["first", "second"]), ("third", &["third"])]
+    {
         let (text, said) = written(&program, Some(name));
-        assert!(said.is_empty() && text.contains("helper:") && !text.contains("s_nop 4"), "{said:?}\n{text}");
+        assert!(
+            said.is_empty() && text.contains("helper:") && !text.contains("s_nop 4"),
+            "{said:?}\n{text}"
+        );
         let object = assemble(&text).object;
         assert_eq!(object.kernels.iter().map(|it| &it.name).collect::<Vec<_>>(), kept);
         assert_eq!(object.metadata.unwrap().kernels.len(), kept.len());

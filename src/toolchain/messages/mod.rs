@@ -118,7 +118,10 @@ impl Context<'_> {
         if let Some(stray) = code.chars().find(|c| !c.is_ascii()).filter(|_| !code.contains('"')) {
             return finding.with_help(match stray {
                 '\u{fffd}' => "this line has a byte that is not UTF-8 outside its comment".into(),
-                _ => format!("U+{:04X} is not ASCII; it may have come with a paste", u32::from(stray)),
+                _ => format!(
+                    "U+{:04X} is not ASCII; it may have come with a paste",
+                    u32::from(stray)
+                ),
             });
         }
         let is_unknown = |word: &&str| {

@@ -46,7 +46,8 @@ pub fn costs(statements: &[Statement]) -> Vec<Cost> {
             continue;
         } else if statement.is(&[".endr", ".endm", ".endmacro", ".endif"]) {
             let Some(Block { opening, statements: body }) = open.pop() else { continue };
-            let (opener, body) = (&statements[opening], if last_exit > Some(opening) { 0 } else { body });
+            let (opener, body) =
+                (&statements[opening], if last_exit > Some(opening) { 0 } else { body });
             if opener.is(&[".macro"]) {
                 let least = macros.entry(opener.first_name()).or_insert(body);
                 *least = body.min(*least);

@@ -31,7 +31,8 @@ fn cursor_text(bench: &Workbench) -> String {
 fn linked(bench: &mut Workbench) -> Vec<String> {
     let screen = bench.screen();
     let rows = screen.lines().filter_map(|line| line.split_once('▌'));
-    rows.map(|(_, row)| row.split_whitespace().skip(2).take(2).collect::<Vec<_>>().join(" ")).collect()
+    rows.map(|(_, row)| row.split_whitespace().skip(2).take(2).collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 #[test]
@@ -49,7 +50,8 @@ fn the_listing_expands_macros_and_links_lines_both_ways() {
 #[test]
 fn a_dump_leads_to_the_source_that_its_locs_name() {
     let body = "\n.file 1 \"add.py\"\n.loc 1 1 0\ns_nop 1\n.loc 1 2 0\ns_nop 2\ns_endpgm";
-    let mut bench = Workbench::open(&[("k.amdgcn", &kernel("gfx942", body)), ("add.py", "load\nstore\n")]);
+    let mut bench =
+        Workbench::open(&[("k.amdgcn", &kernel("gfx942", body)), ("add.py", "load\nstore\n")]);
     assert_eq!(cursor_text(bench.keys("Ag6<enter><tab>u")), "store");
     assert_eq!(linked(bench.keys("k")), ["s_nop 1"]);
 }
@@ -79,8 +81,15 @@ fn a_library_asks_which_kernel() {
 fn a_compiled_source_opens_beside_its_isa() {
     let source = "kernel void k(global int *y, int a) {\n  *y = a * a;\n}\n";
     let mut bench = Workbench::open(&[("k.cl", source)]);
-    assert!(linked(bench.keys("j")).iter().any(|it| it.starts_with("s_mul_i32")), "{}", bench.screen());
+    assert!(
+        linked(bench.keys("j")).iter().any(|it| it.starts_with("s_mul_i32")),
+        "{}",
+        bench.screen()
+    );
     bench.keys("C2<enter>");
-    assert_eq!(bench.app.runs.built.as_ref().unwrap().kernels[0].kernel.descriptor.preload_length(), 3);
+    assert_eq!(
+        bench.app.runs.built.as_ref().unwrap().kernels[0].kernel.descriptor.preload_length(),
+        3
+    );
     bench.keys("E").shows("1 k.s").lacks("Listing");
 }

@@ -2,10 +2,10 @@
 
 mod editing;
 mod findings;
+mod inputs;
 mod random;
 mod results;
 mod running;
-mod inputs;
 mod screen;
 
 /// A kernel whose line 3 is wrong.
