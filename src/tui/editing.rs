@@ -44,11 +44,13 @@ fn buffer(app: &mut App) -> &mut Buffer {
 }
 
 fn can_start(app: &App) -> bool {
-    !app.source.editing && app.documents.current.unreadable.is_none()
+    !app.source.editing
 }
 
 fn start(app: &mut App) {
-    app.source.editing = true;
+    // An empty edit says why, if the file takes none.
+    app.edit(|_| {});
+    app.source.editing = app.documents.current.unreadable.is_none();
 }
 
 fn stop(app: &mut App) {

@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use ratatui::text;
+
 use super::app::App;
 use super::command::Command;
 use super::editor::file_name;
@@ -12,7 +14,7 @@ use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::listing;
 use super::runs::open_kernel;
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::isa::Target;
 use crate::object::demangled;
 use crate::pipeline::Report;
@@ -27,6 +29,7 @@ pub const FEATURE: Feature = Feature {
         Command::new("preload", "C", "Have the compiler preload each kernel's first arguments", ask_for_preload).when(is_compiled).hint("preload"),
         Command::new("compiler-options", "", "Pass options to the compiler", ask_for_options).when(is_compiled),
     ],
+    gutter: address,
     ..Feature::NONE
 };
 
@@ -101,6 +104,14 @@ fn shortened(name: &str) -> String {
         0 => name.into(),
         cut => format!("{head}…{}", &tail[cut..]),
     }
+}
+
+/// The address of a line of a binary's listing, whose own comment is seldom in sight.
+fn address(app: &App, span: &Span) -> Option<text::Span<'static>> {
+    let source = &app.runs.built.as_ref()?.program.as_ref()?.source;
+    let stretches = Some(&source.stretches).filter(|_| source.is_listing)?;
+    let stretch = &stretches[stretches.binary_search_by(|it| it.span.cmp(span)).ok()?];
+    Some(app.theme.span("ui.muted", format!(" {:05x}", stretch.addresses.start)))
 }
 
 fn kernels_in(report: &Report) -> usize {

@@ -1,15 +1,14 @@
 //! Tests that drive the real binary. They share one executable, which links once.
 
-mod cases;
 mod assemblers;
 mod binaries;
+mod cases;
 mod comgr;
 mod commands;
+mod compiled;
 mod differential;
 mod gpu;
 mod launch_files;
-mod pty;
-mod compiled;
 mod pty;
 mod support;
 mod watching;

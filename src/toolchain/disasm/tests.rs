@@ -55,9 +55,9 @@ fn a_descriptor_that_no_directives_give_stays_as_words() {
 
 #[test]
 fn words_that_do_not_survive_stay_words() {
-    // The first is `s_mov_b32 s0, 1` with a needless literal, and the second is no instruction.
-    let source = kernel("gfx942", ".long 0xbe8000ff, 1\n.long 0xffffffff\ns_endpgm");
-    check(&source, &[".long 0xbe8000ff, 0x00000001 // s_mov_b32 s0, 1", ".long 0xffffffff"]);
+    // The first clears a bit of an operand that the instruction lacks. The second is no instruction.
+    let source = kernel("gfx942", ".long 0xd3b10000, 0x18020902\n.long 0xffffffff\ns_endpgm");
+    check(&source, &[".long 0xd3b10000, 0x18020902 // v_pk_mul_f32 v[0:1]", ".long 0xffffffff"]);
 }
 
 #[test]

@@ -116,13 +116,11 @@ impl Context<'_> {
         }
         let code = Mark::split(message.quoted).map_or("", |(code, _)| code.trim());
         if let Some(stray) = code.chars().find(|c| !c.is_ascii()).filter(|_| !code.contains('"')) {
-            return finding.with_help(match stray {
+            let message = match stray {
                 '\u{fffd}' => "this line has a byte that is not UTF-8 outside its comment".into(),
-                _ => format!(
-                    "U+{:04X} is not ASCII; it may have come with a paste",
-                    u32::from(stray)
-                ),
-            });
+                _ => format!("U+{:04X} is not ASCII; it may have come with a paste", stray as u32),
+            };
+            return Diagnostic { message, ..finding };
         }
         let is_unknown = |word: &&str| {
             let is_given = self.defines.iter().any(|(name, _)| name == word);

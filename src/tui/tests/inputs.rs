@@ -61,7 +61,12 @@ fn a_binary_shows_its_listing_and_one_key_copies_it() {
     let object = object_of("saxpy");
     let mut bench = with_binary("k.co", &object);
     let before = bench.file("k.s");
-    bench.shows("✓ pass").shows("s_branch .L").keys("ix").shows("cannot be edited").keys("<esc>");
+    bench
+        .shows("✓ pass")
+        .shows("s_branch .L")
+        .shows(" 2 01500 ")
+        .keys("i")
+        .shows("cannot be edited");
     bench.keys("E").shows("1 k-2.s").shows("✓ pass").shows("builds to the same code");
     assert!(bench.file("k-2.s").contains(".amdhsa_kernel saxpy"));
     assert_eq!((bench.file("k.s"), fs::read(bench.path("k.co")).unwrap()), (before, object));
