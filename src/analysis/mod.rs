@@ -60,10 +60,13 @@ fn analyse_with(
     check: checks::Check,
 ) -> Analysis {
     let cfg = Cfg::of(program, kernel);
-    let liveness = Liveness::of(program, &cfg);
-    let pressure = Pressure::of(program, kernel, &cfg, &liveness);
-    let resources = Resources::of(program, kernel, &cfg, &pressure);
-    let kernargs = Kernargs::of(program, kernel, &cfg);
+    let registers = || {
+        let liveness = Liveness::of(program, &cfg);
+        let pressure = Pressure::of(program, kernel, &cfg, &liveness);
+        (Resources::of(program, kernel, &cfg, &pressure), liveness, pressure)
+    };
+    let ((resources, liveness, pressure), kernargs) =
+        rayon::join(registers, || Kernargs::of(program, kernel, &cfg));
     let context = checks::Context {
         program,
         kernel,

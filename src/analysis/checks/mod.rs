@@ -68,8 +68,11 @@ impl<T> std::ops::Index<usize> for Table<T> {
 
 pub type Check = fn(&Context, &mut Findings);
 
-/// Each check, with the kinds of finding that it raises.
-const CHECKS: &[(Check, &[Code])] = &[
+/// Checks, each with the kinds of finding that it raises.
+type Checks = &'static [(Check, &'static [Code])];
+
+/// The checks of what a kernel declares and is given.
+const CHECKS: Checks = &[
     (allocation::check, allocation::CODES),
     (arguments::check, arguments::CODES),
     (ending::check, ending::CODES),
@@ -79,11 +82,15 @@ const CHECKS: &[(Check, &[Code])] = &[
     (segments::check, segments::CODES),
     (symbols::check, symbols::CODES),
     (wave_size::check, wave_size::CODES),
+    (unwritten::check, unwritten::CODES),
+];
+
+/// The checks that follow [`Paths`]. They run beside the others, and do not see their findings.
+const PATH_CHECKS: Checks = &[
     (waits::check, waits::CODES),
     (wait_states::check, wait_states::CODES),
     (rdna::check, rdna::CODES),
     (replay::check, replay::CODES),
-    (unwritten::check, unwritten::CODES),
     (carry::check, carry::CODES),
     (truncated::check, truncated::CODES),
     // Last, as it says whether the others ran out of steps.
@@ -92,12 +99,20 @@ const CHECKS: &[(Check, &[Code])] = &[
 
 /// Every kind of finding that a static check raises.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    CHECKS.iter().flat_map(|(_, codes)| *codes)
+    CHECKS.iter().chain(PATH_CHECKS).flat_map(|(_, codes)| *codes)
 }
 
 /// Runs every check.
 pub fn all(cx: &Context, findings: &mut Findings) {
-    CHECKS.iter().for_each(|(check, _)| check(cx, findings));
+    let &Context { program, kernel, options, cfg, liveness, kernargs, resources, .. } = cx;
+    let run = |checks: Checks, findings: &mut Findings| {
+        let paths = Paths::new(program, cfg);
+        let cx = Context { program, kernel, options, cfg, liveness, kernargs, resources, paths };
+        checks.iter().for_each(|(check, _)| check(&cx, findings));
+    };
+    let mut along_paths = Findings::default();
+    rayon::join(|| run(CHECKS, findings), || run(PATH_CHECKS, &mut along_paths));
+    along_paths.iter().for_each(|finding| findings.push(finding.clone()));
 }
 
 impl<'a> Context<'a> {
