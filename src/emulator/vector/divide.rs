@@ -21,10 +21,12 @@ pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
         |direction: i32| float::ldexp(value, direction * shift::<T>(), Rounding::NearestEven);
     let only =
         |chosen: T, direction| (if value == chosen { times(direction) } else { value }, true);
-    let tiny_quotient = is_tiny(numerator.into() / denominator.into());
+    let gap = numerator.exponent() - denominator.exponent();
+    let tiny_quotient = is_tiny(numerator.into() / denominator.into()) || gap <= 1 - T::ONE.exponent();
     if numerator == T::ZERO || denominator == T::ZERO {
-        (T::nearest(f64::NAN), false)
-    } else if numerator.exponent() - denominator.exponent() >= huge_gap {
+        // The guides clear the flag here. tinygrad's tests, made on RDNA 3 hardware, have it set.
+        (T::nearest(f64::NAN), true)
+    } else if gap >= huge_gap {
         only(denominator, 1)
     } else if denominator.exponent() == 0 {
         (times(1), false)
@@ -43,7 +45,7 @@ pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
 /// `v_div_fmas`. The guides give one fixed factor, but it has to undo [`scale`] in both directions:
 /// the estimate `c` is large if it was scaled down, and small if it was scaled up.
 pub fn fmas<T: Float>(a: T, b: T, c: T, scaled: bool) -> T {
-    let direction = if c.abs() >= T::ONE { 1 } else { -1 };
+    let direction = if c.exponent() > T::ONE.exponent() { 1 } else { -1 };
     if scaled { float::scaled_fma(a, b, c, direction * shift::<T>()) } else { a.mul_add(b, c) }
 }
 

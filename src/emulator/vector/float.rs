@@ -131,17 +131,34 @@ pub fn two_sum<F: Float>(a: F, b: F) -> (F, F) {
     (sum, (a - (sum - from_b)) + (b - from_b))
 }
 
-/// A number with the sign of `a * b + c - result` (Boldo and Muller). It is zero for an f64 error
-/// below the smallest denormal.
+/// A finite value as `mantissa * 2^exponent`.
+fn parts(value: f64) -> (i128, i32) {
+    let (fraction, exponent) = libm::frexp(value);
+    (((fraction * (1u64 << 53) as f64) as i64).into(), exponent - 53)
+}
+
+/// The sign of `a * b + c - result`. It is worked out in integers, because the error may be too
+/// small for any float, and the product too large.
 fn fma_error<F: Float>(a: F, b: F, c: F, result: F) -> f64 {
     let [a, b, c, result]: [f64; 4] = [a, b, c, result].map(Into::into);
-    if result.is_infinite() && [a, b, c].iter().all(|source| source.is_finite()) {
-        return -result;
+    if [a, b, c].iter().any(|source| !source.is_finite()) {
+        return 0.0;
+    } else if result.is_infinite() {
+        return -result.signum();
     }
-    let product = a * b;
-    let (low, lowest) = two_sum(c, a.mul_add(b, -product));
-    let (high, middle) = two_sum(product, low);
-    (high - result) + middle + lowest
+    let [a, b, c, result] = [a, b, c, -result].map(parts);
+    let (product, exponent) = (a.0 * b.0, a.1 + b.1);
+    let mut terms = [(product >> 53, exponent + 53), (product & ((1 << 53) - 1), exponent), c, result];
+    terms.sort_by_key(|&(_, exponent)| -exponent);
+    let (mut sum, mut scale) = (0i128, terms[0].1);
+    for (mantissa, exponent) in terms {
+        // Sixty bits outweigh all the terms that remain.
+        if sum.abs() >> (60 - (scale - exponent)).max(0) != 0 {
+            break;
+        }
+        (sum, scale) = (sum.unbounded_shl((scale - exponent) as u32) + mantissa, exponent);
+    }
+    sum.signum() as f64
 }
 
 /// `a * b + c`, rounded once.
@@ -174,7 +191,7 @@ pub fn scaled_fma<F: Float>(a: F, b: F, c: F, exponent: i32) -> F {
     let lost = unscaled.into() - libm::scalbn(scaled.into(), -exponent);
     let tie = libm::scalbn(F::ZERO.next_up().into(), -exponent - 1);
     // The first rounding made a tie of what was none, and the second then went the wrong way.
-    let wrong = lost.abs() == tie && fma_error(a, b, c, unscaled) * lost.signum() > 0.0;
+    let wrong = exponent < 0 && lost.abs() == tie && fma_error(a, b, c, unscaled) * lost.signum() > 0.0;
     stepped(scaled, if wrong { lost.signum() as i32 } else { 0 })
 }
 

@@ -202,6 +202,7 @@ fn float_modes() {
         v_mul_f32 v0, v1, v1 ; v1=1e30 mode=0xf3 => v0=0x7f7fffff
         v_mul_f32 v0, v1, v1 ; v1=1e-30 mode=0xf1 => v0=1
         v_fma_f64 v[0:1], v[2:3], v[2:3], -1.0 ; v[2:3]=1e-40 mode=0xf4 => v[0:1]=0xbfef_ffff_ffff_ffff
+        v_mul_f64 v[0:1], v[2:3], v[2:3] ; v[2:3]=1e-200 mode=0xf4 => v[0:1]=1
         v_add_f16 v0, 1.0, v1 ; v1=1 mode=0xf4 => v0=0x3c01
         v_cvt_f32_u32 v0, -1 ; mode=0xf3 => v0=0x4f7fffff
         v_cvt_f32_f64 v0, v[2:3] ; v[2:3]=0.1 mode=0xf2 => v0=0x3dcccccc
@@ -251,6 +252,9 @@ fn float_functions() {
         v_cos_f32 v0, v1 ; v1=0.25 v1[1]=7.5 => v0[0]=0 v0[1]=-1.0
         v_rcp_f64 v[0:1], 0x40100000 ; => v[0:1]=0.25
         v_trig_preop_f64 v[0:1], 1.0, 0 ; => v[0:1]=0x3fe4_5f30_6dc9_c882
+        v_div_fmas_f64 v[0:1], v[2:3], 1.0, 2.0 ; v[2:3]=1e-30 vcc=1 => v[0:1][0]=0x4800_0000_0000_0000 v[0:1][1]=2.0
+        v_div_fmas_f32 v0, 0, 0, 1.0 ; vcc=-1 => v0=0x1f800000
+        v_div_scale_f32 v0, vcc, v1, v2, v1 ; v1=0x00800000 v2=1.0 v1[1]=3.0 exec=3 => v0[0]=0x20800000 v0[1]=3.0 vcc=1
         v_div_fixup_f32 v0, 1.0, v1, v2 ; v1=-0.0 v2=3.0 v2[1]=0.0 => v0[0]=-inf v0[1]=0xffc00000
         v_cubeid_f32 v0, 1.0, -4.0, 2.0 ; => v0=3.0
         v_cubetc_f32 v0, 1.0, -4.0, 2.0 ; => v0=-2.0
