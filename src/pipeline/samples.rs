@@ -34,6 +34,7 @@ pub const SAMPLES: &[Sample] = &[
     sample!("mfma_tile", "a 16x16 matrix product on CDNA's matrix cores"),
     sample!("saxpy_gfx1100", "saxpy on RDNA 3"),
     sample!("saxpy_gfx1201", "saxpy on RDNA 4"),
+    sample!("wmma_tile", "a 16x16 matrix product with RDNA 3's WMMA"),
 ];
 
 impl Sample {
