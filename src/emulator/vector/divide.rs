@@ -22,7 +22,8 @@ pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
     let only =
         |chosen: T, direction| (if value == chosen { times(direction) } else { value }, true);
     let gap = numerator.exponent() - denominator.exponent();
-    let tiny_quotient = is_tiny(numerator.into() / denominator.into()) || gap <= 1 - T::ONE.exponent();
+    let tiny_quotient =
+        is_tiny(numerator.into() / denominator.into()) || gap <= 1 - T::ONE.exponent();
     if numerator == T::ZERO || denominator == T::ZERO {
         // The guides clear the flag here. tinygrad's tests, made on RDNA 3 hardware, have it set.
         (T::nearest(f64::NAN), true)

@@ -148,7 +148,8 @@ fn fma_error<F: Float>(a: F, b: F, c: F, result: F) -> f64 {
     }
     let [a, b, c, result] = [a, b, c, -result].map(parts);
     let (product, exponent) = (a.0 * b.0, a.1 + b.1);
-    let mut terms = [(product >> 53, exponent + 53), (product & ((1 << 53) - 1), exponent), c, result];
+    let mut terms =
+        [(product >> 53, exponent + 53), (product & ((1 << 53) - 1), exponent), c, result];
     terms.sort_by_key(|&(_, exponent)| -exponent);
     let (mut sum, mut scale) = (0i128, terms[0].1);
     for (mantissa, exponent) in terms {
@@ -191,7 +192,8 @@ pub fn scaled_fma<F: Float>(a: F, b: F, c: F, exponent: i32) -> F {
     let lost = unscaled.into() - libm::scalbn(scaled.into(), -exponent);
     let tie = libm::scalbn(F::ZERO.next_up().into(), -exponent - 1);
     // The first rounding made a tie of what was none, and the second then went the wrong way.
-    let wrong = exponent < 0 && lost.abs() == tie && fma_error(a, b, c, unscaled) * lost.signum() > 0.0;
+    let wrong =
+        exponent < 0 && lost.abs() == tie && fma_error(a, b, c, unscaled) * lost.signum() > 0.0;
     stepped(scaled, if wrong { lost.signum() as i32 } else { 0 })
 }
 

@@ -1,9 +1,10 @@
 //! The differential tester: seeded random C, compiled by clang for the GPU and for the host.
 //!
 //! The emulator must give the host's bits, and neither the static checks nor the sanitizer may
-//! have anything to say. docs/adding-an-instruction.md tells how to run more than the quick slice.
+//! have anything to say. docs/vector-instructions.md tells how to run more than the quick slice.
 
 mod expression;
+mod oracles;
 mod program;
 mod values;
 
@@ -15,12 +16,16 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::support::{BINARY, Project, Ran, verdicts};
-use program::{ARGUMENTS, Programs};
+use program::Programs;
 use values::Random;
 
 const CLANG: &str = "clang-22";
 /// Signed overflow wraps, and each float operation rounds by itself.
 const SEMANTICS: &str = "-w -fwrapv -fno-strict-aliasing -ffp-contract=off -fno-math-errno";
+
+/// The scalar arguments of every kernel, as prelude.h declares them.
+const ARGUMENTS: [(&str, &str); 4] =
+    [("u32", "2654435769"), ("f32", "-1.375"), ("i64", "-81985529216486895"), ("i16", "-12345")];
 
 /// What went wrong, a line for each.
 type Problems = Vec<String>;
@@ -56,13 +61,13 @@ impl Case {
     /// A project with this many random kernels in `programs.c`, compiled to `k.s`.
     pub fn compiled(self, count: usize) -> Project {
         let project = Project::new();
-        self.compile(&Programs::generate(self.seed, count), &project).unwrap();
+        self.compile(&Programs::generate(self.seed, count).source, &project).unwrap();
         project
     }
 
-    fn compile(self, programs: &Programs, project: &Project) -> Result<(), Problems> {
+    fn compile(self, source: &str, project: &Project) -> Result<(), Problems> {
         project.write("prelude.h", include_str!("prelude.h"));
-        project.write("programs.c", &programs.source);
+        project.write("programs.c", source);
         self.clang(project, &format!("{} -S programs.c -o k.s", self.gpu_flags()))
     }
 
@@ -99,10 +104,14 @@ impl Case {
 
     /// Runs the programs on the host and on the emulator.
     fn compare(self, programs: &Programs, project: &Project) -> Result<(), Problems> {
-        self.compile(programs, project)?;
+        self.compile(&programs.source, project)?;
         project.write("input.bin", &programs.input);
         project.write("host.c", include_str!("host.c"));
-        self.clang(project, "-fexcess-precision=16 host.c -o host -lm")?;
+        let arguments = ARGUMENTS.map(|(_, value)| value).join(",");
+        self.clang(
+            project,
+            &format!("-DARGUMENTS={arguments} -fexcess-precision=16 host.c -o host -lm"),
+        )?;
         succeed(&mut project.program(project.path("host")))?;
         project.write("k.launch.yaml", launch_file(programs.count));
         all_pass(project, programs.count)

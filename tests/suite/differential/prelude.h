@@ -59,8 +59,10 @@ typedef struct {
 #define atomic(operation, scope, place, ...) \
   __scoped_atomic_fetch_##operation(&place, __VA_ARGS__, __ATOMIC_RELAXED, __MEMORY_SCOPE_##scope)
 
-// Which NaN an operation gives is the machine's choice, so no program may see a NaN's bits.
+// Which NaN an operation gives is the machine's choice, so no program may see a NaN's bits. Nor
+// may it have a signaling one, which compilers do not always quiet before a minimum or maximum.
 #define bits(U, ...) ({ __auto_type x = __VA_ARGS__; x != x ? (U)-1 : as(U, x); })
+#define quiet(T, ...) ({ T x = __VA_ARGS__; x != x ? (T)__builtin_nan("") : x; })
 #define number(T, ...) ({ T x = __VA_ARGS__; x != x ? (T)0 : x; })
 #define within(low, high, ...) \
   ({ __auto_type x = __VA_ARGS__; typedef typeof(x) F; (x > (F)low) & (x < (F)high) ? x : (F)0; })
@@ -69,7 +71,7 @@ typedef struct {
 // A function may take `in` as a flat pointer, and then defines SPACE as nothing.
 #define SPACE GLOBAL
 #define input(T, table, index) ((const SPACE T *)in->table)[index]
-#define output(T, slot, item) (*(GLOBAL T *)&out[slot * ITEMS + item])
+#define output(T, slot, item) (*(GLOBAL T *)&out[(slot) * ITEMS + (item)])
 
 INLINE i32 low24(i32 a) { return a << 8 >> 8; }
 INLINE u32 low24(u32 a) { return a & 0xffffff; }

@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+use super::ARGUMENTS;
 use super::values::{Random, Ty};
 
 /// A C file of kernels named `p0`, `p1` and so on, which includes prelude.h.
@@ -14,10 +15,6 @@ pub struct Programs {
     pub input: Vec<u8>,
     pub count: usize,
 }
-
-/// The scalar arguments of every kernel, as prelude.h declares them.
-pub const ARGUMENTS: [(&str, &str); 4] =
-    [("u32", "2654435769"), ("f32", "-1.375"), ("i64", "-81985529216486895"), ("i16", "-12345")];
 
 /// How many outermost statements a kernel has.
 const STATEMENTS: u32 = 10;
@@ -74,11 +71,7 @@ impl Programs {
         generator.line(&table, named("u64"));
         let kernels: String =
             (0..count).map(|index| generator.program(&format!("p{index}"))).collect();
-        let arguments = ARGUMENTS.map(|(_, value)| value).join(", ");
-        let source = format!(
-            "{}\n#define PROGRAMS {kernels}\n#define ARGUMENTS {arguments}\n",
-            generator.text
-        );
+        let source = format!("{}\n#define PROGRAMS {kernels}\n", generator.text);
         Self { source, input, count }
     }
 }

@@ -57,7 +57,7 @@ impl Random {
     }
 
     /// The bits of one element.
-    fn element(&mut self, ty: Ty) -> u64 {
+    pub fn element(&mut self, ty: Ty) -> u64 {
         let any = self.next();
         let near_zero = self.next() % 3;
         if !ty.is_float() {
@@ -79,7 +79,8 @@ impl Random {
         // Short mantissas make exact results, ties, zeros and infinities.
         let dropped = if self.one_in(2) { 0 } else { mantissa_bits - self.below(5) };
         let mantissa = (any & ((1 << mantissa_bits) - 1)) >> dropped << dropped;
-        (any >> 63 << (ty.bits - 1)) | exponent << mantissa_bits | mantissa
+        let quiet = u64::from(exponent == top && mantissa != 0) << (mantissa_bits - 1);
+        (any >> 63 << (ty.bits - 1)) | exponent << mantissa_bits | quiet | mantissa
     }
 
     /// A constant in C. The hardware's inline constants come up often.
