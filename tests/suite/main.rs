@@ -3,6 +3,7 @@
 mod assemblers;
 mod binaries;
 mod cases;
+mod checks;
 mod comgr;
 mod commands;
 mod compiled;

@@ -40,13 +40,15 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         if !low_halves.contains(low) {
             continue;
         }
+        let mut completed = false;
         let hits = cx.paths.follow(add, Sum { carry, lost_at: None }, |sum, index| {
             if address_of(index) == Some(low) {
                 return Verdict::Found;
             }
-            sum.pass(low, cx.instruction(index), index)
+            sum.pass(low, cx.instruction(index), index, &mut completed)
         });
-        let Some(hit) = hits.first() else { continue };
+        // Compilers skip the high half, and then the access, by two branches that go together.
+        let Some(hit) = hits.iter().find(|hit| hit.certain || !completed) else { continue };
         let pair = Register { count: 2, ..low };
         let message = format!(
             "the carry out of {low} never reaches {}, and the {} {} uses {pair} as an address",
@@ -68,12 +70,20 @@ pub fn check(cx: &Context, findings: &mut Findings) {
 }
 
 impl Sum {
-    /// Stops once the carry has been taken, or either half has been computed anew.
-    fn pass(&mut self, low: Register, instruction: &Instruction, index: usize) -> Verdict {
+    /// Stops once the carry has been taken, or either half has been computed anew. It sets
+    /// `completed` if the high half was seen to.
+    fn pass(
+        &mut self,
+        low: Register,
+        instruction: &Instruction,
+        index: usize,
+        completed: &mut bool,
+    ) -> Verdict {
         let touches = |list: &[Register], run| list.iter().any(|it| it.overlaps(run));
         let high = Register { index: low.index + 1, ..low };
         let carried = self.carry.is_some_and(|carry| touches(&instruction.reads, carry));
         let recomputed = touches(&instruction.writes, high) && !keeps_a_high_half(instruction);
+        *completed |= carried || recomputed;
         if carried || recomputed || touches(&instruction.writes, low) {
             return Verdict::Stop;
         }
@@ -152,6 +162,20 @@ mod tests {
             v_ashrrev_i32 v3, 31, v2
             v_lshlrev_b64 v[2:3], 2, v[2:3]
             global_load_dword v1, v[2:3], off",
+        );
+    }
+
+    #[test]
+    fn a_high_half_that_is_skipped_with_the_access() {
+        check(
+            "
+            v_add_u32 v2, s4, v0
+            s_cbranch_execz skip
+            v_mov_b32 v3, 0
+            skip: s_mov_b64 exec, s[6:7]
+            s_cbranch_execz end
+            global_store_dword v[2:3], v0, off
+            end: s_endpgm",
         );
     }
 

@@ -35,7 +35,8 @@ pub fn assembly(target: &str, options: &[&str], kernels: &[Vec<&str>]) -> Vec<St
     let output =
         run(target, &[options, &["-x", "mir", "-amdgpu-enable-delay-alu=0"]].concat(), &input);
     let is_code = |line: &&str| {
-        line.starts_with(".LBB") || line.starts_with('\t') && !line[1..].starts_with(['.', ';'])
+        line.starts_with(".LBB")
+            || line.starts_with('\t') && line[1..].starts_with(char::is_lowercase)
     };
     let code: Vec<_> = output.lines().filter(is_code).collect();
     let kernels = code.split_inclusive(|line| line.contains("s_endpgm")).take(kernels.len());

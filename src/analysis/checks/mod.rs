@@ -66,6 +66,12 @@ impl<T> std::ops::Index<usize> for Table<T> {
     }
 }
 
+impl<T> std::ops::IndexMut<usize> for Table<T> {
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.rows[index - self.first]
+    }
+}
+
 pub type Check = fn(&Context, &mut Findings);
 
 /// Checks, each with the kinds of finding that it raises.
@@ -156,12 +162,15 @@ impl<'a> Context<'a> {
     }
 
     /// Works something out once for each reachable instruction.
-    pub fn table<T: Clone + Default>(&self, mut of: impl FnMut(&Instruction) -> T) -> Table<T> {
+    pub fn table<T: Clone + Default>(
+        &self,
+        mut of: impl FnMut(usize, &Instruction) -> T,
+    ) -> Table<T> {
         let first = self.cfg.blocks.first().map_or(0, |block| block.instructions.start);
         let mut rows = Vec::new();
         for index in self.cfg.instructions() {
             rows.resize(index - first, T::default());
-            rows.push(of(self.instruction(index)));
+            rows.push(of(index, self.instruction(index)));
         }
         Table { first, rows }
     }

@@ -47,7 +47,8 @@ enum Role {
 type Origins = BTreeMap<Register, (usize, Register)>;
 
 pub fn check(cx: &Context, findings: &mut Findings) {
-    if !cx.names_registers_plainly() {
+    // Behind a jump that is not followed there may be any write, and any way back.
+    if !cx.names_registers_plainly() || cx.cfg.blocks.iter().any(|it| it.exit == Exit::Indirect) {
         return;
     }
     let (flow, mut at_entry) = (Valued(cx), entry_registers(cx.kernel));
@@ -258,6 +259,11 @@ mod tests {
             //^ warning unwritten-register: reads s9,
             ds_write_b32 v0, v4",
         );
+    }
+
+    #[test]
+    fn a_jump_that_is_not_followed_may_lead_to_the_write() {
+        check("s_cbranch_execz use\ns_setpc_b64 s[0:1]\nuse: v_add_f32 v1, v9, v0");
     }
 
     #[test]

@@ -1,22 +1,15 @@
 //! Which hits of a search are sure to happen, if each edge of the graph is taken in some run.
 //!
 //! That needs one edge such that every way to it has come from the start of the search in the same
-//! state, and every way on from it ends in a hit.
+//! state, and every way on from it ends in a hit. The edges of a computed jump do not count, as they
+//! are only the places that it might lead to.
 
-use std::hash::Hash;
-
-use super::{Hit, Node};
-use crate::analysis::Cfg;
+use super::{Hit, Node, predecessors, spread};
+use crate::analysis::cfg::{Cfg, Exit};
 
 /// The hits among `nodes`, of which the first is the start.
-pub fn hits<State: Copy + Eq + Hash>(cfg: &Cfg, nodes: &[Node<State>]) -> Vec<Hit<State>> {
-    if nodes.iter().all(|node| node.hit.is_none()) {
-        return Vec::new();
-    }
-    let mut predecessors = vec![Vec::new(); nodes.len()];
-    for (id, node) in nodes.iter().enumerate() {
-        node.successors.iter().for_each(|&next| predecessors[next].push(id));
-    }
+pub fn hits<State: Copy>(cfg: &Cfg, nodes: &[Node<State>]) -> Vec<Hit<State>> {
+    let predecessors = predecessors(nodes);
     let successors = |id: usize| nodes[id].successors.as_slice();
     let has_other_way_in = |id: usize| {
         let block = nodes[id].block;
@@ -24,27 +17,16 @@ pub fn hits<State: Copy + Eq + Hash>(cfg: &Cfg, nodes: &[Node<State>]) -> Vec<Hi
         let covered = cfg.blocks[block].predecessors.iter().all(|&from| came_from(from));
         id > 0 && (!covered || cfg.entries().any(|entry| entry == block))
     };
-    let mixed = spread(nodes.len(), has_other_way_in, successors);
+    let is_computed = |id: usize| {
+        let block = &cfg.blocks[nodes[id].block];
+        block.exit == Exit::Jump && block.successors.len() > 1 && nodes[id].hit.is_none()
+    };
+    let mixed = spread(nodes.len(), |id| has_other_way_in(id) || is_computed(id), successors);
     let ends_well = |id: usize| nodes[id].hit.is_none() && successors(id).is_empty();
-    let may_escape = spread(nodes.len(), ends_well, |id| &predecessors[id]);
+    let may_escape =
+        spread(nodes.len(), |id| ends_well(id) || is_computed(id), |id| &predecessors[id]);
     let decisive = |id: usize| !may_escape[id] && predecessors[id].iter().any(|&it| !mixed[it]);
     let certain = spread(nodes.len(), decisive, successors);
     let found = nodes.iter().zip(certain).filter_map(|(node, certain)| Some((node.hit?, certain)));
     found.map(|((index, state), certain)| Hit { index, state, certain }).collect()
-}
-
-/// Marks the seeds, and whatever can be reached from one.
-fn spread<'a>(
-    count: usize,
-    is_seed: impl Fn(usize) -> bool,
-    neighbours: impl Fn(usize) -> &'a [usize],
-) -> Vec<bool> {
-    let mut marked = vec![false; count];
-    let mut pending: Vec<_> = (0..count).filter(|&id| is_seed(id)).collect();
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut marked[id], true) {
-            pending.extend(neighbours(id));
-        }
-    }
-    marked
 }

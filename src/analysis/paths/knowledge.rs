@@ -1,9 +1,11 @@
 //! What the branches taken so far say about those to come.
 //!
-//! It sees a flag that is set and tested, a condition code that is branched on twice, and a scalar
-//! comparison that is made again, in either sense, on registers that have not changed.
+//! It sees a flag that is set and tested, a condition code that is branched on twice, a comparison
+//! of two registers that is made again, a count that is compared with several constants, and a
+//! jump back to an address that `s_getpc_b64` took.
 
-use crate::analysis::cfg::Block;
+use super::numbers::{Numbers, Values};
+use crate::analysis::cfg::{Block, Exit};
 use crate::analysis::constants::{Constants, immediate, is_indexed_write};
 use crate::analysis::dataflow::Flow;
 use crate::isa::{
@@ -12,9 +14,12 @@ use crate::isa::{
 use crate::object::Program;
 
 /// What holds at one point of a path.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Knowledge {
+    /// Paths that differ in this are about to jump back to different places.
+    pub last_get_pc: Option<usize>,
     constants: Constants,
+    numbers: Numbers,
     /// The outcomes that each question may still have, sorted by question.
     answers: Vec<(Question, Outcomes)>,
     /// The question that SCC answers, with the outcomes for which it is set.
@@ -48,6 +53,9 @@ impl Knowledge {
     /// Runs one instruction.
     pub fn step(&mut self, program: &Program, index: usize) {
         let instruction = &*program.code[index].instruction;
+        if instruction.writes.iter().all(|it| it.is_vector()) {
+            return;
+        }
         let writes_any = match instruction.op {
             Op::Scalar(op) => is_indexed_write(op),
             op => op == Op::Control(ControlOp::SwapPc),
@@ -55,19 +63,56 @@ impl Knowledge {
         if writes_any {
             return *self = Self::default();
         }
-        self.constants.step(instruction);
         if instruction.writes.contains(&Register::SCC) {
-            self.scc = Question::asked_by(instruction);
+            self.scc = Question::asked_by(instruction, &self.constants);
         }
+        let copy = self.copy_made_by(instruction);
+        self.constants.step(instruction);
         for &written in instruction.writes.iter().filter(|it| !it.is_vector()) {
             self.answers.retain(|answer| !answer.0.mentions(written));
             self.scc = self.scc.filter(|scc| !scc.0.mentions(written));
+            match copy {
+                Some((source, by)) if written != Register::SCC => {
+                    self.numbers.copy(written, source, by);
+                }
+                _ => self.numbers.forget(written),
+            }
+        }
+        if instruction.op == Op::Control(ControlOp::GetPc) {
+            let next = (program.code[index].address as u32).wrapping_add(4);
+            self.constants.set(instruction.writes[0].nth(0), next);
+            self.last_get_pc = Some(index);
+        }
+    }
+
+    /// The register of unknown value and the constant whose sum an instruction writes.
+    fn copy_made_by(&self, instruction: &Instruction) -> Option<(Register, u32)> {
+        let Op::Scalar(op) = instruction.op else { return None };
+        if op.ty.bits() != 32 || op.ty.is_float() {
+            return None;
+        }
+        let first = usize::from(!op.reads_destination());
+        let constant = |index| self.constants.operand(instruction, first + index);
+        let unknown =
+            |index| instruction.register(first + index).filter(|_| constant(index).is_none());
+        match op.function {
+            F::Move => Some((unknown(0)?, 0)),
+            F::Add => unknown(0).zip(constant(1)).or(unknown(1).zip(constant(0))),
+            F::Sub => Some((unknown(0)?, constant(1)?.wrapping_neg())),
+            _ => None,
         }
     }
 
     /// Learns from taking an edge, and says whether it can be taken at all.
     pub fn take(&mut self, program: &Program, from: &Block, to: &Block) -> bool {
         let instruction = &program.code[from.last()].instruction;
+        if to.rank <= from.rank {
+            self.numbers.go_round();
+        }
+        if from.exit == Exit::Jump {
+            let target = program.code[to.instructions.start].address as u32;
+            return self.constants.operand(instruction, 0).is_none_or(|it| it == target);
+        }
         let Op::Control(ControlOp::Branch(branch)) = instruction.op else { return true };
         if from.successors.len() < 2 {
             return true;
@@ -95,6 +140,17 @@ impl Knowledge {
 
     /// Keeps only these outcomes of a question, and says whether any is left.
     fn narrow(&mut self, question: Question, outcomes: Outcomes) -> bool {
+        if let ([Term::Register(register), Term::Number(value)], false) =
+            (question.terms, question.masked)
+            && register.count == 1
+        {
+            if outcomes & (EQUAL | UNEQUAL) == EQUAL {
+                self.constants.set(register, value);
+            }
+            let edges = [value, value.wrapping_add(1), 1 << 31];
+            let values = Values::passing(edges, |it| outcome(it, value) & outcomes != 0);
+            return self.numbers.narrow(register, &values);
+        }
         let place = self.answers.binary_search_by_key(&question, |answer| answer.0);
         let place = place.unwrap_or_else(|place| {
             let above_zero = question.terms[1] == Term::Number(0);
@@ -103,26 +159,41 @@ impl Knowledge {
             place
         });
         self.answers[place].1 &= outcomes;
-        let left = self.answers[place].1;
-        if let ([Term::Register(register), Term::Number(value)], false) =
-            (question.terms, question.masked)
-            && left == EQUAL
-            && register.count == 1
-        {
-            self.constants.set(register, value);
-        }
-        left != 0
+        self.answers[place].1 != 0
+    }
+
+    /// Keeps what holds on another path too, and says whether anything was lost.
+    pub fn join(&mut self, other: &Self) -> bool {
+        let before = (self.answers.len(), self.scc);
+        self.answers.retain(|answer| other.answers.contains(answer));
+        self.scc = self.scc.filter(|_| self.scc == other.scc);
+        self.constants.join(&other.constants)
+            | self.numbers.join(&other.numbers)
+            | (before != (self.answers.len(), self.scc))
+    }
+}
+
+/// How one dword compares with another.
+fn outcome(a: u32, b: u32) -> Outcomes {
+    let among = |holds, set: Outcomes| if holds { set } else { UNEQUAL & !set };
+    if a == b {
+        EQUAL
+    } else {
+        among((a as i32) < b as i32, SIGNED_LESS) & among(a < b, UNSIGNED_LESS)
     }
 }
 
 impl Question {
     /// The question that an instruction puts in SCC, with the outcomes that set it.
-    fn asked_by(instruction: &Instruction) -> Option<(Self, Outcomes)> {
+    fn asked_by(instruction: &Instruction, constants: &Constants) -> Option<(Self, Outcomes)> {
         let (Op::Scalar(op), Unit::Scalar) = (instruction.op, instruction.unit()) else {
             return None;
         };
         let term = |index| match instruction.register(index) {
-            Some(register) => Some(Term::Register(register)),
+            Some(register) => {
+                let value = constants.get(register).filter(|_| register.count == 1);
+                Some(value.map_or(Term::Register(register), Term::Number))
+            }
             None => immediate(instruction, index).map(Term::Number),
         };
         match op.function {
@@ -161,14 +232,12 @@ impl Flow for Reasoning<'_> {
     }
 
     fn join(&self, known: &mut Knowledge, other: &Knowledge) -> bool {
-        let before = (known.answers.len(), known.scc);
-        known.answers.retain(|answer| other.answers.contains(answer));
-        known.scc = known.scc.filter(|_| known.scc == other.scc);
-        known.constants.join(&other.constants) || before != (known.answers.len(), known.scc)
+        known.join(other)
     }
 
     fn along(&self, known: &Knowledge, from: &Block, to: &Block) -> Option<Knowledge> {
-        let mut narrowed = (from.successors.len() == 2).then(|| known.clone())?;
+        let says_more = from.successors.len() == 2 || to.rank <= from.rank;
+        let mut narrowed = says_more.then(|| known.clone())?;
         narrowed.take(self.0, from, to);
         Some(narrowed)
     }

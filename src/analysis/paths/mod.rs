@@ -1,11 +1,13 @@
 //! Follows every path from one instruction until something has happened, and says how sure that is.
 //!
 //! Paths are never merged, so a count along one is exact, and a function returns to its own caller.
-//! Whatever is found is looked for again with the branch conditions in mind, and dropped if every
-//! path to it contradicts itself. All searches of one kernel share a budget of steps.
+//! The paths to whatever is found are then walked with the branch conditions in mind, and it is
+//! dropped if each contradicts itself. All searches of one kernel share a budget of steps.
 
 mod certainty;
+mod feasibility;
 mod knowledge;
+mod numbers;
 
 use std::cell::{Cell, OnceCell};
 use std::hash::Hash;
@@ -27,7 +29,7 @@ pub struct Paths<'a> {
     known: OnceCell<Solution<Knowledge>>,
     steps_left: Cell<usize>,
     /// Kept apart, so that failing to drop a finding never keeps another from being found.
-    reasoning_steps_left: Cell<usize>,
+    reasoned_edges_left: Cell<usize>,
     gave_up: Cell<bool>,
 }
 
@@ -65,7 +67,6 @@ struct Arrival<State> {
     state: State,
     /// The instructions that the calls in progress return to.
     returns: SmallVec<[usize; 2]>,
-    known: Option<Knowledge>,
 }
 
 /// Published kernels take under 50 steps for each instruction.
@@ -74,7 +75,7 @@ const STEPS_FOR_ANY_KERNEL: usize = 5_000_000;
 /// Entering a block costs about as much as this many instructions.
 const STEPS_PER_BLOCK: usize = 8;
 const MOST_NODES: usize = 200_000;
-const MOST_REASONED_NODES: usize = 2_000;
+const MOST_REASONED_EDGES: usize = 200_000;
 /// Deeper calls forget their outermost callers, and then return to any.
 const MOST_CALLS: usize = 4;
 
@@ -86,7 +87,7 @@ impl<'a> Paths<'a> {
             cfg,
             known: OnceCell::new(),
             steps_left: Cell::new(STEPS_FOR_ANY_KERNEL + instructions * STEPS_PER_INSTRUCTION),
-            reasoning_steps_left: Cell::new(STEPS_FOR_ANY_KERNEL / 4),
+            reasoned_edges_left: Cell::new(MOST_REASONED_EDGES),
             gave_up: Cell::new(false),
         }
     }
@@ -115,33 +116,27 @@ impl<'a> Paths<'a> {
             Verdict::Found => return vec![Hit { index, state, certain: true }],
             Verdict::Continue => {}
         }
-        let mut leaving = Arrival { block, state, returns: SmallVec::new(), known: None };
-        let (nodes, whole) = self.explore(leaving.clone(), &mut step);
-        self.gave_up.set(self.gave_up() || !whole);
-        let mut hits = certainty::hits(self.cfg, &nodes);
-        if !hits.is_empty() {
-            leaving.known = Some(self.known_at_end(block));
-            if let (possible, true) = self.explore(leaving, &mut step) {
-                let possible: Vec<_> = possible.iter().filter_map(|node| node.hit).collect();
-                hits.retain(|hit| possible.contains(&(hit.index, hit.state)));
-            }
+        let mut nodes = self.explore(Arrival { block, state, returns: SmallVec::new() }, &mut step);
+        if nodes.iter().all(|node| node.hit.is_none()) {
+            return Vec::new();
         }
-        hits
+        if nodes.iter().any(|node| node.successors.len() > 1) {
+            let (known, budget) = (self.known_at_end(block), &self.reasoned_edges_left);
+            feasibility::prune(self.program, self.cfg, &mut nodes, known, budget);
+        }
+        certainty::hits(self.cfg, &nodes)
     }
 
-    /// The graph of all paths out of a block, which is its first node, and whether it is whole.
+    /// The graph of all paths out of a block, which is its first node.
     fn explore<State: Copy + Eq + Hash>(
         &self,
         leaving: Arrival<State>,
         step: &mut impl FnMut(&mut State, usize) -> Verdict,
-    ) -> (Vec<Node<State>>, bool) {
-        let (budget, most_nodes) = match leaving.known {
-            Some(_) => (&self.reasoning_steps_left, MOST_REASONED_NODES),
-            None => (&self.steps_left, MOST_NODES),
-        };
+    ) -> Vec<Node<State>> {
+        let budget = &self.steps_left;
         let node = |block| Node { block, successors: SmallVec::new(), hit: None };
         let mut nodes = vec![node(leaving.block)];
-        let mut seen = FxHashMap::default();
+        let mut seen = FxHashMap::with_capacity_and_hasher(16, Default::default());
         let mut pending = vec![(0, leaving)];
         while let Some((from, leaving)) = pending.pop() {
             for mut arrival in self.successors(&leaving) {
@@ -153,23 +148,21 @@ impl<'a> Paths<'a> {
                 nodes.push(node(arrival.block));
                 budget.set(budget.get().saturating_sub(STEPS_PER_BLOCK));
                 let instructions = self.cfg.blocks[arrival.block].instructions.clone();
-                match run(instructions.clone(), &mut arrival.state, step, budget) {
+                match run(instructions, &mut arrival.state, step, budget) {
                     Some((index, Verdict::Found)) => nodes[id].hit = Some((index, arrival.state)),
                     Some((_, Verdict::Stop)) => {}
-                    Some((_, Verdict::Continue)) if id < most_nodes => {
-                        if let Some(known) = &mut arrival.known {
-                            instructions.for_each(|it| known.step(self.program, it));
-                        }
-                        pending.push((id, arrival));
+                    Some((_, Verdict::Continue)) if id < MOST_NODES => pending.push((id, arrival)),
+                    _ => {
+                        self.gave_up.set(true);
+                        return nodes;
                     }
-                    _ => return (nodes, false),
                 }
             }
         }
-        (nodes, true)
+        nodes
     }
 
-    fn successors<State: Clone>(
+    fn successors<State: Copy>(
         &self,
         leaving: &Arrival<State>,
     ) -> impl Iterator<Item = Arrival<State>> {
@@ -177,7 +170,11 @@ impl<'a> Paths<'a> {
         let followed = block.successors.iter().filter(|_| block.exit != Exit::UnknownCall);
         followed.filter_map(|&id| {
             let next = &self.cfg.blocks[id];
-            let mut arrival = Arrival { block: id, ..leaving.clone() };
+            let mut arrival = Arrival {
+                block: id,
+                state: leaving.state,
+                returns: SmallVec::from_slice(&leaving.returns),
+            };
             let returns = &mut arrival.returns;
             match block.exit {
                 Exit::Call => {
@@ -189,8 +186,7 @@ impl<'a> Paths<'a> {
                 }
                 _ => {}
             }
-            let known = arrival.known.as_mut();
-            known.is_none_or(|known| known.take(self.program, block, next)).then_some(arrival)
+            Some(arrival)
         })
     }
 
@@ -215,9 +211,38 @@ fn run<State>(
     if budget.get() == 0 {
         return None;
     }
-    let mut verdicts = instructions.clone().map(|index| (index, step(state, index)));
-    let decided = verdicts.find(|it| it.1 != Verdict::Continue);
-    let (index, verdict) = decided.unwrap_or((instructions.end, Verdict::Continue));
+    let (mut index, mut verdict) = (instructions.start, Verdict::Continue);
+    while index < instructions.end {
+        verdict = step(state, index);
+        if verdict != Verdict::Continue {
+            break;
+        }
+        index += 1;
+    }
     budget.set(budget.get().saturating_sub(index - instructions.start));
     Some((index, verdict))
+}
+
+fn predecessors<State>(nodes: &[Node<State>]) -> Vec<SmallVec<[usize; 2]>> {
+    let mut predecessors = vec![SmallVec::new(); nodes.len()];
+    for (id, node) in nodes.iter().enumerate() {
+        node.successors.iter().for_each(|&next| predecessors[next].push(id));
+    }
+    predecessors
+}
+
+/// Marks the seeds, and whatever can be reached from one.
+fn spread<'a>(
+    count: usize,
+    is_seed: impl Fn(usize) -> bool,
+    neighbours: impl Fn(usize) -> &'a [usize],
+) -> Vec<bool> {
+    let mut marked = vec![false; count];
+    let mut pending: Vec<_> = (0..count).filter(|&id| is_seed(id)).collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut marked[id], true) {
+            pending.extend(neighbours(id));
+        }
+    }
+    marked
 }

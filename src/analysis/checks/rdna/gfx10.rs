@@ -1,4 +1,4 @@
-//! The hazards of gfx101x. gfx103x has none that compute kernels meet.
+//! The hazards of gfx101x. gfx103x keeps only [`DENORM_MODE`].
 
 use super::{Dependency, Rule, is_lane_memory, is_valu, meet, sgprs, verdict};
 use crate::diagnostic::Severity;
@@ -41,7 +41,9 @@ pub const RULES: &[Rule] = &[
         severity: Severity::Warning,
         starts: |first| !is_valu(first) && meet(&first.reads, &[Register::EXEC]),
         step: |_, _, next| {
-            let over = is_valu(next) && sgprs(&next.writes).next().is_some();
+            // A mask that VALU writes ends it, but LLVM does not trust a lane that VALU reads to.
+            let lane = next.mnemonic.starts_with("v_read");
+            let over = is_valu(next) && !lane && sgprs(&next.writes).next().is_some();
             verdict(valu_writes_exec(next), over || Dependency::SaluSgpr.is_awaited_by(next))
         },
         remedy: |first, _| Dependency::SaluSgpr.wait(first),
@@ -50,32 +52,34 @@ pub const RULES: &[Rule] = &[
         says: "and a branch, this may overtake it, as LDS and vector memory lose their order",
         source: "LLVM's LdsBranchVmemWARHazard",
         severity: Severity::Warning,
-        starts: |first| is_lane_memory(first) && !is_flat(first),
+        starts: |first| is_lane_memory(first) && !reaches_both(first),
         step: |first, since, next| {
             since.armed |= matches!(next.op, Op::Control(ControlOp::Branch(_)));
-            let other = since.armed && next.unit() != first.unit() && !is_flat(next);
+            let other = since.armed && next.unit() != first.unit() && !reaches_both(next);
             let over = is_lane_memory(next) || next.waits().contains(&(Counter::Store, 0));
             verdict(is_lane_memory(next) && other, over)
         },
         remedy: |_, _| "s_waitcnt_vscnt null, 0".into(),
     },
-    Rule {
-        says: "this may change the denormal mode under it",
-        source: "LLVM's FPAtomicToDenormModeHazard",
-        severity: Severity::Warning,
-        starts: |first| {
-            first.unit() == Unit::VectorMemory
-                && matches!(first.op, Op::Memory(MemoryOp { action: Action::Atomic(_, ty), .. }) if ty.is_float())
-        },
-        step: |_, since, next| {
-            let nop = next.op == Op::Control(ControlOp::Nop);
-            since.count += 1 + if nop { next.simm16() as u8 & 15 } else { 0 };
-            let over = since.count >= 3 || is_valu(next) || next.op == Op::Control(ControlOp::Wait);
-            verdict(next.op == Op::Control(ControlOp::DenormMode), over)
-        },
-        remedy: |_, _| "s_nop 2".into(),
-    },
+    DENORM_MODE,
 ];
+
+pub const DENORM_MODE: Rule = Rule {
+    says: "this may change the denormal mode under it",
+    source: "LLVM's FPAtomicToDenormModeHazard",
+    severity: Severity::Warning,
+    starts: |first| {
+        first.unit() == Unit::VectorMemory
+            && matches!(first.op, Op::Memory(MemoryOp { action: Action::Atomic(_, ty), .. }) if ty.is_float())
+    },
+    step: |_, since, next| {
+        let nop = next.op == Op::Control(ControlOp::Nop);
+        since.count += 1 + if nop { next.simm16() as u8 & 15 } else { 0 };
+        let over = since.count >= 3 || is_valu(next) || next.op == Op::Control(ControlOp::Wait);
+        verdict(next.op == Op::Control(ControlOp::DenormMode), over)
+    },
+    remedy: |_, _| "s_nop 2".into(),
+};
 
 /// gfx11 and gfx12 have this one too. `v_nop` does not end it, as it never reaches the ALU.
 pub const PERMLANE: Rule = Rule {
@@ -99,8 +103,10 @@ fn valu_writes_exec(instruction: &Instruction) -> bool {
     is_valu(instruction) && meet(&instruction.writes, &[Register::EXEC])
 }
 
-fn is_flat(instruction: &Instruction) -> bool {
+/// Whether it may reach both LDS and vector memory.
+fn reaches_both(instruction: &Instruction) -> bool {
     matches!(instruction.op, Op::Memory(MemoryOp { space: Space::Flat, .. }))
+        || instruction.memory_operands().is_some_and(|roles| roles.to_lds)
 }
 
 /// Whether `wait` waits until `operation` is done.

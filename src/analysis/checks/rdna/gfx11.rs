@@ -77,7 +77,8 @@ fn partial_forwarding(first: &Instruction, since: &mut Since, next: &Instruction
         |it: &Option<Register>| it.is_some_and(|it| it.is_vector() && meet(&[it], &next.reads));
     let latest = since.written.iter().rposition(reads);
     let count = usize::from(since.count);
-    let found = reads(&first.writes.first().copied())
+    let rewritten = |it: &Register| since.written.iter().flatten().any(|new| new.overlaps(*it));
+    let found = next.reads.iter().any(|it| it.overlaps(first.writes[0]) && !rewritten(it))
         && latest.is_some_and(|at| at <= 2 && count - at <= 5);
     since.written[count] = next.writes.first().copied().filter(|_| since.exec_at.is_some());
     since.count += 1;

@@ -15,9 +15,9 @@ pub const SGPR_READ: Rule = Rule {
         let Some(written) = sgprs(&first.writes).next() else { return verdict(false, true) };
         let is_salu = next.unit() == Unit::Scalar;
         let exposed = is_valu(next) || is_salu && !is_valu(first);
-        // SALU waits for VALU before it reads an SGPR, and memory waits for both.
+        // SALU waits for VALU before it reads an SGPR, and scalar and buffer accesses wait for both.
         let flushed = match next.op {
-            Op::Memory(MemoryOp { space, .. }) => space != Space::Lds,
+            Op::Memory(MemoryOp { space, .. }) => space.is_scalar() || space == Space::Buffer,
             _ => is_valu(first) && !is_valu(next) && sgprs(&next.reads).next().is_some(),
         };
         let over =

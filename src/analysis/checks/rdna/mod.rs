@@ -58,6 +58,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     let processor = cx.processor();
     let mut rules = match processor.generation {
         Generation::Gfx10 => gfx10::RULES.iter().chain([&gfx10::PERMLANE]).collect(),
+        Generation::Gfx10_3 => vec![&gfx10::DENORM_MODE],
         Generation::Gfx11 | Generation::Gfx12 => vec![&gfx10::PERMLANE, &gfx11::WMMA],
         _ => Vec::new(),
     };
@@ -123,9 +124,9 @@ fn meet(some: &[Register], others: &[Register]) -> bool {
     some.iter().any(|one| others.iter().any(|other| one.overlaps(*other)))
 }
 
-/// The numbered SGPRs and VCC among some registers.
+/// The numbered SGPRs, VCC and TTMPs among some registers.
 fn sgprs(registers: &[Register]) -> impl Iterator<Item = Register> {
-    registers.iter().copied().filter(|it| it.is_sgpr() || it.overlaps(Register::VCC))
+    registers.iter().copied().filter(|it| !it.is_vector() && it.index < Register::M0.index)
 }
 
 /// A field of `s_waitcnt_depctr` and `s_wait_alu`, as its bits. Clearing them asks for the wait.

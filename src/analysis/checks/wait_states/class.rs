@@ -16,7 +16,7 @@ pub const WRITES_VECTOR: Class = 1 << 2;
 /// VALU that writes an SGPR, VCC or EXEC.
 pub const WRITES_SCALAR: Class = 1 << 3;
 pub const WRITES_EXEC: Class = 1 << 4;
-/// VALU that shifts its result into part of a VGPR.
+/// VALU that shifts its result into a higher part of a VGPR.
 pub const WRITES_PART: Class = 1 << 5;
 pub const TRANS: Class = 1 << 6;
 /// VALU that is not transcendental.
@@ -43,6 +43,9 @@ pub const USES_M0: Class = 1 << 22;
 pub const SET_REG: Class = 1 << 23;
 pub const GET_REG: Class = 1 << 24;
 pub const MFMA_F64: Class = 1 << 25;
+/// VALU that writes only the low byte or word of a VGPR.
+pub const WRITES_LOW_PART: Class = 1 << 26;
+pub const BUFFER_TO_LDS: Class = 1 << 27;
 
 /// Every kind that an instruction is of.
 pub fn of(instruction: &Instruction) -> Class {
@@ -87,12 +90,18 @@ fn vector(instruction: &Instruction, op: VectorOp) -> Class {
         | when(writes.iter().any(|it| it.overlaps(Register::EXEC)), WRITES_EXEC)
         | when(instruction.form == Form::Dpp, DPP)
         | when(shifts_result(instruction, op), WRITES_PART)
+        | when(
+            matches!(instruction.modifiers.text("dst_sel"), Some("BYTE_0" | "WORD_0")),
+            WRITES_LOW_PART,
+        )
 }
 
 fn shifts_result(instruction: &Instruction, op: VectorOp) -> bool {
     let modifiers = &instruction.modifiers;
     if instruction.form == Form::Sdwa {
-        return modifiers.text("dst_sel").is_some_and(|part| part != "DWORD");
+        return modifiers
+            .text("dst_sel")
+            .is_some_and(|part| !matches!(part, "DWORD" | "BYTE_0" | "WORD_0"));
     }
     if op.packed || op.result.bits() > 16 {
         return false;
@@ -117,6 +126,6 @@ fn memory(instruction: &Instruction, op: MemoryOp) -> Class {
     let roles = instruction.memory_operands().unwrap_or_default();
     let at_sgpr = roles.scalar_offset.is_some_and(|offset| offset.register().is_some());
     let wide = roles.data[0].is_some_and(|data| data.count > 2);
-    VMEM | when(roles.to_lds, USES_M0)
+    VMEM | when(roles.to_lds, if op.space == Space::Buffer { BUFFER_TO_LDS } else { USES_M0 })
         | when(wide, if at_sgpr { WIDE_STORE_AT_SGPR } else { WIDE_STORE })
 }

@@ -4,7 +4,7 @@
 
 use super::Hazard;
 use super::class::{ACC_WRITE, Class, LDS, VALU, VMEM};
-use super::table::Basis;
+use super::table::{Basis, ONLY_LLVM};
 use crate::isa::{Instruction, Matrix, Op, Register, Type};
 
 /// The most that any instruction needs after an MFMA.
@@ -107,20 +107,23 @@ impl Mfma {
             };
             return hazard(states, register, "an MFMA's result is read");
         }
+        // The guides speak only of VALU as the one that overwrites.
+        let by_whom =
+            |it: Hazard| if class & VALU == 0 { Hazard { basis: ONLY_LLVM, ..it } } else { it };
         if let Some(register) = among(&next.writes, self.d) {
             let states = match self.pipeline {
                 _ if first_unit => passes - 1,
                 Dgemm => self.until_written(unit).min(11),
                 _ => self.until_written(unit),
             };
-            return hazard(states, register, "an MFMA's result is overwritten");
+            return hazard(states, register, "an MFMA's result is overwritten").map(by_whom);
         }
         let states = match self.pipeline {
             _ if first_unit && class & ACC_WRITE != 0 => passes.saturating_sub(3),
             Xdl if !first_unit => passes - 1,
             _ => 0,
         };
-        hazard(states, among(&next.writes, self.c?)?, "an MFMA's C is overwritten")
+        hazard(states, among(&next.writes, self.c?)?, "an MFMA's C is overwritten").map(by_whom)
     }
 
     /// How long until VALU may read the result.

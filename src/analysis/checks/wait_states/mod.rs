@@ -11,7 +11,7 @@ mod table;
 use super::{Context, Findings, Table};
 use crate::analysis::paths::{Hit, Verdict};
 use crate::diagnostic::Code;
-use crate::isa::{ControlOp, Generation, Instruction, Matrix, Op, Register};
+use crate::isa::{ControlOp, Generation, Instruction, Matrix, Op, Register, Unit};
 use class::Class;
 use mfma::Mfma;
 use table::{Basis, RULES, written};
@@ -32,8 +32,8 @@ struct Hazard {
 struct Traits {
     class: Class,
     /// One bit for each of [`RULES`] in which it can be the first, and the second.
-    as_first: u32,
-    as_second: u32,
+    as_first: u64,
+    as_second: u64,
     /// The most that anything needs after it.
     reach: u8,
     mfma: Option<Mfma>,
@@ -48,6 +48,8 @@ struct Gap {
     /// When the matrix unit is free again, on that second count.
     busy_until: u8,
     follows_f64: bool,
+    /// One bit for each of its results that SALU has since replaced, and so waited for.
+    replaced: u8,
     hazard: Option<Hazard>,
 }
 
@@ -104,7 +106,7 @@ impl<'a> Checker<'a> {
         let column = (cx.processor().matrix as usize).saturating_sub(Matrix::Gfx908 as usize);
         let rules = || RULES.iter().zip(0..).filter(|(rule, _)| rule.states[column] > 0);
         let mut by_class = rustc_hash::FxHashMap::default();
-        let traits = cx.table(|instruction| {
+        let traits = cx.table(|_, instruction| {
             let class = class::of(instruction);
             let traits = *by_class.entry(class).or_insert_with(|| {
                 let firsts = || rules().filter(|(rule, _)| rule.first & class != 0);
@@ -127,7 +129,8 @@ impl<'a> Checker<'a> {
 
     /// The instructions that come too soon after `first`, by the rules that `counts` accepts.
     fn follow(&self, first: usize, mut counts: impl FnMut(&Hazard) -> bool) -> Vec<Hit<Gap>> {
-        let Traits { reach, mfma, .. } = self.traits[first];
+        let Traits { class, reach, mfma, .. } = self.traits[first];
+        let written = &self.cx.instruction(first).writes;
         let start = Gap { busy_until: mfma.map_or(0, |it| it.passes - 1), ..Gap::default() };
         self.cx.paths.follow(first, start, |gap, second| {
             let next = &self.traits[second];
@@ -140,18 +143,28 @@ impl<'a> Checker<'a> {
                     hazard.basis = STALLS;
                 }
                 let worst = gap.hazard.map_or(gap.states, |it| it.states);
-                if hazard.states > worst && counts(&hazard) {
+                let live = (0..)
+                    .zip(written)
+                    .all(|(bit, it)| gap.replaced >> bit & 1 == 0 || !it.overlaps(hazard.register));
+                if hazard.states > worst && live && counts(&hazard) {
                     gap.hazard = Some(hazard);
                 }
             });
             if gap.hazard.is_some() {
                 return Verdict::Found;
             }
-            let states = states_of(self.cx.instruction(second));
+            let instruction = self.cx.instruction(second);
+            if class & class::WRITES_SCALAR != 0 && instruction.unit() == Unit::Scalar {
+                let whole = instruction.writes.iter().skip(instruction.partial_write.into());
+                for (bit, &result) in (0..).zip(written) {
+                    gap.replaced |= u8::from(whole.clone().any(|it| it.covers(result))) << bit;
+                }
+            }
+            let states = states_of(instruction);
             (gap.states, gap.stalled) = (gap.states + states, reach.min(gap.stalled + states));
             gap.follows_f64 = next.class & class::MFMA_F64 != 0;
-            let replaced = mfma.zip(next.mfma).is_some_and(|(old, new)| new.d.covers(old.d));
-            if gap.states >= reach || replaced { Verdict::Stop } else { Verdict::Continue }
+            let superseded = mfma.zip(next.mfma).is_some_and(|(old, new)| new.d.covers(old.d));
+            if gap.states >= reach || superseded { Verdict::Stop } else { Verdict::Continue }
         })
     }
 

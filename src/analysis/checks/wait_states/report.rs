@@ -32,6 +32,8 @@ pub const DISPUTED_WAIT_STATES: Code = Code {
 
 /// A disputed rule that is broken on more lines than this is a habit, and is reported once.
 const MOST_DISPUTED_LINES: usize = 3;
+/// The same for any other rule.
+const MOST_LINES: usize = 8;
 
 /// A distance that is too short.
 #[derive(Clone, Copy)]
@@ -74,16 +76,17 @@ pub fn report(cx: &Context, mut found: Vec<Short>, findings: &mut Findings) {
             None => causes.push(Cause { short, padding, later: 0 }),
         }
     }
-    let mut disputed: BTreeMap<_, Findings> = BTreeMap::new();
+    let mut by_rule: BTreeMap<_, Findings> = BTreeMap::new();
     for cause in causes {
-        let into = match cause.short.hazard.basis {
-            Basis::Disputed(how) => disputed.entry((how, cause.short.hazard.says)).or_default(),
-            _ => &mut *findings,
-        };
-        into.push_weighted(cause.finding(cx), cause.padding.into());
+        let Hazard { basis, says, .. } = cause.short.hazard;
+        by_rule
+            .entry((basis, says))
+            .or_default()
+            .push_weighted(cause.finding(cx), cause.padding.into());
     }
-    for of_one_rule in disputed.into_values() {
-        findings.absorb(of_one_rule, MOST_DISPUTED_LINES);
+    for ((basis, _), found) in by_rule {
+        let disputed = matches!(basis, Basis::Disputed(_));
+        findings.absorb(found, if disputed { MOST_DISPUTED_LINES } else { MOST_LINES });
     }
 }
 

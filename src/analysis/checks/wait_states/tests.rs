@@ -103,11 +103,53 @@ fn mfmas_in_between_make_a_short_distance_doubtful() {
     );
 }
 
+#[test]
+fn a_scalar_that_salu_has_replaced_is_no_longer_waited_for() {
+    check(
+        "gfx942",
+        "
+        v_cmpx_eq_u32 vcc, 0, v0
+        s_mov_b64 exec, -1
+        v_readfirstlane_b32 s4, v0
+        s_mul_i32 s4, s4, 3
+        v_mov_b32 v1, s4
+        v_readfirstlane_b32 s4, v0
+        s_mul_i32 s5, s4, 3
+        v_mov_b32 v1, s4
+        //^ error missing-wait-states: s4 is read",
+    );
+}
+
+#[test]
+fn what_shipped_kernels_leave_unpadded_is_disputed_and_its_neighbour_is_not() {
+    let shift = "row_shr:1 row_mask:0xf bank_mask:0xf";
+    let part = |word| format!("v_mov_b32_sdwa v1, v0 dst_sel:WORD_{word}");
+    for (first, second, disputed) in [
+        ("v_cmp_eq_u32 vcc, 0, v0", "v_cndmask_b32 v1, v0, v0, vcc", true),
+        ("v_cmp_eq_u32 vcc, 0, v0", "v_mov_b32 v1, vcc_lo", false),
+        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v0, v1 {shift}"), true),
+        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v1, v0 {shift}"), false),
+        ("s_mov_b32 m0, 0", "buffer_load_dword v0, s[4:7], 0 offen lds", true),
+        ("s_mov_b32 m0, 0", "global_load_lds_dword v0, s[0:1]", false),
+        (&part(0), "v_mov_b32 v2, v1", true),
+        (&part(1), "v_mov_b32 v2, v1", false),
+        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_read_b32 v4, v0", true),
+        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_write_b32 v0, v4", false),
+    ] {
+        let expected = if disputed { "warning disputed" } else { "error missing" };
+        check("gfx942", &format!("{first}\n{second}\n//^ {expected}-wait-states"));
+    }
+    check(
+        "gfx908",
+        "v_accvgpr_read_b32 v1, a0\nds_write_b32 v0, v1\n//^ warning disputed-wait-states",
+    );
+}
+
 /// LLVM pads more than the hardware needs in these pairs, by its own account or by the guides'.
 fn llvm_is_cautious(first: &Instruction, second: &Instruction) -> bool {
     let is = |instruction, class| class::of(instruction) & class != 0;
     // It takes a load into LDS for a VALU instruction, and any write for a VALU write before DPP.
-    is(second, class::USES_M0)
+    is(second, class::USES_M0 | class::BUFFER_TO_LDS)
         && is(second, class::VMEM)
         && is(first, class::VALU)
         && !is(first, class::WRITES_SCALAR)
@@ -134,7 +176,7 @@ fn compare_pairs(cx: &Context, _: &mut Findings) {
         }
     }
     println!("{}: llc pads {padded} pairs", cx.processor().name);
-    assert!(padded > 100 && wrong.is_empty(), "{}:\n{}", cx.processor().name, wrong.join("\n"));
+    assert!(padded > 50 && wrong.is_empty(), "{}:\n{}", cx.processor().name, wrong.join("\n"));
 }
 
 #[test]

@@ -1,14 +1,22 @@
 //! One memory operation in flight, as it passes waits and younger operations on its counter.
 
+use std::hash::Hash;
+
 use crate::analysis::checks::{Context, Table};
-use crate::analysis::paths::Verdict;
-use crate::isa::{Counter, Order};
+use crate::analysis::paths::{Hit, Verdict};
+use crate::analysis::{is_barrier, lds_access};
+use crate::isa::{Counter, Instruction, Order, Register};
 
 /// What each instruction of a kernel does to the counters, worked out once.
 pub struct Traffic<'a> {
     pub cx: &'a Context<'a>,
     effects: Table<Effect>,
+    topics: Table<Topics>,
 }
+
+/// A digest of what an instruction touches, with which a search passes most by at a glance.
+#[derive(Clone, Copy, Default)]
+pub struct Topics(u64);
 
 #[derive(Clone, Copy, Default)]
 struct Effect {
@@ -35,9 +43,55 @@ pub struct Flight {
     pub likely_done: bool,
 }
 
+impl Topics {
+    pub const WRITES_EXEC: Self = Self(1 << 4);
+    /// A barrier, or what may access LDS.
+    pub const LDS: Self = Self(1 << 5);
+    /// What [`Traffic::mark`] was given.
+    pub const MARKED: Self = Self(1 << 6);
+    const FIRST_REGISTER_BIT: usize = 7;
+
+    /// Raising a counter, or waiting on it.
+    pub fn counter(counter: Counter) -> Self {
+        Self(1 << counter as usize)
+    }
+
+    /// Reading or writing these registers, or others that share their bits.
+    pub fn registers(run: Register) -> Self {
+        let bit = |pair: usize| {
+            1_u64 << (Self::FIRST_REGISTER_BIT + pair % (64 - Self::FIRST_REGISTER_BIT))
+        };
+        let slots = run.slots();
+        Self((slots.start / 2..slots.end.div_ceil(2)).fold(0, |bits, pair| bits | bit(pair)))
+    }
+
+    fn of(instruction: &Instruction, effect: Effect) -> Self {
+        let registers = instruction.reads.iter().chain(&instruction.writes);
+        let mut topics = registers.fold(Self(0), |topics, &it| topics | Self::registers(it));
+        let mut add = |holds, topic: Self| topics.0 |= if holds { topic.0 } else { 0 };
+        for (counter, (raises, limit)) in
+            Counter::ALL.into_iter().zip(effect.raises.into_iter().zip(effect.limits))
+        {
+            add(raises.is_some() || limit.is_some(), Self::counter(counter));
+        }
+        add(instruction.writes.iter().any(|it| it.overlaps(Register::EXEC)), Self::WRITES_EXEC);
+        let lds = effect.raises[Counter::Lds as usize].is_some() || lds_access(instruction).1;
+        add(lds || is_barrier(instruction), Self::LDS);
+        topics
+    }
+}
+
+impl std::ops::BitOr for Topics {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
 impl<'a> Traffic<'a> {
     pub fn of(cx: &'a Context<'a>) -> Self {
-        let effects = cx.table(|instruction| {
+        let effects = cx.table(|_, instruction| {
             let mut effect = Effect::default();
             for counter in instruction.counters() {
                 effect.raises[counter as usize] = Some(instruction.order());
@@ -47,7 +101,32 @@ impl<'a> Traffic<'a> {
             }
             effect
         });
-        Self { cx, effects }
+        let topics = cx.table(|index, instruction| Topics::of(instruction, effects[index]));
+        Self { cx, effects, topics }
+    }
+
+    /// Follows the paths from an operation, showing `step` at least the instructions that touch its
+    /// counter or these topics.
+    pub fn follow<State: Copy + Eq + Hash>(
+        &self,
+        operation: Operation,
+        topics: Topics,
+        state: State,
+        mut step: impl FnMut(&mut State, usize) -> Verdict,
+    ) -> Vec<Hit<State>> {
+        let topics = topics | Topics::counter(operation.counter);
+        self.cx.paths.follow(operation.index, state, |state, index| {
+            if self.topics[index].0 & topics.0 == 0 {
+                Verdict::Continue
+            } else {
+                step(state, index)
+            }
+        })
+    }
+
+    /// Makes an instruction one of [`Topics::MARKED`].
+    pub fn mark(&mut self, index: usize) {
+        self.topics[index].0 |= Topics::MARKED.0;
     }
 
     /// Every operation of the kernel, in order of address.

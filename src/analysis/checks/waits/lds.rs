@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use super::flight::{Flight, Operation, Traffic};
+use super::flight::{Flight, Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::analysis::checks::Findings;
 use crate::analysis::paths::{Hit, Verdict};
 use crate::analysis::{is_barrier, lds_access};
 use crate::diagnostic::{Code, Severity};
-use crate::isa::Counter;
+use crate::isa::{Action, Counter, Instruction, MemoryOp, Op, Space};
 
 pub const LDS_AT_BARRIER: Code = Code {
     name: "lds-at-barrier",
@@ -20,7 +20,9 @@ pub const LDS_AT_BARRIER: Code = Code {
         there may land after another wave has read the old bytes, and a read may see what another \
         wave writes next. Wait for the access before the barrier. A write is reported when LDS is \
         read before the next barrier, and a read when LDS is written before it. If those accesses \
-        are to other bytes, the code is right; the emulator's sanitizer knows the addresses.\n\n\
+        are to other bytes, the code is right; the emulator's sanitizer knows the addresses. It is \
+        only a note where a wait has let two or more reads stay in flight, as a kernel with two \
+        buffers does on purpose.\n\n\
         Source: the memory model in LLVM's `AMDGPUUsage`.",
 };
 
@@ -39,14 +41,19 @@ struct Access {
     flight: Flight,
     /// The barrier at which it was in flight. The flight is as it was there.
     barrier: Option<usize>,
+    /// Whether the last wait let it stay in flight, by more than a slip of one.
+    planned: bool,
 }
+
+/// A fault on more lines than this is the way that the kernel is built, and is reported once.
+const MOST_LINES: usize = 3;
 
 /// For each place that lacks a wait: what it needs, and the youngest operation concerned.
 type Lacking = BTreeMap<usize, (Needs, usize)>;
 
 pub fn check(traffic: &Traffic, findings: &mut Findings) {
     let cx = traffic.cx;
-    let (mut barriers, mut readers) = (Lacking::new(), Lacking::new());
+    let [mut barriers, mut planned, mut readers] = [(); 3].map(|()| Lacking::new());
     let has_barrier = cx.cfg.instructions().any(|index| is_barrier(cx.instruction(index)));
     for operation in traffic.operations() {
         let add = |lacking: &mut Lacking, index, flight: Flight| {
@@ -68,13 +75,31 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
             if hits.is_empty() || loads_into && is_read_safely(traffic, operation, true) {
                 continue;
             }
-            for Access { flight, barrier } in hits.into_iter().map(|hit| hit.state) {
-                barrier.into_iter().for_each(|barrier| add(&mut barriers, barrier, flight));
+            for access in hits.into_iter().map(|hit| hit.state) {
+                let lacking = if access.planned && !writes { &mut planned } else { &mut barriers };
+                access.barrier.into_iter().for_each(|barrier| add(lacking, barrier, access.flight));
             }
         }
     }
-    report(traffic, &LDS_AT_BARRIER, "at this barrier", barriers, findings);
-    report(traffic, &MISSING_LDS_WAIT, "when this reads LDS", readers, findings);
+    planned.retain(|barrier, _| !barriers.contains_key(barrier));
+    for (lacking, severity, code, when) in [
+        (barriers, Severity::Warning, &LDS_AT_BARRIER, "at this barrier"),
+        (planned, Severity::Note, &LDS_AT_BARRIER, "at this barrier"),
+        (readers, Severity::Warning, &MISSING_LDS_WAIT, "when this reads LDS"),
+    ] {
+        let most_lines = if severity == Severity::Note { 1 } else { MOST_LINES };
+        findings.absorb(report(traffic, severity, code, when, lacking), most_lines);
+    }
+}
+
+/// Like [`lds_access`], but a flat address counts as one in LDS.
+fn possible_access(instruction: &Instruction) -> (bool, bool) {
+    match instruction.op {
+        Op::Memory(MemoryOp { space: Space::Flat, action }) => {
+            (!matches!(action, Action::Store(_)), !matches!(action, Action::Load(_)))
+        }
+        _ => lds_access(instruction),
+    }
 }
 
 /// The accesses that may clash with an operation, just after a barrier at which it is in flight.
@@ -83,14 +108,18 @@ fn across_barrier(
     operation: Operation,
     (reads, writes): (bool, bool),
 ) -> Vec<Hit<Access>> {
-    traffic.cx.paths.follow(operation.index, Access::default(), |state, index| {
+    traffic.follow(operation, Topics::LDS, Access::default(), |state, index| {
         let instruction = traffic.cx.instruction(index);
         match (state.barrier, is_barrier(instruction)) {
-            (None, false) => return traffic.pass(operation, &mut state.flight, index),
+            (None, false) => {
+                let limit = traffic.limit(index, operation.counter);
+                state.planned = limit.map_or(state.planned, |limit| limit > 1);
+                return traffic.pass(operation, &mut state.flight, index);
+            }
             (None, true) => state.barrier = Some(index),
             (Some(_), true) => return Verdict::Stop,
             (Some(_), false) => {
-                let (then_reads, then_writes) = lds_access(instruction);
+                let (then_reads, then_writes) = possible_access(instruction);
                 if writes && then_reads || reads && then_writes {
                     return Verdict::Found;
                 }
@@ -102,7 +131,7 @@ fn across_barrier(
 
 /// The first LDS reads that pass a load into LDS.
 fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
-    traffic.cx.paths.follow(load.index, Access::default(), |state, index| {
+    traffic.follow(load, Topics::LDS, Access::default(), |state, index| {
         let instruction = traffic.cx.instruction(index);
         if lds_access(instruction).0 {
             Verdict::Found
@@ -118,10 +147,14 @@ fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
 /// Whether some path waits for a load into LDS and then reads LDS, if asked with a barrier between.
 fn is_read_safely(traffic: &Traffic, load: Operation, needs_barrier: bool) -> bool {
     let start = (Some(Flight::default()), needs_barrier);
-    let safe = traffic.cx.paths.follow(load.index, start, |(in_flight, needs_barrier), index| {
+    let safe = traffic.follow(load, Topics::LDS, start, |(in_flight, needs_barrier), index| {
         let instruction = traffic.cx.instruction(index);
         if let Some(flight) = in_flight {
             if traffic.pass(load, flight, index) == Verdict::Stop {
+                // Nobody plans on the counter filling up.
+                if traffic.limit(index, load.counter).is_none() {
+                    return Verdict::Stop;
+                }
                 *in_flight = None;
             }
         } else if !*needs_barrier && lds_access(instruction).0 {
@@ -134,8 +167,14 @@ fn is_read_safely(traffic: &Traffic, load: Operation, needs_barrier: bool) -> bo
     !safe.is_empty()
 }
 
-fn report(traffic: &Traffic, code: &Code, when: &str, lacking: Lacking, findings: &mut Findings) {
-    let cx = traffic.cx;
+fn report(
+    traffic: &Traffic,
+    severity: Severity,
+    code: &Code,
+    when: &str,
+    lacking: Lacking,
+) -> Findings {
+    let (cx, mut findings) = (traffic.cx, Findings::default());
     for (index, (needs, operation)) in lacking {
         let message = format!(
             "the {} {} may still be in flight {when}; it needs {}",
@@ -143,8 +182,9 @@ fn report(traffic: &Traffic, code: &Code, when: &str, lacking: Lacking, findings
             cx.place(operation, index),
             needs.quoted(cx.processor().generation),
         );
-        let finding = cx.finding(Severity::Warning, code, index, message);
+        let finding = cx.finding(severity, code, index, message);
         let finding = finding.with_related(cx.span(operation), "it is issued here");
         findings.push_weighted(needs.fix(traffic, index, finding), needs.weight());
     }
+    findings
 }

@@ -20,10 +20,10 @@ pub use remedy::Needs;
 pub const CODES: &[Code] = &[MISSING_WAIT, LDS_AT_BARRIER, MISSING_LDS_WAIT, strict::STRICT_WAIT];
 
 pub fn check(cx: &Context, findings: &mut Findings) {
-    let traffic = Traffic::of(cx);
+    let mut traffic = Traffic::of(cx);
     lds::check(&traffic, findings);
     if cx.names_registers_plainly() {
-        registers::check(&traffic, findings);
+        registers::check(&mut traffic, findings);
         if cx.options.strict_waits {
             strict::check(&traffic, findings);
         }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::flight::{Flight, Operation, Traffic};
+use super::flight::{Flight, Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::analysis::checks::Findings;
 use crate::analysis::paths::{Hit, Verdict};
 use crate::analysis::{Touch, clash};
-use crate::diagnostic::{Code, Severity, counted};
+use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::isa::{Counter, MemoryOp, Op, Order, Register, Space};
 
 pub const MISSING_WAIT: Code = Code {
@@ -43,8 +43,10 @@ struct Use {
 type Lacking = BTreeSet<(usize, Counter)>;
 
 const MOST_RELATED: usize = 4;
+/// More than this come of branches that go together in some way that we cannot see.
+const MOST_DOUBTFUL_LINES: usize = 3;
 
-pub fn check(traffic: &Traffic, findings: &mut Findings) {
+pub fn check(traffic: &mut Traffic, findings: &mut Findings) {
     let mut uses: Vec<Use> =
         traffic.operations().flat_map(|load| follow(traffic, load, &Lacking::new())).collect();
     let mut loads: Vec<_> = uses.iter().map(|it| it.load).collect();
@@ -53,7 +55,8 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
     // and the second hands each of the others to one of these.
     for _ in 0..2 {
         let first = uses.iter().filter(|it| it.hit.state.passed.is_none());
-        let lacking = first.map(|it| (it.hit.index, it.load.counter)).collect();
+        let lacking: Lacking = first.map(|it| (it.hit.index, it.load.counter)).collect();
+        lacking.iter().for_each(|it| traffic.mark(it.0));
         uses = loads.iter().flat_map(|&load| follow(traffic, load, &lacking)).collect();
     }
     let first: BTreeSet<_> =
@@ -64,14 +67,21 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
         let own = first.contains(&found.hit.index);
         causes.entry(earlier.filter(|_| !own).unwrap_or(found.hit.index)).or_default().push(found);
     }
-    causes.into_iter().for_each(|(user, uses)| report(traffic, user, &uses, findings));
+    let mut doubtful = Findings::default();
+    for (user, uses) in causes {
+        let Some((finding, weight)) = report(traffic, user, &uses) else { continue };
+        let into = if finding.is_error() { &mut *findings } else { &mut doubtful };
+        into.push_weighted(finding, weight);
+    }
+    findings.absorb(doubtful, MOST_DOUBTFUL_LINES);
 }
 
 fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
     let cx = traffic.cx;
     let loading = cx.instruction(load.index);
     let Some(&destination) = loading.writes.first() else { return Vec::new() };
-    let hits = cx.paths.follow(load.index, Loading::default(), |state, index| {
+    let topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
+    let hits = traffic.follow(load, topics, Loading::default(), |state, index| {
         let instruction = cx.instruction(index);
         state.clash = clash(loading, load.counter, instruction);
         match state.clash {
@@ -114,47 +124,50 @@ impl Use {
     }
 }
 
-/// Reports the uses that one wait before `user` would mend.
-fn report(traffic: &Traffic, user: usize, uses: &[Use], findings: &mut Findings) {
+/// The finding for the uses that one wait before `user` would mend, and the weight of that wait.
+fn report(traffic: &Traffic, user: usize, uses: &[Use]) -> Option<(Diagnostic, u32)> {
     let cx = traffic.cx;
     let generation = cx.processor().generation;
-    let (own, later): (Vec<&Use>, Vec<&Use>) = uses.iter().partition(|it| it.hit.index == user);
-    let rank =
-        |it: &&&Use| (it.doubt(traffic).is_some(), it.hit.state.flight.behind, !it.load.index);
-    let Some(worst) = own.iter().min_by_key(rank) else { return };
-    let Some((touch, register)) = worst.hit.state.clash else { return };
+    let worst = uses.iter().min_by_key(|it| {
+        let Use { load, hit } = it;
+        (it.doubt(traffic).is_some(), hit.index != user, hit.state.flight.behind, !load.index)
+    })?;
+    let (shown, (touch, register)) = (worst.hit.index, worst.hit.state.clash?);
 
-    let mut here = Needs::default();
-    own.iter().for_each(|it| here.add(it.load.counter, it.hit.state.flight.behind));
-    let mut all = here;
-    for (counter, passed) in later.iter().map(|it| (it.load.counter, it.hit.state.passed)) {
-        all.add(counter, passed.map_or(0, |passed| passed.1));
+    let (mut here, mut all) = (Needs::default(), Needs::default());
+    for Use { load, hit } in uses {
+        let Loading { flight, passed, .. } = hit.state;
+        let at_user = if hit.index == user { flight.behind } else { passed.map_or(0, |it| it.1) };
+        all.add(load.counter, at_user);
+        if hit.index == shown {
+            here.add(load.counter, flight.behind);
+        }
     }
-    let later: BTreeSet<usize> = later.iter().map(|it| it.hit.index).collect();
+    let others: BTreeSet<_> =
+        uses.iter().map(|it| it.hit.index).filter(|&it| it != shown).collect();
 
     let doubt = worst.doubt(traffic);
-    let sure = uses.iter().any(|it| it.doubt(traffic).is_none());
     let message = format!(
         "{register} is {} while the {} {} may still be loading it{}; it needs {}",
         if touch == Touch::Reads { "read" } else { "overwritten" },
         cx.instruction(worst.load.index).mnemonic,
-        cx.place(worst.load.index, user),
+        cx.place(worst.load.index, shown),
         doubt.map_or(String::new(), |doubt| format!(", {doubt}")),
         here.quoted(generation),
     );
-    let severity = if sure { Severity::Error } else { Severity::Warning };
+    let severity = if doubt.is_none() { Severity::Error } else { Severity::Warning };
     let mut finding = cx
-        .finding(severity, &MISSING_WAIT, user, message)
+        .finding(severity, &MISSING_WAIT, shown, message)
         .with_related(cx.span(worst.load.index), format!("{register} is loaded here"));
-    finding.count += later.len() as u64;
-    if !later.is_empty() {
-        let (uses, wait) = (counted(later.len(), "later instruction"), all.quoted(generation));
-        finding = finding.with_help(format!("{wait} here also covers {uses} with the same fault"));
+    finding.count += others.len() as u64;
+    if !others.is_empty() {
+        let (uses, wait) = (counted(others.len(), "other instruction"), all.quoted(generation));
+        finding = finding.with_help(format!("one {wait} also covers {uses} with the same fault"));
     } else if worst.load.order == Order::Any {
         finding = finding.with_help("scalar loads complete in any order, so only 0 covers one");
     }
-    for &index in later.iter().take(MOST_RELATED) {
+    for &index in others.iter().take(MOST_RELATED) {
         finding = finding.with_related(cx.span(index), "this lacks the same wait");
     }
-    findings.push_weighted(all.fix(traffic, user, finding), all.weight());
+    Some((all.fix(traffic, user, finding), all.weight()))
 }

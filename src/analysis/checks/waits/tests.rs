@@ -117,8 +117,52 @@ fn paths_that_contradict_themselves_are_not_reported() {
     check("gfx942", &body("s_cmp_lt_i32 s2, s3", "s_cmp_ge_i32 s3, s2"));
     check("gfx942", &body("s_cmp_eq_u32 s2, 3", "s_cmp_gt_u32 s2, 1"));
     check("gfx942", &body("s_bitcmp1_b32 s2, 2", "s_and_b32 s4, s2, 4"));
+    check("gfx942", &body("s_cmp_ge_u32 s2, 4", "s_add_i32 s4, s2, -1\ns_cmp_lg_u32 s4, 1"));
+    check("gfx942", &body("s_cmp_lt_i32 s2, 0", "s_addk_i32 s2, 1\ns_cmp_lt_i32 s2, 1"));
     let unrelated = body("s_cmp_eq_u32 s2, 0", "s_cmp_eq_u32 s3, 0");
     check("gfx942", &(unrelated + "\n//^ warning missing-wait: if the branches"));
+}
+
+#[test]
+fn a_count_is_known_from_all_the_tests_that_it_has_passed() {
+    let body = |last| {
+        format!(
+            "s_cmp_eq_u32 s2, 0\ns_cbranch_scc1 end\nglobal_load_dword v1, v0, s[0:1]
+            s_cmp_le_u32 s2, 2\ns_cbranch_scc1 few\ns_waitcnt vmcnt(0)
+            few: s_cmp_eq_u32 s2, 1\ns_cbranch_scc1 end\ns_cmp_eq_u32 s2, {last}\ns_cbranch_scc1 end
+            v_mov_b32 v2, v1"
+        )
+    };
+    check("gfx942", &format!("{}\nend: s_endpgm", body(2)));
+    check("gfx942", &format!("{}\n//^ warning missing-wait\nend: s_endpgm", body(3)));
+}
+
+#[test]
+fn shared_code_jumps_back_to_where_its_address_was_taken() {
+    let visit =
+        |label| format!("s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, 8\ns_branch shared\n{label}:");
+    let (one, two) = (visit("one"), visit("two"));
+    let body = format!(
+        "{one} v_mov_b32 v1, 0\nds_read_b32 v1, v0\n{two} s_endpgm\nshared: s_setpc_b64 s[4:5]"
+    );
+    check("gfx942", &body);
+}
+
+#[test]
+fn a_path_through_a_computed_jump_is_never_certain() {
+    check(
+        "gfx942",
+        "
+        s_getpc_b64 s[4:5]
+        from: s_add_u32 s4, s4, one - from
+        s_cbranch_execz jump
+        s_add_u32 s4, s4, two - one
+        jump: ds_read_b32 v1, v0
+        s_setpc_b64 s[4:5]
+        one: s_endpgm
+        two: v_mov_b32 v2, v1
+        //^ warning missing-wait: if the branches",
+    );
 }
 
 #[test]
@@ -205,12 +249,26 @@ fn lds_traffic_at_a_barrier() {
 }
 
 #[test]
+fn reads_that_a_wait_leaves_in_flight_on_purpose_are_a_note() {
+    let body = |count, severity| {
+        format!(
+            ".rept 3\nds_read_b32 v1, v0\n.endr\ns_waitcnt lgkmcnt({count})
+            s_barrier\n//^ {severity} lds-at-barrier\nflat_store_dword v[2:3], v0"
+        )
+    };
+    check("gfx942", &body(2, "note"));
+    check("gfx942", &body(1, "warning"));
+}
+
+#[test]
 fn loads_into_lds_may_run_ahead_but_must_be_waited_for() {
     let load = "buffer_load_dword v0, s[4:7], 0 offen lds";
     check("gfx942", &format!("{load}\nds_read_b32 v1, v0\n//^ warning missing-lds-wait: vmcnt(0)"));
     let late =
         "s_barrier\n//^ warning lds-at-barrier: vmcnt(0)\ns_waitcnt vmcnt(0)\nds_read_b32 v1, v0";
     check("gfx942", &format!("{load}\n{late}"));
+    let never = "s_barrier\n//^ warning lds-at-barrier\nds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)";
+    check("gfx942", &format!("loop: {load}\n{never}\ns_barrier\ns_cbranch_scc1 loop"));
     let step = "s_waitcnt vmcnt(1)\ns_barrier\nds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)\ns_barrier";
     check("gfx942", &format!("{load}\nloop: {load}\n{step}\ns_cbranch_scc1 loop"));
 }

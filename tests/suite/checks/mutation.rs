@@ -1,0 +1,116 @@
+//! The mutation test: one wait or `s_nop` of clang's is cut or weakened, and a finding must follow.
+//!
+//! Kernels are checked apart, so one run of the binary takes one mutant from each kernel of a file.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use super::{complaints, idioms, is_thorough};
+use crate::differential::{Case, MACHINES};
+
+/// One line, and what is put in its place.
+struct Mutant {
+    line: usize,
+    text: String,
+}
+
+/// For each mnemonic, how many mutants were caught and how many were tried.
+#[derive(Default)]
+struct Score(BTreeMap<String, (usize, usize)>);
+
+/// The line cut, and the line with each of its counts made looser by one.
+fn weakenings(statement: &str) -> Vec<String> {
+    let (mnemonic, operands) = statement.split_once(' ').unwrap_or((statement, ""));
+    let number = || match operands.strip_prefix("0x") {
+        Some(hex) => u32::from_str_radix(hex, 16).unwrap(),
+        None => operands.parse().unwrap(),
+    };
+    let weaker: Vec<_> = match mnemonic {
+        "s_nop" => number().checked_sub(1).map(|it| format!("s_nop {it}")).into_iter().collect(),
+        "s_wait_loadcnt" | "s_wait_storecnt" | "s_wait_dscnt" | "s_wait_kmcnt" => {
+            vec![format!("{mnemonic} {}", number() + 1)]
+        }
+        "s_waitcnt" => {
+            let looser = |field: &str| {
+                let (name, count) = field.strip_suffix(')')?.split_once('(')?;
+                let count = count.parse::<u32>().ok()? + 1;
+                Some(statement.replace(field, &format!("{name}({count})")))
+            };
+            operands.split(' ').filter(|it| !it.starts_with("expcnt")).filter_map(looser).collect()
+        }
+        _ if mnemonic == "v_nop" || mnemonic.starts_with("s_wait") => Vec::new(),
+        _ => return Vec::new(),
+    };
+    weaker.into_iter().chain([String::new()]).collect()
+}
+
+/// The mutants in each kernel's own body.
+fn mutants<'a>(lines: &[&'a str]) -> BTreeMap<&'a str, Vec<Mutant>> {
+    let kernels = lines.iter().filter_map(|line| line.trim().strip_prefix(".amdhsa_kernel "));
+    let mut mutants: BTreeMap<_, _> = kernels.map(|name| (name, Vec::new())).collect();
+    let mut function = "";
+    for (line, text) in lines.iter().enumerate() {
+        let statement = text.split(';').next().unwrap().trim();
+        function =
+            statement.strip_suffix(':').filter(|it| !it.starts_with('.')).unwrap_or(function);
+        if let Some(list) = mutants.get_mut(function) {
+            list.extend(weakenings(statement).into_iter().map(|text| Mutant { line, text }));
+        }
+    }
+    mutants
+}
+
+impl Score {
+    /// Tries up to `rounds` mutants of each kernel, evenly spread, and prints those that survive.
+    fn mutate(&mut self, name: &str, assembly: &str, rounds: usize) {
+        let before = complaints(assembly);
+        assert!(before.is_empty(), "{name}: {before:#?}");
+        let original: Vec<_> = assembly.lines().collect();
+        let mutants = mutants(&original);
+        for round in 0..rounds {
+            let chosen = mutants.iter().filter(|(_, list)| round < list.len());
+            let place = |count: usize| (2 * round + 1) * count / (2 * rounds.min(count));
+            let chosen: Vec<_> =
+                chosen.map(|(name, list)| (name, &list[place(list.len())])).collect();
+            let mut lines = original.clone();
+            chosen.iter().for_each(|(_, mutant)| lines[mutant.line] = &mutant.text);
+            let found = complaints(&(lines.join("\n") + "\n"));
+            assert!(found.iter().all(|it| it["origin"] == "static"), "{name}: {found:#?}");
+            for (kernel, &Mutant { line, ref text }) in chosen {
+                let caught = found.iter().any(|it| it["kernel"] == **kernel);
+                let mnemonic = original[line].split_whitespace().next().unwrap();
+                let score = self.0.entry(mnemonic.to_owned()).or_default();
+                *score = (score.0 + usize::from(caught), score.1 + 1);
+                if !caught {
+                    println!(
+                        "survives: {name} line {}: {} => {text}",
+                        line + 1,
+                        original[line].trim()
+                    );
+                }
+            }
+        }
+    }
+
+    fn assert_enough(&self) {
+        self.0.iter().for_each(|(name, (caught, tried))| println!("{name}: {caught} of {tried}"));
+        let (caught, tried) = self.0.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        assert!(tried > 100 && caught * 100 >= tried * 95, "{caught} of {tried} were caught");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_wait_that_is_cut_or_weakened_is_missed_at_most_once_in_twenty() {
+    let mut score = Score::default();
+    let slice = [("gfx942", 64), ("gfx1201", 32)];
+    let (machines, rounds) = if is_thorough() { (&MACHINES[..], 12) } else { (&slice[..], 3) };
+    for &(target, wave_size) in machines {
+        score.mutate(&format!("{target}-wave{wave_size}"), &idioms(target, wave_size, 2), rounds);
+    }
+    for case in (0..if is_thorough() { 40 } else { 0 }).map(Case::new) {
+        let assembly = fs::read_to_string(case.compiled(4).path("k.s")).unwrap();
+        score.mutate(&case.to_string(), &assembly, rounds);
+    }
+    score.assert_enough();
+}
