@@ -62,7 +62,7 @@ fn keystrokes() {
         line += 1;
         format!("{line}:3")
     });
-    pty.send("\x13").wait_for("revision 2");
+    pty.send("\x13").wait_for("save 2 in");
     let peak = pty.processes().into_iter().map(|id| megabytes(id, "VmHWM")).sum();
     at_most("peak memory with the workers, after a save, in MB", peak, 400.0);
 }

@@ -129,7 +129,7 @@ impl App {
             self.effects.push(Effect::Quit);
         }
         if self.recovery_due.take_if(|due| *due <= Instant::now()).is_some() {
-            self.keep_unsaved();
+            self.start_copying();
         }
     }
 
@@ -202,8 +202,17 @@ impl App {
 
     /// Brings the copies of unsaved edits up to date.
     pub fn keep_unsaved(&mut self) {
-        let results: Vec<_> = self.documents.all().map(|each| self.recovery.update(each)).collect();
-        if let Some(error) = results.into_iter().find_map(Result::err) {
+        self.start_copying();
+        self.finish_copying();
+    }
+
+    fn start_copying(&mut self) {
+        self.finish_copying();
+        self.documents.all().for_each(|document| self.recovery.update(document));
+    }
+
+    fn finish_copying(&mut self) {
+        if let Err(error) = self.recovery.wait() {
             self.complain(format!("cannot keep a safety copy of unsaved edits: {error}"));
         }
     }

@@ -12,7 +12,7 @@ use crate::worker::Place;
 #[rustfmt::skip]
 pub const FEATURE: Feature = Feature {
     title: "Devices",
-    commands: &[Command::new("choose-device", "D", "Choose the emulator, a GPU, both, or a remote", choose)],
+    commands: &[Command::new("choose-device", "D", "Choose the emulator, a GPU, both, or a remote", choose).hint("device")],
     ..Feature::NONE
 };
 

@@ -8,6 +8,7 @@ use super::features::{self, FEATURES, Feature};
 use super::files;
 use super::keymap::Keymap;
 use super::layers::{Choice, Dialog, Picker};
+use super::panes::source;
 
 /// Finding commands, and leaving.
 #[rustfmt::skip]
@@ -65,8 +66,14 @@ fn palette(app: &mut App) {
 fn help(app: &mut App) {
     let keys = |command: &Command| keys_of(command, &app.keymap).join(" ");
     let width = features::commands().map(|command| keys(command).len()).max().unwrap_or(0);
-    let mut body = vec![Line::raw(INTRODUCTION)];
-    for feature in FEATURES.iter().filter(|feature| !feature.commands.is_empty()) {
+    let mut body = [vec![Line::raw(INTRODUCTION), Line::default()], overview(app)].concat();
+    let is_about_this_view = |command: &Command| {
+        !matches!(command.scope, Scope::Everywhere | Scope::View(source::NAME))
+            && command.scope.is_active(app)
+    };
+    let mut groups: Vec<_> = FEATURES.iter().filter(|it| !it.commands.is_empty()).collect();
+    groups.sort_by_key(|feature| !feature.commands.iter().any(is_about_this_view));
+    for feature in groups {
         body.extend([Line::default(), app.theme.span("ui.header", feature.title).into()]);
         body.extend(feature.commands.iter().map(|command| {
             let place = place_of(command).map(|place| format!(" ({place})")).unwrap_or_default();
@@ -78,6 +85,19 @@ fn help(app: &mut App) {
         }));
     }
     app.push(Dialog::new("Keys", body));
+}
+
+/// The main keys at a glance, three to a row.
+fn overview(app: &App) -> Vec<Line<'static>> {
+    let cell = |command: &Command| {
+        let is_main = matches!(command.scope, Scope::Everywhere | Scope::View(source::NAME));
+        let (word, _) = command.hint.filter(|_| is_main)?;
+        let key = app.keymap.keys_of(command.name).next()?.to_string();
+        let key = app.theme.span("ui.key", format!("{key:>6} "));
+        Some([key, app.theme.span("ui.text", format!("{word:17}"))])
+    };
+    let cells: Vec<_> = features::commands().filter_map(cell).collect();
+    cells.chunks(3).map(|row| row.concat().into()).collect()
 }
 
 /// A command's keys, or failing any the way to it through the palette.

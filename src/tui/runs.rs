@@ -29,8 +29,8 @@ pub struct Runs {
     pub launched: Option<Arc<Report>>,
     pub launched_before: Option<Arc<Report>>,
     pub running: Option<Running>,
-    /// How many revisions have finished, and how long the last took.
-    pub finished: Option<(u32, Duration)>,
+    /// How long the last revision took, from the save to its verdict.
+    pub took: Option<Duration>,
     /// Whether the user stopped the last revision.
     pub was_cancelled: bool,
     paused: bool,
@@ -58,7 +58,7 @@ impl Runs {
             launched: None,
             launched_before: None,
             running: None,
-            finished: None,
+            took: None,
             was_cancelled: false,
             paused: false,
             session: None,
@@ -159,14 +159,13 @@ pub fn take(app: &mut App, session_number: u32, event: Event) {
             checked.into_iter().for_each(|report| show(app, report));
         }
         Event::Finished(report) => {
-            let took = runs.running.take().map(|running| running.since.elapsed());
-            let before = runs.finished.map_or(0, |(count, _)| count);
-            runs.finished = Some((before + 1, took.unwrap_or_default()));
+            let is_first = runs.took.is_none();
+            runs.took = runs.running.take().map(|running| running.since.elapsed());
             if report.launches.iter().any(|launch| launch.verdict != Verdict::Skipped) {
                 runs.launched_before = runs.launched.replace(report.clone());
             }
             show(app, report);
-            if before == 0 {
+            if is_first {
                 source::place_first_cursor(app);
             }
             FEATURES.iter().for_each(|feature| (feature.on_report)(app));

@@ -20,10 +20,7 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let (area, theme) = (buffer.area, app.theme.clone());
     let mut screen = Canvas { area, theme, focused: true, buffer, cursor: &mut cursor };
     screen.clear();
-    let mut bar = screen.take_bottom(1);
-    bar.tint("ui.bar");
-    bar.push(hint_bar(app, bar.width()));
-
+    let bar = screen.take_bottom(1).area;
     if app.runs.has_kernel() {
         status::draw(app, &mut screen.take_top(1));
         draw_panes(app, &mut screen);
@@ -34,6 +31,9 @@ pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
         *screen.cursor = None;
         layer.draw(&mut screen.part(screen.area));
     }
+    let mut bar = screen.part(bar);
+    bar.tint("ui.bar");
+    bar.push(hint_bar(app, bar.width()));
     draw_notice(app, &mut screen.part(area));
     finish(app, buffer);
     cursor

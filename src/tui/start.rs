@@ -29,6 +29,8 @@ enum Start {
 pub fn check_openable(path: &Path) -> anyhow::Result<()> {
     let file = fs::metadata(path).with_context(|| format!("cannot open {}", path.display()))?;
     ensure!(file.is_file(), "{} is not a file", path.display());
+    let is_yaml = path.extension().is_some_and(|it| it == "yaml" || it == "yml");
+    ensure!(!is_yaml, "{} is a launch file; open its kernel instead", path.display());
     Ok(())
 }
 

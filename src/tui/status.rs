@@ -27,7 +27,8 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
         parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
 
     // This is how a save that changes nothing else shows that it was seen.
-    let revision = runs.finished.map(|(count, took)| format!("revision {count} in {took:.0?}"));
+    let save = app.history.latest().zip(runs.took);
+    let revision = save.map(|(number, took)| format!("save {number} in {took:.0?}"));
     let folded =
         app.panes.folded().next().map(|_| format!("{} folded", listed(app.panes.folded())));
     let right = folded.into_iter().chain(revision).collect::<Vec<_>>().join(" · ") + " ";

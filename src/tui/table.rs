@@ -79,7 +79,7 @@ impl Table {
         };
         let headings: Vec<Span> = columns.iter().map(heading).collect();
         let has_headings = headings.iter().any(|heading| heading.width() > 0);
-        let headings_area = canvas.take_top(usize::from(has_headings)).area;
+        let headings_area = canvas.take_top(usize::from(has_headings && canvas.height() > 1)).area;
         let window = self.window(count, canvas.area);
         let rows: Vec<Vec<Span>> = window.clone().map(row).collect();
         let widest = |index| {

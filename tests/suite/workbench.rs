@@ -215,7 +215,8 @@ proptest! {
         bursts in prop::collection::vec((0..120u16, 0..40u16, prop::collection::vec(input(), 8)), 50),
     ) {
         let project = project();
-        project.write(CONFIG, "keys: {q: none, e: none, ctrl-c: none}");
+        // These would end it, leave it, or lead to a prompt that runs what is typed.
+        project.write(CONFIG, "keys: {q: none, e: none, D: none, ctrl-c: none}");
         let mut pty = open(&project);
         for (columns, rows, keys) in bursts {
             let seen = pty.resize(columns, rows).transcript.len();

@@ -4,8 +4,48 @@
 //! private area. Such a character in a file is itself kept byte by byte, so nothing is ambiguous.
 
 const STAND_INS: u32 = 0x10_ff00;
+const MARK: &str = "\u{feff}";
 
-/// The text of a file.
+/// How a file spells its text.
+#[derive(Clone, Copy, Default)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    MarkedUtf8,
+    /// With a byte-order mark, as Windows tools write it.
+    Utf16 {
+        big_endian: bool,
+    },
+}
+
+impl Encoding {
+    /// The encoding and the text of a file, unless it is not text.
+    pub fn read(bytes: &[u8]) -> Option<(Self, String)> {
+        let (big_endian, rest) = match bytes {
+            [0xff, 0xfe, rest @ ..] => (false, rest),
+            [0xfe, 0xff, rest @ ..] => (true, rest),
+            // Every kind of object and bundle has a zero in its header.
+            _ if bytes.iter().take(64).any(|&byte| byte == 0) => return None,
+            [0xef, 0xbb, 0xbf, rest @ ..] => return Some((Self::MarkedUtf8, decode(rest))),
+            _ => return Some((Self::Utf8, decode(bytes))),
+        };
+        let (pairs, []) = rest.as_chunks() else { return None };
+        let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+        Some((Self::Utf16 { big_endian }, text.ok()?))
+    }
+
+    /// The file that holds these pieces of text.
+    pub fn write<'a>(self, pieces: impl Iterator<Item = &'a str>) -> Vec<u8> {
+        let mark = (!matches!(self, Self::Utf8)).then_some(MARK);
+        let pieces = mark.into_iter().chain(pieces);
+        let Self::Utf16 { big_endian } = self else { return encode(pieces) };
+        let bytes = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+        pieces.flat_map(str::encode_utf16).flat_map(bytes).collect()
+    }
+}
+
+/// The text of bytes that are mostly UTF-8.
 pub fn decode(bytes: &[u8]) -> String {
     let stand_in = |&byte: &u8| char::from_u32(STAND_INS + u32::from(byte));
     let mut text = String::with_capacity(bytes.len());
@@ -25,7 +65,7 @@ pub fn decode(bytes: &[u8]) -> String {
     text
 }
 
-/// The file that holds these pieces of text.
+/// The bytes that these pieces of text stand for.
 pub fn encode<'a>(pieces: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for piece in pieces {
@@ -58,6 +98,15 @@ mod tests {
     fn a_real_stand_in_survives() {
         let bytes = "é\u{10ff80}".as_bytes();
         assert_eq!(encode([decode(bytes).as_str()]), bytes);
+    }
+
+    #[test]
+    fn every_encoding_survives() {
+        for bytes in [&b"\xff\xfea\0\xe9\0"[..], b"\xfe\xff\0a\0\xe9", b"\xef\xbb\xbfa\xc3\xa9"] {
+            let (encoding, text) = Encoding::read(bytes).unwrap();
+            assert_eq!((&*text, &*encoding.write([&*text].into_iter())), ("aé", bytes));
+        }
+        assert!(Encoding::read(b"\xff\xfea").is_none());
     }
 
     proptest! {

@@ -53,8 +53,11 @@ impl Buffer {
 
     /// Indents the selected lines, or with no selection types one level.
     pub fn indent(&mut self) {
-        let near = self.cursor_line().saturating_sub(50)..self.cursor_line() + 50;
-        let uses_tabs = near.into_iter().any(|line| self.line(line).starts_with('\t'));
+        // The nearest indented line decides, because the metadata of a file with tabs has spaces.
+        let above = (self.cursor_line().saturating_sub(50)..=self.cursor_line()).rev();
+        let mut near = above.chain(self.cursor_line()..self.cursor_line() + 50);
+        let lead = |line| indentation(&self.line(line)).chars().next();
+        let uses_tabs = near.find_map(lead) == Some('\t');
         let level = |columns| if uses_tabs { "\t".to_owned() } else { " ".repeat(columns) };
         if self.selection().is_some() {
             let level = level(self.tab_width);
@@ -224,6 +227,7 @@ mod tests {
     fn blocks_of_lines_are_edited_whole() {
         check("^a\r\n\r\nb\r\n|c", Buffer::indent, "    a\r\n\r\n    b|\r\nc");
         check("\ta\n|", Buffer::indent, "\ta\n\t|");
+        check("\ta\n b\n|", Buffer::indent, "\ta\n b\n    |");
         check("^\ta\n  b|", Buffer::outdent, "a\nb|");
         check("  a|b", |b| b.toggle_comment("//"), "  // a|b");
         check("^// a\n //b|", |b| b.toggle_comment("//"), "a\n b|");

@@ -26,8 +26,7 @@ pub use recovery::Recovery;
 
 use super::syntax::Colouring;
 use crate::diagnostic::Span;
-
-const BOM: &str = "\u{feff}";
+use bytes::Encoding;
 
 /// An open file.
 pub struct Document {
@@ -46,14 +45,14 @@ pub struct Document {
     pub held_at: Option<usize>,
     /// The text as last read or written.
     saved: Rope,
-    has_bom: bool,
+    encoding: Encoding,
     modified: bool,
 }
 
 /// What a file holds.
 struct Contents {
     text: String,
-    has_bom: bool,
+    encoding: Encoding,
 }
 
 impl Document {
@@ -70,13 +69,13 @@ impl Document {
             top: 0,
             left: 0,
             held_at: None,
-            has_bom: false,
+            encoding: Encoding::default(),
             modified: false,
         };
         match Contents::read(path) {
             Ok(contents) => {
                 document.buffer = Buffer::new(&contents.text);
-                document.has_bom = contents.has_bom;
+                document.encoding = contents.encoding;
                 document.mark_saved();
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -113,7 +112,7 @@ impl Document {
         // A file that has gone is most likely being replaced, and the text here is all that is left.
         let Ok(contents) = Contents::read(&self.path) else { return };
         if self.saved == contents.text && self.unreadable.is_none() {
-            self.has_bom = contents.has_bom;
+            self.encoding = contents.encoding;
             self.conflicts = false;
         } else if self.modified && *self.buffer.rope() != contents.text {
             self.conflicts = true;
@@ -148,8 +147,7 @@ impl Document {
         if let Some(reason) = &self.unreadable {
             return Err(io::Error::other(reason.clone()));
         }
-        let bom = self.has_bom.then_some(BOM);
-        disk::write(&self.path, &encode(bom.into_iter().chain(self.buffer.rope().chunks())))?;
+        disk::write(&self.path, &self.encoding.write(self.buffer.rope().chunks()))?;
         self.mark_saved();
         Ok(())
     }
@@ -167,7 +165,7 @@ impl Document {
 
     fn load(&mut self, contents: &Contents) {
         self.unreadable = None;
-        self.has_bom = contents.has_bom;
+        self.encoding = contents.encoding;
         self.edit(|buffer| buffer.set_text(&contents.text));
         self.mark_saved();
     }
@@ -182,13 +180,9 @@ impl Document {
 
 impl Contents {
     fn read(path: &Path) -> io::Result<Self> {
-        let bytes = disk::read(path)?;
-        // Every kind of object and bundle has a zero in its header.
-        if bytes.iter().take(64).any(|&byte| byte == 0) {
-            return Err(io::Error::other("it is not UTF-8 text"));
-        }
-        let rest = bytes.strip_prefix(BOM.as_bytes());
-        Ok(Self { text: bytes::decode(rest.unwrap_or(&bytes)), has_bom: rest.is_some() })
+        let text = Encoding::read(&disk::read(path)?);
+        let (encoding, text) = text.ok_or_else(|| io::Error::other("it is not text"))?;
+        Ok(Self { text, encoding })
     }
 }
 

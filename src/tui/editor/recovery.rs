@@ -7,6 +7,7 @@ use std::fs;
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use ropey::Rope;
 use rustc_hash::FxBuildHasher;
@@ -19,12 +20,14 @@ pub struct Recovery {
     folder: PathBuf,
     /// What this process has put in each copy. It removes no others, which may be another's.
     written: HashMap<PathBuf, Rope>,
+    /// The copies still being written. A large one would hold up a keystroke.
+    writers: Vec<(PathBuf, JoinHandle<io::Result<()>>)>,
 }
 
 impl Recovery {
     /// Keeps copies in `folder`, which is made when first needed.
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, written: HashMap::new() }
+        Self { folder, written: HashMap::new(), writers: Vec::new() }
     }
 
     /// The edits that an earlier process left unsaved, if they differ from the file.
@@ -33,21 +36,38 @@ impl Recovery {
         (*document.buffer.rope() != text).then_some(text)
     }
 
-    /// Brings a document's copy up to date, or removes it if all is saved.
-    pub fn update(&mut self, document: &Document) -> io::Result<()> {
+    /// Starts to bring a document's copy up to date, or removes it if all is saved.
+    /// Call [`Recovery::wait`] between two updates of one document.
+    pub fn update(&mut self, document: &Document) {
         let (copy, rope) = (self.copy_of(&document.path), document.buffer.rope());
         if !document.is_modified() {
             if self.written.contains_key(&copy) {
                 self.discard(&document.path);
             }
         } else if self.written.get(&copy) != Some(rope) {
-            fs::create_dir_all(&self.folder)?;
-            let mut file = NamedTempFile::new_in(&self.folder)?;
-            file.write_all(rope.to_string().as_bytes())?;
-            file.persist(&copy)?;
-            self.written.insert(copy, rope.clone());
+            self.written.insert(copy.clone(), rope.clone());
+            let (folder, path, rope) = (self.folder.clone(), copy.clone(), rope.clone());
+            let write = move || {
+                fs::create_dir_all(&folder)?;
+                let mut file = NamedTempFile::new_in(&folder)?;
+                file.write_all(rope.to_string().as_bytes())?;
+                file.persist(path)?;
+                Ok(())
+            };
+            self.writers.push((copy, thread::spawn(write)));
         }
-        Ok(())
+    }
+
+    /// Waits for the copies under way, and says why one failed. The next update tries it again.
+    pub fn wait(&mut self) -> io::Result<()> {
+        let mut result = Ok(());
+        for (copy, writer) in self.writers.drain(..) {
+            if let Ok(Err(error)) = writer.join() {
+                self.written.insert(copy, Rope::new());
+                result = Err(error);
+            }
+        }
+        result
     }
 
     /// Removes a file's copy, if it has one.

@@ -163,13 +163,17 @@ fn entry(app: &App, index: usize, is_current: bool, width: usize) -> Vec<Line<'s
         let line = Line::from([vec![theme.span("ui.muted", lead)], spans].concat());
         wrap(&line, width, lead.chars().count()).into_iter().take(MAX_MESSAGE_ROWS)
     };
+    let times = (finding.count > 1).then(|| format!(" ×{}", finding.count));
     let heading = Line::from(vec![
         theme.span(scope, format!("{glyph} {}", finding.code)),
         theme.span("ui.header", place(finding).map(|it| format!(" {it}")).unwrap_or_default()),
-        theme.span("ui.muted", format!(" {}", provenance(finding))),
+        theme.span("ui.muted", times.unwrap_or_default()),
     ]);
     let mut rows = wrap(&heading, width, 2);
-    rows.extend(indented("  ", vec![theme.span("ui.text", &finding.message)]));
+    let origin = Some(finding.origin.name()).filter(|&origin| origin != finding.code);
+    let origin = origin.map(|origin| theme.span("ui.muted", format!(" ({origin})")));
+    let message = [theme.span("ui.text", &finding.message)].into_iter().chain(origin);
+    rows.extend(indented("  ", message.collect()));
     if !is_current {
         return rows;
     }
@@ -193,12 +197,6 @@ fn place(finding: &Diagnostic) -> Option<String> {
 /// A span without its file's folder.
 fn short(span: &Span) -> String {
     Span { file: std::path::Path::new(&file_name(&span.file)).into(), ..span.clone() }.to_string()
-}
-
-fn provenance(finding: &Diagnostic) -> String {
-    let times = if finding.count > 1 { format!(" ×{}", finding.count) } else { String::new() };
-    let origin = Some(finding.origin.name()).filter(|&origin| origin != finding.code);
-    format!("{}{times}", origin.unwrap_or_default())
 }
 
 fn is_on(span: &Span, line: &Span) -> bool {

@@ -103,7 +103,7 @@ impl View for Results {
         let whole = canvas.area;
         draw_launches(app, &report, canvas);
         if let Some(launch) = launch(app) {
-            canvas.push_wrapped(app.theme.span("ui.muted", measurements(launch)));
+            canvas.push_wrapped(app.theme.span("ui.muted", measurements(launch, canvas.width())));
             crate::tui::history::draw_trend(app, launch, canvas);
             if canvas.height() > 6 || app.runs.request.overrides.contains_key(&launch.name) {
                 canvas.push(settings(app, launch));
@@ -175,10 +175,12 @@ fn draw_launches(app: &mut App, report: &Report, canvas: &mut Canvas) {
 }
 
 /// The emulator's seconds are never passed off as a GPU's.
-fn measurements(launch: &LaunchReport) -> String {
+fn measurements(launch: &LaunchReport, width: usize) -> String {
     let time = Duration::try_from_secs_f64(launch.seconds).unwrap_or_default();
     match launch.instructions {
         _ if launch.verdict == Verdict::Skipped => "it did not run; the diagnostics say why".into(),
+        // The row above names the emulator.
+        Some(count) if width < 40 => format!("{} in {time:.0?}", counted(count, "instruction")),
         Some(count) => format!("{}, emulated in {time:.1?}", counted(count, "instruction")),
         None => launch.gpu_figures().unwrap_or_else(|| "it did not finish on the GPU".into()),
     }

@@ -19,8 +19,8 @@ const MOUSE: [MouseEventKind; 4] = [
     MouseEventKind::ScrollUp,
     MouseEventKind::ScrollDown,
 ];
-/// These write files beside the tests, or run for long.
-const LEFT_OUT: [&str; 1] = ["open-kernel"];
+/// These lead to prompts that write a file in the working folder, or run what is typed.
+const LEFT_OUT: [&str; 3] = ["open-kernel", "choose-device", "palette"];
 
 proptest! {
     #![proptest_config(ProptestConfig {

@@ -19,7 +19,7 @@ fn a_long_run_shows_progress_and_can_be_cancelled() {
 fn the_last_result_stays_while_the_source_is_broken() {
     let mut bench = Workbench::sample("store");
     bench.save_outside("k.s", BROKEN).shows("✗ 1 error").shows("Results (stale)").shows("6.0");
-    bench.shows("revision 2");
+    bench.shows("save 2 in");
 }
 
 #[test]

@@ -56,7 +56,13 @@ fn every_size_draws() {
 #[test]
 fn the_palette_runs_commands_and_help_lists_their_keys() {
     let mut bench = Workbench::open(&[("k.s", BROKEN)]);
-    bench.keys("?").shows("Apply the finding's fix").keys("<esc>:zoo<enter>").shows("zoomed");
+    bench
+        .keys("?")
+        .shows("↑↓ scroll")
+        .shows("T target")
+        .shows("Apply the finding's fix")
+        .keys("<esc>:zoo<enter>")
+        .shows("zoomed");
 }
 
 #[test]
