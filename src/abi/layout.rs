@@ -75,6 +75,8 @@ pub struct Load {
 pub enum Content {
     Bytes(Range<u32>),
     Entry(EntryValue),
+    /// One of those on some paths, and something else on others.
+    Doubtful,
 }
 
 /// The bytes that two ranges share, if any.

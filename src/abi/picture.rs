@@ -24,6 +24,8 @@ pub enum Owner {
     /// An index into [`Layout::args`].
     Argument(usize),
     Entry(EntryValue),
+    /// Paths disagree on what the register holds.
+    Doubtful,
     Nobody,
 }
 
@@ -107,6 +109,7 @@ impl Layout {
             match content {
                 Content::Bytes(bytes) => cells.extend(self.cells(bytes.clone())),
                 Content::Entry(value) => cells.extend([(Owner::Entry(*value), '─'); 4]),
+                Content::Doubtful => cells.extend([(Owner::Doubtful, How::Unknown.fill()); 4]),
             }
         }
         self.rows(cells, columns, |cell| format!("s{}", cell / 4))
@@ -162,7 +165,7 @@ impl Layout {
             Owner::Entry(EntryValue::User(UserSgpr::DispatchId)) => "id".into(),
             Owner::Entry(EntryValue::WorkgroupInfo) => "inf".into(),
             Owner::Entry(value) => value.to_string().split(' ').next().unwrap_or_default().into(),
-            Owner::Nobody => String::new(),
+            Owner::Doubtful | Owner::Nobody => String::new(),
         }
     }
 }

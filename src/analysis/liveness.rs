@@ -3,13 +3,15 @@
 //! A write to all of a register ends its old value, whatever EXEC is. A function is followed once
 //! for all its callers, so around calls the answer may be too high.
 
+use std::cell::LazyCell;
+
 use serde::Serialize;
 
-use super::cfg::{Cfg, Exit};
+use super::cfg::{Block, Cfg, Exit};
 use super::dataflow::{self, Flow, Solution};
 use super::registers::{RegisterSet, whole};
 use crate::abi::{EntryState, Place};
-use crate::isa::{File, Register};
+use crate::isa::{File, Op, Register};
 use crate::object::{Kernel, Program};
 
 /// The registers that some path reads before it writes them.
@@ -45,6 +47,49 @@ impl Flow for Needed<'_> {
     }
 }
 
+/// Like [`Needed`], but arithmetic needs its sources only if its own result is needed.
+struct Wanted<'a>(&'a Program);
+
+impl Wanted<'_> {
+    fn matters(&self, live: &RegisterSet, index: usize) -> bool {
+        let instruction = &self.0.code[index].instruction;
+        // EXEC and M0 act on instructions that do not name them.
+        let is_wanted = |&run: &Register| {
+            live.intersects(run) || run.overlaps(Register::EXEC) || run == Register::M0
+        };
+        !matches!(instruction.op, Op::Scalar(_) | Op::Vector(_))
+            || instruction.writes.iter().any(is_wanted)
+    }
+}
+
+impl Flow for Wanted<'_> {
+    type State = RegisterSet;
+
+    fn step(&self, live: &mut RegisterSet, index: usize) {
+        if self.matters(live, index) {
+            Needed(self.0).step(live, index);
+        }
+    }
+
+    fn join(&self, live: &mut RegisterSet, other: &RegisterSet) -> bool {
+        live.unite(other)
+    }
+}
+
+/// Says of an instruction whether its result can reach memory, a branch or a lane mask.
+pub fn matters<'a>(program: &'a Program, cfg: &'a Cfg) -> impl Fn(usize) -> bool + 'a {
+    let solution = LazyCell::new(move || dataflow::backward(cfg, &Wanted(program), live_at_exit));
+    move |index| {
+        let live = solution.before(cfg, &Wanted(program), index).unwrap_or_default();
+        Wanted(program).matters(&live, index)
+    }
+}
+
+/// Anything may be read after a jump that is not followed.
+fn live_at_exit(block: &Block) -> RegisterSet {
+    if block.exit == Exit::Indirect { RegisterSet::ALL } else { RegisterSet::default() }
+}
+
 /// The registers that some path has written.
 struct Written<'a>(&'a Program);
 
@@ -61,12 +106,9 @@ impl Flow for Written<'_> {
 }
 
 impl Liveness {
-    /// Solves liveness for a kernel. Anything may be read after a jump that is not followed.
+    /// Solves liveness for a kernel.
     pub fn of(program: &Program, cfg: &Cfg) -> Self {
-        Self(dataflow::backward(cfg, &Needed(program), |block| match block.exit {
-            Exit::Indirect => RegisterSet::ALL,
-            _ => RegisterSet::default(),
-        }))
+        Self(dataflow::backward(cfg, &Needed(program), live_at_exit))
     }
 
     /// The registers that are live once the instruction at `index` has run.

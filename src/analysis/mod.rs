@@ -44,6 +44,7 @@ pub struct Analysis {
     pub cfg: Cfg,
     pub kernargs: Kernargs,
     pub resources: Resources,
+    pub liveness: Liveness,
     pub pressure: Pressure,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -80,5 +81,5 @@ fn analyse_with(
     let mut findings = checks::Findings::default();
     check(&context, &mut findings);
     let diagnostics = findings.finish(&kernel.name);
-    Analysis { cfg, kernargs, resources, pressure, diagnostics }
+    Analysis { cfg, kernargs, resources, liveness, pressure, diagnostics }
 }

@@ -69,8 +69,31 @@ impl Demand {
         Occupancy { waves, most, limits: limits.collect() }
     }
 
+    /// The same kernel with one launch's workgroup and dynamic LDS.
+    pub fn launched(&self, workgroup: [u32; 3], lds_bytes: u32) -> Self {
+        let size = workgroup.into_iter().fold(1, u32::saturating_mul);
+        let lds_bytes = self.lds_bytes.saturating_add(lds_bytes);
+        Self { workgroup: size..=size, lds_bytes, ..self.clone() }
+    }
+
+    /// A sentence for each limit, with how much must go to gain a wave. All of them must be met.
+    pub fn advice(&self) -> Vec<String> {
+        let sentence = |(limiter, most): (Limiter, Option<u32>)| {
+            let (now, unit) =
+                (self.amount(limiter), if limiter == Limiter::Lds { " bytes" } else { "" });
+            match most {
+                Some(most) => format!(
+                    "limited by {limiter}: {} of {now}{unit} must go to gain a wave",
+                    now - most
+                ),
+                None => format!("limited by {limiter}: groups of {now} do not fill the wave slots"),
+            }
+        };
+        self.occupancy().limits.into_iter().map(sentence).collect()
+    }
+
     /// How much of something the kernel takes now.
-    pub fn amount(&self, limiter: Limiter) -> u32 {
+    fn amount(&self, limiter: Limiter) -> u32 {
         match limiter {
             Limiter::Vgprs => self.vgprs,
             Limiter::Sgprs => self.sgprs,

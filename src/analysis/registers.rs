@@ -58,6 +58,11 @@ impl RegisterSet {
         Some(Register::from_slot(word * 64 + bits.trailing_zeros() as usize))
     }
 
+    /// The numbered registers of a file that it holds, as the longest runs.
+    pub fn runs_in(&self, file: File) -> Vec<Register> {
+        self.runs(whole(file))
+    }
+
     /// The registers that it holds within `whole`, as the longest runs.
     pub fn runs(&self, whole: Register) -> Vec<Register> {
         let mut runs: Vec<Register> = Vec::new();

@@ -37,6 +37,11 @@ pub struct Resources {
     pub named: RegisterSet,
     #[serde(skip)]
     pub demand: Demand,
+    /// One past the highest VGPR, whatever the AGPRs.
+    #[serde(skip)]
+    plain_vgprs: u32,
+    #[serde(skip)]
+    accum_offset: Option<u32>,
 }
 
 impl Resources {
@@ -65,7 +70,39 @@ impl Resources {
             peak_live: pressure.peak(),
             named,
             demand,
+            plain_vgprs: vgprs,
+            accum_offset: kernel.descriptor.accum_offset(),
         }
+    }
+
+    /// For each resource: what is allocated, what is used and the most that is live, where known.
+    pub fn table(&self) -> Vec<(&'static str, [Option<u32>; 3])> {
+        let Live { vgprs, agprs, sgprs } = self.peak_live;
+        let row =
+            |name, allocated, used, live: u16| (name, [allocated, Some(used), Some(live.into())]);
+        let mut rows = match (self.agprs, self.accum_offset) {
+            (0, _) => vec![row("VGPRs", Some(self.allocated_vgprs), self.plain_vgprs, vgprs)],
+            (_, offset) => {
+                let rest = self.allocated_vgprs.saturating_sub(offset.unwrap_or(0));
+                vec![
+                    row("VGPRs", offset.or(Some(rest)), self.plain_vgprs, vgprs),
+                    row("AGPRs", Some(rest), self.agprs, agprs),
+                ]
+            }
+        };
+        rows.push(row("SGPRs", self.allocated_sgprs, self.sgprs, sgprs));
+        let memories = [("LDS bytes", self.lds), ("scratch bytes", self.scratch)];
+        rows.extend(memories.map(|(name, bytes)| (name, [Some(bytes), None, None])));
+        rows
+    }
+
+    /// A remark, if declaring no more registers than the code names would gain waves.
+    pub fn slack(&self) -> Option<String> {
+        let sgprs = self.sgprs.min(self.demand.sgprs);
+        let waves = Demand { vgprs: self.vgprs, sgprs, ..self.demand.clone() }.occupancy().waves;
+        let remark =
+            || format!("declaring only the registers that are used would give {waves} waves");
+        (waves > self.occupancy).then(remark)
     }
 }
 

@@ -5,13 +5,14 @@ use std::fmt::Write;
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
 use super::flags::Input;
 use super::json;
 use super::output::{print, print_findings};
+use super::table::{Cell, HEADING, QUIET, plain, styled, table};
 use crate::abi::{How, Layout, Owner, Place, StripRow, TableRow};
 use crate::diagnostic::{Span, counted, printable};
+use crate::object::demangled;
 use crate::pipeline::{self, KernelReport, Stage, Status};
 
 #[derive(clap::Args)]
@@ -30,8 +31,6 @@ struct Plans<'a> {
 }
 
 const COLUMNS: usize = 80;
-const HEADING: Style = Style::new().bold();
-const QUIET: Style = Style::new().dimmed();
 const COLOURS: [AnsiColor; 5] = [
     AnsiColor::BrightBlue,
     AnsiColor::Green,
@@ -69,7 +68,8 @@ pub fn main(Args { input, plan }: Args) -> Result<Status> {
 
 /// A layout as text with colour codes: strips, arguments, entry registers and loads.
 pub fn draw(layout: &Layout) -> String {
-    let (name, size) = (printable(&layout.name), counted(layout.kernarg_bytes, "byte"));
+    let (name, size) = (demangled(&layout.name), counted(layout.kernarg_bytes, "byte"));
+    let name = printable(&name);
     let (target, budget) = (layout.target, layout.budget_text());
     let title = format!("{HEADING}{name}{HEADING:#} for {target}: {size} of kernargs, {budget}\n");
     let entry = layout.entry.registers.iter();
@@ -77,28 +77,18 @@ pub fn draw(layout: &Layout) -> String {
     let sections = [
         title,
         strips(layout),
-        table("offset size argument type how registers line", arguments(layout)),
+        table(">offset >size argument type how registers line", arguments(layout)),
         table("entry holds", entry.collect()),
-        table("load offset size arguments line", loads(layout)),
+        table("load >offset >size arguments line", loads(layout)),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-type Cell = (Style, String);
-
-fn styled(style: Style, text: impl ToString) -> Cell {
-    (style, printable(&text.to_string()).replace(['\t', '\n'], " "))
-}
-
-fn plain(text: impl ToString) -> Cell {
-    styled(Style::new(), text)
 }
 
 fn colour(owner: Owner) -> Style {
     match owner {
         Owner::Argument(index) => COLOURS[index % COLOURS.len()].on_default(),
         Owner::Entry(_) => Style::new(),
-        Owner::Nobody => QUIET,
+        Owner::Doubtful | Owner::Nobody => QUIET,
     }
 }
 
@@ -167,33 +157,4 @@ fn loads(layout: &Layout) -> Vec<Vec<Cell>> {
         ]
     });
     rows.collect()
-}
-
-/// Aligns rows under headings. A column with nothing in it is left out.
-fn table(headings: &str, rows: Vec<Vec<Cell>>) -> String {
-    let headings: Vec<Cell> = headings.split(' ').map(|heading| styled(QUIET, heading)).collect();
-    let width_in =
-        |row: &Vec<Cell>, column: usize| row.get(column).map_or(0, |cell| cell.1.width());
-    let widths: Vec<usize> = (0..=headings.len())
-        .map(|column| match rows.iter().map(|row| width_in(row, column)).max() {
-            None | Some(0) => 0,
-            Some(widest) => widest.max(width_in(&headings, column)),
-        })
-        .collect();
-    let line = |row: &Vec<Cell>| {
-        let (mut text, mut owed) = (String::new(), 2);
-        for ((style, cell), &width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
-            if !cell.is_empty() {
-                let _ =
-                    write!(text, "{}{style}{cell}{style:#}", " ".repeat(std::mem::take(&mut owed)));
-            }
-            owed += width - cell.width() + 2;
-        }
-        text + "\n"
-    };
-    if rows.is_empty() {
-        String::new()
-    } else {
-        [&headings].into_iter().chain(&rows).map(line).collect()
-    }
 }

@@ -19,10 +19,12 @@ mod manual;
 mod new;
 mod output;
 mod plan;
+mod profile;
 mod run;
 mod sample;
 mod self_test;
 mod summary;
+mod table;
 
 use std::io;
 use std::path::PathBuf;
@@ -76,6 +78,8 @@ enum Command {
     Export(export::Args),
     /// Time a kernel, or every combination of symbols and targets
     Bench(bench::Args),
+    /// Count executions, bank conflicts and cache lines by line, on the emulator
+    Profile(profile::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -115,6 +119,7 @@ pub fn main() -> ExitCode {
         Some(Command::Disasm(args)) => disasm::main(args),
         Some(Command::Export(args)) => export::main(args),
         Some(Command::Bench(args)) => bench::main(args),
+        Some(Command::Profile(args)) => profile::main(args),
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),

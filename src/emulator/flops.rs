@@ -1,9 +1,10 @@
 //! Counts a launch's floating-point operations, which turn a GPU's time into FLOP/s.
 
+use super::profile::flops;
 use super::wave::Wave;
 use super::{Context, GridObserver, Observer, Options, run_grid};
 use crate::cancel::Cancel;
-use crate::isa::{Instruction, Op};
+use crate::isa::Instruction;
 use crate::launch::{Dispatch, End};
 use crate::object::Program;
 
@@ -23,14 +24,7 @@ pub fn count_flops(
 
 impl Observer for Counter {
     fn before(&mut self, wave: &Wave, instruction: &Instruction) {
-        for half in [instruction].into_iter().chain(instruction.dual.as_deref()) {
-            self.0 += match half.op {
-                Op::Vector(_) if half.mnemonic.starts_with("s_") => 0,
-                Op::Vector(op) => (op.flops() * wave.exec().count_ones()).into(),
-                Op::Matrix(op) if op.result.is_float() => op.operations(),
-                _ => 0,
-            };
-        }
+        self.0 += flops(wave, instruction);
     }
 }
 

@@ -24,6 +24,7 @@ mod observer;
 mod operand;
 mod operation;
 mod probe;
+mod profile;
 mod sanitizer;
 mod scalar;
 pub mod stepper;
@@ -44,6 +45,7 @@ pub use flops::count_flops;
 pub use grid::run_grid;
 pub use notation::Notation;
 pub use observer::{GridObserver, Observer};
+pub use profile::{Counts, Profile};
 pub use wave::Wave;
 pub use workgroup::Workgroup;
 

@@ -7,6 +7,7 @@
 mod control;
 mod counter;
 mod effects;
+mod help;
 mod instruction;
 mod layout;
 mod matrix;

@@ -121,6 +121,11 @@ impl Value {
 }
 
 impl Modifiers {
+    /// Each modifier as printed.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.split_whitespace()
+    }
+
     /// Whether a bare word such as `clamp` is present.
     pub fn flag(&self, name: &str) -> bool {
         self.0.split(' ').any(|word| word == name)

@@ -44,6 +44,19 @@ impl Program {
         }
     }
 
+    /// The whole lines that an instruction comes from: its own, and then each macro call, once.
+    pub fn lines_of(&self, index: usize) -> impl Iterator<Item = Span> + use<> {
+        let mut lines: Vec<Span> = Vec::new();
+        let stretch = self.source.stretch(self.code[index].address);
+        for span in stretch.into_iter().flat_map(|it| [&it.span].into_iter().chain(it.calls())) {
+            let line = Span::line(span.file.clone(), span.line);
+            if line.line > 0 && !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+        lines.into_iter()
+    }
+
     /// The indices of the instructions from a kernel's entry to the next kernel's.
     pub fn range_of(&self, kernel: &Kernel) -> Range<usize> {
         let index = |address| self.code.partition_point(|located| located.address < address);

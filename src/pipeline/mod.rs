@@ -8,6 +8,7 @@ pub mod codes;
 mod findings;
 mod launching;
 pub mod new_kernel;
+mod profiling;
 mod reference;
 mod report;
 mod request;
@@ -31,6 +32,7 @@ use building::Builder;
 use findings::Silences;
 
 pub use building::{chosen_kernels, job};
+pub use profiling::profile;
 pub use report::{KernelReport, LaunchReport, Progress, Report, Status, Timings};
 pub use request::{Entries, Request, RunOptions, Stage};
 pub use session::{Event, Session};

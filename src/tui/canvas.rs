@@ -187,6 +187,18 @@ pub fn wrap(line: &Line, width: usize, hanging: usize) -> Vec<Line<'static>> {
     }
 }
 
+/// Puts items side by side, as many to a row as fit in `width`. Only one that is wider is broken.
+pub fn packed(items: impl IntoIterator<Item = Line<'static>>, width: usize) -> Vec<Line<'static>> {
+    let mut rows: Vec<Line> = Vec::new();
+    for item in items {
+        match rows.last_mut().filter(|row| row.width() + 2 + item.width() <= width) {
+            Some(row) => row.extend([Span::raw("  ")].into_iter().chain(item)),
+            None => rows.extend(wrap(&item, width, 2)),
+        }
+    }
+    rows
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

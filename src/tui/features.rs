@@ -17,6 +17,7 @@ use crate::diagnostic::Span;
 pub const FEATURES: &[&Feature] = &[
     &panes::diagnostics::FEATURE,
     &panes::results::FEATURE,
+    &panes::kernarg::FEATURE,
     &editing::FEATURE,
     &launching::FEATURE,
     &super::stepper::FEATURE,
@@ -24,6 +25,9 @@ pub const FEATURES: &[&Feature] = &[
     &super::history::FEATURE,
     &super::sweep::FEATURE,
     &files::FEATURE,
+    &panes::profile::FEATURE,
+    &panes::resources::FEATURE,
+    &panes::instruction::FEATURE,
     &panes::listing::FEATURE,
     &super::inputs::FEATURE,
     &navigation::PANES,

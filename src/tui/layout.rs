@@ -130,6 +130,15 @@ impl Panes {
         self.focus(slot);
     }
 
+    /// Opens a view that follows the cursor, with the focus in the source, or closes it if it shows.
+    pub fn toggle(&mut self, slot: Slot, view: &'static dyn View) {
+        if self.is_open(view.name()) {
+            return self.close(view.name());
+        }
+        self.open(slot, view);
+        self.focus(Slot::Source);
+    }
+
     /// Closes the view of this name, if it is open.
     pub fn close(&mut self, name: &str) {
         for (slot, pane) in SLOTS.into_iter().zip(&mut self.panes) {

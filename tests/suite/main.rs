@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They share one executable, which links once.
 
+mod against_clang;
 mod assemblers;
 mod binaries;
 mod cases;
@@ -9,6 +10,7 @@ mod commands;
 mod compiled;
 mod differential;
 mod gpu;
+mod kernargs;
 mod launch_files;
 mod pty;
 mod support;

@@ -15,7 +15,8 @@ const REGISTER_ALLOCATION: Code = Code {
         `.amdhsa_next_free_sgpr` ask for. Beyond them, the ISA guides say that reads give register \
         0 and writes are dropped. On gfx90a and later CDNA, `.amdhsa_next_free_vgpr` counts VGPRs \
         and AGPRs together, and `.amdhsa_accum_offset` says where the AGPRs start. It is a warning \
-        when the register exists only because allocations are rounded up.",
+        when the register exists only because allocations are rounded up, and when a VGPR \
+        lies among AGPRs that the code never names.",
 };
 
 const REGISTER_COUNT: Code = Code {
@@ -74,18 +75,36 @@ fn vectors(cx: &Context, findings: &mut Findings, vgprs: u32, agprs: u32) -> Opt
         .filter(|it| it.max(&1).checked_next_multiple_of(descriptor.vgpr_unit()) == Some(rounded));
     let granule = processor.vgpr_granule * processor.default_wave_size() / cx.kernel.wave_size();
     let beyond = |total: u32| {
-        let limits = offset.map_or((total, total), |at| (at.min(total), total.saturating_sub(at)));
+        let limits = (total, total.saturating_sub(offset.unwrap_or(0)));
         let files = [(File::Vgpr, vgprs, limits.0), (File::Agpr, agprs, limits.1)];
         let over = files.into_iter().filter(|&(_, used, limit)| used > limit);
         over.filter_map(|(file, _, limit)| Some((first_beyond(cx, file, limit)?, limit))).min()
     };
     let missing = beyond(rounded.next_multiple_of(granule.max(1)));
-    let ((index, run), limit) = missing.or_else(|| beyond(declared.unwrap_or(rounded)))?;
+    // The file is shared, so a VGPR past the offset is an AGPR by another name. MIOpen does that.
+    let is_named = |agpr: Register| named(cx, File::Agpr).any(|(_, run)| run.overlaps(agpr));
+    let aliased = offset.filter(|&at| vgprs > at).and_then(|at| {
+        let mut past = (at..vgprs).map(|it| Register::vgprs(it as u16, 1));
+        let agpr =
+            |vgpr: Register| Register { file: File::Agpr, index: vgpr.index - at as u16, count: 1 };
+        let user = |vgpr: Register| named(cx, File::Vgpr).find(|(_, run)| run.overlaps(vgpr));
+        let clash =
+            past.find_map(|it| Some((user(it).filter(|_| agprs > 0 && is_named(agpr(it)))?.0, it)));
+        let (index, run) = clash.or_else(|| first_beyond(cx, File::Vgpr, at))?;
+        Some((((index, run), at), clash.map(|_| agpr(run))))
+    });
+    let clash = aliased.and_then(|it| it.1);
+    let ((index, run), limit) =
+        missing.or(aliased.map(|it| it.0)).or_else(|| beyond(declared.unwrap_or(rounded)))?;
 
     let noun = if run.file == File::Agpr { "AGPRs" } else { "VGPRs" };
-    let message = match missing {
-        Some(_) => format!("{run} is beyond the allocation of {limit} {noun}"),
-        None => format!("{run} is beyond the {limit} {noun} declared, and exists only by rounding"),
+    let message = match (missing, aliased, clash) {
+        (Some(_), ..) => format!("{run} is beyond the allocation of {limit} {noun}"),
+        (_, _, Some(agpr)) => format!(
+            "{run} is past `.amdhsa_accum_offset {limit}`, so it is the same register as {agpr}"
+        ),
+        (_, Some(_), _) => format!("{run} is past `.amdhsa_accum_offset {limit}`, among the AGPRs"),
+        _ => format!("{run} is beyond the {limit} {noun} declared, and exists only by rounding"),
     };
     let new_offset = offset.map(|offset| offset.max(vgprs.next_multiple_of(4)));
     let total = match new_offset {
@@ -101,7 +120,8 @@ fn vectors(cx: &Context, findings: &mut Findings, vgprs: u32, agprs: u32) -> Opt
         Some(at) if total <= declared.unwrap_or(rounded) => (ACCUM_OFFSET, at),
         _ => (NEXT_VGPR, total),
     };
-    let finding = cx.finding(error_if(missing.is_some()), &REGISTER_ALLOCATION, index, message);
+    let severity = error_if(missing.is_some() || clash.is_some());
+    let finding = cx.finding(severity, &REGISTER_ALLOCATION, index, message);
     let finding =
         finding.with_help(help).with_related(cx.declared_at(declaration), "declared here");
     findings.push(cx.setting(finding, declaration, value));
@@ -140,7 +160,11 @@ mod tests {
     fn registers_must_be_allocated() {
         check(CODES, SCALE, &[], "");
         check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v40"), (".vgpr_count: 12", ".vgpr_count: 48")],
-            "ds_read_b32 v40 => error: v40 is beyond the allocation of 8 VGPRs (fix)");
+            "ds_read_b32 v40 => error: v40 is beyond the allocation of 16 VGPRs (fix)");
+        check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v8")],
+            "ds_read_b32 v8 => error: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 (fix)");
+        check(CODES, SCALE, &[("next_free_vgpr 12", "next_free_vgpr 16"), (".vgpr_count: 12", ".vgpr_count: 20"), ("ds_read_b32 v7", "ds_read_b32 v14")],
+            "v14 => warning: v14 is past `.amdhsa_accum_offset 8`, among (fix)");
         check(CODES, SCALE, &[("v5, a0", "v5, a8")], "v5, a8 => error: a8 is beyond the allocation of 8 AGPRs (fix)");
         check(CODES, PLAIN, &[("s_endpgm", "s_mov_b32 s40, 0\ns_endpgm")],
             "s40 => error: s40 is beyond the allocation of 32 SGPRs (fix)");

@@ -5,6 +5,7 @@ use super::declarations::error_if;
 use super::{Context, Findings};
 use crate::abi::{AXES, EntryValue, How, Place};
 use crate::analysis::kernargs::{State, Tag, Use};
+use crate::analysis::liveness;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::isa::{Instruction, Register, Unit};
 use crate::object::UserSgpr;
@@ -39,13 +40,15 @@ pub const KERNARG_POINTER: Code = Code {
 
 pub fn check(cx: &Context, findings: &mut Findings) {
     user_sgprs(cx, findings);
+    // Compilers and generators work on ids that they never use, whether or not those are enabled.
+    let matters = liveness::matters(cx.program, cx.cfg);
     let pointer = kernarg_pointer(cx);
     // Without the pointer every register after it is two places off, which is the same fault.
     if pointer.is_none() {
-        workgroup_ids(cx, findings);
+        workgroup_ids(cx, findings, &matters);
     }
     pointer.into_iter().for_each(|finding| findings.push(finding));
-    workitem_ids(cx, findings);
+    workitem_ids(cx, findings, &matters);
 }
 
 fn user_sgprs(cx: &Context, findings: &mut Findings) {
@@ -119,7 +122,7 @@ fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
     })
 }
 
-fn workgroup_ids(cx: &Context, findings: &mut Findings) {
+fn workgroup_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) -> bool) {
     let entry = &cx.kernargs.layout.entry;
     for (axis, name) in AXES.iter().enumerate() {
         // A compiler may name a pair for the sake of its low half.
@@ -127,7 +130,9 @@ fn workgroup_ids(cx: &Context, findings: &mut Findings) {
             it.fact.tag == Tag::Disabled(axis) && it.certain && !it.copied && it.operand.count == 1
         };
         let mut uses = cx.kernargs.main.uses.iter().filter(reads);
-        let Some(used) = uses.find(|it| !cx.kernargs.main.sets_up_scratch(it.index)) else {
+        let Some(used) =
+            uses.find(|it| !cx.kernargs.main.sets_up_scratch(it.index) && matters(it.index))
+        else {
             continue;
         };
         let index = used.fact.source.unwrap_or(used.index);
@@ -151,7 +156,7 @@ fn workgroup_ids(cx: &Context, findings: &mut Findings) {
     }
 }
 
-fn workitem_ids(cx: &Context, findings: &mut Findings) {
+fn workitem_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) -> bool) {
     let (enabled, packed) =
         (cx.kernel.descriptor.workitem_id_dimensions(), cx.processor().has_packed_workitem_ids());
     let mut first_reads = [None; 3];
@@ -164,8 +169,8 @@ fn workitem_ids(cx: &Context, findings: &mut Findings) {
                 (false, true) => false,
                 _ => !state.written.contains(register) && reads_as_source(instruction, register),
             };
-            first_reads[usize::from(axis)] =
-                first_reads[usize::from(axis)].or(read.then_some(index));
+            let first = &mut first_reads[usize::from(axis)];
+            *first = first.or_else(|| (read && matters(index)).then_some(index));
         }
     });
     for (axis, index) in
@@ -236,6 +241,7 @@ mod tests {
         let reading = |text| [("v_lshlrev_b32 v1, 2, v0", text)];
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s9"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
+        check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0\nv_bfe_u32 v9, v0, 10, 10\nv_mov_b32 v1, 0"), "");
         check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe => warning: this takes work-item id y from v0 (fix)");
         check(CODES, &plain_for("gfx906"), &reading("v_lshlrev_b32 v1, 2, v1"), "2, v1 => error: v1 holds nothing: work-item id y (fix)");
         check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, ttmp7"), "ttmp7 => error: ttmp7 holds nothing (fix)");

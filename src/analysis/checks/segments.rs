@@ -13,7 +13,7 @@ const SEGMENT_SIZE: Code = Code {
     summary: "The descriptor and the metadata give different sizes for LDS, scratch or kernargs",
     explanation: "Each size is written twice, and no tool compares the two. The HIP runtime takes \
         the metadata's, while a program that uses HSA directly takes the descriptor's. It is an \
-        error when the metadata's is the smaller and the code uses that memory. A descriptor that \
+        error when the metadata's is the smaller and the code plainly needs more. A descriptor that \
         leaves `.amdhsa_kernarg_size` at 0 is fine.",
 };
 
@@ -42,6 +42,7 @@ struct Segment {
     directive: (Declaration<'static>, u32),
     key: (Declaration<'static>, u32),
     limit: u32,
+    /// Whether the code needs more than the metadata gives, if that is the smaller.
     used: bool,
 }
 
@@ -52,7 +53,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         directive: (Directive(".amdhsa_group_segment_fixed_size"), descriptor.lds_bytes()),
         key: (Key(".group_segment_fixed_size"), kernel.lds_bytes()),
         limit: cx.processor().lds_limit_bytes,
-        used: first_access(cx, Space::Lds).is_some(),
+        used: outgrows_lds(cx),
     };
     let scratch_access = first_access(cx, Space::Scratch);
     let scratch = Segment {
@@ -88,6 +89,24 @@ fn first_access(cx: &Context, wanted: Space) -> Option<usize> {
                 && matches!(action, Action::Load(_) | Action::Store(_) | Action::Atomic(..))
         }
         _ => false,
+    })
+}
+
+/// Whether an offset, or one store by each work-item, reaches past the metadata's LDS. Short of that
+/// the metadata may be the one that is right: Tensile pads only the descriptor's size.
+fn outgrows_lds(cx: &Context) -> bool {
+    let workitems = cx.kernel.metadata.as_ref().map_or(1, |it| it.max_flat_workgroup_size);
+    cx.cfg.instructions().map(|index| cx.instruction(index)).any(|instruction| {
+        let Op::Memory(MemoryOp { space: Space::Lds, action }) = instruction.op else {
+            return false;
+        };
+        let offset = instruction.modifiers.integer("offset").unwrap_or(0);
+        let reach = match action {
+            Action::Store(data) => (i64::from(workitems) * i64::from(data.bytes)).max(offset + 1),
+            Action::Load(_) | Action::Atomic(..) => offset + 1,
+            _ => 0,
+        };
+        reach > cx.kernel.lds_bytes().into()
     })
 }
 
@@ -180,6 +199,7 @@ mod tests {
             ".group_segment_fixed_size: => error: the descriptor asks for 256 bytes of LDS and the metadata for 0 (fix)");
         check(CODES, SCALE, &[(".amdhsa_group_segment_fixed_size 256", "")],
             ".amdhsa_kernel => warning: the descriptor asks for 0 bytes of LDS (fix)");
+        check(CODES, SCALE, &[("fixed_size 256", "fixed_size 32768")], ".group_segment_fixed_size: => warning: the descriptor asks for 32768");
         check(CODES, SCALE, &[("kernarg_size 24", "kernarg_size 20")],
             ".amdhsa_kernarg_size => warning: the descriptor asks for 20 bytes of kernargs (fix)");
         check(CODES, SCALE, &[(".amdhsa_kernarg_size 24", "")], "");

@@ -40,6 +40,13 @@ pub struct Holding {
     pub certain: bool,
 }
 
+impl Holding {
+    /// Its register and content for a strip, which shows doubt as such.
+    pub fn drawn(self) -> (u32, Content) {
+        (self.sgpr, if self.certain { self.content } else { Content::Doubtful })
+    }
+}
+
 impl Kernargs {
     /// Follows a kernel's arguments from each of its entries.
     pub fn of(program: &Program, kernel: &Kernel, cfg: &Cfg) -> Self {

@@ -9,6 +9,8 @@ use crate::object::{Kernel, UserSgpr};
 #[derive(Clone, Debug)]
 pub struct Reordering {
     pub plan: Layout,
+    /// For each of its arguments, the index of the same one in the kernel's own layout.
+    pub origins: Vec<usize>,
     /// What it saves, one phrase each. Empty if the kernel's own layout is as good.
     pub gains: Vec<String>,
 }
@@ -25,16 +27,22 @@ impl Kernargs {
         if explicit.clone().map(|slot| slot.bytes.len() as u64 + 1).sum::<u64>() > LIMIT_BYTES {
             return None;
         }
+        let numbered = layout.args.iter().enumerate().filter(|(_, slot)| !slot.hidden);
         let mut used: Vec<_> =
-            explicit.clone().filter_map(|slot| Some((self.first_use(slot)?, slot))).collect();
-        used.sort_by_key(|&(first_use, _)| first_use);
-        let item = |&(_, slot): &(usize, &Slot)| Item {
-            name: slot.name.clone(),
+            numbered.filter(|(_, slot)| self.first_use(slot).is_some()).collect();
+        used.sort_by_cached_key(|(_, slot)| self.first_use(slot));
+        // Names may repeat, so each argument goes through the planner under its number.
+        let item = |&(index, slot): &(usize, &Slot)| Item {
+            name: index.to_string(),
             type_name: slot.type_name.clone(),
             size: slot.bytes.len() as u32,
         };
         let items: Vec<Item> = used.iter().map(item).collect();
-        let plan = plan(&layout.name, &items, &self.options(kernel));
+        let mut plan = plan(&layout.name, &items, &self.options(kernel));
+        let origins: Vec<usize> = plan.args.iter().filter_map(|it| it.name.parse().ok()).collect();
+        for (slot, &origin) in plan.args.iter_mut().zip(&origins) {
+            slot.name.clone_from(&layout.args[origin].name);
+        }
 
         let preloaded = |slot: &&Slot| slot.how == How::Preloaded;
         let now = used.iter().map(|it| it.1).filter(preloaded).count();
@@ -52,8 +60,11 @@ impl Kernargs {
             (plan.kernarg_bytes < bytes)
                 .then(|| format!("{} bytes, not {bytes}", plan.kernarg_bytes)),
         ];
-        (!used.is_empty())
-            .then(|| Reordering { plan, gains: gains.into_iter().flatten().collect() })
+        (!used.is_empty()).then(|| Reordering {
+            plan,
+            origins,
+            gains: gains.into_iter().flatten().collect(),
+        })
     }
 
     /// The first instruction that needs an argument. One that is read where analysis cannot follow

@@ -177,3 +177,24 @@ fn the_page_is_current() {
         "docs/coverage.md is stale; its first lines say how to write it"
     );
 }
+
+#[test]
+fn every_mnemonic_has_help() {
+    let fallback =
+        Instruction::parse("v_novel v0", &[0], crate::isa::Target::default().processor, 64);
+    let mut lacking = BTreeSet::new();
+    for target in ["gfx906", "gfx950", "gfx1030", "gfx1150", "gfx1201", "gfx1250"] {
+        let program =
+            probe::every_instruction(target, if target.starts_with("gfx9") { 64 } else { 32 });
+        for instruction in program.code.iter().map(|located| &located.instruction) {
+            if instruction.explanation() == fallback.explanation() {
+                lacking.insert(instruction.mnemonic.to_string());
+            }
+            let unexplained = instruction.parts().into_iter().filter(|part| part.1.is_empty());
+            let unexplained = unexplained.filter(|_| instruction.op != Op::Unknown);
+            lacking
+                .extend(unexplained.filter_map(|part| Some(part.0.split(':').next()?.to_owned())));
+        }
+    }
+    assert!(lacking.is_empty(), "{lacking:?}");
+}

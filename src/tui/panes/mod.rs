@@ -3,8 +3,11 @@
 mod buffer_view;
 pub mod diagnostics;
 mod heat_map;
+pub mod instruction;
 pub mod kernarg;
 pub mod listing;
+pub mod profile;
+pub mod resources;
 pub mod results;
 pub mod source;
 

@@ -3,6 +3,8 @@
 mod editing;
 mod findings;
 mod inputs;
+mod insight;
+mod kernarg;
 mod random;
 mod results;
 mod running;

@@ -17,9 +17,9 @@ use serde_json::Value;
 
 use crate::support::{BINARY, Project, Ran, verdicts};
 use program::Programs;
-use values::Random;
+pub use values::Random;
 
-const CLANG: &str = "clang-22";
+pub const CLANG: &str = "clang-22";
 /// Signed overflow wraps, and each float operation rounds by itself.
 const SEMANTICS: &str = "-w -fwrapv -fno-strict-aliasing -ffp-contract=off -fno-math-errno";
 

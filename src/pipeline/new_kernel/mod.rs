@@ -1,5 +1,8 @@
 //! Puts a skeleton on disk. It writes both files or neither, and never replaces one.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
