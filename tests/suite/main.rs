@@ -13,6 +13,7 @@ mod gpu;
 mod kernargs;
 mod launch_files;
 mod pty;
+mod structure;
 mod support;
 mod watching;
 mod workbench;
