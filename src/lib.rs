@@ -3,8 +3,6 @@
 //! The supported interface is the command line with its exit codes and JSON, so the library
 //! exports only [`main`]. Modules are listed in dependency order: each uses only those above it.
 
-#![allow(dead_code, unused_imports)]
-
 use std::process::ExitCode;
 
 mod cancel;
