@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::isa::Register;
 use crate::object::{Descriptor, Kernel, UserSgpr};
 
 /// The names of dimensions 0, 1 and 2.
@@ -163,6 +164,25 @@ impl Place {
         match self {
             Self::Sgprs(range) => Some(range.clone()),
             _ => None,
+        }
+    }
+}
+
+impl Place {
+    /// The registers that it is, or is part of.
+    pub fn register(&self) -> Register {
+        match *self {
+            Self::Sgprs(ref range) => Register::sgprs(range.start as u16, range.len() as u16),
+            Self::Ttmp { index, .. } => Register::ttmp(index as u16),
+            Self::Vgpr { index, .. } => Register::vgprs(index as u16, 1),
+        }
+    }
+
+    /// Which bits of each.
+    pub fn bits(&self) -> Range<u32> {
+        match self {
+            Self::Sgprs(_) => 0..32,
+            Self::Ttmp { bits, .. } | Self::Vgpr { bits, .. } => bits.clone(),
         }
     }
 }

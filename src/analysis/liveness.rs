@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::cfg::{Block, Cfg, Exit};
 use super::dataflow::{self, Flow, Solution};
 use super::registers::{RegisterSet, whole};
-use crate::abi::{EntryState, Place};
+use crate::abi::EntryState;
 use crate::isa::{File, Op, Register};
 use crate::object::{Kernel, Program};
 
@@ -178,11 +178,7 @@ pub fn entry_registers(kernel: &Kernel) -> RegisterSet {
     let mut set = RegisterSet::default();
     set.insert(Register::EXEC);
     for register in EntryState::of(kernel).registers {
-        set.insert(match register.place {
-            Place::Sgprs(range) => Register::sgprs(range.start as u16, range.len() as u16),
-            Place::Ttmp { index, .. } => Register::ttmp(index as u16),
-            Place::Vgpr { index, .. } => Register::vgprs(index as u16, 1),
-        });
+        set.insert(register.place.register());
     }
     set
 }

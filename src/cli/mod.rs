@@ -25,6 +25,7 @@ mod sample;
 mod self_test;
 mod summary;
 mod table;
+mod trace;
 
 use std::io;
 use std::path::PathBuf;
@@ -76,6 +77,8 @@ enum Command {
     Disasm(disasm::Args),
     /// Write each kernel's code object, ISA, metadata and resource figures
     Export(export::Args),
+    /// Say which line, wave and lane wrote an element, and from what
+    Trace(trace::Args),
     /// Time a kernel, or every combination of symbols and targets
     Bench(bench::Args),
     /// Count executions, bank conflicts and cache lines by line, on the emulator
@@ -118,6 +121,7 @@ pub fn main() -> ExitCode {
         Some(Command::List(args)) => list::main(args),
         Some(Command::Disasm(args)) => disasm::main(args),
         Some(Command::Export(args)) => export::main(args),
+        Some(Command::Trace(args)) => trace::main(args),
         Some(Command::Bench(args)) => bench::main(args),
         Some(Command::Profile(args)) => profile::main(args),
         Some(Command::Explain(args)) => explain::main(args),

@@ -54,12 +54,7 @@ const SOURCE_COLUMNS: usize = 64;
 
 pub fn main(Args { input, launch }: Args) -> Result<Status> {
     let mut request = launch.apply(input.request(Stage::Launch));
-    ensure!(
-        matches!(request.run.device, Choice::Auto | Choice::Emu),
-        "only the emulator can count by line; `wavebench bench` times a kernel on a GPU"
-    );
-    (request.run.device, request.run.remotes) = (Choice::Emu, Vec::new());
-    let mut report = run_one_launch(&mut request);
+    let mut report = emulate_one_launch(&mut request, "count by line")?;
     let counted =
         report.program.as_ref().zip(report.launches.first()).and_then(|(program, launch)| {
             pipeline::profile(program, launch, &request.run, &Cancel::default())
@@ -82,15 +77,20 @@ pub fn main(Args { input, launch }: Args) -> Result<Status> {
     Ok(report.status())
 }
 
-/// Runs the launch that the request names, or else the first.
-fn run_one_launch(request: &mut Request) -> Report {
+/// Emulates the launch that the request names, or else the first, for a command that does `what`.
+pub fn emulate_one_launch(request: &mut Request, what: &str) -> Result<Report> {
+    ensure!(
+        matches!(request.run.device, Choice::Auto | Choice::Emu),
+        "only the emulator can {what}; `wavebench run` and `wavebench bench` use a GPU"
+    );
+    (request.run.device, request.run.remotes) = (Choice::Emu, Vec::new());
     let mut pipeline = Pipeline::default();
     let mut run = |request: &Request, stage| {
         pipeline.run(&Request { stage, ..request.clone() }, &Cancel::default(), &|_| {})
     };
     let checked = run(request, Stage::Check);
     if checked.program.is_none() {
-        return checked;
+        return Ok(checked);
     }
     if request.only.is_none() && checked.launch_names.len() > 1 {
         request.only = match request.job.kernel {
@@ -98,7 +98,7 @@ fn run_one_launch(request: &mut Request) -> Report {
             Some(_) => run(request, Stage::Prepare).launches.first().map(|it| it.name.clone()),
         };
     }
-    run(request, Stage::Launch)
+    Ok(run(request, Stage::Launch))
 }
 
 impl<'a> Extra<'a> {
@@ -119,7 +119,7 @@ impl<'a> Extra<'a> {
 }
 
 /// A line's number, with its file unless that is the main one.
-fn place(span: &Span, source: &SourceMap) -> String {
+pub fn place(span: &Span, source: &SourceMap) -> String {
     let is_main = source.files.first().is_some_and(|file| file.path == span.file);
     if is_main { span.line.to_string() } else { span.to_string() }
 }

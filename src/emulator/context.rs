@@ -81,7 +81,7 @@ impl<'a> Context<'a> {
         let image = program.object.image(context.image_base).map_err(|it| it.to_string())?;
         context.memory.map(RegionKind::Image, "the code object".into(), &image, false);
         map_segments(&mut context);
-        context.template = EntryTemplate::new(&context)?;
+        context.template = EntryTemplate::new(&context);
         context.code = Code::decode(&context);
         Ok(context)
     }

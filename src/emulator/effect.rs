@@ -41,7 +41,7 @@ pub struct Touch {
 }
 
 /// A memory in which places count from zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Area {
     /// By its place among the launch's regions, of which the buffers come first.
     Region(usize),
@@ -78,6 +78,35 @@ impl Reading {
 }
 
 impl Area {
+    /// The one that an access reaches.
+    #[inline(always)]
+    pub fn of(access: &Access) -> Self {
+        match access.space {
+            Space::Global(region) => Self::Region(region.id),
+            Space::Lds => Self::Lds,
+            Space::Scratch => Self::Scratch,
+        }
+    }
+
+    /// As a message names it.
+    pub fn name<'a>(self, context: &'a Context) -> &'a str {
+        match self {
+            Self::Region(id) => &context.memory.regions()[id].name,
+            Self::Lds => "LDS",
+            Self::Scratch => "scratch",
+        }
+    }
+
+    /// How much of it the kernel has asked for, or been given.
+    #[inline(always)]
+    pub fn size_bytes(self, context: &Context) -> i64 {
+        match self {
+            Self::Region(id) => context.memory.regions()[id].bytes as i64,
+            Self::Lds => context.lds_bytes.into(),
+            Self::Scratch => context.scratch_bytes.into(),
+        }
+    }
+
     /// A place in it, such as `x[3]` or `lds+128`.
     pub fn name_of(self, offset: i64, context: &Context) -> String {
         match self {
@@ -127,18 +156,14 @@ impl Observer for Recorder<'_> {
         if access.lanes >> lane & 1 == 0 {
             return;
         }
-        let area = match access.space {
-            Space::Global(region) => {
-                if let RegionKind::Buffer(index) = region.kind {
-                    let notation = Notation::As(self.context.dispatch.buffers[index].element);
-                    let is_whole = access.bytes >= 4;
-                    self.typed = access.register.filter(|_| is_whole).map(|it| (it, notation));
-                }
-                Area::Region(region.id)
-            }
-            Space::Lds => Area::Lds,
-            Space::Scratch => Area::Scratch,
-        };
+        if let Space::Global(region) = access.space
+            && let RegionKind::Buffer(index) = region.kind
+        {
+            let notation = Notation::As(self.context.dispatch.buffers[index].element);
+            let is_whole = access.bytes >= 4;
+            self.typed = access.register.filter(|_| is_whole).map(|it| (it, notation));
+        }
+        let area = Area::of(access);
         self.effect.touches.push(Touch { kind: access.kind, area, offset: access.offset(lane) });
     }
 

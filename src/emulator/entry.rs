@@ -89,15 +89,14 @@ fn put(segment: &mut [u8], offset: usize, bytes: &[u8]) {
 }
 
 impl EntryTemplate {
-    pub fn new(context: &Context) -> Result<Self, String> {
+    pub fn new(context: &Context) -> Self {
         let kernel = context.kernel;
         let preloads = context.entry == Entry::Preload;
         let address = kernel.preload_entry().filter(|_| preloads).unwrap_or(kernel.entry);
         let has_ieee_bit = context.machine.processor.generation < Generation::Gfx12;
         let mut template = Self {
-            pc: (context.program.index_of(address)).ok_or_else(|| {
-                format!("no instruction starts at the entry of `{}`", kernel.name)
-            })?,
+            // A wave that enters where no instruction starts faults as one that runs off the end.
+            pc: context.program.index_of(address).unwrap_or(context.program.code.len()),
             mode: Mode::at_entry(kernel.descriptor.rsrc1(), has_ieee_bit),
             workitem_ids: vec![Vec::new(); context.waves()],
             ..Self::default()
@@ -122,7 +121,7 @@ impl EntryTemplate {
                 (Place::Vgpr { .. }, _) => {}
             }
         }
-        Ok(template)
+        template
     }
 
     fn set(&mut self, sgprs: Range<u32>, values: impl IntoIterator<Item = u32>) {

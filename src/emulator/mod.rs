@@ -11,6 +11,7 @@ mod control;
 mod coverage;
 pub mod effect;
 mod entry;
+mod facts;
 mod fault;
 mod flops;
 mod grid;
@@ -32,6 +33,7 @@ pub mod stepper;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+pub mod trace;
 mod transfer;
 mod vector;
 mod wave;

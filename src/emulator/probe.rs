@@ -6,8 +6,11 @@
 use super::code::{Operation, arithmetic};
 use super::context::Context;
 use super::operation::Compute;
-use super::wave::Wave;
+use super::wave::{MAX_LANES, Wave};
 use crate::isa::{Instruction, Register};
+
+/// A dword for each lane.
+pub type Row = [u32; MAX_LANES];
 
 /// A spare wave for experiments. Registers are named by their [`Register::slots`].
 pub struct Probe<'a> {

@@ -199,13 +199,39 @@ impl Contents {
     }
 
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
-    pub fn label(&self, mut index: usize) -> String {
-        let mut indices = vec![0; self.shape.len()];
-        for (slot, &extent) in indices.iter_mut().zip(&self.shape).rev() {
-            (*slot, index) = (index % extent.max(1), index / extent.max(1));
-        }
-        format!("{}{indices:?}", self.name)
+    pub fn label(&self, index: usize) -> String {
+        label(&self.name, &self.shape, index)
     }
+
+    /// Reads `3`, `[3]` or `c[1, 2]`: one index into the whole buffer, or one for each dimension.
+    pub fn index_of(&self, text: &str) -> Option<usize> {
+        let inside = text.split_once('[').map_or(text, |(_, inside)| inside);
+        let words = inside.split([',', ' ', '[', ']']).filter(|word| !word.is_empty());
+        let indices: Vec<usize> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        let shape = if indices.len() == 1 { &vec![self.count()] } else { &self.shape };
+        let step = |flat, (&index, &extent)| (index < extent).then(|| flat * extent + index);
+        indices.iter().zip(shape).try_fold(0, step).filter(|_| indices.len() == shape.len())
+    }
+
+    /// A sentence on what an element holds, and whether it should.
+    pub fn describe(&self, index: usize) -> String {
+        let (cell, label) = (self.cell(index), self.label(index));
+        let value =
+            if cell.unwritten { "unwritten".into() } else { self.element.show(cell.actual) };
+        match cell.expected.map(|bits| self.element.show(bits)) {
+            Some(expected) if cell.wrong => format!("{label} is {value}, expected {expected}."),
+            Some(_) => format!("{label} is {value}, as expected."),
+            None => format!("{label} is {value}."),
+        }
+    }
+}
+
+pub(super) fn label(name: &str, shape: &[usize], mut index: usize) -> String {
+    let mut indices = vec![0; shape.len()];
+    for (slot, &extent) in indices.iter_mut().zip(shape).rev() {
+        (*slot, index) = (index % extent.max(1), index / extent.max(1));
+    }
+    format!("{name}{indices:?}")
 }
 
 #[cfg(test)]

@@ -79,6 +79,11 @@ impl Dispatch {
 }
 
 impl Buffer {
+    /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
+    pub fn label(&self, index: usize) -> String {
+        super::compare::label(&self.name, &self.shape, index)
+    }
+
     /// How many elements it holds.
     pub fn count(&self) -> usize {
         self.bytes.len() / self.element.size()

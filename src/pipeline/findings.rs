@@ -139,14 +139,23 @@ fn merged(findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
     kept
 }
 
-/// The sanitizer's codes, each with the static codes that name a cause of it.
-const CAUSES: [(&str, &[&str]); 2] = [
+/// The emulator's codes, each with the static codes that name a cause of it.
+const CAUSES: [(&str, &[&str]); 3] = [
     ("out-of-bounds", &["kernarg-undeclared"]),
+    ("bad-instruction-fetch", &["runs-off-end", BAD_ENTRY]),
     (
         "uninitialised",
-        &["unwritten-register", "id-not-enabled", "kernarg-pointer", "fallback-mismatch"],
+        &[
+            "unwritten-register",
+            "id-not-enabled",
+            "kernarg-pointer",
+            "fallback-mismatch",
+            BAD_ENTRY,
+        ],
     ),
 ];
+/// A kernel that is entered at the wrong place may go wrong on any line.
+const BAD_ENTRY: &str = "missing-prologue";
 
 /// Whether the emulator has seen what a static check suspected. The two may blame different ends
 /// of one fault, so it is enough that one's line takes part in the other.
@@ -164,6 +173,7 @@ fn confirms(seen: &Diagnostic, suspected: &Diagnostic) -> bool {
         && (seen.code == suspected.code || CAUSES.iter().any(is_cause))
         && (takes_part(seen, suspected)
             || takes_part(suspected, seen)
+            || suspected.code == BAD_ENTRY && suspected.kernel == seen.kernel
             || seen.span.is_none() && seen.address == suspected.address)
 }
 

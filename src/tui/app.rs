@@ -58,6 +58,7 @@ pub struct App {
     pub sweep: super::sweep::State,
     pub listing: panes::listing::State,
     pub stepper: super::stepper::State,
+    pub trace: super::trace::State,
 }
 
 /// Something that has happened.
@@ -114,6 +115,7 @@ impl App {
             sweep: Default::default(),
             listing: Default::default(),
             stepper: Default::default(),
+            trace: Default::default(),
         };
         settings::load(&mut app);
         if path.as_os_str().is_empty() {

@@ -21,6 +21,7 @@ pub const FEATURES: &[&Feature] = &[
     &editing::FEATURE,
     &launching::FEATURE,
     &super::stepper::FEATURE,
+    &super::trace::FEATURE,
     &super::devices::FEATURE,
     &super::history::FEATURE,
     &super::sweep::FEATURE,

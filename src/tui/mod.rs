@@ -44,6 +44,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod trace;
 
 use std::io::{self, IsTerminal};
 

@@ -70,12 +70,12 @@ fn every_edit_to_scale_is_caught_once_at_its_line() {
         ("0x14", "0x40", "kernarg-undeclared", "0x40", "past the end"),
         (".offset: 20", ".offset: 16", "argument-overlap", ".name: a,", "`count`"),
         ("scale.kd", "scal.kd", "kernel-symbol", "scal.kd", "`scale.kd`"),
-        (".p2align 8\n.Lbody", "\n.Lbody", "missing-prologue", "s_branch .Lbody", "256"),
+        (".p2align 8\n.Lbody", "\n.Lbody", "missing-prologue", "s_load_dword s9", "256"),
         ("size 256", "size 16", "out-of-bounds", "ds_write_b32", "of LDS, which has 16"),
         ("s_endpgm", "", "runs-off-end", "global_store_dword", "s_endpgm"),
         ("v_mov_b32 v5, 0", "v_mov_b32 v5, vv5", "undefined-symbol", "vv5", "`v5`"),
-        (".sgpr_count: 16", "", "metadata", "- .name: scale", ".sgpr_count"),
-        ("accum_offset 8", "accum_offset 6", "descriptor", "accum_offset", "4"),
+        (".sgpr_count: 16", "", "invalid-metadata", "- .name: scale", ".sgpr_count"),
+        ("accum_offset 8", "accum_offset 6", "invalid-descriptor", "accum_offset", "4"),
     ] {
         assert!(good.contains(old), "{old}");
         // The metadata repeats the descriptor's size of LDS, after a colon.
@@ -83,8 +83,10 @@ fn every_edit_to_scale_is_caught_once_at_its_line() {
             .replace(old, new)
             .replace(&old.replace("size ", "size: "), &new.replace("size ", "size: "));
         let report = run("scale", &source, &[]);
-        let in_source = |it: &(&str, u64)| it.0 != "mismatch";
-        let found: Vec<_> = findings(&report).into_iter().filter(in_source).collect();
+        // An argument that has moved leaves its old bytes undeclared, and its launch out of date.
+        let follows =
+            |other: &str| other == "mismatch" || code == "argument-overlap" && other != code;
+        let found: Vec<_> = findings(&report).into_iter().filter(|it| !follows(it.0)).collect();
         assert_eq!(found, [(code, line_of(&source, at))], "{old}: {report}");
         assert!(words(&report).contains(says), "{old} does not say {says}: {report}");
     }

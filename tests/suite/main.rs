@@ -15,5 +15,6 @@ mod launch_files;
 mod pty;
 mod structure;
 mod support;
+mod trace;
 mod watching;
 mod workbench;

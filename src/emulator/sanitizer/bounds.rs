@@ -1,9 +1,10 @@
 //! Accesses outside a buffer, LDS, scratch or the kernarg segment.
 
-use super::facts::Transfer;
 use super::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
+use crate::emulator::effect::Area;
+use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, RegionKind, Space};
 use crate::emulator::wave::lanes_of;
 
@@ -17,14 +18,6 @@ pub const OUT_OF_BOUNDS: Code = Code {
         segment, or if it is aligned to its size past a buffer, as long as nothing uses those bytes.",
 };
 
-/// One of the memories that have bounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Area {
-    Region(u16),
-    Lds,
-    Scratch,
-}
-
 /// The bytes of an access that lie outside.
 pub struct Stray {
     area: Area,
@@ -35,34 +28,6 @@ pub struct Stray {
 pub struct Check<'a> {
     context: &'a Context<'a>,
     pub seen: Sightings<Stray>,
-}
-
-impl Area {
-    #[inline(always)]
-    pub fn of(access: &Access) -> Self {
-        match access.space {
-            Space::Global(region) => Self::Region(region.id as u16),
-            Space::Lds => Self::Lds,
-            Space::Scratch => Self::Scratch,
-        }
-    }
-
-    pub fn name<'a>(self, context: &'a Context) -> &'a str {
-        match self {
-            Self::Region(id) => &context.memory.regions()[usize::from(id)].name,
-            Self::Lds => "LDS",
-            Self::Scratch => "scratch",
-        }
-    }
-
-    #[inline(always)]
-    pub fn size_bytes(self, context: &Context) -> i64 {
-        match self {
-            Self::Region(id) => context.memory.regions()[usize::from(id)].bytes as i64,
-            Self::Lds => context.lds_bytes.into(),
-            Self::Scratch => context.scratch_bytes.into(),
-        }
-    }
 }
 
 impl Detail for Stray {

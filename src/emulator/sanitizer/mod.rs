@@ -6,7 +6,6 @@
 
 mod barriers;
 mod bounds;
-mod facts;
 mod lds_races;
 mod overlaps;
 mod sightings;
@@ -15,6 +14,7 @@ mod tests;
 mod undefined;
 mod waits;
 
+use super::facts::{Catalogue, Facts, Role};
 use super::memory::{Access, Space};
 use super::observer::Barrier;
 use super::wave::Wave;
@@ -24,7 +24,6 @@ use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Site};
 use crate::isa::Instruction;
 use crate::launch::{End, Outcome};
-use facts::{Catalogue, Facts, Role};
 use sightings::{Moment, Sightings};
 
 pub use barriers::DIVERGENT_BARRIER;

@@ -5,11 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bounds::Area;
-use super::facts::Transfer;
 use super::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use super::undefined::Use;
 use crate::diagnostic::{Code, Diagnostic, Severity, Site};
+use crate::emulator::effect::Area;
+use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region, RegionKind};
 use crate::emulator::wave::{Wave, lanes_of, low_bits};
 use crate::emulator::{Context, Workgroup};
@@ -223,7 +223,7 @@ impl List {
     fn place(&self, store: &Store) -> (Moment, Area, i64) {
         let Store { step, dword, mark, region, wave, lane, .. } = *store;
         let site = Site { workgroup: self.id, wave: wave.into(), lanes: 1 << lane, step };
-        (Moment { pc: mark.pc(), site }, Area::Region(region), 4 * i64::from(dword))
+        (Moment { pc: mark.pc(), site }, Area::Region(region.into()), 4 * i64::from(dword))
     }
 }
 

@@ -7,11 +7,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::facts::{Facts, Role, Transfer};
 use super::sightings::{Detail, Moment, Sightings, causes};
 use crate::analysis::{MISSING_WAIT, Needs, Touch, clash};
 use crate::diagnostic::{Diagnostic, Edit, Severity};
 use crate::emulator::Context;
+use crate::emulator::facts::{Facts, Role, Transfer};
 use crate::emulator::memory::{Access, Space};
 use crate::emulator::wave::Wave;
 use crate::isa::{self, Counter, Generation, Instruction, Order, Register};

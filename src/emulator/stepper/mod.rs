@@ -17,10 +17,11 @@ use super::effect::{Area, Effect, Recorder};
 use super::wave::UNDEFINED;
 use super::{Context, Wave, Workgroup};
 use crate::cancel::Cancel;
-use timeline::{State, Timeline};
+use timeline::State;
 
 pub use flight::Flight;
 pub use stage::{Stage, Survey};
+pub(super) use timeline::Timeline;
 pub use watch::Watch;
 
 /// Instructions between checkpoints, and so the most that a step back has to replay.

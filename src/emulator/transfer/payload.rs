@@ -49,7 +49,8 @@ enum Shaping {
 pub struct Placement {
     shift: u32,
     written: u32,
-    kept: u32,
+    /// The bits that keep their old value.
+    pub kept: u32,
 }
 
 impl Placement {

@@ -88,20 +88,10 @@ pub fn toggle_hex(app: &mut App) {
 pub fn go_to_element(app: &mut App) {
     let Some(last) = buffer(app).map(|it| it.label(it.count().saturating_sub(1))) else { return };
     app.push(Prompt::new(format!("Go to element (the last is {last})"), "", move |app, text| {
-        let index = buffer(app).and_then(|contents| flat_index(contents, text));
+        let index = buffer(app).and_then(|contents| contents.index_of(text));
         app.results.view.select(index.ok_or("the buffer has no such element")?);
         Ok(())
     }));
-}
-
-/// Reads one index into the whole buffer, or one for each dimension.
-fn flat_index(contents: &Contents, text: &str) -> Option<usize> {
-    let inside = text.split_once('[').map_or(text, |(_, inside)| inside);
-    let words = inside.split([',', ' ', '[', ']']).filter(|word| !word.is_empty());
-    let indices: Vec<usize> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
-    let shape = if indices.len() == 1 { &vec![contents.count()] } else { &contents.shape };
-    let step = |flat, (&index, &extent)| (index < extent).then(|| flat * extent + index);
-    indices.iter().zip(shape).try_fold(0, step).filter(|_| indices.len() == shape.len())
 }
 
 /// Moves the selection, in two dimensions on a heat map.

@@ -15,7 +15,7 @@ use super::command::Command;
 use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::{diagnostics, results};
-use crate::diagnostic::{Origin, Span};
+use crate::diagnostic::{Origin, Site, Span};
 use crate::emulator::stepper::{Focus, Move, Traps, Watch};
 use crate::emulator::{Entry, Notation};
 use crate::launch::Element;
@@ -102,14 +102,19 @@ pub fn open_at_finding(app: &mut App) -> bool {
         return false;
     };
     finding.launch.iter().for_each(|name| results::show_launch(app, name));
+    open_at(app, site, finding.by_fallback.then_some(Entry::Fallback));
+    app.stepper.view.finding = Some((site.step, finding.message));
+    true
+}
+
+/// Opens the stepper at a moment of the launch on show, by this entry in place of the request's.
+pub fn open_at(app: &mut App, site: Site, entry: Option<Entry>) {
     let lane = (site.lanes.trailing_zeros() % u64::BITS) as usize;
-    app.stepper.entry = finding.by_fallback.then_some(Entry::Fallback);
+    app.stepper.entry = entry;
     app.stepper.focus = Focus { workgroup: site.workgroup, wave: site.wave as usize, lane };
     session::restart(app);
     view::open(app);
     session::order(app, Move::ToStep(site.step));
-    app.stepper.view.finding = Some((site.step, finding.message));
-    true
 }
 
 fn run(app: &mut App, way: fn(Traps) -> Move, to_cursor: bool) {

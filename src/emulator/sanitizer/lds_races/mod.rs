@@ -10,10 +10,10 @@ mod report;
 use rustc_hash::FxHashMap;
 
 use super::barriers::arrival;
-use super::facts::Transfer;
 use super::sightings::{Detail, Moment, Sightings, hull};
 use super::waits;
 use crate::diagnostic::Site;
+use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind};
 use crate::emulator::observer::Barrier;
 use crate::emulator::wave::{Wave, lanes_of};
@@ -68,6 +68,8 @@ struct WaveState {
     clock: Clock,
     /// How many barriers were complete when it last left one.
     barriers: u64,
+    /// The instruction by which it came to that one.
+    last_barrier: Option<usize>,
     /// At the barrier that is not yet complete, and at the last one that is.
     arriving: Arrival,
     arrived: Arrival,
@@ -190,8 +192,10 @@ impl<'a> Check<'a> {
                 }
             }
             Barrier::Leave { wave } => {
-                self.waves[wave].clock.join(&self.released, 2 * workgroup.waves.len());
-                self.waves[wave].barriers = self.barriers;
+                let wave = &mut self.waves[wave];
+                wave.clock.join(&self.released, 2 * workgroup.waves.len());
+                (wave.barriers, wave.last_barrier) =
+                    (self.barriers, wave.arrived.at.map(|at| at.pc));
             }
         }
     }
@@ -220,7 +224,7 @@ impl<'a> Check<'a> {
             }
             _ => {
                 // Code before the last barrier is reached by a loop, after the code that follows it.
-                let after = mine.arrived.at.map(|barrier| barrier.pc);
+                let after = mine.last_barrier;
                 let rank =
                     |side: Side| (side.pc.wrapping_sub(after.unwrap_or(0)), side.pc == now.pc);
                 let mut at = here;

@@ -7,13 +7,11 @@
 use smallvec::SmallVec;
 
 use super::shadow::{Registers, Taint};
+use crate::emulator::facts::Facts;
 use crate::emulator::operand::Scalar;
-use crate::emulator::probe::Probe;
-use crate::emulator::sanitizer::facts::Facts;
+use crate::emulator::probe::{Probe, Row};
 use crate::emulator::wave::{MAX_LANES, Wave, lanes_of};
 use crate::isa::{Instruction, Op, Register, ScalarFunction, Type, VectorFunction as F};
-
-type Row = [u32; MAX_LANES];
 
 /// What to put in the tainted bits. Zeros and ones are the extremes of an unsigned number and
 /// include a NaN. The two noises have opposite signs, and keep two registers from cancelling.

@@ -5,11 +5,12 @@
 
 use super::shadow::{Shadow, Taint};
 use super::{Check, Origin, Sink, Source, Use};
+use crate::emulator::effect::Area;
+use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region, RegionKind, Space};
-use crate::emulator::sanitizer::bounds::{Area, may_overrun};
-use crate::emulator::sanitizer::facts::Transfer;
+use crate::emulator::sanitizer::bounds::may_overrun;
 use crate::emulator::sanitizer::sightings::Moment;
-use crate::emulator::transfer::{Placement, Transpose};
+use crate::emulator::transfer::Transpose;
 use crate::emulator::wave::{MAX_LANES, Wave, lanes_of, low_bits};
 use crate::isa::{Action, Atomic, Half, Register};
 
@@ -91,13 +92,11 @@ impl Check<'_> {
             let shadow = self.shadow(now, area);
             let mut taint = Taint::default();
             for (dword, shift) in piece.parts() {
-                let origin = Origin {
-                    pc: now.pc as u32,
-                    source: Source::Memory(area),
-                    offset: piece.offset as u32,
-                };
-                let stored = shadow.get(index(area, dword, piece.lane)).read_as(origin);
-                taint = taint.or(stored.map(|bits| shifted(bits, -shift) & piece.mask()));
+                let stored = shadow.get(index(area, dword, piece.lane));
+                let stored = stored.map(|bits| shifted(bits, -shift) & piece.mask());
+                let offset = (piece.offset as u32).wrapping_add(stored.bits.trailing_zeros() / 8);
+                let origin = Origin { pc: now.pc as u32, source: Source::Memory(area), offset };
+                taint = taint.or(stored.read_as(origin));
             }
             self.stage(access, transfer, piece, taint);
         }
@@ -219,11 +218,6 @@ impl Check<'_> {
         let lanes = if destination.is_vector() { wave.exec() } else { 1 };
         let any_in =
             |lane: usize| rows.iter().map(|row| row[lane]).fold(Taint::default(), Taint::or);
-        // The last register is the only one that a `d16` load may fill in part.
-        let is_partial = |dword| {
-            dword + 1 == usize::from(destination.count)
-                && data.channels % 2 == u8::from(data.channels > 0)
-        };
         for lane in lanes_of(lanes) {
             for (dword, slot) in destination.slots().enumerate() {
                 let taint = match transfer.op.action {
@@ -244,8 +238,7 @@ impl Check<'_> {
                 };
                 let old = registers.get(slot, lane);
                 let mut bits = old.bits;
-                Placement::new(self.context, data.half.filter(|_| is_partial(dword)))
-                    .put(&mut bits, taint.bits);
+                transfer.placement(self.context, slot).put(&mut bits, taint.bits);
                 registers.set(slot, lane, Taint { bits, ..taint.or(old) });
             }
         }

@@ -8,10 +8,10 @@ mod memory;
 mod report;
 mod shadow;
 
-use super::bounds::Area;
-use super::facts::{Facts, Role, Transfer};
 use super::sightings::{Detail, Moment, Sightings};
-use crate::abi::{EntryState, EntryValue, Place};
+use crate::abi::{EntryState, EntryValue};
+use crate::emulator::effect::Area;
+use crate::emulator::facts::{Facts, Role, Transfer};
 use crate::emulator::probe::Probe;
 use crate::emulator::wave::{Wave, lanes_of};
 use crate::emulator::{Context, Entry};
@@ -202,12 +202,9 @@ impl<'a> Check<'a> {
 
 fn filled_at_entry(context: &Context) -> Vec<usize> {
     let state = EntryState::of(context.kernel).registers.into_iter();
-    let filled = state.filter_map(|register| match (register.place, register.value) {
-        (_, EntryValue::Preloaded { .. }) if context.entry == Entry::Fallback => None,
-        (Place::Sgprs(range), _) => Some(Register::sgprs(range.start as u16, range.len() as u16)),
-        (Place::Ttmp { index, .. }, _) => Some(Register::ttmp(index as u16)),
-        (Place::Vgpr { index, .. }, _) => Some(Register::vgprs(index as u16, 1)),
-    });
+    let is_skipped =
+        |value| context.entry == Entry::Fallback && matches!(value, EntryValue::Preloaded { .. });
+    let filled = state.filter(|it| !is_skipped(it.value)).map(|it| it.place.register());
     let system = [Register::EXEC, Register::FLAT_SCRATCH, Register::XNACK_MASK];
     filled.chain(system).flat_map(Register::slots).collect()
 }

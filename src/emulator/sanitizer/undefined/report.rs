@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::{Origin, Sink, Source, Use};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
+use crate::emulator::effect::Area;
 use crate::emulator::sanitizer::OUT_OF_BOUNDS;
-use crate::emulator::sanitizer::bounds::Area;
 use crate::emulator::sanitizer::sightings::{Cause, Sightings, causes};
 use crate::isa::Register;
 

@@ -1,10 +1,11 @@
-//! What the checks need to know of an instruction, worked out the first time that it runs.
+//! What the sanitizer and the tracer need to know of an instruction, worked out the first time that it runs.
 
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use crate::emulator::Context;
+use super::Context;
+use super::transfer::Placement;
 use crate::isa::{
     Action, Branch, ControlOp, Counter, Data, Form, Instruction, MemoryOp, MemoryOperands, Op,
     Order, Register, Unit, VectorFunction as F,
@@ -86,7 +87,7 @@ impl Facts {
 
 impl Instruction {
     /// Whether a lane's result may come from another lane's registers.
-    pub(in crate::emulator) fn crosses_lanes(&self) -> bool {
+    pub(super) fn crosses_lanes(&self) -> bool {
         match self.op {
             Op::Vector(op) => {
                 self.form == Form::Dpp
@@ -135,6 +136,13 @@ impl Transfer {
         let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
         let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
         Self { op, roles, address, is_coherent_read: instruction.is_coherent_read() }
+    }
+
+    /// Where a load's result goes in one of its registers. Only a `d16` load's last may be shared.
+    pub fn placement(&self, context: &Context, slot: usize) -> Placement {
+        let Data { half, channels, .. } = self.data();
+        let is_last = self.roles.destination.is_some_and(|run| run.slots().end == slot + 1);
+        Placement::new(context, half.filter(|_| is_last && (channels == 0 || channels % 2 == 1)))
     }
 
     /// The size and shape of a plain load or store.

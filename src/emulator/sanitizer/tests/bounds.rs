@@ -1,0 +1,63 @@
+use super::{everywhere, on};
+
+#[test]
+fn one_byte_too_far_is_out_of_bounds() {
+    everywhere(
+        "v_mov_b32 v2, 1020
+        global_load_dword v3, v2, s[0:1]
+        global_load_ubyte v4, v2, s[0:1] offset:3
+        global_load_dword v5, v2, s[0:1] offset:1 //! error out-of-bounds: reads byte 1024 of `data`, which has 1024 ... ×2
+        v_mov_b32 v2, 0
+        global_store_short v2, v0, s[0:1] offset:-1 //! error out-of-bounds: writes byte -1 of `data`, before its start",
+    );
+}
+
+#[test]
+fn lds_and_scratch_have_one_finding_for_all_their_lines() {
+    let found = on(
+        "gfx942",
+        "ds_write_b32 v1, v0 offset:3588 //! error out-of-bounds: bytes 4096 to 4099 of LDS ... wave 1, lane 63 ... ×2
+        ds_read_b32 v2, v1 offset:3588
+        scratch_store_dword off, v0, off offset:12
+        scratch_store_dword off, v0, off offset:16 //! error out-of-bounds: bytes 16 to 19 of scratch, which has 16",
+    );
+    assert_eq!(found[0].related.len(), 1);
+}
+
+#[test]
+fn an_lds_address_that_wraps_reads_as_negative() {
+    everywhere(
+        "v_add_u32 v1, -4, v1
+        ds_write_b32 v1, v0 //! error out-of-bounds: bytes -4 to -1 of LDS ... lane 0",
+    );
+}
+
+#[test]
+fn a_buffers_range_check_is_no_fault() {
+    on(
+        "gfx942",
+        "s_mov_b32 s2, 1024
+        s_mov_b32 s3, 0x20000
+        buffer_load_dword v2, v1, s[0:3], 0 offen offset:1000
+        s_waitcnt vmcnt(0)
+        global_store_dword v1, v2, s[0:1]
+        s_mov_b32 s2, 1028
+        buffer_load_dword v2, v1, s[0:3], 0 offen offset:1000 //! error out-of-bounds: bytes 1024 to 1027 ... lane 6",
+    );
+}
+
+#[test]
+fn a_widened_scalar_load_may_overrun_until_the_extra_is_used() {
+    let body = "s_load_dwordx4 s[4:7], s[0:1], 1008
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32 v2, s6
+        global_store_dword v1, v2, s[0:1]";
+    let stray = "\nv_mov_b32 v2, s7
+        global_store_dword v1, v2, s[0:1] //! error out-of-bounds: byte 1020 of `data`, which has 1020, is read on line";
+    for body in [body.to_owned(), format!("{body}{stray}")] {
+        let mut case = super::case("gfx942", &body);
+        std::sync::Arc::make_mut(&mut case.dispatch.buffers[0].bytes).truncate(1020);
+        super::expect(&case, &body);
+    }
+    on("gfx942", "s_load_dwordx2 s[4:5], s[0:1], 1020 //! error out-of-bounds: bytes 1024 to 1027");
+}
