@@ -50,6 +50,8 @@ struct Exporter<'a> {
     folders: Vec<PathBuf>,
     /// The same in lower case, since some file systems ignore case.
     taken: FxHashSet<String>,
+    /// The files that kernels last shared, and the first folder that has them.
+    written: Option<(Files, PathBuf)>,
     findings: Vec<Diagnostic>,
 }
 
@@ -70,6 +72,7 @@ pub fn main(Args { input, output }: Args) -> Result<Status> {
         done: FxHashSet::default(),
         folders: Vec::new(),
         taken: FxHashSet::default(),
+        written: None,
         findings: stock.diagnostics,
     };
     let mut report = Report::default();
@@ -109,7 +112,7 @@ impl Exporter<'_> {
         self.findings.extend(findings.cloned());
         let Some(program) = &report.program else { return Ok(()) };
         let (shared, listing) = (self.shared_files(program, report.kind), Listing::of(program));
-        let mut first: Option<PathBuf> = None;
+        self.written.take_if(|(files, _)| *files != shared);
         for kernel in &report.kernels {
             if !self.done.insert((program.object.target, kernel.kernel.name.clone())) {
                 continue;
@@ -120,13 +123,13 @@ impl Exporter<'_> {
             }
             for (name, contents) in &shared {
                 // A library's code object would otherwise be copied once for each of its kernels.
-                let (path, twin) =
-                    (folder.join(name), first.as_ref().filter(|_| contents.len() > LINKED_BYTES));
-                if twin.is_none_or(|it| fs::hard_link(it.join(name), &path).is_err()) {
+                let twin = self.written.as_ref().filter(|_| contents.len() > LINKED_BYTES);
+                let path = folder.join(name);
+                if twin.is_none_or(|(_, first)| fs::hard_link(first.join(name), &path).is_err()) {
                     write_output(&path, contents, report)?;
                 }
             }
-            first.get_or_insert(folder);
+            self.written.get_or_insert_with(|| (shared.clone(), folder));
         }
         Ok(())
     }

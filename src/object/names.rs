@@ -21,7 +21,11 @@ pub fn demangled(symbol: &str) -> Cow<'_, str> {
     let demangle = || {
         let (mut name, options) =
             (Capped(String::new()), DemangleOptions::new().no_params().no_return_type());
-        Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?;
+        // HIP marks the kernels of one translation unit with `.intern.` and a hash.
+        Symbol::new(symbol.split('.').next()?)
+            .ok()?
+            .structured_demangle(&mut name, &options)
+            .ok()?;
         Some(name.0)
     };
     symbol.starts_with("_Z").then(demangle).flatten().map_or(symbol.into(), Cow::Owned)

@@ -10,7 +10,7 @@ use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::launch::{self, Launch, Prepared};
-use crate::object::Program;
+use crate::object::{NameMatch, Program};
 
 impl Pipeline {
     pub(super) fn launch_all(
@@ -85,8 +85,13 @@ impl Pipeline {
             for launch in &mut launches {
                 launch.kernel.get_or_insert_with(|| first.name.clone());
             }
-            let is_for_another = |launch: &Launch| {
-                launch.kernel_in(&program.object).is_ok_and(|it| it.name != first.name)
+            let is_offered = |name: &String| {
+                let mut symbols = report.offers.iter().flat_map(|offer| &offer.kernels);
+                symbols.any(|symbol| NameMatch::of(symbol, name) == NameMatch::Whole)
+            };
+            let is_for_another = |launch: &Launch| match launch.kernel_in(&program.object) {
+                Ok(kernel) => kernel.name != first.name,
+                Err(_) => launch.kernel.as_ref().is_some_and(is_offered),
             };
             launches.retain(|launch| !is_for_another(launch));
         }

@@ -49,7 +49,7 @@ impl Build<'_> {
             false => self.parse(contents)?,
         };
         if object.code_bytes() > WHOLE_LIMIT_BYTES && object.kernels.len() > 1 {
-            self.narrow(&mut object);
+            self.narrow(&mut object)?;
         }
         let mut program = self.decode(object, SourceMap::default())?;
         program.source = Listing::as_source(&program, &self.job.path);
@@ -57,20 +57,22 @@ impl Build<'_> {
     }
 
     /// Keeps the kernels that the job names or, failing that, the first.
-    fn narrow(&mut self, object: &mut CodeObject) {
+    fn narrow(&mut self, object: &mut CodeObject) -> Result<(), Stop> {
         let matching = self.job.filters().flat_map(|filter| object.kernels_matching(filter));
         let mut names: FxHashSet<String> = matching.map(|kernel| kernel.name.clone()).collect();
         if names.is_empty() {
+            self.job.kernel.as_deref().map_or(Ok(()), |filter| Err(no_such_kernel(filter)))?;
             let (first, count) = (&object.kernels[0].name, object.kernels.len());
             let message = format!(
                 "this code object is large, so only the first of its {count} kernels is opened: `{}`",
                 object::demangled(first)
             );
             let note = Diagnostic::note(&INPUT, Origin::Assembler, message).with_help(LIST_ADVICE);
-            self.built.diagnostics.extend(self.job.kernel.is_none().then_some(note));
+            self.built.diagnostics.push(note);
             names.insert(first.clone());
         }
         object.keep_kernels(|kernel| names.contains(&kernel.name));
+        Ok(())
     }
 
     /// Fills in the offers, and gives the place of each among the file's objects.
@@ -132,12 +134,7 @@ impl Build<'_> {
         fitting.sort_by_key(|&index| offers[index].kernels.is_empty());
         if let (Some(filter), Some(NameMatch::None), 2..) = (&self.job.kernel, best, fitting.len())
         {
-            let error = Diagnostic::blocked(
-                &INPUT,
-                Origin::Assembler,
-                format!("no kernel's name holds `{filter}`"),
-            );
-            return Err(refuse(error.with_help(LIST_ADVICE)));
+            return Err(no_such_kernel(filter));
         }
         let in_doubt =
             self.job.target.is_none() && targets(fitting.iter().map(|&it| &offers[it])).len() > 1;
@@ -171,6 +168,11 @@ impl Build<'_> {
 
 const LIST_ADVICE: &str =
     "`wavebench list FILE` shows them all; choose with `--target` and `--kernel`";
+
+fn no_such_kernel(filter: &str) -> Stop {
+    let message = format!("no kernel's name holds `{filter}`");
+    refuse(Diagnostic::blocked(&INPUT, Origin::Assembler, message).with_help(LIST_ADVICE))
+}
 
 /// Whether code for `offered` is what someone who asks for `wanted` means. A feature that they
 /// leave out may be either.

@@ -44,7 +44,7 @@ pub const INCLUDE: Code = Code {
     name: "include",
     summary: "An included file is missing, or includes itself",
     explanation: "`.include` and `.incbin` look beside the file that names them, then in each `-I` \
-        folder, then beside the main file, then in the working folder.",
+        folder, then beside the main file or the target of a link, then in the working folder.",
 };
 
 pub const TARGET: Code = Code {

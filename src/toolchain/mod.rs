@@ -247,7 +247,10 @@ impl Build<'_> {
     fn decode(&mut self, object: CodeObject, source: SourceMap) -> Result<Program, Stop> {
         if object.code_bytes() > CODE_LIMIT_BYTES {
             let message = format!("the code is over the limit of {} MiB", CODE_LIMIT_BYTES >> 20);
-            return Err(refuse(Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, message)));
+            let help = "a binary that is larger opens one kernel at a time, with `--kernel`";
+            return Err(refuse(
+                Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, message).with_help(help),
+            ));
         }
         let Toolchain { backends, decoder, .. } = self.toolchain;
         let code = decoder.decode(&object, backends, self.cancel)?;

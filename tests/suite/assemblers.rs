@@ -91,7 +91,7 @@ fn refuses_endless_sources(how: &str) {
     }
 }
 
-fn settles_wave_size_and_target(how: &str) {
+fn settles_targets_and_places_errors(how: &str) {
     let source = fixture("samples/saxpy_gfx1100.s")
         .replace("wavefront_size32 1", "wavefront_size32 0")
         .replace("wavefront_size: 32", "wavefront_size: 64")
@@ -104,6 +104,11 @@ fn settles_wave_size_and_target(how: &str) {
     let report = project.report(&["check", "new.s", "--assembler", how]);
     assert_eq!((findings(&report), &report["kernels"][0]["target"]), (vec![], &"gfx1250".into()));
 
+    let renamed = fixture("samples/saxpy.s").replace(".-saxpy", ".-saxpi");
+    project.write("old.s", &renamed);
+    let report = project.report(&["check", "old.s", "--assembler", how]);
+    assert_eq!(findings(&report), [("undefined-symbol", line_of(&renamed, ".-saxpi"))]);
+
     let dropped = fixture("samples/saxpy.s").replace("--gfx942", "--gfx941");
     project.write("old.s", &dropped);
     let report = project.report(&["check", "old.s", "--assembler", how]);
@@ -113,14 +118,14 @@ fn settles_wave_size_and_target(how: &str) {
 #[test]
 fn the_library_takes_source_as_people_have_it() {
     builds_source_as_people_have_it("in-process");
-    settles_wave_size_and_target("in-process");
+    settles_targets_and_places_errors("in-process");
 }
 
 #[test]
 #[ignore = "needs clang"]
 fn clang_takes_source_as_people_have_it() {
     builds_source_as_people_have_it("subprocess");
-    settles_wave_size_and_target("subprocess");
+    settles_targets_and_places_errors("subprocess");
 }
 
 #[test]

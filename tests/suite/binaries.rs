@@ -92,6 +92,8 @@ fn a_kernel_is_found_and_run_in_any_wrapping() {
         assert_eq!(project.run(&["list", "k.s"]).stdout, listed);
         assert_eq!(verdicts(&project.report(&["run", "k.s", "--device", "emu"])), ["pass"]);
     }
+    let others = project.report(&["run", "k.s", "--device", "emu", "--kernel", "store"]);
+    assert_eq!(verdicts(&others), ["unchecked"], "{others}");
     let chosen = |flags: &[&str]| {
         let report = project.report(&[&["check", "k.s"], flags].concat());
         format!("{} {}", report["kernels"][0]["name"], report["diagnostics"][0]["message"])
@@ -114,6 +116,21 @@ fn a_kernel_is_found_and_run_in_any_wrapping() {
     for figure in ["vgprs", "agprs", "sgprs", "lds", "scratch", "occupancy"] {
         assert!(resources[figure].is_number(), "{figure}: {resources}");
     }
+}
+
+#[test]
+fn a_large_library_opens_one_kernel_at_a_time() {
+    let project = Project::new();
+    let long = fixture("samples/store.s").replace("s_endpgm", "s_endpgm\n.fill 1100000, 4, 0");
+    project.write("k.co", built(&project, &(fixture("samples/saxpy.s") + &long)));
+    let report = project.report(&["check", "k.co"]);
+    assert_eq!(report["kernels"].as_array().unwrap().len(), 1);
+    assert!(
+        report["diagnostics"][0]["message"].as_str().unwrap().contains("first of its 2 kernels")
+    );
+    project.write("k.launch.yaml", fixture("samples/saxpy.launch.yaml"));
+    let report = project.report(&["run", "k.co", "--kernel", "axp", "--device", "emu"]);
+    assert_eq!((findings(&report), verdicts(&report)), (vec![], vec!["pass"]));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::assembler::{Assembler, Decoded, Settings};
+use super::messages::symbols::UNKNOWN_SIZE;
 use super::process::{self, Failure, Limits, OUTPUT_LIMIT_BYTES, Output};
 use crate::cancel::Cancel;
 use crate::worker::{self, Place, Worker, WorkerError};
@@ -96,6 +97,13 @@ impl InProcess {
             Ok(response) => Ok(response),
             Err(WorkerError::Crashed { stderr, .. }) if stderr.starts_with("error: ") => {
                 Ok(Response::Assembled(Output { product: None, log: stderr }))
+            }
+            // LLVM ends the process over this, but the fault is the source's.
+            Err(WorkerError::Crashed { stderr, .. }) if stderr.contains(UNKNOWN_SIZE) => {
+                Ok(Response::Assembled(Output {
+                    product: None,
+                    log: format!("error: {UNKNOWN_SIZE}"),
+                }))
             }
             Err(WorkerError::Crashed { how, stderr }) => {
                 Err(Failure::of_crash(&format!("it {how}"), &stderr))

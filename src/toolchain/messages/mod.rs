@@ -43,7 +43,9 @@ impl Context<'_> {
             return vec![listing];
         }
         let mut findings = Vec::from_iter(main.and_then(|file| obsolete::preprocessor(file)));
-        let names = if failed { symbols::defined_names(self.source) } else { FxHashSet::default() };
+        let mut names =
+            if failed { symbols::defined_names(self.source) } else { FxHashSet::default() };
+        names.extend(self.defines.iter().map(|(name, _)| name.as_str()));
         let mut broken_block = None;
         for message in messages.iter().filter(|message| message.severity != Severity::Note) {
             if let Some(refusal) = self.refusal(message) {
@@ -51,6 +53,11 @@ impl Context<'_> {
                 break;
             }
             let block = self.block_of(message).filter(|_| message.severity == Severity::Error);
+            let is_late = block.is_some() || self.span(message).is_none();
+            if is_late && let Some(cause) = symbols::unresolved(self.source, &names, message.text) {
+                findings.push(cause);
+                break;
+            }
             match block {
                 // After one fault, LLVM takes the rest of a block for ordinary statements.
                 Some(_) if block == broken_block => {}
@@ -122,10 +129,8 @@ impl Context<'_> {
             };
             return Diagnostic { message, ..finding };
         }
-        let is_unknown = |word: &&str| {
-            let is_given = self.defines.iter().any(|(name, _)| name == word);
-            !names.contains(word) && !is_given && word.len() > 1 && !word.starts_with('.')
-        };
+        let is_unknown =
+            |word: &&str| !names.contains(word) && word.len() > 1 && !word.starts_with('.');
         if text.contains("absolute expression") {
             let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
             let rest =
@@ -146,8 +151,8 @@ impl Context<'_> {
 
     /// The finding for a message after which no other means anything.
     fn refusal(&self, message: &Message) -> Option<Diagnostic> {
-        let statement = match Mark::split(message.quoted)?.1 {
-            Mark::Statement(index) => self.source.statements.get(index)?,
+        let (statement, rest) = match Mark::split(message.quoted)?.1 {
+            Mark::Statement(index) => self.source.statements.get(index..)?.split_first()?,
             Mark::Define(index) => {
                 let (name, value) = self.defines.get(index)?;
                 let text = format!("cannot define `{name}={value}`: {}", message.text);
@@ -168,7 +173,9 @@ impl Context<'_> {
                 Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
                     .with_help("a macro that calls itself needs an `.if` that stops it")
             }
-            _ => obsolete::version_2(statement).or_else(|| descriptor::intruder(statement))?,
+            _ => obsolete::version_2(statement)
+                .or_else(|| descriptor::intruder(statement))
+                .or_else(|| unopened(statement, rest, message.text))?,
         };
         Some(self.with_calls(finding.at(self.source.span(statement)), message))
     }
@@ -217,6 +224,30 @@ pub fn linker(log: &str) -> Vec<Diagnostic> {
         add(&mut findings, Diagnostic::new(severity, &LINK, Origin::Assembler, text.trim()));
     }
     findings
+}
+
+/// The finding for a statement that LLVM does not know, if it starts a descriptor or metadata block
+/// whose opening directive is missing or misspelt.
+fn unopened(statement: &Statement, rest: &[Statement], said: &str) -> Option<Diagnostic> {
+    let is_unknown = ["unknown directive", "unexpected token at start", "invalid instruction"];
+    is_unknown
+        .iter()
+        .find(|it| said.starts_with(*it))
+        .filter(|_| statement.role == Role::Ordinary)?;
+    let edges =
+        [".amdhsa_kernel", ".amdgpu_metadata", ".end_amdhsa_kernel", ".end_amdgpu_metadata"];
+    let opener = rest.iter().find(|it| it.is(&edges))?.head().strip_prefix(".end_")?;
+    let (code, opener) =
+        (if opener == "amdhsa_kernel" { DESCRIPTOR } else { METADATA }, format!(".{opener}"));
+    let head = statement.head();
+    if strsim::osa_distance(head, &opener) <= 2 {
+        let message = format!("unknown directive `{head}`; did you mean `{opener}`?");
+        return Some(Diagnostic::error(&code, Origin::Assembler, message));
+    }
+    let is_inside =
+        ["---", "amdhsa.", ".amdhsa_"].iter().any(|it| statement.code.trim().starts_with(it));
+    let message = format!("this block needs `{opener}` above it");
+    is_inside.then(|| Diagnostic::error(&code, Origin::Assembler, message))
 }
 
 fn is_repetition(code: &str) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::add;
 use crate::diagnostic::{Code, Diagnostic, Edit, Origin, Span, closest};
 use crate::object::{CodeObject, Relocation, SourceMap};
-use crate::toolchain::source::{Source, Statement, words};
+use crate::toolchain::source::{Role, Source, Statement, words};
 
 pub const UNDEFINED: Code = Code {
     name: "undefined-symbol",
@@ -23,6 +23,9 @@ pub const ABSOLUTE: Code = Code {
         instructions. Take the address relative to the program counter: `s_getpc_b64`, then \
         `s_add_u32` with `LABEL@rel32@lo+4` and `s_addc_u32` with `LABEL@rel32@hi+12`.",
 };
+
+/// What LLVM says, with no line, of a `.size` that it cannot work out.
+pub const UNKNOWN_SIZE: &str = "Size expression must be absolute";
 
 const LE: LittleEndian = LittleEndian;
 /// `R_AMDGPU_GOTPCREL32_HI` and `R_AMDGPU_REL32_HI`.
@@ -123,6 +126,30 @@ pub fn undefined(
         None => error(format!("undefined symbol `{name}`"))
             .with_help(format!("define it as a label, with `.set`, or with `-D {name}=VALUE`")),
     }
+}
+
+/// The finding behind a message that comes when the object is written, and so has no line: the
+/// first `.size` or descriptor directive that names something which is not defined.
+pub fn unresolved(source: &Source, names: &FxHashSet<&str>, said: &str) -> Option<Diagnostic> {
+    let is_suspect: fn(&&Statement) -> bool = if said.contains(UNKNOWN_SIZE) {
+        |statement| statement.is(&[".size"])
+    } else if said.contains("expected relocatable") || said.contains("should be resolvable") {
+        |statement| statement.role == Role::Descriptor
+    } else {
+        return None;
+    };
+    source.statements.iter().filter(is_suspect).find_map(|statement| {
+        let expression =
+            statement.operands().trim_start_matches(|c| statement.is(&[".size"]) && c != ',');
+        let is_unknown = |word: &&str| {
+            let is_built_in = *word == "."
+                || word.starts_with(".amdgcn.")
+                || expression.contains(&format!("{word}("));
+            !is_built_in && !names.contains(word) && !expression.contains('\\')
+        };
+        let name = words(expression).find(is_unknown)?;
+        Some(undefined(source, names, name, Some(source.span(statement))))
+    })
 }
 
 /// The names that the source defines in so many words. Macros can make more.

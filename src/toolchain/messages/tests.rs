@@ -39,6 +39,8 @@ fn metadata() {
         ["amdhsa.version: [1, 2]\n", "", "amdhsa.kernels", "lacks `amdhsa.version`"],
         ["    .sgpr_count: 16", "   .sgpr_count: 16", ".sgpr_count", "not valid YAML"],
         ["    .sgpr_count: 16", "    .sgpr_count: 16\n    .sgpr_count: 17", "17", "twice"],
+        [".amdgpu_metadata\n", "", "---", "needs `.amdgpu_metadata` above"],
+        [".amdgpu_metadata\n", ".amdgpu_metdata\n", "metdata", "did you mean `.amdgpu_metadata`"],
         [".end_amdgpu_metadata", "", ".amdgpu_metadata", ".end_amdgpu_metadata"],
     ]);
 }
@@ -56,6 +58,9 @@ fn descriptor() {
         ["kernarg_size 24", "wavefront_size32 0", "size32", "the target is gfx942"],
         ["kernarg_size 24", "reserve_xnack_mask 0", "xnack", "--target gfx942:xnack-"],
         ["next_free_sgpr 10", "next_free_sgpr 200", "sgpr 200", "out of range on gfx942"],
+        ["next_free_sgpr 10", "next_free_sgpr SGPRS", "SGPRS", "undefined symbol `SGPRS`"],
+        ["kernarg_size 24", "kernarg_size BYTES", "BYTES", "undefined symbol `BYTES`"],
+        [".amdhsa_kernel scale\n", "", ".amdhsa_", "needs `.amdhsa_kernel` above"],
         [".end_amdhsa_kernel\n", "", ".amdgpu_metadata", "close the block"],
     ]);
 }
@@ -70,6 +75,7 @@ fn symbols() {
         ["v_mov_b32 v5, 0", "s_mov_b32 s0, scale@abs32@lo", "s0, scale", "s_getpc_b64"],
         ["v_mov_b32 v5, 0", ".if WIDE > 1\n.endif", "WIDE", "nothing defines `WIDE`"],
         ["s_branch .Lbody", "s_branch .Lbdy", ".Lbdy", "did you mean `.Lbody`"],
+        ["v_mov_b32 v5, 0", ".print \"open", "open", "never closed"],
         ["s_branch .Lbody", "s_branch body", "s_branch", "undefined symbol `body`"],
         [".amdhsa_kernel scale", ".amdhsa_kernel scal", "kernel scal", "did you mean `scale`"],
     ]);

@@ -155,6 +155,9 @@ impl Loader<'_> {
             let error = refusal(&SYNTAX, "this string holds bytes that are not UTF-8".into());
             return Err(error.with_help("write them in octal, such as `\\351`").into());
         }
+        if statement.code.contains('"') && statement.has_open_string() {
+            return Err(refusal(&SYNTAX, "this string is never closed".into()).into());
+        }
         let names_file = statement.is(&[".include", ".incbin"]);
         let Some(name) = names_file.then(|| strings(statement.operands()).next()).flatten() else {
             return Ok(None);

@@ -79,6 +79,12 @@ impl Statement {
         self.operands().starts_with('=')
     }
 
+    /// Whether a string runs to the end of the line. LLVM would read on, into the lines below.
+    pub fn has_open_string(&self) -> bool {
+        let code = self.code.replace("\\\\", "").replace("\\\"", "").replace("'\"'", "");
+        code.matches('"').count() % 2 == 1
+    }
+
     /// Changes what follows the head.
     pub fn set_operands(&mut self, operands: &str) {
         self.code.replace_range(self.head.end.., &format!(" {operands}"));

@@ -64,7 +64,7 @@ fn a_binary_shows_its_listing_and_one_key_copies_it() {
     bench
         .shows("✓ pass")
         .shows("s_branch .L")
-        .shows(" 2 01500 ")
+        .shows(" 2  01500 ")
         .keys("i")
         .shows("cannot be edited");
     bench.keys("E").shows("1 k-2.s").shows("✓ pass").shows("builds to the same code");
