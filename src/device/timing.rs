@@ -101,7 +101,7 @@ impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { per_second, unit } = self;
         f.pad(&match per_second / 1e9 {
-            giga @ 1e4.. => format!("{:.1} T{unit}/s", giga / 1e3),
+            giga @ 1e3.. => format!("{:.2} T{unit}/s", giga / 1e3),
             giga @ 10.0.. => format!("{giga:.1} G{unit}/s"),
             giga => format!("{giga:.3} G{unit}/s"),
         })

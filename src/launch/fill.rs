@@ -63,7 +63,11 @@ impl<'a> Filler<'a> {
             let Some(entry) = argument.buffer() else { continue };
             total = self.add_size(total, argument, &self.stated_shape(entry)?)?;
         }
-        Ok(())
+        // An allocation that fails later would end the process. The device's copy doubles the need.
+        Vec::<u8>::new().try_reserve_exact(2 * total as usize).map_err(|_| {
+            let problem = format!("there is not enough memory for {} MiB of buffers", total >> 20);
+            mistake(launch.span.clone(), problem)
+        })
     }
 
     fn add_size(&self, total: u64, of: &Argument, shape: &[usize]) -> Result<u64, Diagnostic> {

@@ -97,7 +97,7 @@ fn a_mistake_in_an_argument_has_its_line() {
         ("{type: i32, value: 2.5}", "not a whole number"),
         ("{type: f16, value: 1e6}", "too large for f16"),
         ("{type: f32, value: 1, count: 4}", "`count` cannot go with `value`"),
-        ("{type: f32, value: 1,5}", "needs quotes"),
+        ("{type: f32, value: 1,5}", "a comma ends a value"),
         ("{type: f32, fill: 1}", "has no size"),
         ("{type: f32, count: -4}", "-4 is negative"),
         ("{type: f32, count:4}", "space after the colon"),

@@ -22,6 +22,8 @@ use crate::pipeline::sweep::{self, Column, Plan, Row};
 
 const NAME: &str = "sweep";
 const SWEEPING: &str = "sweeping";
+/// Between two columns of a table.
+const GAP: usize = 2;
 
 /// Sweeps.
 #[rustfmt::skip]
@@ -175,24 +177,33 @@ impl State {
         let mut columns = Column::telling(&self.plan, &self.rows);
         columns.retain(|column| !matches!(column, Column::Problem | Column::Runs | Column::Device));
         let measured = |column: Column| {
+            let glyph = if column == Column::Verdict { "✓ ".width() } else { 0 };
             let widest = self.rows.iter().map(|row| column.text(row).width()).max().unwrap_or(0);
-            // There is room for an arrow or a glyph, and for the gap.
-            let width = widest.max(column.names()[1].width()) + 4;
+            let width = (widest + glyph).max(column.names()[1].width() + usize::from(column == order));
             (column, width)
         };
         self.columns = columns.into_iter().map(measured).collect();
     }
 
-    /// Leaves out figures from the left until the column that it is sorted by fits.
+    /// The columns that fit whole, since half a number misleads. Figures are left out from the left
+    /// until the one that it is sorted by is among them.
     fn shown_columns(&self, width: usize) -> Vec<Column> {
         let (mut shown, order) = (self.columns.clone(), self.order());
+        let first_figure = shown.iter().position(|(it, _)| *it == Column::Verdict).map_or(0, |at| at + 1);
+        let fitting = |columns: &[(Column, usize)]| {
+            let ends = columns.iter().scan(0, |end, (_, width)| {
+                *end += width + GAP;
+                Some(*end)
+            });
+            ends.take_while(|&end| end <= width + GAP).count()
+        };
         while let Some(at) = shown.iter().position(|(column, _)| *column == order)
-            && shown[..=at].iter().map(|(_, width)| width).sum::<usize>() > width
-            && let Some(verdict) = shown.iter().position(|(it, _)| *it == Column::Verdict)
-            && verdict + 1 < at
+            && at >= fitting(&shown)
+            && at > first_figure
         {
-            shown.remove(verdict + 1);
+            shown.remove(first_figure);
         }
+        shown.truncate(fitting(&shown).max(first_figure));
         shown.into_iter().map(|(column, _)| column).collect()
     }
 }
@@ -228,6 +239,9 @@ impl View for Sweep {
         footer.into_iter().for_each(|line| bottom.push(line));
 
         let (columns, order) = (app.sweep.shown_columns(canvas.width()), app.sweep.order());
+        if columns.len() < app.sweep.columns.len() {
+            canvas.push_bottom(Line::from(app.theme.span("ui.muted", "← more columns →")).right_aligned());
+        }
         let arrow = if app.sweep.reversed { "▴" } else { "▾" };
         let heading =
             |it: &Column| format!("{}{}", if *it == order { arrow } else { "" }, it.names()[1]);
@@ -321,8 +335,9 @@ mod tests {
         ▲ `TYPO` changes neither the code nor the launch
         ");
         bench.keys("v").shows("▴instructions").keys("<enter>").shows("PAD=10 TYPO=1");
-        bench.keys("4").shows("17 instructions").keys("S<backspace>4").shows(" 7 instructions");
-        bench.resize(80, 14).keys("Ssss").shows("▾occupancy");
+        bench.keys("4").shows("17 instructions").keys("S<backspace>4").shows("┃7 instructions");
+        bench.resize(80, 14).keys("S").shows("more columns").lacks("occupancy");
+        bench.keys("sss").shows("▾occupancy").lacks("…");
     }
 
     #[test]

@@ -67,6 +67,13 @@ fn npy_files_are_read_in_any_order_and_endianness_and_so_is_a_dump() {
     assert_eq!(dumped(&project), RESULT);
 }
 
+/// Runs `k.s` in a gigabyte.
+fn run_capped(project: &Project) -> Ran {
+    let mut capped = Command::new("sh");
+    capped.args(["-c", "ulimit -d 1000000 && exec \"$0\" run k.s --json", BINARY]);
+    Ran::of(capped.current_dir(project.path("")).envs(project.environment()))
+}
+
 #[test]
 fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
     for (from, to, text) in [
@@ -80,19 +87,19 @@ fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
             "the most is 268435456",
         ),
         ("grid: [1]", "grid: [1000, 1000, 1000]", "the most is 268435456"),
-        ("value: 2", "value: 'sum(p, 1e3 > 0 ? 1000000 : 0, sum(q, 1000000, p * q))'", "steps"),
-        ("count: 6, fill: 1", "count: 500000000, fill: 'sum(k, i, k)'", "steps"),
+        ("value: 2", "value: 'sum(p, 1000000, sum(q, 1000000, p * q))'", "steps"),
+        ("count: 6, fill: 1", "count: 50000000, fill: 'sum(k, i, k)'", "steps"),
     ] {
         let launch = launch().replace(from, to);
         let project = saxpy(&launch);
         fs::File::create(project.path("huge.bin")).unwrap().set_len(5 << 30).unwrap();
-        let mut capped = Command::new("sh");
-        capped.args(["-c", "ulimit -d 1000000 && exec \"$0\" run k.s --json", BINARY]);
-        let ran = Ran::of(capped.current_dir(project.path("")).envs(project.environment()));
+        let ran = run_capped(&project);
         let finding = &ran.report()["diagnostics"][0];
         assert!(ran.status == 2 && finding["message"].as_str().unwrap().contains(text), "{ran:?}");
         assert_eq!(finding["line"], line_of(&launch, to.lines().next().unwrap()));
     }
+    let ran = run_capped(&saxpy(&launch().replace("count: 6", "count: 5e8")));
+    assert!(ran.status == 2 && ran.stdout.contains("not enough memory"), "{ran:?}");
 }
 
 #[test]

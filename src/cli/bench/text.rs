@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::summary::{self, BAD, verdict_style};
 use crate::diagnostic::{counted, printable};
+use crate::launch::Verdict;
 use crate::pipeline::sweep::{self, Column, Plan, Point, Row, Sweep};
 
 /// Text, how to colour it, and whether it goes to the right of its column.
@@ -67,6 +68,9 @@ fn remarks(plan: &Plan, rows: &[Row]) -> String {
             _ = write!(text, " ({} {margin})", counted(level, "other"));
         }
         text += "\n";
+    }
+    if rows.iter().any(|row| row.launch.verdict == Verdict::Unchecked) {
+        text += "An unchecked launch may be wrong: give it an `expect` or a `reference`.\n";
     }
     let timings = || rows.iter().filter_map(|row| row.launch.timing);
     if timings().next().is_some() {

@@ -30,7 +30,7 @@ fn a_baseline_guards_outputs_and_measures_later_saves() {
        2  ✗ mismatch       8             2/13    8
       *1  ○ unchecked      7             2/13    8
     ");
-    bench.keys("Havalue<enter>7<enter>").shows("outputs not compared");
+    bench.keys("Havalue<enter>7<enter>").shows("○ unchecked").shows("; outputs not");
     bench.keys("H<end>*").shows("there is no baseline now").lacks("against");
 }
 
