@@ -258,7 +258,7 @@ mod tests {
         check(Element::F32, Number::Float(-0.0), "-0.0");
         check(Element::Fp8, Number::Int(1000), "448.0");
         // Just above a tie, by less than an f32 can hold.
-        check(Element::F16, Number::Float(2049.000_000_1), "2050.0");
+        check(Element::F16, Number::Float(2_049.000_000_1), "2050.0");
         check(Element::Bf16, Number::Float(257.000_000_1), "258.0");
     }
 }

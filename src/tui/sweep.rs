@@ -19,6 +19,7 @@ use crate::diagnostic::Diagnostic;
 use crate::isa::Target;
 use crate::pipeline::Request;
 use crate::pipeline::sweep::{self, Column, Plan, Row};
+use crate::toolchain::Job;
 
 const NAME: &str = "sweep";
 const SWEEPING: &str = "sweeping";
@@ -59,8 +60,8 @@ pub struct State {
     /// The columns with their widths, or none if rows have come since they were sorted and measured.
     columns: Vec<(Column, usize)>,
     table: Table,
-    /// The request's symbols and target before a row was adopted.
-    before: Option<(Vec<(String, String)>, Option<Target>)>,
+    /// What was being built before a row was adopted.
+    before: Option<Job>,
 }
 
 /// A row's verdict as a glyph and a word.
@@ -76,7 +77,7 @@ pub fn forget(app: &mut App, request: &mut Request) {
     app.jobs.cancel(SWEEPING);
     app.panes.close(NAME);
     if let Some(before) = std::mem::take(&mut app.sweep).before {
-        (request.job.defines, request.job.target) = before;
+        (request.job.defines, request.job.target) = (before.defines, before.target);
     }
 }
 
@@ -119,7 +120,7 @@ fn start(app: &mut App, plan: Plan, typed: &str) {
 fn adopt(app: &mut App) {
     let Some(point) = app.sweep.selected().map(|row| row.point.clone()) else { return };
     let request = &mut app.runs.request;
-    app.sweep.before.get_or_insert((request.job.defines.clone(), request.job.target));
+    app.sweep.before.get_or_insert_with(|| request.job.clone());
     point.apply(request);
     app.runs.submit();
     app.tell(format!("now building with {point}; `define` in the launch file would keep it"));
@@ -127,7 +128,7 @@ fn adopt(app: &mut App) {
 
 fn unadopt(app: &mut App) {
     if let Some(before) = app.sweep.before.take() {
-        (app.runs.request.job.defines, app.runs.request.job.target) = before;
+        (app.runs.request.job.defines, app.runs.request.job.target) = (before.defines, before.target);
         app.runs.submit();
     }
 }

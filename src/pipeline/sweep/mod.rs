@@ -145,7 +145,8 @@ impl Pipeline {
             let reached = if was_lost { devices.reconnect(cancel) } else { Ok(()) };
             let stays_away = reached.is_err();
             pool.give_back(ticket, reached.map(|()| devices));
-            if !stays_away && !(was_lost && std::mem::take(&mut may_retry)) {
+            let goes_again = stays_away || (was_lost && std::mem::take(&mut may_retry));
+            if !goes_again {
                 report.timings += checked.timings;
                 return (report, place);
             }
