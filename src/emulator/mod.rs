@@ -13,7 +13,6 @@ pub mod effect;
 mod entry;
 mod facts;
 mod fault;
-mod flops;
 mod grid;
 mod hardware_register;
 mod indexing;
@@ -43,7 +42,6 @@ use std::num::NonZero;
 use std::time::Duration;
 
 pub use context::Context;
-pub use flops::count_flops;
 pub use grid::run_grid;
 pub use notation::Notation;
 pub use observer::{GridObserver, Observer};

@@ -26,15 +26,15 @@ mod yaml;
 use crate::diagnostic::Code;
 
 pub use cache::Cache;
-pub use compare::{Cell, Contents, distance};
+pub use compare::{Contents, distance};
 pub use data::dump;
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
 pub use expression::literal;
-pub use file::{Launch, LaunchFile, Overrides, Silenced, path_beside};
+pub use file::{Launch, LaunchFile, Overrides, path_beside};
 pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};
-pub use prepare::{Context, Prepared, Value, Work, prepare};
+pub use prepare::{Context, Prepared, Work, prepare};
 pub use verify::{Checked, Verdict, verify};
 
 /// Every kind of finding that this module raises.

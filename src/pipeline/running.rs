@@ -7,7 +7,7 @@ use super::{Entries, LaunchReport, Listener, Progress, Report, Request, RunOptio
 use crate::cancel::Cancel;
 use crate::device::{Choice, Devices, Id, Timing};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
-use crate::emulator::{self, Entry, Options};
+use crate::emulator::{self, Entry, Options, Profile};
 use crate::launch::{self, Checked, Prepared, Verdict};
 use crate::object::Program;
 
@@ -118,7 +118,8 @@ impl Runner<'_> {
         let (program, dispatch, cancel) = (self.program, &prepared.dispatch, self.cancel);
         if was_emulated && checked.work.flops.is_none() {
             let options = self.options(Id::Emu, Entry::default(), prepared);
-            checked.work.flops = emulator::count_flops(program, dispatch, &options, cancel);
+            let profile = Profile::of(program, dispatch, &options, cancel).ok();
+            checked.work.flops = profile.filter(|it| it.complete).map(|it| it.total.flops);
         }
         let options = self.options(id, Entry::default(), prepared);
         let timing = self.devices.get(id).time(dispatch, &options, cancel);

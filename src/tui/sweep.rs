@@ -128,7 +128,8 @@ fn adopt(app: &mut App) {
 
 fn unadopt(app: &mut App) {
     if let Some(before) = app.sweep.before.take() {
-        (app.runs.request.job.defines, app.runs.request.job.target) = (before.defines, before.target);
+        (app.runs.request.job.defines, app.runs.request.job.target) =
+            (before.defines, before.target);
         app.runs.submit();
     }
 }
@@ -180,7 +181,8 @@ impl State {
         let measured = |column: Column| {
             let glyph = if column == Column::Verdict { "✓ ".width() } else { 0 };
             let widest = self.rows.iter().map(|row| column.text(row).width()).max().unwrap_or(0);
-            let width = (widest + glyph).max(column.names()[1].width() + usize::from(column == order));
+            let width =
+                (widest + glyph).max(column.names()[1].width() + usize::from(column == order));
             (column, width)
         };
         self.columns = columns.into_iter().map(measured).collect();
@@ -190,7 +192,8 @@ impl State {
     /// until the one that it is sorted by is among them.
     fn shown_columns(&self, width: usize) -> Vec<Column> {
         let (mut shown, order) = (self.columns.clone(), self.order());
-        let first_figure = shown.iter().position(|(it, _)| *it == Column::Verdict).map_or(0, |at| at + 1);
+        let first_figure =
+            shown.iter().position(|(it, _)| *it == Column::Verdict).map_or(0, |at| at + 1);
         let fitting = |columns: &[(Column, usize)]| {
             let ends = columns.iter().scan(0, |end, (_, width)| {
                 *end += width + GAP;
@@ -241,7 +244,9 @@ impl View for Sweep {
 
         let (columns, order) = (app.sweep.shown_columns(canvas.width()), app.sweep.order());
         if columns.len() < app.sweep.columns.len() {
-            canvas.push_bottom(Line::from(app.theme.span("ui.muted", "← more columns →")).right_aligned());
+            canvas.push_bottom(
+                Line::from(app.theme.span("ui.muted", "← more columns →")).right_aligned(),
+            );
         }
         let arrow = if app.sweep.reversed { "▴" } else { "▾" };
         let heading =

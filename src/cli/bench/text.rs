@@ -3,37 +3,33 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use clap::builder::styling::Style;
-use unicode_width::UnicodeWidthStr;
-
 use crate::cli::summary::{self, BAD, verdict_style};
+use crate::cli::table::{Cell, plain, styled, table};
 use crate::diagnostic::{counted, printable};
 use crate::launch::Verdict;
 use crate::pipeline::sweep::{self, Column, Plan, Point, Row, Sweep};
 
-/// Text, how to colour it, and whether it goes to the right of its column.
-type Cell = (String, Style, bool);
-
 /// The whole text, with colour codes.
 pub fn of(plan: &Plan, Sweep { rows, report }: &Sweep) -> String {
-    let parts = [table(plan, rows), side_by_side(plan, rows), remarks(plan, rows)];
+    let parts = [figures(plan, rows), side_by_side(plan, rows), remarks(plan, rows)];
     let parts = parts.into_iter().filter(|part| !part.is_empty());
     parts.map(|part| part + "\n").collect::<String>() + &summary::totals(report)
 }
 
-fn table(plan: &Plan, rows: &[Row]) -> String {
+fn figures(plan: &Plan, rows: &[Row]) -> String {
     let columns = Column::telling(plan, rows);
-    let heading =
-        |column: &Column| (column.names()[1].into(), Style::new().bold(), column.is_numeric());
+    let heading = |column: &Column| {
+        let side = if column.is_numeric() { ">" } else { "" };
+        format!("{side}{}", column.names()[1].replace(' ', "_"))
+    };
     let cell = |column: &Column, row: &Row| match column {
         Column::Verdict => verdict(row),
         // The findings above have the message.
         Column::Problem => plain(row.problem.as_ref().map_or("", |problem| &problem.code)),
-        _ => (column.text(row), Style::new(), column.is_numeric()),
+        _ => plain(column.text(row)),
     };
-    let headings = (!rows.is_empty()).then(|| columns.iter().map(heading).collect());
     let lines = rows.iter().map(|row| columns.iter().map(|column| cell(column, row)).collect());
-    aligned(&headings.into_iter().chain(lines).collect::<Vec<_>>())
+    table(&columns.iter().map(heading).collect::<Vec<_>>().join(" "), lines.collect())
 }
 
 /// A line for each launch of each combination of symbols, and a column for each target.
@@ -41,9 +37,8 @@ fn side_by_side(plan: &Plan, rows: &[Row]) -> String {
     if plan.targets.len() < 2 || rows.is_empty() {
         return String::new();
     }
-    let targets = plan.targets.iter().map(|it| (it.to_string(), Style::new().bold(), false));
-    let mut lines = vec![[plain("")].into_iter().chain(targets).collect::<Vec<Cell>>()];
-    let mut seen = HashSet::new();
+    let targets: String = plan.targets.iter().map(|target| format!(" {target}")).collect();
+    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
     for row in rows.iter().filter(|row| seen.insert((&row.point.define, &row.launch.name))) {
         let symbols = Point { target: None, ..row.point.clone() };
         let label = plain(format!("{symbols} {}", row.launch.name).trim());
@@ -51,7 +46,7 @@ fn side_by_side(plan: &Plan, rows: &[Row]) -> String {
             sweep::across_targets(plan, rows, row).map(|it| it.map_or(plain(""), verdict));
         lines.push([label].into_iter().chain(verdicts).collect());
     }
-    aligned(&lines)
+    table(&format!("launch{targets}"), lines)
 }
 
 fn remarks(plan: &Plan, rows: &[Row]) -> String {
@@ -85,28 +80,7 @@ fn remarks(plan: &Plan, rows: &[Row]) -> String {
     printable(&text).into_owned()
 }
 
-fn plain(text: &str) -> Cell {
-    (text.into(), Style::new(), false)
-}
-
 fn verdict(row: &Row) -> Cell {
     let style = if row.problem.is_some() { BAD } else { verdict_style(row.launch.verdict) };
-    (row.outcome().into(), style, false)
-}
-
-fn aligned(lines: &[Vec<Cell>]) -> String {
-    let shown = |text: &str| printable(&text.replace(['\t', '\n'], " ")).into_owned();
-    let width = |column: usize| lines.iter().map(|line| shown(&line[column].0).width()).max();
-    let widths: Vec<usize> = (0..lines.first().map_or(0, Vec::len)).filter_map(width).collect();
-    let line = |cells: &Vec<Cell>| {
-        let padded = cells.iter().zip(&widths).map(|((text, style, to_the_right), width)| {
-            let (text, slack) = (shown(text), " ".repeat(width - shown(text).width()));
-            match to_the_right {
-                true => format!("{slack}{style}{text}{style:#}  "),
-                false => format!("{style}{text}{style:#}{slack}  "),
-            }
-        });
-        padded.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    lines.iter().map(line).collect()
+    styled(style, row.outcome())
 }

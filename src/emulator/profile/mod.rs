@@ -97,7 +97,7 @@ fn kind(instruction: &Instruction) -> &'static str {
 }
 
 /// The vector and matrix floating-point operations of an instruction, with a multiply-add as two.
-pub(super) fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
+fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
     let of_half = |half: &Instruction| match half.op {
         Op::Vector(op) if half.mnemonic.starts_with("v_s_") => op.flops().into(),
         Op::Vector(op) => (op.flops() * wave.exec().count_ones()).into(),

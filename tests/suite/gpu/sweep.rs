@@ -3,6 +3,9 @@
 use super::{LAUNCH, Rig, assert_says, each, store};
 use crate::support::{Project, findings, verdicts};
 
+/// With a grid of more than one, the workgroups all store to one address.
+const RACING: &str = "--no-sanitize";
+
 /// It is longer by `PAD`, wrong where that is 3, and does not assemble where it is 4.
 fn padded() -> Project {
     let padding = ".rept PAD\ns_nop 0\n.endr\n.if PAD == 3\nv_mov_b32 v1, 0\n.elseif PAD == 4\n\
@@ -12,7 +15,8 @@ fn padded() -> Project {
 
 #[test]
 fn a_broken_combination_does_not_stop_the_rest() {
-    let report = padded().report(&["bench", "k.s", "--sweep=PAD=0x2,3,4,1", "--sweep=N=1,2"]);
+    let report =
+        padded().report(&["bench", "k.s", "--sweep=PAD=0x2,3,4,1", "--sweep=N=1,2", RACING]);
     assert_eq!(each(&report, "define/PAD"), "0x2 0x2 3 3 4 4 1 1");
     assert_eq!(report["launches"][7]["define"], serde_json::json!({"PAD": 1, "N": 2}));
     assert_eq!(each(&report, "verdict"), "pass pass mismatch mismatch skipped skipped pass pass");
@@ -26,11 +30,11 @@ fn a_broken_combination_does_not_stop_the_rest() {
 fn the_table_sorts_and_names_the_best() {
     let ran = padded().run(&["bench", "k.s", "--sweep", "PAD=4,3,10,2", "--sort=instructions"]);
     insta::assert_snapshot!(ran.stdout, @r"
-    PAD  device  verdict   instructions  vgprs  sgprs  occupancy  problem
-      2  emu     pass                 9      2     13          8
-     10  emu     pass                17      2     13          8
-      3  emu     mismatch            11      2     13          8  mismatch
-      4  none    error                                            assembler
+      PAD  device  verdict   instructions  vgprs  sgprs  occupancy  problem
+        2  emu     pass                 9      2     13          8
+       10  emu     pass                17      2     13          8
+        3  emu     mismatch            11      2     13          8  mismatch
+        4  none    error                                            assembler
 
     fewest instructions in six: PAD=2
     Nothing was timed: the emulator counts instructions, and only a GPU gives a time.
@@ -42,10 +46,10 @@ fn the_table_sorts_and_names_the_best() {
 #[test]
 fn targets_stand_side_by_side() {
     let ran = padded().run(&["bench", "k.s", "--sweep=PAD=1,3", "--targets=gfx90a,gfx942,gfx1100"]);
-    insta::assert_snapshot!(ran.stdout.split("\n\n").nth(1).unwrap(), @r"
-               gfx90a    gfx942    gfx1100
-    PAD=1 six  pass      pass      error
-    PAD=3 six  mismatch  mismatch  error
+    insta::assert_snapshot!(ran.stdout.split("\n\n").nth(1).unwrap().replace("\n  ", "\n").trim(), @r"
+      launch     gfx90a    gfx942    gfx1100
+      PAD=1 six  pass      pass      error
+      PAD=3 six  mismatch  mismatch  error
     ");
 }
 
@@ -68,8 +72,14 @@ fn text_stays_text_in_csv() {
 
 #[test]
 fn a_symbol_that_changes_nothing_is_pointed_out() {
-    let report =
-        padded().report(&["bench", "k.s", "--sweep=PAD=1,2", "--sweep=TYPO=1,2", "--sweep=N=1,2"]);
+    let report = padded().report(&[
+        "bench",
+        "k.s",
+        "--sweep=PAD=1,2",
+        "--sweep=TYPO=1,2",
+        "--sweep=N=1,2",
+        RACING,
+    ]);
     assert_eq!(findings(&report), [("sweep-no-effect", 0)]);
     assert_says(&report, "sweep-no-effect", "`TYPO`");
 }
