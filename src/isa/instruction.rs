@@ -95,6 +95,9 @@ impl Instruction {
             .find_map(|(suffix, form)| Some((name.strip_suffix(suffix)?, form)))
             .unwrap_or((name, Form::Plain));
         let (operands, modifiers) = operand::split(&without_comments(rest));
+        // From gfx11 on, LLVM prints a comparison with DPP under its plain name.
+        let has_dpp = modifiers.text("row_mask").or(modifiers.text("dpp8")).is_some();
+        let form = if has_dpp { Form::Dpp } else { form };
         let (op, summary) = lookup(mnemonic, processor).unwrap_or((Op::Unknown, ""));
         let mut instruction = Self {
             text: text.into(),
