@@ -1,5 +1,6 @@
 //! Holds the emulator against everything that LLVM can disassemble, and writes docs/coverage.md.
 
+mod effects;
 mod probe;
 
 use std::collections::{BTreeMap, BTreeSet};

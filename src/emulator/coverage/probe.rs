@@ -68,33 +68,72 @@ const FORMATS: &[Format] = &[
     format(&[Gfx11], &[0xdc00_0000, 0xdc01_0000, 0xdc02_0000, 0xdc02_4000], 18, 128, &[0x7c_0000]),
     format(&[Gfx12], &[0xec00_007c, 0xed00_007c, 0xee00_007c], 14, 128, &[0]),
     format(&[Gfx9, Gfx10, Gfx10_3, Gfx11], &[0xe000_0000], 18, 256, &[0]),                 // MUBUF
-    format(&[Gfx9, Gfx11], &[0xe800_0000], 15, 16, &[0]),                                  // MTBUF
-    format(RDNA_1_2, &[0xe800_0000], 16, 8, &[0, 1 << 21]),
-    format(&[Gfx12], &[0xc400_007c], 14, 256, &[0]),
+    format(&[Gfx9, Gfx11], &[0xeba0_0000, 0xe8b0_0000], 15, 16, &[0]),                     // MTBUF, of f32
+    format(RDNA_1_2, &[0xe8b0_0000], 16, 8, &[0, 1 << 21]),
+    format(&[Gfx12], &[0xc400_007c], 14, 256, &[22 << 23]),
 ];
 
 /// The scaled MFMAs are the only instructions of four words that have two opcodes.
 const SCALED: &str = "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], a[0:3], v16, v17
     v_mfma_scale_f32_32x32x64_f8f6f4 a[0:15], v[0:7], v[8:15], a[0:15], v16, v17\n";
 
+/// Each opcode with each choice of operands, as its first word and those after it.
+fn encodings(target: &str) -> impl Iterator<Item = (u32, u64)> {
+    let generation = target.parse::<Target>().unwrap().processor.generation;
+    FORMATS.iter().filter(move |format| format.generations.contains(&generation)).flat_map(
+        |format| {
+            let opcodes = (0..format.opcodes).map(|opcode| opcode << format.opcode_shift);
+            let firsts =
+                opcodes.flat_map(|opcode| format.first.iter().map(move |first| first + opcode));
+            firsts.flat_map(|first| format.rest.iter().map(move |&rest| (first, rest)))
+        },
+    )
+}
+
+fn kernel_of(target: &str, wave_size: u32, encodings: impl Iterator<Item = (u32, u64)>) -> Program {
+    let mut body = String::from(if target == "gfx950" { SCALED } else { "" });
+    for (first, rest) in encodings {
+        writeln!(body, ".long {first}, {}, {}", rest as u32, rest >> 32).unwrap();
+    }
+    let is_rdna = !target.starts_with("gfx9");
+    let directives = if is_rdna && wave_size == 64 { ".amdhsa_wavefront_size32 0" } else { "" };
+    assemble(&kernel_with(target, &(body + "s_endpgm"), directives, ""))
+}
+
 /// A kernel that holds every instruction of a target at least once, among words that are none.
 pub fn every_instruction(target: &str, wave_size: u32) -> Program {
-    let processor = target.parse::<Target>().unwrap().processor;
-    let mut body = String::from(if target == "gfx950" { SCALED } else { "" });
-    for format in FORMATS.iter().filter(|format| format.generations.contains(&processor.generation))
-    {
-        for opcode in 0..format.opcodes {
-            for (first, rest) in format
-                .first
-                .iter()
-                .flat_map(|first| format.rest.iter().map(move |rest| (first, rest)))
-            {
-                let first = first + (opcode << format.opcode_shift);
-                writeln!(body, ".long {first}, {}, {}", *rest as u32, rest >> 32).unwrap();
+    kernel_of(target, wave_size, encodings(target))
+}
+
+/// A kernel of the vector opcodes with random modifiers. LLVM sorts out which of them make sense.
+pub fn with_modifiers(target: &str, wave_size: u32, random: &mut dyn FnMut() -> u32) -> Program {
+    /// The values of a first source that announce a word of SDWA or DPP controls.
+    const SDWA: u32 = 0xf9;
+    const DPP: u32 = 0xfa;
+    const DPP_CONTROLS: [u32; 6] = [0x1b, 0x101, 0x11f, 0x125, 0x140, 0x153];
+    let modified = encodings(target).filter_map(|(first, rest)| {
+        let (any, sparse) = (random(), random() & random());
+        let extended =
+            |marker: u32, word: u32| (first & !0x1ff | marker, NOPS << 32 | u64::from(word | 32));
+        Some(match first >> 26 {
+            // VOP1, VOP2 and VOPC. Each selector of SDWA has seven values, and `dst_unused` has three.
+            0..0x20 if any % 2 == 0 && !target.starts_with("gfx12") => {
+                let selectors =
+                    [8, 16, 24].map(|shift| (random() % 7) << shift).iter().sum::<u32>();
+                extended(SDWA, selectors | (any % 3) << 11 | sparse & 0x3838_2000 & random())
             }
-        }
-    }
-    let directives =
-        if wave_size == processor.default_wave_size() { "" } else { ".amdhsa_wavefront_size32 0" };
-    assemble(&kernel_with(target, &(body + "s_endpgm"), directives, ""))
+            0..0x20 => extended(
+                DPP,
+                DPP_CONTROLS[any as usize / 2 % 6] << 8
+                    | any & 0xff08_0000
+                    | sparse & 0x30_0000 & random(),
+            ),
+            // VOP3 and VOP3P: `abs`, `op_sel` and `clamp`, then `omod` and `neg`.
+            0x33..=0x35 => {
+                (first ^ sparse & 0xff00, rest ^ u64::from(any & random() & 0xf800_0000))
+            }
+            _ => return None,
+        })
+    });
+    kernel_of(target, wave_size, modified)
 }

@@ -8,7 +8,7 @@ use crate::emulator::operation::{Machine, Unsupported};
 use crate::emulator::vector::float::Float;
 use crate::emulator::vector::{half, minifloat, saturate, scale_factor};
 use crate::emulator::wave::{MAX_LANES, Wave};
-use crate::isa::{Generation, Instruction, Layout, Matrix, Operand, Side, Type, Value};
+use crate::isa::{Generation, Instruction, Layout, Matrix, Operand, Side, Type};
 
 use super::Items;
 
@@ -21,7 +21,9 @@ pub struct Operands {
     destination: u16,
     /// On gfx11, the one half of each register that a 16-bit result takes.
     only_half: Option<usize>,
-    saturates: bool,
+    clamps: bool,
+    /// MFMA has no `clamp`. From gfx942 on, MODE's FP16_OVFL stands in for it.
+    mode_clamps: bool,
 }
 
 /// How to read one matrix.
@@ -84,7 +86,9 @@ impl Operands {
             indices: if op.sparse { vector_row(3)? } else { 0 },
             destination: vector_row(0)?,
             only_half: spread.then_some(last.item() as usize % 2),
-            saturates: instruction.modifiers.flag("clamp"),
+            clamps: instruction.modifiers.flag("clamp"),
+            mode_clamps: machine.processor.generation == Generation::Gfx9
+                && machine.processor.matrix >= Matrix::Gfx942,
         })
     }
 
@@ -92,9 +96,7 @@ impl Operands {
     #[inline(always)]
     pub fn write<T: Float>(&self, wave: &mut Wave, items: &Items<T>) {
         let (ty, lanes) = (self.sources[2].ty, wave.lanes());
-        let saturates = self.saturates;
-        let largest =
-            if wave.mode.has(Mode::FP16_OVERFLOW) && saturates { f32::MAX } else { f32::INFINITY };
+        let saturates = self.clamps || self.mode_clamps && wave.mode.has(Mode::FP16_OVERFLOW);
         for (item, values) in items.iter().enumerate() {
             let row = self.destination + (item as u32 * ty.bits() / 32) as u16;
             let mut store = |row: u16, encode: &dyn Fn(f64, u32) -> u32| {
@@ -119,8 +121,8 @@ impl Operands {
                     store(row, &|value, _| value.to_bits() as u32);
                     store(row + 1, &|value, _| (value.to_bits() >> 32) as u32);
                 }
-                _ if largest.is_finite() => {
-                    store(row, &|value, _| (value as f32).clamp(-largest, largest).to_bits())
+                _ if saturates => {
+                    store(row, &|value, _| (value as f32).clamp(f32::MIN, f32::MAX).to_bits())
                 }
                 _ => {
                     for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {

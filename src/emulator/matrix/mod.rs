@@ -12,12 +12,12 @@ mod tests;
 use multiversion::multiversion;
 use smallvec::SmallVec;
 
-use crate::isa::{Generation, Instruction, Layout, Place, Side, Type};
+use crate::isa::{Instruction, Layout, Place, Side, Type};
 
 use super::operation::{Compute, Machine, Unsupported};
 use super::vector::float::Float;
 use super::wave::{MAX_LANES, Wave};
-use elements::{Elements, Operands};
+use elements::Operands;
 
 /// A matrix's elements: for each item that a lane holds, its value in every lane.
 type Items<T> = SmallVec<[[T; MAX_LANES]; 4]>;

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use crate::emulator::vector::minifloat;
-use crate::emulator::vector::tests::{check, execute, instructions};
+use crate::emulator::vector::testing::{check, execute, instructions};
 use crate::emulator::wave::{Wave, low_bits};
 use crate::isa::{Instruction, Layout, Place, Side, Type};
 use crate::launch::Overflow;
@@ -102,11 +102,31 @@ fn mixed_formats_and_index_sets() {
     }
 }
 
+/// The other tests fill registers through the layout, so they would agree with a wrong one.
+#[test]
+#[rustfmt::skip]
+fn gfx950_inputs_are_where_the_tables_of_its_guide_put_them() {
+    for (line, side, k, lane, register, bit) in [
+        ("v_mfma_f32_16x16x32_bf16 a[0:3], v[0:3], v[4:7], 0", Side::A, 27, 48, 1, 16),
+        ("v_mfma_i32_32x32x32_i8 a[0:15], v[0:3], v[4:7], 0", Side::B, 25, 32, 2, 8),
+        ("v_mfma_f32_32x32x64_f8f6f4 a[0:15], v[0:3], v[4:7], 0 cbsz:4 blgp:4", Side::A, 41, 32, 1, 4),
+        ("v_smfmac_f32_16x16x64_f16 a[0:3], v[0:3], v[4:11], v12", Side::B, 51, 32, 5, 16),
+        ("v_smfmac_f32_32x32x32_f16 a[0:15], v[0:3], v[4:11], v12", Side::B, 28, 32, 6, 0),
+        ("v_smfmac_i32_16x16x128_i8 a[0:3], v[0:3], v[4:11], v12", Side::B, 94, 16, 7, 16),
+    ] {
+        let place = Layout::of(&instructions("gfx950", 64, line)[0]).unwrap().input(side, 0, 0, k);
+        assert_eq!((place.lane, place.register(), place.first_bit % 32), (lane, register, bit), "{line}");
+    }
+}
+
 #[test]
 fn modifiers() {
     check("gfx950", 64, "
         v_mfma_f32_16x16x4_f32 v[4:7], v0, v1, 1.0 ; v0=2.0 v1=3.0 exec=0 => v4=25.0 v7=25.0
         v_mfma_f32_16x16x4_f32 v[4:7], v0, v1, 0 ; v0=1 v1=1.0 mode=0x0 => v4=0
+        v_mfma_f32_16x16x4_f32 v[4:7], v0, v0, 0 ; v0=1e30 => v4=inf
+        v_mfma_f32_16x16x4_f32 v[4:7], v0, v0, 0 ; v0=1e30 mode=0x8000f0 => v4=0x7f7fffff
+        v_mfma_i32_4x4x4_16b_i8 v[4:7], v0, v0, v[4:7] ; v0=1 v4=0x7fffffff => v4=0x80000000
         v_mfma_i32_4x4x4_16b_i8 v[4:7], v0, v1, 0 cbsz:1 abid:1 ; v0=lane v1=1 => v4[0]=104 v5[4]=105 v4[8]=112
         v_mfma_i32_16x16x4_4b_i8 v[0:15], v16, v17, 0 blgp:3 ; v16=1 v17=1 v17[16]=5 => v0[0]=5 v4[0]=1
         v_mfma_i32_16x16x4_4b_i8 v[0:15], v16, v17, 0 blgp:7 ; v16=-1 v17=0 v17[48]=5 => v0[0]=-5 v4[0]=-5

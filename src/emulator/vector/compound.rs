@@ -22,6 +22,15 @@ impl Lowering<'_> {
         self.apply(real::meaning(if fused { F::Fma } else { F::Mad }, Type::F32), &sources)
     }
 
+    /// An f32 operation that flushes denormals whatever MODE says.
+    pub fn without_denormals(&mut self) -> Result<Source, Unsupported> {
+        let flush = || slow(f32::flushed);
+        let sources =
+            self.sources(None)?.into_iter().map(|it| self.plan.apply(flush(), &[it])).collect();
+        let value = self.operate(sources)?;
+        Ok(self.plan.apply(flush(), &[value]))
+    }
+
     pub fn dot(&mut self, count: u32) -> Result<Source, Unsupported> {
         let (a, b, result) = (self.op.sources()[0], self.op.sources()[1], self.op.result);
         let mut sum = self.source(2, result, None)?;

@@ -5,7 +5,7 @@
 use crate::emulator::mode::{Mode, Rounding};
 use crate::isa::{Type, VectorFunction as F};
 
-use super::float::{self, Float};
+use super::float;
 use super::step::{Kernel, fast, slow};
 use super::{half, integer};
 

@@ -18,10 +18,12 @@ mod real;
 mod repack;
 mod step;
 #[cfg(test)]
-pub mod tests;
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod value;
 
-use crate::isa::{Half, Instruction, Op, Type, Unit, VectorFunction as F};
+use crate::isa::{Generation, Half, Instruction, Op, Type, Unit, VectorFunction as F};
 
 use super::matrix;
 use super::operation::{Compute, Machine, Unsupported};
@@ -100,6 +102,11 @@ impl Lowering<'_> {
                 let sources =
                     vec![self.source(0, Type::U4, pass)?, self.source(1, self.op.result, pass)?];
                 self.operate(sources)?
+            }
+            F::FmaLegacy | F::CubeFace | F::CubeS | F::CubeT | F::CubeMajor
+                if self.plan.machine.processor.generation >= Generation::Gfx12 =>
+            {
+                self.without_denormals()?
             }
             _ => {
                 let sources = self.sources(pass)?;

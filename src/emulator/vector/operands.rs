@@ -38,7 +38,6 @@ pub struct Field {
 #[derive(Clone, Copy)]
 struct Selection {
     field: Field,
-    signed: bool,
     keep: u32,
     flip: u32,
 }
@@ -58,12 +57,7 @@ impl Field {
 
 impl Selection {
     fn of(field: Field, signed: bool) -> Self {
-        Self {
-            field,
-            signed,
-            keep: if signed { u32::MAX } else { low_bits(field.bits) as u32 },
-            flip: 0,
-        }
+        Self { field, keep: if signed { u32::MAX } else { low_bits(field.bits) as u32 }, flip: 0 }
     }
 
     #[inline(always)]
@@ -271,7 +265,11 @@ impl Lowering<'_> {
         let list = if pass == Some(Half::High) { "neg_hi" } else { "neg_lo" };
         let neg = has_sign && (operand.neg || self.listed(list, index) == Some(true));
         let sign_if = |wanted: bool| u64::from(wanted) << (ty.bits() - 1);
-        let (clear, flip) = (sign_if(has_sign && operand.abs), sign_if(neg));
+        // The addend of an 8-bit dot product has no high half, and `neg_hi` is its `abs`.
+        let abs = operand.abs
+            || self.op.function == VectorFunction::Dot(4)
+                && self.listed("neg_hi", index) == Some(true);
+        let (clear, flip) = (sign_if(has_sign && abs), sign_if(neg));
         let mut source = match pass {
             Some(_) if ty.bits() == 32 && high => self.high_dword(index)?,
             // A packed integer's inline float is an f32.

@@ -1,99 +1,7 @@
-//! Values worked out from the ISA guides, above all for what compilers never emit.
-//!
-//! A case is `instruction ; registers before => registers after`. A value is an integer, a float
-//! (an f64 in a register pair), or `lane`, which is 100 plus the lane's number. `v0[3]` is one
-//! lane, and `v0` is all of them. `mode` is the MODE register, which starts as clang sets it.
+//! Values worked out from the ISA guides, above all for what compilers never emit. The notation is
+//! that of [`super::testing`].
 
-use crate::emulator::mode::Mode;
-use crate::emulator::operand::row;
-use crate::emulator::operation::Machine;
-use crate::emulator::wave::{Slot, Wave};
-use crate::isa::{Instruction, Register};
-use crate::toolchain::testing::{assemble, kernel_with};
-
-/// The instructions of some lines of assembly, as LLVM reads them back.
-pub fn instructions(target: &str, wave_size: u32, lines: &str) -> Vec<Instruction> {
-    let is_rdna = !target.starts_with("gfx9");
-    let directives = if is_rdna && wave_size == 64 { ".amdhsa_wavefront_size32 0" } else { "" };
-    let program = assemble(&kernel_with(target, lines, directives, ""));
-    let code = program.code.iter().take(lines.lines().count());
-    code.map(|located| Instruction::clone(&located.instruction)).collect()
-}
-
-pub fn execute(instruction: &Instruction, wave: &mut Wave) {
-    let machine = Machine { processor: instruction.processor, wave_size: instruction.wave_size };
-    super::compile(instruction, machine)
-        .unwrap_or_else(|why| panic!("{}: {why}", instruction.text))(wave);
-}
-
-/// Each dword that `name=value` speaks of, as `(register, lane, value)`.
-fn dwords(setting: &str, lanes: usize) -> Vec<(Register, usize, u32)> {
-    let (name, value) = setting.split_once('=').unwrap();
-    let (register, lanes) = match (Register::parse(name), name.rsplit_once('[')) {
-        (Some(register), _) => (register, 0..lanes),
-        (None, Some((name, lane))) => {
-            let lane: usize = lane.trim_end_matches(']').parse().unwrap();
-            (Register::parse(name).unwrap(), lane..lane + 1)
-        }
-        _ => panic!("{name} is no register"),
-    };
-    let bits = |lane: usize| match (value.strip_prefix("0x"), value.parse::<i64>()) {
-        (Some(hex), _) => u64::from_str_radix(&hex.replace('_', ""), 16).unwrap(),
-        (_, Ok(integer)) => integer as u64,
-        _ if value == "lane" => 100 + lane as u64,
-        _ if register.count == 2 => value.parse::<f64>().unwrap().to_bits(),
-        _ => value.parse::<f32>().unwrap().to_bits().into(),
-    };
-    let each = |lane| {
-        register
-            .each()
-            .zip(0..)
-            .map(move |(one, nth)| (one, lane, (bits(lane) >> (32 * (nth % 2))) as u32))
-    };
-    lanes.flat_map(each).collect()
-}
-
-fn dword(wave: &mut Wave, register: Register, lane: usize) -> &mut u32 {
-    match row(register) {
-        Ok(row) => &mut wave.vgpr_mut(row)[lane],
-        Err(_) => &mut wave.sgprs[usize::from(Slot::of(register).unwrap().0)],
-    }
-}
-
-pub fn check(target: &str, wave_size: u32, cases: &str) {
-    let cases: Vec<_> = cases.trim().lines().map(|case| case.split_once(';').unwrap()).collect();
-    let lines: String = cases.iter().map(|(line, _)| format!("{line}\n")).collect();
-    let mut failures = Vec::new();
-    for (instruction, (_, values)) in instructions(target, wave_size, &lines).iter().zip(cases) {
-        let (before, after) = values.split_once("=>").unwrap();
-        let mut wave = Wave::new(wave_size);
-        if target.starts_with("gfx12") {
-            wave.mode.0 &= !(Mode::IEEE | Mode::DX10_CLAMP);
-        }
-        for setting in before.split_whitespace() {
-            if let Some(mode) = setting.strip_prefix("mode=0x") {
-                wave.mode = Mode(u32::from_str_radix(mode, 16).unwrap());
-                continue;
-            }
-            for (register, lane, value) in dwords(setting, wave.lanes()) {
-                *dword(&mut wave, register, lane) = value;
-            }
-        }
-        execute(instruction, &mut wave);
-        for setting in after.split_whitespace() {
-            let wrong =
-                dwords(setting, wave.lanes()).into_iter().find_map(|(register, lane, value)| {
-                    let found = *dword(&mut wave, register, lane);
-                    (found != value).then(|| format!("{register}[{lane}] is {found:#x}"))
-                });
-            failures
-                .extend(wrong.map(|wrong| {
-                    format!("{};{before}=> {setting}, but {wrong}", instruction.text)
-                }));
-        }
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-}
+use super::testing::check;
 
 #[test]
 fn integer_arithmetic() {
@@ -130,6 +38,8 @@ fn integer_arithmetic() {
         v_msad_u8 v0, v1, v2, 0 ; v1=0x01ff0005 v2=0x03000002 => v0=5
         v_qsad_pk_u16_u8 v[4:5], v[0:1], v2, 1 ; v[0:1]=0x07060504030201 v2=0 => v[4:5]=0x0016_0012_000e_000b
         v_mqsad_u32_u8 v[8:11], v[0:1], v2, v[4:7] ; v[0:1]=0x07060504030201 v2=9 v[4:7]=1 => v8=9 v9=7 v10=7 v11=5
+        v_sad_u32 v0, v1, 5, v1 clamp ; v1=-2 v1[1]=2 => v0[0]=-1 v0[1]=5
+        v_pk_mad_i16 v0, v1, v1, v2 clamp ; v1=0xff000003 v2=0x0001fff6 => v0=0x7fffffff
         v_lerp_u8 v0, v1, v2, 1 ; v1=0xff0101 v2=0xff0202 => v0=0xff0102");
 }
 
@@ -221,6 +131,9 @@ fn float_modes() {
     check("gfx1201", 32, "
         v_add_f32 v0, v1, v1 mul:4 ; v1=1.0 => v0=8.0
         v_add_f32 v0, v1, v1 clamp ; v1=NaN => v0=0
+        v_fma_dx9_zero_f32 v0, v1, v2, 0 ; v1=1 v2=inf v1[1]=0x00800000 v2[1]=0.5 => v0=0
+        v_cubesc_f32 v0, v1, 0, 1.0 ; v1=1 => v0=0
+        v_med3_num_f16 v0.h, v1.l, v1.h, 1.0 ; v0=0 v1=0x7c014000 => v0=0x3c000000
         v_minimummaximum_f32 v0, v1, 1.0, 0.5 ; v1=0x7f800001 v1[1]=0.0 => v0[0]=0x7fc00001 v0[1]=0.5
         v_maxmin_num_f32 v0, v1, 1.0, 0.5 ; v1=0x7f800001 => v0=0.5");
 }
@@ -288,9 +201,12 @@ fn packed_and_partial_operands() {
         v_swap_b16 v0.h, v1.l ; v0=0x11112222 v1=0x33334444 => v0=0x44442222 v1=0x33331111
         v_swap_b16 v0.h, v0.l ; v0=0x11112222 => v0=0x22221111
         v_cndmask_b16 v0.l, v1.h, -v1.l, s0 ; v0=0 v1=0x00010002 s0=2 => v0[0]=1 v0[1]=0x8002
-        v_pk_fmac_f16 v0, 2.0, v1 ; v0=0x3c000000 v1=0x3c004000 => v0=0x42004400
+        v_pk_fmac_f16 v0, 0x40004000, v1 ; v0=0x3c000000 v1=0x3c004000 => v0=0x42004400
         v_dot2_f16_f16 v0.h, v1, v1, v2.h ; v0=0 v1=0x40003c00 v2=0x3c000000 => v0=0x46000000
         v_dot4_i32_iu8 v0, v1, v1, 0 neg_lo:[1,0,0] ; v1=0xff => v0=-255
+        v_dot2_bf16_bf16 v0.l, v1, v1, v2.h ; v0=-1 v1=0x40003f80 v2=0x3f800000 => v0=0xffff40c0
+        v_dual_dot2acc_f32_f16 v0, v1, v2 :: v_dual_subrev_f32 v3, v0, v4 ; v0=1.0 v1=0x3c003c00 v2=0x40004000 v4=5.0 => v0=5.0 v3=4.0
+        v_dual_fmaak_f32 v0, v1, v2, 0x41200000 :: v_dual_mul_dx9_zero_f32 v1, 0, v3 ; v1=2.0 v2=3.0 v3=inf => v0=16.0 v1=0
         v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v1, v0 ; v0=1 v1=2 => v0=2 v1=1
         v_dual_fmac_f32 v0, v2, v3 :: v_dual_cndmask_b32 v1, v5, v0 ; v0=1.0 v2=2.0 v3=3.0 v5=9 vcc_lo=1 => v0=7.0 v1[0]=1.0 v1[1]=9");
     check(
@@ -300,6 +216,15 @@ fn packed_and_partial_operands() {
         v_s_rcp_f32 s0, s1 ; s1=4.0 exec_lo=0 => s0=0.25
         v_s_sqrt_f16 s0, s1 ; s1=0xffff4400 => s0=0x4000",
     );
+}
+
+#[test]
+fn unfused_multiply_adds_of_gfx900() {
+    check("gfx900", 64, "
+        v_mad_mix_f32 v0, v1, v2, v2 op_sel:[1,0,0] op_sel_hi:[1,0,0] ; v1=0x40000000 v2=3.0 v2[1]=1 => v0[0]=9.0 v0[1]=0
+        v_mad_mixlo_f16 v0, v1, v1, 0 clamp ; v0=0x12340000 v1=3.0 => v0=0x12343c00
+        v_mad_f16 v0, v1, v1, -1.0 ; v0=0x12340000 v1=0x3c10 => v0=0x12342800
+        v_mad_legacy_f32 v0, 0, v1, 2.0 ; v1=NaN => v0=2.0");
 }
 
 #[test]
@@ -324,6 +249,12 @@ fn conversions() {
     check("gfx950", 64, "
         v_cvt_pk_fp8_f32 v0, v1, v2 ; v1=1.0 v2=448.0 v0=0 => v0=0x7e38
         v_cvt_pk_bf16_f32 v0, v1, v2 ; v1=0x3f808000 v2=0x3f818000 => v0=0x3f823f80
+        v_cvt_sr_bf16_f32 v0, v1, v2 op_sel:[0,0,1] ; v0=7 v1=0x3f804000 v2=0xc0000000 v2[1]=0 => v0[0]=0x3f810007 v0[1]=0x3f800007
+        v_cvt_scalef32_f32_bf8 v0, v1, 4.0 op_sel:[1,1,0] ; v1=0xbe000000 => v0=-6.0
+        v_cvt_scalef32_pk_fp4_bf16 v0, v1, 0.5 op_sel:[0,0,1,1] ; v0=1 v1=0xbf803fa0 => v0=0xc4000001
+        v_cvt_scalef32_sr_fp8_f16 v0, v1, v2, 1.0 op_sel:[0,0,1,0] ; v0=0 v1=0x3c40 v2=-1 v2[1]=0 => v0[0]=0x3900 v0[1]=0x3800
+        v_cvt_scalef32_pk32_bf6_f16 v[0:5], v[8:23], 1.0 ; v[8:23]=0 v8=0xfc003c00 => v0=0xfcc v5=0
+        v_dot2c_f32_bf16 v0, v1, v1 ; v0=1.0 v1=0x40003f80 => v0=6.0
         v_cvt_f32_bf16 v0, v1 ; v1=0x4049 => v0=0x40490000
         v_cvt_scalef32_pk_fp8_f32 v0, v1, v2, v3 op_sel:[0,0,0,1] ; v0=0 v1=4.0 v2=-8.0 v3=7.9 => v0=0xc0380000
         v_cvt_scalef32_pk_bf16_fp8 v0, v1, 2.0 op_sel:[1,0,0] ; v1=0xc0380000 => v0=0xc0804000
@@ -338,6 +269,10 @@ fn conversions() {
         "
         v_cvt_f32_fp8 v0, v1 byte_sel:1 ; v1=0x3800 => v0=1.0
         v_cvt_sr_bf8_f32 v0, v1, 0 byte_sel:2 ; v0=0 v1=1.2 => v0=0x003c0000
+        v_dot4_f32_bf8_bf8 v0, v1, v1, -2.0 neg_hi:[0,0,1] ; v1=0x3c => v0=3.0
+        v_cvt_i32_i16 v0, v1.h ; v1=0x80000001 => v0=0xffff8000
+        v_cvt_norm_u16_f16 v0.l, v1.l ; v0=0 v1=0x3800 v1[1]=0x7e00 => v0[0]=0x8000 v0[1]=0
+        v_cvt_pk_f32_bf8 v[0:1], v2.h ; v2=0xfc3c0000 => v0=1.0 v1=-inf
         v_dot4_f32_fp8_bf8 v0, v1, v2, 1.0 ; v1=0x40000038 v2=0x4000003c => v0=6.0",
     );
 }
@@ -364,6 +299,7 @@ fn across_lanes() {
         v_mov_b32_dpp v0, v1 dpp8:[1,2,3,4,5,6,7,0] fi:1 ; v1=lane exec_lo=0xfeff => v0[15]=108
         v_add3_u32_e64_dpp v0, v1, v2, 1 row_xmask:5 ; v1=lane v2=1 => v0[17]=122
         v_cmp_gt_u32_dpp vcc_lo, v1, v2 row_share:15 bank_mask:0x3 ; v1=lane v2=120 => vcc_lo=0xff0000
+        v_cmpx_gt_u32_dpp v1, v1 dpp8:[1,2,3,4,5,6,7,0] ; v1=lane => exec_lo=0x7f7f7f7f
         v_permlane16_b32 v0, v0, s0, s1 ; v0=lane s0=0x87654321 s1=0x0fedcba9 => v0[0]=101 v0[31]=116
         v_permlanex16_b32 v0, v1, s0, s0 ; v0=0 v1=lane s0=0 exec_lo=0xffff => v0[0]=0
         v_permlanex16_b32 v0, v1, s0, s0 op_sel:[1,0] ; v1=lane s0=0 exec_lo=0xffff => v0[9]=116
