@@ -5,7 +5,7 @@ use crate::analysis::RegisterSet;
 use crate::analysis::paths::Verdict;
 use crate::diagnostic::{Code, Severity};
 use crate::isa::{
-    Instruction, MemoryOp, Op, Register, ScalarFunction as S, Source, Space, Type, Value,
+    Instruction, Logic, MemoryOp, Op, Register, ScalarFunction as S, Source, Space, Type, Value,
     VectorFunction as V,
 };
 
@@ -113,13 +113,23 @@ fn addition(instruction: &Instruction) -> Option<(Register, Option<Register>)> {
     Some((instruction.register(0).filter(|it| it.count == 1)?, carry))
 }
 
-/// Whether it only copies a register, or adds a carry that is some other sum's.
+/// Whether it only copies a register, sets a descriptor's flags in it, or adds to it with no carry
+/// or with some other sum's.
 fn keeps_a_high_half(instruction: &Instruction) -> bool {
     match instruction.op {
-        Op::Scalar(op) if op.function == S::Move => instruction.register(1).is_some(),
-        Op::Scalar(op) => matches!(op.function, S::AddCarry | S::SubBorrow),
-        Op::Vector(op) if op.function == V::Move => instruction.register(1).is_some(),
-        Op::Vector(op) => op.carries_out && op.sources().last() == Some(&Type::Mask),
+        Op::Scalar(op) => match op.function {
+            S::Move => instruction.register(1).is_some(),
+            S::Logic(Logic::And | Logic::Or) => {
+                op.ty.bits() == 32 && instruction.operands.iter().any(|it| it.integer().is_some())
+            }
+            S::Add | S::Sub | S::AddCarry | S::SubBorrow => op.ty.bits() == 32,
+            _ => false,
+        },
+        Op::Vector(op) => match op.function {
+            V::Move => instruction.register(1).is_some(),
+            V::Add | V::Sub => op.result.bits() == 32,
+            _ => op.carries_out && op.sources().last() == Some(&Type::Mask),
+        },
         _ => false,
     }
 }
@@ -195,7 +205,12 @@ mod tests {
             s_add_i32 s12, s12, s8
             //^ warning dropped-carry: s[12:13]
             s_addc_u32 s13, s13, 0
-            buffer_load_dword v1, v0, s[12:15], 0 offen",
+            buffer_load_dword v1, v0, s[12:15], 0 offen
+            s_add_u32 s16, s16, s8
+            //^ warning dropped-carry: s[16:17]
+            s_add_u32 s17, s17, 0
+            s_and_b32 s17, s17, 0xffff
+            buffer_load_dword v1, v0, s[16:19], 0 offen",
         );
     }
 

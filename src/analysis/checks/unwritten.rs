@@ -33,6 +33,14 @@ pub const UNWRITTEN_REGISTER: Code = Code {
 /// The registers to which some path has given a value.
 struct Valued<'a>(&'a Context<'a>);
 
+/// An instruction, or one half of a dual-issue pair.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    instruction: &'a Instruction,
+    reads: &'a [Register],
+    writes: &'a [Register],
+}
+
 /// What an instruction makes of a source that holds nothing.
 enum Role {
     /// The result is worthless, and that is worth reporting.
@@ -69,45 +77,54 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     for (id, block) in blocks {
         let Some(mut valued) = solution.entering(id).copied() else { continue };
         for index in block.instructions.clone() {
-            trace(cx.instruction(index), index, &valued, &mut origins, |(origin, register)| {
-                faults.entry(origin).or_insert((RegisterSet::default(), index)).0.insert(register);
-            });
+            for part in parts(cx.instruction(index)) {
+                trace(part, index, &valued, &mut origins, |(origin, register)| {
+                    faults
+                        .entry(origin)
+                        .or_insert((RegisterSet::default(), index))
+                        .0
+                        .insert(register);
+                });
+            }
             flow.step(&mut valued, index);
         }
     }
     report(cx, faults, findings);
 }
 
-/// Notes where an instruction's worthless results come from, and tells `used` of those it uses.
+fn parts(instruction: &Instruction) -> impl Iterator<Item = Part<'_>> {
+    let second = instruction.dual.as_deref().map(|it| Part {
+        instruction: it,
+        reads: &it.reads,
+        writes: &it.writes,
+    });
+    let (reads, writes) = second.map_or((0, 0), |it| (it.reads.len(), it.writes.len()));
+    let first = Part {
+        instruction,
+        reads: &instruction.reads[..instruction.reads.len() - reads],
+        writes: &instruction.writes[..instruction.writes.len() - writes],
+    };
+    std::iter::once(first).chain(second)
+}
+
+/// Notes where a part's worthless results come from, and tells `used` of those it uses.
 fn trace(
-    instruction: &Instruction,
+    part: Part,
     index: usize,
     valued: &RegisterSet,
     origins: &mut Origins,
     mut used: impl FnMut((usize, Register)),
 ) {
     let origin = |origins: &Origins, it| origins.get(&it).copied().unwrap_or((index, it));
-    let mut made = Vec::new();
-    if instruction.reads.iter().any(|&it| !valued.contains(it)) {
-        match role(instruction) {
-            Role::Uses => {
-                let sources = unvalued(instruction, valued).map(|it| origin(origins, it));
-                let first = sources.inspect(|&it| used(it)).min();
-                made.extend(
-                    instruction
-                        .writes
-                        .iter()
-                        .flat_map(|it| it.each())
-                        .zip(first.into_iter().cycle()),
-                );
-            }
-            Role::Copies(source) => {
-                let copies = instruction.writes.iter().flat_map(|it| it.each()).zip(source.each());
-                made.extend(copies.map(|(to, from)| (to, origin(origins, from))));
-            }
-            Role::Ignores => {}
+    let results = part.writes.iter().flat_map(|it| it.each());
+    let made: Vec<_> = match role(part, valued) {
+        Role::Uses => {
+            let sources = unvalued(part, valued).map(|it| origin(origins, it));
+            results.zip(sources.inspect(|&it| used(it)).min().into_iter().cycle()).collect()
         }
-    }
+        Role::Copies(source) => results.zip(source.each().map(|it| origin(origins, it))).collect(),
+        Role::Ignores => return,
+    };
     origins.extend(made);
 }
 
@@ -143,22 +160,21 @@ fn report(cx: &Context, faults: BTreeMap<usize, (RegisterSet, usize)>, findings:
 const MOST_LINES: usize = 8;
 
 /// The registers that an instruction needs and that hold nothing.
-fn unvalued<'a>(
-    instruction: &'a Instruction,
-    valued: &'a RegisterSet,
-) -> impl Iterator<Item = Register> + 'a {
+fn unvalued<'a>(part: Part<'a>, valued: &'a RegisterSet) -> impl Iterator<Item = Register> + 'a {
     // Compilers leave the half of a wide operand unset that cannot reach the result.
-    let whole = matches!(instruction.op, Op::Memory(_) | Op::Matrix(_));
-    let reads = instruction.reads.iter().filter(move |&&it| whole || !valued.intersects(it));
+    let whole = matches!(part.instruction.op, Op::Memory(_) | Op::Matrix(_));
+    let reads = part.reads.iter().filter(move |&&it| whole || !valued.intersects(it));
     reads.flat_map(|it| it.each()).filter(|&it| !valued.contains(it))
 }
 
-fn role(instruction: &Instruction) -> Role {
+fn role(Part { instruction, reads, .. }: Part, valued: &RegisterSet) -> Role {
+    if reads.iter().all(|&it| valued.contains(it)) {
+        return Role::Ignores;
+    }
     let copy = || instruction.register(1).map_or(Role::Ignores, Role::Copies);
     let source = |index: usize| instruction.operands.get(index).map(|operand| &operand.value);
     let cancels = source(1) == source(2) || is_zero(instruction, 1) || is_zero(instruction, 2);
     match instruction.op {
-        _ if instruction.dual.is_some() => Role::Ignores,
         Op::Scalar(op) => match op.function {
             S::Move => copy(),
             S::Logic(Logic::And | Logic::Xor) | S::Sub | S::Mul if cancels => Role::Ignores,
@@ -170,6 +186,7 @@ fn role(instruction: &Instruction) -> Role {
         Op::Vector(op) => match op.function {
             V::Move | V::ReadFirstLane => copy(),
             V::And | V::Xor | V::Sub | V::Mul if cancels => Role::Ignores,
+            V::Select if reads.last().is_some_and(|&mask| !valued.intersects(mask)) => Role::Uses,
             V::Select | V::Pack | V::MovePair | V::PermuteBytes | V::BitFieldInsert => {
                 Role::Ignores
             }
@@ -204,14 +221,15 @@ impl Flow for Valued<'_> {
             return *valued = RegisterSet::ALL;
         }
         let before = *valued;
-        let complete = instruction.reads.iter().all(|&it| before.contains(it));
-        match if complete { Role::Ignores } else { role(instruction) } {
-            Role::Uses if unvalued(instruction, &before).next().is_some() => {}
-            Role::Copies(source) => {
-                let copies = instruction.writes.iter().flat_map(|it| it.each()).zip(source.each());
-                copies.filter(|it| before.contains(it.1)).for_each(|it| valued.insert(it.0));
+        for part in parts(instruction) {
+            match role(part, &before) {
+                Role::Uses if unvalued(part, &before).next().is_some() => {}
+                Role::Copies(source) => {
+                    let copies = part.writes.iter().flat_map(|it| it.each()).zip(source.each());
+                    copies.filter(|it| before.contains(it.1)).for_each(|it| valued.insert(it.0));
+                }
+                _ => part.writes.iter().for_each(|&it| valued.insert(it)),
             }
-            _ => instruction.writes.iter().for_each(|&it| valued.insert(it)),
         }
     }
 
@@ -264,6 +282,16 @@ mod tests {
     #[test]
     fn a_jump_that_is_not_followed_may_lead_to_the_write() {
         check("s_cbranch_execz use\ns_setpc_b64 s[0:1]\nuse: v_add_f32 v1, v9, v0");
+    }
+
+    #[test]
+    fn a_mask_and_either_half_of_a_dual_issue_pair() {
+        let body = "
+            v_dual_mov_b32 v1, v9 :: v_dual_fmac_f32 v2, v0, v0
+            //^ warning unwritten-register: reads v2,
+            v_cndmask_b32 v3, v0, v0, vcc_lo
+            //^ warning unwritten-register: reads vcc_lo,";
+        super::super::testing::check(super::check, "gfx1100", body);
     }
 
     #[test]

@@ -17,14 +17,15 @@ pub fn hits<State: Copy>(cfg: &Cfg, nodes: &[Node<State>]) -> Vec<Hit<State>> {
         let covered = cfg.blocks[block].predecessors.iter().all(|&from| came_from(from));
         id > 0 && (!covered || cfg.entries().any(|entry| entry == block))
     };
-    let is_computed = |id: usize| {
+    let is_loose = |id: usize| {
         let block = &cfg.blocks[nodes[id].block];
-        block.exit == Exit::Jump && block.successors.len() > 1 && nodes[id].hit.is_none()
+        let computed = block.exit == Exit::Jump && block.successors.len() > 1;
+        nodes[id].is_inexact || computed && nodes[id].hit.is_none()
     };
-    let mixed = spread(nodes.len(), |id| has_other_way_in(id) || is_computed(id), successors);
+    let mixed = spread(nodes.len(), |id| has_other_way_in(id) || is_loose(id), successors);
     let ends_well = |id: usize| nodes[id].hit.is_none() && successors(id).is_empty();
     let may_escape =
-        spread(nodes.len(), |id| ends_well(id) || is_computed(id), |id| &predecessors[id]);
+        spread(nodes.len(), |id| ends_well(id) || is_loose(id), |id| &predecessors[id]);
     let decisive = |id: usize| !may_escape[id] && predecessors[id].iter().any(|&it| !mixed[it]);
     let certain = spread(nodes.len(), decisive, successors);
     let found = nodes.iter().zip(certain).filter_map(|(node, certain)| Some((node.hit?, certain)));

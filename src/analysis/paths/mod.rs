@@ -1,6 +1,6 @@
 //! Follows every path from one instruction until something has happened, and says how sure that is.
 //!
-//! Paths are never merged, so a count along one is exact, and a function returns to its own caller.
+//! Paths are kept apart, so a count along one is exact, and a function returns to its own caller.
 //! The paths to whatever is found are then walked with the branch conditions in mind, and it is
 //! dropped if each contradicts itself. All searches of one kernel share a budget of steps.
 
@@ -10,6 +10,7 @@ mod knowledge;
 mod numbers;
 
 use std::cell::{Cell, OnceCell};
+use std::collections::VecDeque;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -58,7 +59,13 @@ struct Node<State> {
     block: BlockId,
     successors: SmallVec<[usize; 2]>,
     hit: Option<(usize, State)>,
+    /// Whether one of its successors stands in for a state that is further on.
+    is_inexact: bool,
 }
+
+/// How far on a state is. Whatever can be found from a block in one state can be found in any that
+/// is less far on.
+pub type Progress<State> = fn(&State) -> u8;
 
 /// What a path carries into a block.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -74,6 +81,8 @@ const STEPS_PER_INSTRUCTION: usize = 300;
 const STEPS_FOR_ANY_KERNEL: usize = 5_000_000;
 /// Entering a block costs about as much as this many instructions.
 const STEPS_PER_BLOCK: usize = 8;
+/// Past this, a search that can measure its progress follows only the slowest path to each block.
+const MOST_EXACT_NODES: usize = 128;
 const MOST_NODES: usize = 200_000;
 const MOST_REASONED_EDGES: usize = 200_000;
 /// Deeper calls forget their outermost callers, and then return to any.
@@ -102,7 +111,18 @@ impl<'a> Paths<'a> {
     pub fn follow<State: Copy + Eq + Hash>(
         &self,
         start: usize,
+        state: State,
+        step: impl FnMut(&mut State, usize) -> Verdict,
+    ) -> Vec<Hit<State>> {
+        self.follow_slowest(start, state, None, step)
+    }
+
+    /// The same, but where paths multiply, those that have made more progress may be left out.
+    pub fn follow_slowest<State: Copy + Eq + Hash>(
+        &self,
+        start: usize,
         mut state: State,
+        progress: Option<Progress<State>>,
         mut step: impl FnMut(&mut State, usize) -> Verdict,
     ) -> Vec<Hit<State>> {
         let Some(block) = self.cfg.block_of(start) else { return Vec::new() };
@@ -116,7 +136,8 @@ impl<'a> Paths<'a> {
             Verdict::Found => return vec![Hit { index, state, certain: true }],
             Verdict::Continue => {}
         }
-        let mut nodes = self.explore(Arrival { block, state, returns: SmallVec::new() }, &mut step);
+        let mut nodes =
+            self.explore(Arrival { block, state, returns: SmallVec::new() }, progress, &mut step);
         if nodes.iter().all(|node| node.hit.is_none()) {
             return Vec::new();
         }
@@ -131,16 +152,29 @@ impl<'a> Paths<'a> {
     fn explore<State: Copy + Eq + Hash>(
         &self,
         leaving: Arrival<State>,
+        progress: Option<Progress<State>>,
         step: &mut impl FnMut(&mut State, usize) -> Verdict,
     ) -> Vec<Node<State>> {
         let budget = &self.steps_left;
-        let node = |block| Node { block, successors: SmallVec::new(), hit: None };
+        let node =
+            |block| Node { block, successors: SmallVec::new(), hit: None, is_inexact: false };
         let mut nodes = vec![node(leaving.block)];
         let mut seen = FxHashMap::with_capacity_and_hasher(16, Default::default());
-        let mut pending = vec![(0, leaving)];
-        while let Some((from, leaving)) = pending.pop() {
+        let mut slowest = FxHashMap::default();
+        let mut pending = VecDeque::from([(0, leaving)]);
+        while let Some((from, leaving)) = pending.pop_front() {
             for mut arrival in self.successors(&leaving) {
-                let id = *seen.entry(arrival.clone()).or_insert(nodes.len());
+                let id = match progress.filter(|_| nodes.len() > MOST_EXACT_NODES) {
+                    None => *seen.entry(arrival.clone()).or_insert(nodes.len()),
+                    Some(progress) => {
+                        let new = (progress(&arrival.state), nodes.len());
+                        let key = (arrival.block, arrival.returns.clone());
+                        let known = slowest.entry(key).or_insert(new);
+                        *known = new.min(*known);
+                        nodes[from].is_inexact |= known.1 != new.1;
+                        known.1
+                    }
+                };
                 nodes[from].successors.push(id);
                 if id < nodes.len() {
                     continue;
@@ -151,7 +185,9 @@ impl<'a> Paths<'a> {
                 match run(instructions, &mut arrival.state, step, budget) {
                     Some((index, Verdict::Found)) => nodes[id].hit = Some((index, arrival.state)),
                     Some((_, Verdict::Stop)) => {}
-                    Some((_, Verdict::Continue)) if id < MOST_NODES => pending.push((id, arrival)),
+                    Some((_, Verdict::Continue)) if id < MOST_NODES => {
+                        pending.push_back((id, arrival))
+                    }
                     _ => {
                         self.gave_up.set(true);
                         return nodes;

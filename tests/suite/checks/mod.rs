@@ -26,13 +26,17 @@ fn idioms(target: &str, wave_size: u32, level: u64) -> String {
     ran.stdout
 }
 
-/// The errors and warnings that `wavebench check` gives.
+/// The errors and warnings that `wavebench check` gives, and `unsafe-replay`, which is a note only
+/// because the target leaves XNACK open.
 fn complaints(assembly: &str) -> Vec<Value> {
     let project = Project::new();
     project.write("k.s", assembly);
     let report = project.report(&["check", "k.s"]);
     let findings = report["diagnostics"].as_array().unwrap().iter();
-    findings.filter(|finding| finding["severity"] != "note").cloned().collect()
+    findings
+        .filter(|finding| finding["severity"] != "note" || finding["code"] == "unsafe-replay")
+        .cloned()
+        .collect()
 }
 
 /// Whether to take every machine and every mutant, and not only a slice.

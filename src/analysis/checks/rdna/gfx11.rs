@@ -3,7 +3,7 @@
 use super::{Dependency, Rule, Since, is_lane_memory, is_valu, meet, sgprs, verdict};
 use crate::analysis::paths::Verdict;
 use crate::diagnostic::Severity;
-use crate::isa::{Instruction, Op, Register, Type, Unit, Value};
+use crate::isa::{Instruction, Op, Register, Type, Unit};
 
 /// gfx12 has this one too.
 pub const WMMA: Rule = Rule {
@@ -51,8 +51,16 @@ pub const WAVE64: &[Rule] = &[
         source: "LLVM's VALUMaskWriteHazard",
         severity: Severity::Warning,
         starts: |first| mask_of(first).is_some(),
-        step: mask_write,
+        step: |first, since, next| mask_write(first, since, next, false),
         remedy: |first, _| Dependency::SaluSgpr.wait(first),
+    },
+    Rule {
+        says: "which reads a mask that VALU then overwrites, this may read the old mask",
+        source: "LLVM's VALUMaskWriteHazard, from LLVM 22 on",
+        severity: Severity::Warning,
+        starts: |first| mask_of(first).is_some(),
+        step: |first, since, next| mask_write(first, since, next, true),
+        remedy: |first, _| Dependency::on_write(true, mask_of(first).as_slice()).wait(first),
     },
 ];
 
@@ -94,17 +102,29 @@ fn mask_of(instruction: &Instruction) -> Option<Register> {
         .filter(|it| it.count == 2 && op.sources().last() == Some(&Type::Mask))
 }
 
-/// VALU reads a mask, SALU overwrites it, and then anything reads it.
-fn mask_write(first: &Instruction, since: &mut Since, next: &Instruction) -> Verdict {
+/// VALU reads a mask, one of the ALUs overwrites it, and then it is read. SALU waits by itself for
+/// what VALU writes.
+fn mask_write(
+    first: &Instruction,
+    since: &mut Since,
+    next: &Instruction,
+    by_valu: bool,
+) -> Verdict {
     let Some(mask) = mask_of(first) else { return Verdict::Stop };
-    let (reads, writes) = (meet(&next.reads, &[mask]), meet(&next.writes, &[mask]));
-    if since.armed {
-        let alu = is_valu(next) || next.unit() == Unit::Scalar;
-        return verdict(reads && alu, writes || Dependency::SaluSgpr.is_awaited_by(next));
+    let is_salu = next.unit() == Unit::Scalar;
+    if let Some(written) = since.written[0] {
+        let exposed = is_valu(next) || is_salu && !by_valu;
+        let awaited = Dependency::on_write(by_valu, &[mask]).is_awaited_by(next);
+        return verdict(
+            exposed && meet(&next.reads, &[written]),
+            awaited || meet(&next.writes, &[written]),
+        );
     }
-    since.armed = writes && next.unit() == Unit::Scalar;
-    // Any other scalar source that VALU reads flushes the mask.
-    let literal = next.operands.iter().any(|it| matches!(it.value, Value::Literal(_)));
-    let flushes = is_valu(next) && (literal || next.reads.iter().any(|it| !it.is_vector()));
-    verdict(false, !since.armed && (writes || flushes || Dependency::SaluSgpr.is_awaited_by(next)))
+    since.written[0] = next.writes.iter().find_map(|it| it.shared(mask));
+    let over = match since.written[0] {
+        Some(_) => !(if by_valu { is_valu(next) } else { is_salu }),
+        // A later reader of the same mask takes over.
+        None => mask_of(next) == Some(mask),
+    };
+    verdict(false, over)
 }

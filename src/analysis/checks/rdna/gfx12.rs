@@ -28,11 +28,7 @@ pub const SGPR_READ: Rule = Rule {
 };
 
 fn dependency(writer: &Instruction) -> Dependency {
-    match is_valu(writer) {
-        true if meet(&writer.writes, &[Register::VCC]) => Dependency::ValuVcc,
-        true => Dependency::ValuSgpr,
-        false => Dependency::SaluSgpr,
-    }
+    Dependency::on_write(is_valu(writer), &writer.writes)
 }
 
 /// The pairs that VALU has read on some path, one bit each.

@@ -50,7 +50,7 @@ struct Since {
     armed: bool,
     /// How many VALU instructions had run when EXEC was first written.
     exec_at: Option<u8>,
-    /// The destinations of those that came after.
+    /// The destinations that matter, of the instructions so far.
     written: [Option<Register>; 8],
 }
 
@@ -77,8 +77,13 @@ pub fn check(cx: &Context, findings: &mut Findings) {
 fn follow(cx: &Context, rule: &Rule, among: impl Iterator<Item = usize>, findings: &mut Findings) {
     let mut hits = Vec::new();
     for first in among.filter(|&index| (rule.starts)(cx.instruction(index))) {
-        let step =
-            |since: &mut Since, it| (rule.step)(cx.instruction(first), since, cx.instruction(it));
+        let step = |since: &mut Since, index| match cx.instruction(index) {
+            // LLVM looks at one function at a time, so nothing says that a hazard outlasts a call.
+            next if matches!(next.op, Op::Control(ControlOp::SwapPc | ControlOp::SetPc)) => {
+                Verdict::Stop
+            }
+            next => (rule.step)(cx.instruction(first), since, next),
+        };
         let found = cx.paths.follow(first, Since::default(), step);
         hits.extend(found.into_iter().map(|hit| (hit.index, !hit.certain, first)));
     }
@@ -140,6 +145,15 @@ enum Dependency {
 }
 
 impl Dependency {
+    /// What stands for a write of scalar registers by VALU, or else by SALU.
+    fn on_write(by_valu: bool, written: &[Register]) -> Self {
+        match by_valu {
+            true if meet(written, &[Register::VCC]) => Self::ValuVcc,
+            true => Self::ValuSgpr,
+            false => Self::SaluSgpr,
+        }
+    }
+
     fn is_awaited_by(self, instruction: &Instruction) -> bool {
         instruction.op == Op::Control(ControlOp::WaitAlu) && instruction.simm16() & self as u16 == 0
     }

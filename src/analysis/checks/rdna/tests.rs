@@ -28,6 +28,12 @@ fn findings_say_what_to_insert() {
     testing::check(super::check, "gfx1151", transcendental);
 }
 
+#[test]
+fn a_hazard_is_not_followed_out_of_a_function() {
+    let body = "s_call_b64 s[30:31], f\nv_mov_b32 v2, v1\ns_endpgm\nf: v_rcp_f32 v1, v0\ns_setpc_b64 s[30:31]";
+    testing::check(super::check, "gfx1100", body);
+}
+
 fn spelled_out(word: &str) -> &str {
     match word.trim() {
         "NOP" => "S_NOP 0",

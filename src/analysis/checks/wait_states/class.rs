@@ -43,7 +43,7 @@ pub const USES_M0: Class = 1 << 22;
 pub const SET_REG: Class = 1 << 23;
 pub const GET_REG: Class = 1 << 24;
 pub const MFMA_F64: Class = 1 << 25;
-/// VALU that writes only the low byte or word of a VGPR.
+/// VALU that writes only the low byte or half of a VGPR.
 pub const WRITES_LOW_PART: Class = 1 << 26;
 pub const BUFFER_TO_LDS: Class = 1 << 27;
 
@@ -89,31 +89,33 @@ fn vector(instruction: &Instruction, op: VectorOp) -> Class {
         | when(writes.iter().any(|it| !it.is_vector()), WRITES_SCALAR)
         | when(writes.iter().any(|it| it.overlaps(Register::EXEC)), WRITES_EXEC)
         | when(instruction.form == Form::Dpp, DPP)
-        | when(shifts_result(instruction, op), WRITES_PART)
-        | when(
-            matches!(instruction.modifiers.text("dst_sel"), Some("BYTE_0" | "WORD_0")),
-            WRITES_LOW_PART,
-        )
+        | part_written(instruction, op)
 }
 
-fn shifts_result(instruction: &Instruction, op: VectorOp) -> bool {
+fn part_written(instruction: &Instruction, op: VectorOp) -> Class {
     let modifiers = &instruction.modifiers;
     if instruction.form == Form::Sdwa {
-        return modifiers
-            .text("dst_sel")
-            .is_some_and(|part| !matches!(part, "DWORD" | "BYTE_0" | "WORD_0"));
+        return match modifiers.text("dst_sel") {
+            None | Some("DWORD") => 0,
+            Some("BYTE_0" | "WORD_0") => WRITES_LOW_PART,
+            Some(_) => WRITES_PART,
+        };
     }
     if op.packed || op.result.bits() > 16 {
-        return false;
+        return 0;
     }
     let selects = || modifiers.list("op_sel").unwrap_or_default();
     match op.function {
-        F::Mix { high, .. } => high,
-        F::Repack(_) if op.keeps_rest => {
-            op.result.bits() == 4 || selects().iter().skip(2).any(|&bit| bit == 1)
+        // LLVM pads a mix only if its first source is a half, and its output must stay silent.
+        F::Mix { high, .. } => {
+            let padded = modifiers.bits("op_sel_hi").is_some_and(|bits| bits & 1 == 1);
+            when(padded, if high { WRITES_PART } else { WRITES_LOW_PART })
         }
-        F::Repack(_) | F::Dot(_) => false,
-        _ => selects().last() == Some(&1),
+        F::Repack(_) if op.keeps_rest => {
+            when(selects().iter().skip(2).any(|&bit| bit == 1), WRITES_PART)
+        }
+        F::Repack(_) | F::Dot(_) => 0,
+        _ => when(selects().last() == Some(&1), WRITES_PART),
     }
 }
 

@@ -154,6 +154,10 @@ fn llvm_is_cautious(first: &Instruction, second: &Instruction) -> bool {
         && is(first, class::VALU)
         && !is(first, class::WRITES_SCALAR)
         || is(second, class::DPP) && !is(first, class::VALU)
+        // It takes `op_sel_hi` for a choice of destination half, and a destination for a source.
+        || matches!(first.op, Op::Vector(op) if op.packed) && is(second, class::VALU)
+        || is(first, class::ACC_WRITE) && is(second, class::ACC_WRITE)
+        || is(first, class::TRANS | class::MFMA_F64) && second.partial_write
 }
 
 /// Compares each line of the body with what the first two of its instructions need.

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use crate::analysis::checks::{Context, Table};
-use crate::analysis::paths::{Hit, Verdict};
+use crate::analysis::paths::{Hit, Progress, Verdict};
 use crate::analysis::{is_barrier, lds_access};
 use crate::isa::{Counter, Instruction, Order, Register};
 
@@ -112,10 +112,11 @@ impl<'a> Traffic<'a> {
         operation: Operation,
         topics: Topics,
         state: State,
+        progress: Option<Progress<State>>,
         mut step: impl FnMut(&mut State, usize) -> Verdict,
     ) -> Vec<Hit<State>> {
         let topics = topics | Topics::counter(operation.counter);
-        self.cx.paths.follow(operation.index, state, |state, index| {
+        self.cx.paths.follow_slowest(operation.index, state, progress, |state, index| {
             if self.topics[index].0 & topics.0 == 0 {
                 Verdict::Continue
             } else {

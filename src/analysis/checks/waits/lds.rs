@@ -108,7 +108,7 @@ fn across_barrier(
     operation: Operation,
     (reads, writes): (bool, bool),
 ) -> Vec<Hit<Access>> {
-    traffic.follow(operation, Topics::LDS, Access::default(), |state, index| {
+    traffic.follow(operation, Topics::LDS, Access::default(), None, |state, index| {
         let instruction = traffic.cx.instruction(index);
         match (state.barrier, is_barrier(instruction)) {
             (None, false) => {
@@ -131,7 +131,7 @@ fn across_barrier(
 
 /// The first LDS reads that pass a load into LDS.
 fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
-    traffic.follow(load, Topics::LDS, Access::default(), |state, index| {
+    traffic.follow(load, Topics::LDS, Access::default(), None, |state, index| {
         let instruction = traffic.cx.instruction(index);
         if lds_access(instruction).0 {
             Verdict::Found
@@ -147,23 +147,24 @@ fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
 /// Whether some path waits for a load into LDS and then reads LDS, if asked with a barrier between.
 fn is_read_safely(traffic: &Traffic, load: Operation, needs_barrier: bool) -> bool {
     let start = (Some(Flight::default()), needs_barrier);
-    let safe = traffic.follow(load, Topics::LDS, start, |(in_flight, needs_barrier), index| {
-        let instruction = traffic.cx.instruction(index);
-        if let Some(flight) = in_flight {
-            if traffic.pass(load, flight, index) == Verdict::Stop {
-                // Nobody plans on the counter filling up.
-                if traffic.limit(index, load.counter).is_none() {
-                    return Verdict::Stop;
+    let safe =
+        traffic.follow(load, Topics::LDS, start, None, |(in_flight, needs_barrier), index| {
+            let instruction = traffic.cx.instruction(index);
+            if let Some(flight) = in_flight {
+                if traffic.pass(load, flight, index) == Verdict::Stop {
+                    // Nobody plans on the counter filling up.
+                    if traffic.limit(index, load.counter).is_none() {
+                        return Verdict::Stop;
+                    }
+                    *in_flight = None;
                 }
-                *in_flight = None;
+            } else if !*needs_barrier && lds_access(instruction).0 {
+                return Verdict::Found;
+            } else if is_barrier(instruction) {
+                *needs_barrier = false;
             }
-        } else if !*needs_barrier && lds_access(instruction).0 {
-            return Verdict::Found;
-        } else if is_barrier(instruction) {
-            *needs_barrier = false;
-        }
-        Verdict::Continue
-    });
+            Verdict::Continue
+        });
     !safe.is_empty()
 }
 

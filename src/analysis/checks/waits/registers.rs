@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::flight::{Flight, Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::analysis::checks::Findings;
-use crate::analysis::paths::{Hit, Verdict};
+use crate::analysis::paths::{Hit, Progress, Verdict};
 use crate::analysis::{Touch, clash};
 use crate::diagnostic::{Code, Diagnostic, Severity, counted};
 use crate::isa::{Counter, MemoryOp, Op, Order, Register, Space};
@@ -81,7 +81,8 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
     let loading = cx.instruction(load.index);
     let Some(&destination) = loading.writes.first() else { return Vec::new() };
     let topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
-    let hits = traffic.follow(load, topics, Loading::default(), |state, index| {
+    let behind: Progress<Loading> = |state| state.flight.behind;
+    let hits = traffic.follow(load, topics, Loading::default(), Some(behind), |state, index| {
         let instruction = cx.instruction(index);
         state.clash = clash(loading, load.counter, instruction);
         match state.clash {

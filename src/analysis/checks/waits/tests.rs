@@ -180,6 +180,16 @@ fn a_missing_wait_past_unrelated_branches_is_still_an_error() {
 }
 
 #[test]
+fn paths_by_the_thousand_still_give_the_strictest_need() {
+    let optional = "s_cbranch_vccz 2\nglobal_store_dword v0, v0, s[0:1]\nv_cmp_eq_u32 vcc, 0, v0";
+    let body = format!(
+        "global_load_dword v1, v0, s[0:1]\n.rept 50\n{optional}\n.endr
+        s_waitcnt vmcnt(1)\nv_mov_b32 v2, v1\n//^ warning missing-wait: needs `s_waitcnt vmcnt(0)`"
+    );
+    check("gfx942", &body);
+}
+
+#[test]
 fn a_function_returns_to_its_own_caller() {
     check(
         "gfx942",
