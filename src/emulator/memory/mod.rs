@@ -64,8 +64,9 @@ impl Access<'_> {
         self.addresses[lane].wrapping_sub(self.base()) as i64
     }
 
+    /// The address from which offsets count.
     #[inline(always)]
-    fn base(&self) -> u64 {
+    pub fn base(&self) -> u64 {
         match self.space {
             Space::Global(region) => region.base,
             Space::Lds | Space::Scratch => 0,

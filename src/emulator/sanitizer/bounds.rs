@@ -62,25 +62,10 @@ impl<'a> Check<'a> {
         Self { context, seen: Sightings::default() }
     }
 
-    /// Gives the lanes that stay inside.
-    #[inline(always)]
+    /// Looks at each lane of an access, and gives those that stay inside.
     pub fn check(&mut self, now: &Moment, access: &Access, transfer: &Transfer) -> u64 {
-        let last = Area::of(access).size_bytes(self.context) - i64::from(access.bytes);
-        // A sign bit says that a lane is outside. It is gathered for the whole wave at once.
-        let signs = (0..access.addresses.len())
-            .map(|lane| access.offset(lane))
-            .fold(0, |signs, offset| signs | offset | last.wrapping_sub(offset));
-        if signs >= 0 { access.lanes } else { self.check_lanes(now, access, transfer, last) }
-    }
-
-    fn check_lanes(
-        &mut self,
-        now: &Moment,
-        access: &Access,
-        transfer: &Transfer,
-        last: i64,
-    ) -> u64 {
         let (area, size) = (Area::of(access), i64::from(access.bytes));
+        let last = area.size_bytes(self.context) - size;
         let mut inside = access.lanes;
         for lane in lanes_of(access.lanes).filter(|&it| !(0..=last).contains(&access.offset(it))) {
             inside &= !(1 << lane);

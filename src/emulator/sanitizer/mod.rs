@@ -8,12 +8,14 @@ mod barriers;
 mod bounds;
 mod lds_races;
 mod overlaps;
+mod reach;
 mod sightings;
 #[cfg(test)]
 mod tests;
 mod undefined;
 mod waits;
 
+use super::effect::Area;
 use super::facts::{Catalogue, Facts, Role};
 use super::memory::{Access, Space};
 use super::observer::Barrier;
@@ -24,6 +26,7 @@ use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Site};
 use crate::isa::Instruction;
 use crate::launch::{End, Outcome};
+use reach::Reach;
 use sightings::{Moment, Sightings};
 
 pub use barriers::DIVERGENT_BARRIER;
@@ -57,6 +60,8 @@ struct Sanitizer<'a> {
     workgroup: [u32; 3],
     /// The running instruction, if it reaches memory.
     transfer: Option<&'a Facts>,
+    /// Of its latest access.
+    reach: Reach,
     bounds: bounds::Check<'a>,
     waits: waits::Check<'a>,
     undefined: undefined::Check<'a>,
@@ -83,6 +88,7 @@ impl<'a> Sanitizer<'a> {
             catalogue,
             workgroup: [0; 3],
             transfer: None,
+            reach: Reach::default(),
             bounds: bounds::Check::new(context),
             waits: waits::Check::new(context),
             undefined: undefined::Check::new(context),
@@ -141,13 +147,19 @@ impl Observer for Sanitizer<'_> {
     fn access(&mut self, wave: &Wave, access: &Access) {
         let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else { return };
         let now = self.now(wave);
-        let inside = self.bounds.check(&now, access, transfer);
+        let (size, mut inside) = (Area::of(access).size_bytes(self.context), *access);
+        if !self.reach.measure(access, size) {
+            inside.lanes = self.bounds.check(&now, access, transfer);
+            self.reach.measure(&inside, size);
+        }
         self.waits.access(access);
-        self.undefined.access(&now, access, transfer);
-        let access = &Access { lanes: inside, ..*access };
+        self.undefined.access(&now, access, &self.reach, transfer);
+        let access = &inside;
         match access.space {
-            _ if inside == 0 => {}
-            Space::Lds => self.lds_races.access(&now, wave, access, transfer, &self.waits),
+            _ if access.lanes == 0 => {}
+            Space::Lds => {
+                self.lds_races.access(&now, wave, (access, &self.reach), transfer, &self.waits)
+            }
             Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
             Space::Scratch => {}
         }

@@ -144,7 +144,7 @@ impl<'a> Check<'a> {
         if access.kind != AccessKind::Load {
             self.list(now, wave, access, region, transfer);
         }
-        self.has_synchronised |= transfer.is_coherent_read && access.is_uniform();
+        self.has_synchronised |= transfer.is_coherent_read && is_uniform(access);
     }
 
     fn list(
@@ -190,6 +190,13 @@ impl<'a> Check<'a> {
             self.long = LONG_LIST.max(2 * stores.len());
         }
     }
+}
+
+/// Whether every lane has the same address, as when a wave reads a flag.
+fn is_uniform(access: &Access) -> bool {
+    let mut addresses = lanes_of(access.lanes).map(|lane| access.addresses[lane]);
+    let first = addresses.next();
+    addresses.all(|address| Some(address) == first)
 }
 
 impl Stores {

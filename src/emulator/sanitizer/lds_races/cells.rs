@@ -3,9 +3,10 @@
 //! A cell is a dword until the kernel makes a narrower or unaligned access, and then splits, so that
 //! neighbouring bytes never race and most kernels pay for a quarter of the cells.
 
-use crate::emulator::memory::{Access, AccessKind};
+use crate::emulator::memory::AccessKind;
+use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::sanitizer::sightings::hull;
-use crate::emulator::wave::{Wave, lanes_of, low_bits};
+use crate::emulator::wave::{Lanes, lanes_of, low_bits};
 
 /// Two for each wave of the largest workgroup.
 const TRACKS: usize = 64;
@@ -86,8 +87,9 @@ impl Clock {
         self.0[..tracks].iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));
     }
 
+    /// Whether an access may be yet to happen.
     #[inline(always)]
-    fn misses(&self, stamp: Stamp) -> bool {
+    pub fn misses(&self, stamp: Stamp) -> bool {
         stamp.0 > self.0[stamp.track()]
     }
 }
@@ -119,39 +121,50 @@ impl Cells {
     /// Stamps the cells of an access, and gives the first earlier one that it races with.
     pub fn stamp(
         &mut self,
-        wave: &Wave,
-        access: &Access,
+        kind: AccessKind,
+        reach: &Reach,
+        data: &[Lanes],
         stamp: Stamp,
         clock: &Clock,
     ) -> Option<Clash> {
-        self.fit(access);
-        let (shift, count) = (self.shift, (access.bytes >> self.shift) as usize);
-        if access.kind == AccessKind::Atomic {
-            self.atomics.resize(self.writes.len(), Pair::default());
-        }
-        let mut clash: Option<Clash> = None;
-        let mut previous = u64::MAX;
-        for lane in lanes_of(access.lanes) {
-            let address = access.addresses[lane];
-            if std::mem::replace(&mut previous, address) == address
-                && access.kind == AccessKind::Load
-            {
-                continue;
+        self.fit(reach);
+        let mask = low_bits(8 << self.shift) as u32;
+        match kind {
+            AccessKind::Load => {
+                self.each(reach, |cells, cell, _, _| cells.read(cell, stamp, clock))
             }
-            let first = (address >> shift) as usize;
-            for cell in first..first + count {
-                let earlier = match access.kind {
-                    AccessKind::Load => self.read(cell, stamp, clock),
-                    AccessKind::Atomic => self.update(cell, stamp, clock),
-                    AccessKind::Store => {
-                        let byte = (cell - first) << shift;
-                        let value = wave.vgpr(access.row + byte as u16 / 4)[lane] >> (byte % 4 * 8);
-                        self.write(cell, stamp, clock, value & low_bits(8 << shift) as u32)
-                    }
-                };
-                if let Some(earlier) = earlier {
-                    let bytes = [cell << shift, ((cell + 1) << shift) - 1].map(|it| it as i64);
-                    widen(&mut clash, earlier, bytes, access, address);
+            AccessKind::Store => self.each(reach, |cells, cell, lane, byte| {
+                cells.write(cell, stamp, clock, data[byte / 4].0[lane] >> (byte % 4 * 8) & mask)
+            }),
+            AccessKind::Atomic => {
+                self.atomics.resize(self.writes.len(), Pair::default());
+                self.each(reach, |cells, cell, _, _| cells.update(cell, stamp, clock))
+            }
+        }
+    }
+
+    /// Stamps the cells of a read that is known to race with nothing before it.
+    pub fn stamp_read(&mut self, reach: &Reach, stamp: Stamp) {
+        self.fit(reach);
+        self.each(reach, |cells, cell, _, _| {
+            cells.reads[cell].add(stamp);
+            None
+        });
+    }
+
+    /// Gives `visit` each cell, with its lane and its first byte's place in that lane's access.
+    #[inline(always)]
+    fn each(
+        &mut self,
+        reach: &Reach,
+        visit: impl Fn(&mut Self, usize, usize, usize) -> Option<(Stamp, AccessKind)>,
+    ) -> Option<Clash> {
+        let (shift, mut clash) = (self.shift, None::<Clash>);
+        for byte in (0..reach.bytes as usize).step_by(1 << shift) {
+            for lane in lanes_of(reach.lanes) {
+                let first = reach.offsets[lane] as usize + byte;
+                if let Some(earlier) = visit(self, first >> shift, lane, byte) {
+                    widen(&mut clash, earlier, [first, first + (1 << shift) - 1], lane);
                 }
             }
         }
@@ -215,13 +228,9 @@ impl Cells {
 
     /// Splits the cells until the access covers whole ones.
     #[inline(always)]
-    fn fit(&mut self, access: &Access) {
-        let (size, inside_cell) = (u64::from(access.bytes), low_bits(self.shift));
-        if access.addresses.iter().fold(size, |all, address| all | address) & inside_cell != 0 {
-            let all = lanes_of(access.lanes).fold(size, |all, lane| all | access.addresses[lane]);
-            while all & low_bits(self.shift) != 0 {
-                self.halve();
-            }
+    fn fit(&mut self, reach: &Reach) {
+        while self.shift > reach.alignment.trailing_zeros() {
+            self.halve();
         }
     }
 
@@ -240,20 +249,17 @@ impl Cells {
     }
 }
 
-/// Adds a cell, and the lanes at its address, to the clash with one wave's instruction.
+/// Adds a lane's bytes to the clash, if they meet the same earlier access.
 #[cold]
 fn widen(
     clash: &mut Option<Clash>,
     (stamp, kind): (Stamp, AccessKind),
-    bytes: [i64; 2],
-    access: &Access,
-    address: u64,
+    bytes: [usize; 2],
+    lane: usize,
 ) {
+    let bytes = bytes.map(|it| it as i64);
     let clash = clash.get_or_insert(Clash { stamp, kind, lanes: 0, bytes });
     if clash.stamp == stamp {
-        let lanes =
-            lanes_of(access.lanes & !clash.lanes).filter(|&it| access.addresses[it] == address);
-        clash.lanes = lanes.fold(clash.lanes, |lanes, lane| lanes | 1 << lane);
-        clash.bytes = hull(clash.bytes, bytes);
+        (clash.lanes, clash.bytes) = (clash.lanes | 1 << lane, hull(clash.bytes, bytes));
     }
 }

@@ -5,21 +5,24 @@
 //! waited for. So a race shows whichever wave ran first.
 
 mod cells;
+mod ledger;
 mod report;
 
 use rustc_hash::FxHashMap;
 
 use super::barriers::arrival;
+use super::reach::Reach;
 use super::sightings::{Detail, Moment, Sightings, hull};
 use super::waits;
 use crate::diagnostic::Site;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind};
 use crate::emulator::observer::Barrier;
-use crate::emulator::wave::{Wave, lanes_of};
+use crate::emulator::wave::Wave;
 use crate::emulator::{Context, Workgroup};
 use crate::isa::Counter;
-use cells::{Cells, Clash, Clock, Stamp};
+use cells::{Clash, Clock, Stamp};
+use ledger::Ledger;
 
 pub use report::{LDS_RACE, findings, instructions};
 
@@ -53,13 +56,13 @@ enum Lack {
 
 pub struct Check<'a> {
     context: &'a Context<'a>,
-    cells: Cells,
+    ledger: Ledger,
     waves: Vec<WaveState>,
     /// What the waves that had arrived at the last complete barrier had finished.
     released: Clock,
     barriers: u64,
     /// By address, what the waves that have used an atomic there knew.
-    handed_over: FxHashMap<u64, Box<Clock>>,
+    handed_over: FxHashMap<u32, Box<Clock>>,
     pub seen: Sightings<Conflict>,
 }
 
@@ -105,7 +108,7 @@ impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         Self {
             context,
-            cells: Cells::default(),
+            ledger: Ledger::default(),
             waves: vec![WaveState::default(); context.waves()],
             released: Clock::default(),
             barriers: 0,
@@ -116,7 +119,7 @@ impl<'a> Check<'a> {
 
     pub fn start(&mut self) {
         if self.context.lds_bytes > 0 {
-            self.cells.reset(self.context.lds_bytes);
+            self.ledger.reset(self.context.lds_bytes);
             self.waves.fill(WaveState::default());
             (self.released, self.barriers) = (Clock::default(), 0);
             self.handed_over.clear();
@@ -124,42 +127,56 @@ impl<'a> Check<'a> {
     }
 
     /// Checks and stamps an access whose lanes are all in bounds.
+    #[inline(always)]
     pub fn access(
         &mut self,
         now: &Moment,
         wave: &Wave,
-        access: &Access,
+        (access, reach): (&Access, &Reach),
         transfer: &Transfer,
         waits: &waits::Check,
     ) {
-        let (index, step, to_lds) = (now.wave(), now.site.step, transfer.roles.to_lds);
+        let track = 2 * now.wave() + usize::from(transfer.roles.to_lds);
+        let stamp = Stamp::new(track, now.pc, now.site.step);
+        if access.kind != AccessKind::Load || !self.ledger.defer_read(reach, stamp) {
+            self.check(now, wave, (access, reach), stamp, waits);
+        }
+        if access.kind == AccessKind::Atomic && reach.span.len() == reach.bytes as usize {
+            self.hand_over(now.wave(), reach.span.start, transfer);
+        }
+    }
+
+    fn check(
+        &mut self,
+        now: &Moment,
+        wave: &Wave,
+        (access, reach): (&Access, &Reach),
+        stamp: Stamp,
+        waits: &waits::Check,
+    ) {
+        let (index, step, to_lds) = (now.wave(), now.site.step, stamp.track() % 2 == 1);
         let clock = &mut self.waves[index].clock;
         let oldest_load = waits.steps_in_flight(index, Counter::Load).next().unwrap_or(step);
         clock.advance(2 * index, step + 1);
         // Loads into LDS land in order, but a wave's LDS instructions do not wait for them.
-        let mut own = None;
-        let view = match to_lds {
-            true => own.insert(clock.clone()),
-            false => clock,
+        clock.advance(2 * index + 1, oldest_load);
+        let mut in_order;
+        let clock = if to_lds {
+            in_order = clock.clone();
+            in_order.advance(2 * index + 1, step + 1);
+            &in_order
+        } else {
+            &*clock
         };
-        let is_in_order = to_lds || oldest_load == step;
-        view.advance(
-            2 * index + 1,
-            if is_in_order { step + u64::from(to_lds) } else { oldest_load },
-        );
-        let stamp = Stamp::new(2 * index + usize::from(to_lds), now.pc, step);
-        if let Some(clash) = self.cells.stamp(wave, access, stamp, view) {
+        let data = &wave.vgprs[access.row.into()..];
+        if let Some(clash) = self.ledger.enter(access.kind, reach, data, stamp, clock) {
             self.note(now, access.kind, &clash, waits);
-        }
-        if access.kind == AccessKind::Atomic && access.is_uniform() {
-            self.hand_over(index, access, transfer);
         }
     }
 
     /// A wave that gets an atomic's old value knows that the waves which used it before have got
     /// that far, as when the last to count itself in goes on to read the others' results.
-    fn hand_over(&mut self, wave: usize, access: &Access, transfer: &Transfer) {
-        let address = access.addresses[access.lanes.trailing_zeros() as usize];
+    fn hand_over(&mut self, wave: usize, address: u32, transfer: &Transfer) {
         let (shared, clock) =
             (self.handed_over.entry(address).or_default(), &mut self.waves[wave].clock);
         shared.join(clock, 2 * self.context.waves());
@@ -196,6 +213,12 @@ impl<'a> Check<'a> {
                 wave.clock.join(&self.released, 2 * workgroup.waves.len());
                 (wave.barriers, wave.last_barrier) =
                     (self.barriers, wave.arrived.at.map(|at| at.pc));
+                let has_left = |(index, wave): (usize, &WaveState)| {
+                    wave.barriers == self.barriers || workgroup.has_ended(index)
+                };
+                if self.waves.iter().enumerate().rev().all(has_left) {
+                    self.ledger.settle(&self.released);
+                }
             }
         }
     }
@@ -237,14 +260,5 @@ impl<'a> Check<'a> {
             }
         };
         self.seen.add(at, Conflict { sides, bytes: clash.bytes, lack });
-    }
-}
-
-impl Access<'_> {
-    /// Whether every lane has the same address.
-    pub(super) fn is_uniform(&self) -> bool {
-        let mut addresses = lanes_of(self.lanes).map(|lane| self.addresses[lane]);
-        let first = addresses.next();
-        addresses.all(|address| Some(address) == first)
     }
 }

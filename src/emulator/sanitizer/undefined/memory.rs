@@ -9,6 +9,7 @@ use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region, RegionKind, Space};
 use crate::emulator::sanitizer::bounds::may_overrun;
+use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::sanitizer::sightings::Moment;
 use crate::emulator::transfer::Transpose;
 use crate::emulator::wave::{MAX_LANES, Wave, lanes_of, low_bits};
@@ -25,9 +26,13 @@ struct Piece {
 }
 
 impl Check<'_> {
+    /// `reach` is that of the lanes that are in bounds.
     #[inline(always)]
-    pub fn access(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
+    pub fn access(&mut self, now: &Moment, access: &Access, reach: &Reach, transfer: &Transfer) {
         match (access.space, access.kind) {
+            (Space::Lds, AccessKind::Load) if self.lds.is_clean(reach) => {}
+            (Space::Lds, _)
+                if !self.has_tainted_data(now, access, transfer) && self.lds.is_clean(reach) => {}
             (Space::Global(region), AccessKind::Load) => {
                 self.load_global(now, access, region, transfer)
             }
@@ -85,9 +90,6 @@ impl Check<'_> {
     fn load_private(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
         let area = Area::of(access);
         let size = area.size_bytes(self.context);
-        if area == Area::Lds && self.is_clean_lds(access, size) {
-            return;
-        }
         for piece in pieces(access).filter(|piece| piece.is_within(size)) {
             let shadow = self.shadow(now, area);
             let mut taint = Taint::default();
@@ -100,19 +102,6 @@ impl Check<'_> {
             }
             self.stage(access, transfer, piece, taint);
         }
-    }
-
-    /// Whether every dword that an access touches is clean, as it nearly always is.
-    #[inline(always)]
-    fn is_clean_lds(&mut self, access: &Access, size: i64) -> bool {
-        if self.lds.is_clean_up_to(size as usize / 4) && size % 4 == 0 {
-            return true;
-        }
-        lanes_of(access.lanes).all(|lane| {
-            let first = access.addresses[lane] as usize;
-            (first / 4..(first + access.bytes as usize).div_ceil(4))
-                .all(|it| self.lds.bits(it) == 0)
-        })
     }
 
     fn store_private(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {

@@ -1,6 +1,7 @@
 //! Which bits of registers, LDS and scratch hold nothing, and why.
 
 use super::{Origin, Source};
+use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::wave::{MAX_LANES, lanes_of};
 use crate::isa::Register;
 
@@ -127,13 +128,18 @@ impl Shadow {
         self.clean = 0;
     }
 
-    /// Whether the first `dwords` are all clean.
+    /// Whether every dword that an LDS access touches is clean, as it nearly always is.
     #[inline(always)]
-    pub fn is_clean_up_to(&mut self, dwords: usize) -> bool {
-        while self.clean < dwords && self.bits.get(self.clean) == Some(&0) {
+    pub fn is_clean(&mut self, reach: &Reach) -> bool {
+        let end = reach.span.end.div_ceil(4) as usize;
+        while self.clean < end && self.bits.get(self.clean) == Some(&0) {
             self.clean += 1;
         }
-        self.clean >= dwords
+        let is_clean = |lane: usize| {
+            let first = reach.offsets[lane] as usize;
+            (first / 4..(first + reach.bytes as usize).div_ceil(4)).all(|it| self.bits(it) == 0)
+        };
+        self.clean >= end || lanes_of(reach.lanes).all(is_clean)
     }
 
     #[inline(always)]

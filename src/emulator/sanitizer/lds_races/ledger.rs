@@ -1,0 +1,88 @@
+//! Spares most reads the work of stamping their cells.
+//!
+//! A read that is clear of every recent write races with nothing yet, so it is only listed. Usually
+//! a barrier then puts it in every wave's past, and it is dropped. It is stamped after all if a
+//! write comes near it first.
+
+use std::ops::Range;
+
+use super::cells::{Cells, Clash, Clock, Stamp};
+use crate::emulator::memory::AccessKind;
+use crate::emulator::sanitizer::reach::Reach;
+use crate::emulator::wave::Lanes;
+
+/// With this many reads listed, they are stamped.
+const MOST_DEFERRED: usize = 1024;
+
+#[derive(Default)]
+pub struct Ledger {
+    cells: Cells,
+    /// For each track with writes or atomics that some wave does not have in its past: the latest,
+    /// and the bytes that they span.
+    writes: Vec<(Stamp, Range<u32>)>,
+    written: Range<u32>,
+    deferred: Vec<(Stamp, Reach)>,
+    read: Range<u32>,
+}
+
+impl Ledger {
+    pub fn reset(&mut self, lds_bytes: u32) {
+        self.cells.reset(lds_bytes);
+        self.writes.clear();
+        self.deferred.clear();
+        (self.written, self.read) = (0..0, 0..0);
+    }
+
+    /// Enters a read if it cannot race with anything so far, and says whether it did.
+    #[inline(always)]
+    pub fn defer_read(&mut self, reach: &Reach, stamp: Stamp) -> bool {
+        let is_clear = !meet(&self.written, &reach.span) && self.deferred.len() < MOST_DEFERRED;
+        if is_clear {
+            self.deferred.push((stamp, reach.clone()));
+            self.read = hull(&self.read, &reach.span);
+        }
+        is_clear
+    }
+
+    /// Enters an access, and gives the first earlier one that it races with. A store's bytes are in
+    /// the first rows of `data`.
+    pub fn enter(
+        &mut self,
+        kind: AccessKind,
+        reach: &Reach,
+        data: &[Lanes],
+        stamp: Stamp,
+        clock: &Clock,
+    ) -> Option<Clash> {
+        if kind == AccessKind::Load || meet(&self.read, &reach.span) {
+            self.deferred.drain(..).for_each(|(stamp, reach)| self.cells.stamp_read(&reach, stamp));
+            self.read = 0..0;
+        }
+        if kind != AccessKind::Load {
+            self.written = hull(&self.written, &reach.span);
+            match self.writes.iter_mut().find(|it| it.0.track() == stamp.track()) {
+                Some(latest) => *latest = (stamp, hull(&latest.1, &reach.span)),
+                None => self.writes.push((stamp, reach.span.clone())),
+            }
+        }
+        self.cells.stamp(kind, reach, data, stamp, clock)
+    }
+
+    /// Forgets the accesses that `clock` covers, which every wave must have in its past.
+    pub fn settle(&mut self, clock: &Clock) {
+        self.writes.retain(|it| clock.misses(it.0));
+        self.deferred.retain(|it| clock.misses(it.0));
+        self.written = self.writes.iter().fold(0..0, |all, it| hull(&all, &it.1));
+        self.read = self.deferred.iter().fold(0..0, |all, it| hull(&all, &it.1.span));
+    }
+}
+
+#[inline(always)]
+fn meet(a: &Range<u32>, b: &Range<u32>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+#[inline(always)]
+fn hull(all: &Range<u32>, new: &Range<u32>) -> Range<u32> {
+    if all.is_empty() { new.clone() } else { all.start.min(new.start)..all.end.max(new.end) }
+}
