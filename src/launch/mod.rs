@@ -35,7 +35,7 @@ pub use file::{Launch, LaunchFile, Overrides, path_beside};
 pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};
 pub use prepare::{Context, Prepared, Work, prepare};
-pub use verify::{Checked, Verdict, verify};
+pub use verify::{Checked, MISMATCH, Verdict, verify};
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[

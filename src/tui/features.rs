@@ -52,7 +52,7 @@ pub struct Feature {
     pub mark: fn(&App, &Span) -> Option<Mark>,
     /// A cell of this feature's column in the gutter. The column shows if any line on screen has one.
     pub gutter: fn(&App, &Span) -> Option<text::Span<'static>>,
-    /// Lines under the source, about the cursor's line.
+    /// Remarks under the source, about the cursor's line. They share a row if they fit.
     pub footer: fn(&App, &Span) -> Vec<Line<'static>>,
 }
 

@@ -27,10 +27,26 @@ pub const FEATURE: Feature = Feature {
 #[rustfmt::skip]
 const SPARE_HINTS: &[&str] = &[
     "choose-target", "choose-launch", "choose-kernel", "choose-device", "pause", "zoom", "listing",
-    "next-pane", "hex", "open", "palette", "set-argument", "launch", "external-editor",
+    "resources", "next-pane", "hex", "history", "profile", "open", "palette",
+    "set-argument", "launch", "external-editor", "stepper",
 ];
 /// The ways out, which go only when nothing else is left.
 const KEPT_HINTS: &[&str] = &["close-view", "quit", "help"];
+
+/// The main commands, which open the help page.
+#[rustfmt::skip]
+const OVERVIEW: &[[(&str, &str); 3]] = &[
+    [("edit", "start typing"), ("save", "save"), ("external-editor", "$EDITOR")],
+    [("launch", "launch"), ("cancel", "cancel"), ("pause", "pause launching")],
+    [("set-argument", "scalars and grid"), ("choose-launch", "which launch"), ("open", "launch file")],
+    [("choose-kernel", "kernel"), ("choose-target", "target"), ("choose-device", "device")],
+    [("next-finding", "next finding"), ("fix", "apply its fix"), ("explain", "explain it")],
+    [("next-mismatch", "next mismatch"), ("heat-map", "heat map"), ("trace", "trace an element")],
+    [("stepper", "step both ways"), ("breakpoint", "breakpoint"), ("instruction", "instruction help")],
+    [("profile", "profile"), ("resources", "occupancy"), ("listing", "listing")],
+    [("history", "history"), ("sweep", "sweep"), ("bench", "time on a GPU")],
+    [("next-pane", "next pane"), ("zoom", "zoom"), ("palette", "any command")],
+];
 
 const INTRODUCTION: &str = "Every save, here or in another editor, builds, checks and launches. \
     Letters are commands until you start typing in the source; keys with ctrl work throughout.";
@@ -87,17 +103,15 @@ fn help(app: &mut App) {
     app.push(Dialog::new("Keys", body));
 }
 
-/// The main keys at a glance, three to a row.
 fn overview(app: &App) -> Vec<Line<'static>> {
-    let cell = |command: &Command| {
-        let is_main = matches!(command.scope, Scope::Everywhere | Scope::View(source::NAME));
-        let (word, _) = command.hint.filter(|_| is_main)?;
-        let key = app.keymap.keys_of(command.name).next()?.to_string();
-        let key = app.theme.span("ui.key", format!("{key:>6} "));
-        Some([key, app.theme.span("ui.text", format!("{word:17}"))])
+    let cell = |(name, words): (&str, &str)| {
+        let key = app.keymap.keys_of(name).next().map_or(":".into(), |key| key.to_string());
+        [
+            app.theme.span("ui.key", format!("{key:>6} ")),
+            app.theme.span("ui.text", format!("{words:17}")),
+        ]
     };
-    let cells: Vec<_> = features::commands().filter_map(cell).collect();
-    cells.chunks(3).map(|row| row.concat().into()).collect()
+    OVERVIEW.iter().map(|row| row.map(cell).concat().into()).collect()
 }
 
 /// A command's keys, or failing any the way to it through the palette.
@@ -122,6 +136,14 @@ mod tests {
 
     const MARKER: &str =
         "<!-- The rest is generated: WAVEBENCH_BLESS=1 cargo test --lib the_manual -->\n";
+
+    #[test]
+    fn the_lists_name_real_commands() {
+        let overview = OVERVIEW.iter().flatten().map(|(name, _)| name);
+        for name in overview.chain(SPARE_HINTS).chain(KEPT_HINTS) {
+            assert!(features::command(name).is_some(), "{name}");
+        }
+    }
 
     #[test]
     fn the_manual_lists_every_key() {

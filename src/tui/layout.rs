@@ -152,6 +152,14 @@ impl Panes {
         }
     }
 
+    /// Closes every view but the four panes' own.
+    pub fn close_all(&mut self) {
+        for (slot, pane) in SLOTS.into_iter().zip(&mut self.panes) {
+            pane.views.truncate(usize::from(slot != Slot::Beside));
+        }
+        self.focus(Slot::Source);
+    }
+
     /// The view that the escape key would close: the focused one, or the one beside the source.
     pub fn closable(&self) -> Option<&'static dyn View> {
         let focused = self.panes[self.focus as usize].views.iter().skip(1).next_back();

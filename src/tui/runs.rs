@@ -9,10 +9,9 @@ use crossbeam_channel::Sender;
 use super::app::{Action, App};
 use super::features::FEATURES;
 use super::files;
-use super::layout::Slot;
 use super::panes::{diagnostics, source};
 use crate::launch::Verdict;
-use crate::pipeline::{Event, Progress, Report, Request, Session};
+use crate::pipeline::{Event, Progress, Report, Request, Session, Timings};
 
 /// Work that ends sooner than this is never shown as under way, so that a save does not flicker.
 pub const NOTICEABLE: Duration = Duration::from_millis(150);
@@ -29,7 +28,7 @@ pub struct Runs {
     pub launched: Option<Arc<Report>>,
     pub launched_before: Option<Arc<Report>>,
     pub running: Option<Running>,
-    /// How long the last revision took, from the save to its verdict.
+    /// How long the last revision took to build, check and launch.
     pub took: Option<Duration>,
     /// Whether the user stopped the last revision.
     pub was_cancelled: bool,
@@ -134,7 +133,7 @@ pub fn open_kernel(app: &mut App, path: &Path) {
     files::open(app, path);
     files::watch_open_files(app);
     diagnostics::gather(app);
-    app.panes.focus(Slot::Source);
+    app.panes.close_all();
 }
 
 /// Takes the session's news.
@@ -160,7 +159,9 @@ pub fn take(app: &mut App, session_number: u32, event: Event) {
         }
         Event::Finished(report) => {
             let is_first = runs.took.is_none();
-            runs.took = runs.running.take().map(|running| running.since.elapsed());
+            let Timings { build, checks, launch } = report.timings;
+            runs.took = Duration::try_from_secs_f64(build + checks + launch).ok();
+            runs.running = None;
             if report.launches.iter().any(|launch| launch.verdict != Verdict::Skipped) {
                 runs.launched_before = runs.launched.replace(report.clone());
             }

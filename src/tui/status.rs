@@ -8,7 +8,9 @@ use super::app::App;
 use super::canvas::Canvas;
 use super::editor::file_name;
 use super::runs::NOTICEABLE;
+use super::spot::Spot;
 use super::theme::Theme;
+use crate::analysis::Resources;
 use crate::diagnostic::{Severity, counted, listed};
 use crate::launch::Verdict;
 use crate::object::demangled;
@@ -28,16 +30,31 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
 
     // This is how a save that changes nothing else shows that it was seen.
     let save = app.history.latest().zip(runs.took);
-    let revision = save.map(|(number, took)| format!("save {number} in {took:.0?}"));
+    let save = save.map(|(number, took)| format!("save {number} in {took:.0?}"));
     let folded =
         app.panes.folded().next().map(|_| format!("{} folded", listed(app.panes.folded())));
-    let right = folded.into_iter().chain(revision).collect::<Vec<_>>().join(" · ") + " ";
-    let right = theme.span("ui.muted", right);
     canvas.tint("ui.bar");
-    if left.width() + right.width() <= canvas.width() {
-        canvas.take_right(right.width()).push(right);
+    for part in [save, folded, resources(app)].into_iter().flatten() {
+        let part = theme.span("ui.muted", format!("  {part} "));
+        if left.width() + part.width() <= canvas.width() {
+            canvas.take_right(part.width()).push(part);
+        }
     }
     canvas.push(left);
+}
+
+/// What the kernel at the cursor takes of the hardware.
+fn resources(app: &App) -> Option<String> {
+    let spot = Spot::of(app).filter(|_| !app.runs.is_stale(&app.runs.built))?;
+    let Resources { vgprs, agprs, sgprs, lds, occupancy, .. } = spot.analysis.resources;
+    let parts = [
+        Some(counted(vgprs, "VGPR")),
+        (agprs > 0).then(|| counted(agprs, "AGPR")),
+        Some(counted(sgprs, "SGPR")),
+        (lds > 0).then(|| format!("{lds} B LDS")),
+        Some(counted(occupancy, "wave") + "/SIMD"),
+    ];
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }
 
 /// What was built, and every choice that differs from the usual.

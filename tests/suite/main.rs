@@ -1,5 +1,7 @@
 //! Tests that drive the real binary. They share one executable, which links once.
 
+#![allow(clippy::unwrap_used)]
+
 mod against_clang;
 mod assemblers;
 mod binaries;

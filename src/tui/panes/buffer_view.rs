@@ -20,7 +20,7 @@ use crate::tui::theme::{Depth, Theme};
 /// With this many rows, a matrix shows as a picture unasked.
 const ROWS_FOR_A_PICTURE: usize = 12;
 /// With fewer rows left under a picture, only the selected element shows.
-const ROWS_FOR_A_TABLE: usize = 4;
+const ROWS_FOR_A_TABLE: usize = 3;
 /// In the order in which they get room.
 const HEADINGS: [&str; 6] = ["", "actual", "expected", "error", "last run", "before"];
 

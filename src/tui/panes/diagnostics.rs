@@ -4,6 +4,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{self, Line};
 
 use crate::diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
+use crate::launch::MISMATCH;
 use crate::pipeline::codes;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
@@ -55,7 +56,9 @@ pub struct State {
 
 /// Lists the findings of the last report, after any mistake in the configuration.
 pub fn gather(app: &mut App) {
-    let reported = app.runs.report.iter().flat_map(|report| &report.diagnostics);
+    let mut reported: Vec<_> = app.runs.report.iter().flat_map(|it| &it.diagnostics).collect();
+    // A mismatch is a symptom, and the keys should find its causes first.
+    reported.sort_by_key(|finding| (finding.severity, finding.code == MISMATCH.name));
     let findings: Vec<Diagnostic> = app.settings.mistake.iter().chain(reported).cloned().collect();
     if findings != app.diagnostics.findings {
         app.diagnostics = State { findings, ..State::default() };
@@ -309,12 +312,12 @@ fn explain(app: &mut App) {
         body.extend(quote(app, &related.span));
     }
     body.extend(finding.fix.iter().flat_map(|fix| preview(app, fix)).flatten());
-    let launch = finding.launch.iter().map(|launch| format!(" · launch {launch}"));
+    let launch = finding.launch.iter().map(|launch| format!(" · in {launch}"));
     let site = finding
         .site
         .iter()
         .map(|site| format!(" · workgroup {:?}, wave {}", site.workgroup, site.wave));
-    let whence = format!("{} · {}", finding.severity.name(), finding.origin.name());
+    let whence = format!("{} ({})", finding.severity.name(), finding.origin.name());
     let whence = whence + &launch.chain(site).collect::<String>();
     body.extend([Line::default(), theme.span("ui.muted", whence).into()]);
     if let Some(code) =

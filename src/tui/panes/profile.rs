@@ -28,7 +28,7 @@ const JOB: &str = "profiling";
 pub const FEATURE: Feature = Feature {
     title: "The profile",
     commands: &[
-        Command::new("profile", "P alt-p", "Count executions, lanes, bank conflicts and cache lines by line, or stop", toggle),
+        Command::new("profile", "P alt-p", "Count executions, lanes, bank conflicts and cache lines by line, or stop", toggle).hint("profile"),
         Command::new("go-to-hot-line", "enter", "Go to this line", go_to_line).in_view(NAME).hint("go to line"),
     ],
     on_report: refresh,

@@ -25,7 +25,7 @@ const NAME: &str = "resources";
 pub const FEATURE: Feature = Feature {
     title: "Resources",
     commands: &[
-        Command::new("resources", "R alt-r", "Show live registers by line and what limits occupancy, or hide them", |app| app.panes.toggle(Slot::Kernarg, &ResourcesView)),
+        Command::new("resources", "R alt-r", "Show live registers by line and what limits occupancy, or hide them", |app| app.panes.toggle(Slot::Kernarg, &ResourcesView)).hint("occupancy"),
         Command::new("go-to-peak", "enter", "Go to the next line at which the most vector registers are live", go_to_peak).in_view(NAME).hint("peak"),
     ],
     mark,

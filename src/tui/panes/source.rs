@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::diagnostics;
 use crate::diagnostic;
 use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, wrap};
+use crate::tui::canvas::{Canvas, packed};
 use crate::tui::editor::{Document, column_of, glyphs, matches};
 use crate::tui::features::{FEATURES, Mark, View};
 use crate::tui::motion::Motion;
@@ -186,8 +186,8 @@ fn draw_footer(app: &App, canvas: &mut Canvas) {
     let Some(span) = app.cursor_span() else { return };
     let lines = FEATURES.iter().flat_map(|feature| (feature.footer)(app, &span));
     let (width, room) = (canvas.width(), FOOTER_ROWS.min(canvas.height() / 3));
-    let rows: Vec<Line> =
-        lines.flat_map(|line| wrap(&line, width, 2)).take(room.saturating_sub(1)).collect();
+    let mut rows = packed(lines, width);
+    rows.truncate(room.saturating_sub(1));
     if !rows.is_empty() {
         let mut footer = canvas.take_bottom(rows.len() + 1);
         footer.push(app.theme.span("ui.border", "─".repeat(width)));
@@ -265,6 +265,9 @@ fn draw_line(
             style = style.patch(theme.style("invalid"));
         }
         row.buffer.set_string(area.x + column as u16, area.y, &glyph.text, style);
+    }
+    if document.left > 0 && !text.is_empty() {
+        row.part(Rect { width: area.width.min(1), ..area }).push(theme.span("ui.muted", "‹"));
     }
     [code_end, end]
 }

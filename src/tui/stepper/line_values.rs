@@ -55,13 +55,12 @@ pub fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
         let remark = app.theme.span("ui.muted", format!("not reached by {wave}"));
         return is_skipped.then(|| remark.into()).into_iter().collect();
     };
-    let mut values = view::effect_line(effect, context, &app.theme);
+    let values = view::effect_line(effect, context, &app.theme);
     if values.spans.is_empty() {
         return Vec::new();
     }
     let or_more = if survey.is_complete { "" } else { " or more" };
     let runs = (*count > 1).then(|| format!(", first of {}{or_more}", counted(*count, "run")));
-    let whose = format!(" in {wave}, lane {}{}", effect.lane, runs.unwrap_or_default());
-    values.push_span(app.theme.span("ui.muted", whose));
-    vec![values]
+    let whose = format!("in {wave}, lane {}{}", effect.lane, runs.unwrap_or_default());
+    vec![values, app.theme.span("ui.muted", whose).into()]
 }

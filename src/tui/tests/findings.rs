@@ -51,6 +51,12 @@ fn a_note_takes_the_place_of_a_long_comment_until_the_line_is_edited() {
 }
 
 #[test]
+fn a_cause_comes_before_the_mismatch_that_follows_from_it() {
+    let mut bench = Workbench::sample("bug_hunt");
+    assert!(bench.shows("✗ mismatch").keys("f").file("k.s").contains("s_waitcnt vmcnt(0)"));
+}
+
+#[test]
 fn the_word_at_fault_is_underlined() {
     let cells = Workbench::open(&[("k.s", BROKEN)]).cells().content;
     let underlined = cells.iter().filter(|cell| cell.modifier.contains(Modifier::UNDERLINED));

@@ -18,8 +18,9 @@ fn a_long_run_shows_progress_and_can_be_cancelled() {
 #[test]
 fn the_last_result_stays_while_the_source_is_broken() {
     let mut bench = Workbench::sample("store");
+    bench.shows("2 VGPRs · 13 SGPRs · 8 waves/SIMD");
     bench.save_outside("k.s", BROKEN).shows("✗ 1 error").shows("Results (stale)").shows("6.0");
-    bench.shows("save 2 in");
+    bench.shows("save 2 in").lacks("waves/SIMD");
 }
 
 #[test]

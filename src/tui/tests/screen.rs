@@ -93,6 +93,8 @@ fn with_no_file_it_offers_samples_and_a_new_kernel() {
     assert_eq!(Workbench::open(&[]).keys("<esc>").app.effects, [Effect::Quit]);
     Workbench::open(&[]).keys("store<enter>").shows("1 store.s").shows(" 15:3 ");
 
+    Workbench::sample("saxpy").keys("d").shows("Stepper").keys("Ostore<enter>").lacks("Stepper");
+
     let mut bench = Workbench::open(&[]);
     let path = bench.path("mine.s").display().to_string();
     bench.keys(&format!("new<enter>'{path}' y:ptr:f32 n:u33<enter>")).shows("u33");

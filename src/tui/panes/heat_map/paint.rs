@@ -6,7 +6,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
 use super::{Block, HeatMap, Plan, Subject, brief};
-use crate::tui::canvas::Canvas;
+use crate::tui::canvas::{Canvas, packed};
 use crate::tui::theme::Theme;
 
 /// Viridis, which keeps its order in grey and for the colour-blind.
@@ -69,14 +69,7 @@ impl HeatMap {
         ];
         let shown = others.into_iter().skip(parts.len()).filter(|it| self.blocks.contains(&it.0));
         parts.extend(shown.map(|(block, name)| vec![swatch(block), word(&name)]));
-        let mut rows: Vec<Line> = Vec::new();
-        for part in parts.into_iter().map(Line::from) {
-            match rows.last_mut().filter(|row| row.width() + 2 + part.width() <= width) {
-                Some(row) => row.extend([Span::raw("  ")].into_iter().chain(part)),
-                None => rows.push(part),
-            }
-        }
-        rows
+        packed(parts.into_iter().map(Line::from), width)
     }
 
     /// Where in a matrix the wrong elements lie.

@@ -63,8 +63,9 @@ impl Picture<'_> {
         let Grid { columns, cells, displaced } = self.grid(&rows, &theme, width);
         let kinds = [How::Preloaded, How::Split, How::Loaded, How::Unused, How::Unknown];
         let kinds = kinds.into_iter().filter(|&how| layout.args.iter().any(|it| it.how == how));
-        let legend = kinds
-            .map(|how| theme.span(scope(how), format!("{} {}", how.fill(), how.name())).into());
+        // The glyph has no colour here, as in the table its colour is the argument's.
+        let sign = |how: How| theme.span("ui.text", format!("{} ", how.fill()));
+        let legend = kinds.map(|how| vec![sign(how), theme.span(scope(how), how.name())].into());
         let has_words = matches!(columns[HOW], Column::Left("how"));
         let sections = [
             plain(displaced.into_iter().chain(legend.filter(|_| !has_words)).collect()),
