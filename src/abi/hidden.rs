@@ -36,9 +36,6 @@ pub enum HiddenValue {
 }
 
 impl Hidden {
-    /// The size of the block, which starts at the first multiple of 8 after the caller's arguments.
-    pub const BLOCK_BYTES: u32 = 256;
-
     /// Every kind but `hidden_none`, which is padding.
     pub const ALL: &[Self] = {
         use HiddenValue::*;

@@ -75,8 +75,15 @@ pub struct Load {
 pub enum Content {
     Bytes(Range<u32>),
     Entry(EntryValue),
-    /// One of those on some paths, and something else on others.
-    Doubtful,
+}
+
+/// What one SGPR holds at some point.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub sgpr: u32,
+    pub content: Content,
+    /// Whether every path agrees.
+    pub certain: bool,
 }
 
 /// The bytes that two ranges share, if any.

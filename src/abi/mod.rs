@@ -13,7 +13,7 @@ mod skeleton;
 
 pub use entry::{AXES, EntryRegister, EntryState, EntryValue, Place};
 pub use hidden::{Hidden, HiddenValue};
-pub use layout::{Content, How, Layout, Load, Slot, overlap, sgpr_list};
+pub use layout::{Content, Holding, How, Layout, Load, Slot, overlap, sgpr_list};
 pub use picture::{Owner, StripRow, TableRow};
 pub use plan::{Item, PlanOptions, plan};
 pub use signature::{Kind, Parameter, SignatureError, is_identifier, parse_signature};

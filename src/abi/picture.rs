@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{AXES, Content, EntryValue, How, Layout, overlap};
+use super::{AXES, Content, EntryValue, Holding, How, Layout, overlap};
 use crate::diagnostic::counted;
 use crate::object::UserSgpr;
 
@@ -24,8 +24,6 @@ pub enum Owner {
     /// An index into [`Layout::args`].
     Argument(usize),
     Entry(EntryValue),
-    /// Paths disagree on what the register holds.
-    Doubtful,
     Nobody,
 }
 
@@ -79,7 +77,7 @@ impl Layout {
     }
 
     /// What each SGPR first receives, from the dispatcher or from a load.
-    pub fn arrivals(&self) -> BTreeMap<u32, Content> {
+    pub fn arrivals(&self) -> Vec<Holding> {
         let mut contents = BTreeMap::new();
         for load in self.loads.iter().rev().filter(|load| !load.fallback) {
             let offsets = load.bytes.clone().step_by(4);
@@ -93,6 +91,9 @@ impl Layout {
         contents
             .extend(self.entry.preloaded().map(|(sgpr, at)| (sgpr, Content::Bytes(at..at + 4))));
         contents
+            .into_iter()
+            .map(|(sgpr, content)| Holding { sgpr, content, certain: true })
+            .collect()
     }
 
     /// The segment as a strip that fits in `columns`.
@@ -101,16 +102,19 @@ impl Layout {
         self.rows(self.cells(0..end.min(DRAWN_BYTES)), columns, |byte| byte.to_string())
     }
 
-    /// These SGPRs as a strip that fits in `columns`.
-    pub fn sgpr_strip(&self, contents: &BTreeMap<u32, Content>, columns: usize) -> Vec<StripRow> {
+    /// These SGPRs, in order, as a strip that fits in `columns`. What only some paths leave is filled
+    /// with question marks.
+    pub fn sgpr_strip(&self, holdings: &[Holding], columns: usize) -> Vec<StripRow> {
         let mut cells = Vec::new();
-        for (&sgpr, content) in contents {
-            cells.resize(4 * sgpr as usize, (Owner::Nobody, '·'));
-            match content {
-                Content::Bytes(bytes) => cells.extend(self.cells(bytes.clone())),
-                Content::Entry(value) => cells.extend([(Owner::Entry(*value), '─'); 4]),
-                Content::Doubtful => cells.extend([(Owner::Doubtful, How::Unknown.fill()); 4]),
-            }
+        for Holding { sgpr, content, certain } in holdings {
+            cells.resize(4 * *sgpr as usize, (Owner::Nobody, '·'));
+            let own = match content {
+                Content::Bytes(bytes) => self.cells(bytes.clone()),
+                Content::Entry(value) => vec![(Owner::Entry(*value), '─'); 4],
+            };
+            cells.extend(
+                own.into_iter().map(|(owner, fill)| (owner, if *certain { fill } else { '?' })),
+            );
         }
         self.rows(cells, columns, |cell| format!("s{}", cell / 4))
     }
@@ -142,10 +146,8 @@ impl Layout {
     ) -> Vec<StripRow> {
         let width = 1 << columns.saturating_sub(LABEL_COLUMNS + 1).clamp(8, 64).ilog2();
         let piece = |run: &[(Owner, char)]| {
-            let name = self.short_name(run[0].0);
-            // A name is cut to leave a byte of fill, and is ASCII so that it keeps its width.
-            let name = name.chars().map(|c| if c.is_ascii_graphic() { c } else { '_' });
-            let mut text: String = name.take(run.len().max(2) - 1).collect();
+            // A name is cut to leave a byte of fill.
+            let mut text = abbreviated(&self.short_name(run[0].0), run.len().max(2) - 1);
             text.extend(run[text.len()..].iter().map(|cell| cell.1));
             (run[0].0, text)
         };
@@ -165,7 +167,37 @@ impl Layout {
             Owner::Entry(EntryValue::User(UserSgpr::DispatchId)) => "id".into(),
             Owner::Entry(EntryValue::WorkgroupInfo) => "inf".into(),
             Owner::Entry(value) => value.to_string().split(' ').next().unwrap_or_default().into(),
-            Owner::Doubtful | Owner::Nobody => String::new(),
+            Owner::Nobody => String::new(),
         }
+    }
+}
+
+/// A name in at most `width` ASCII characters. Long names mostly differ in their last word, so one
+/// of several words gives their initials: `strideA0` becomes `sA0`.
+fn abbreviated(name: &str, width: usize) -> String {
+    let name: Vec<char> =
+        name.chars().map(|c| if c.is_ascii_graphic() { c } else { '_' }).collect();
+    let starts_word =
+        |pair: &&[char]| pair[1] != '_' && (pair[0] == '_' || !pair[1].is_ascii_lowercase());
+    let later: Vec<char> = name.windows(2).filter(starts_word).map(|pair| pair[1]).collect();
+    if name.len() <= width {
+        return name.into_iter().collect();
+    }
+    let later = &later[later.len().saturating_sub(width - 1)..];
+    let first_word = name.windows(2).take_while(|pair| !starts_word(pair)).count() + 1;
+    name[..first_word.min(width - later.len())].iter().chain(later).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::abbreviated;
+
+    #[test]
+    fn long_names_keep_what_tells_them_apart() {
+        let names = ["strideA0", "SizesFree12", "block_count_x", "alpha", "ptr_A", "n", "é中"];
+        assert_eq!(
+            names.map(|it| abbreviated(it, 3)),
+            ["sA0", "S12", "bcx", "alp", "ptA", "n", "__"]
+        );
     }
 }

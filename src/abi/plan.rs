@@ -292,6 +292,16 @@ mod tests {
     }
 
     #[test]
+    fn budgets_are_rocrollers() {
+        let none = ["gfx908:xnack+", "gfx1012", "gfx1030", "gfx1200", "gfx1201"].map(|it| (it, 0));
+        let some = [("gfx90a", 16), ("gfx942:sramecc+", 16), ("gfx950", 16), ("gfx1250", 32)];
+        for (target, dwords) in none.into_iter().chain(some) {
+            let budgets = [4 * dwords, 4 * dwords + 4].map(|bytes| options(target).budget(bytes));
+            assert_eq!(budgets, [dwords, dwords.saturating_sub(2)], "{target}");
+        }
+    }
+
+    #[test]
     fn loads_as_one_range_or_one_argument_at_a_time() {
         check(&[4], options("gfx908"), "in ; x in s2; a@0 by s3");
         let eager = PlanOptions { dimensions: 2, ..options("gfx908") };

@@ -27,7 +27,7 @@ pub use checks::{
 pub use clash::{Touch, clash, is_barrier, lds_access};
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
-pub use occupancy::{Demand, Limiter, Occupancy};
+pub use occupancy::Demand;
 pub use registers::RegisterSet;
 pub use resources::Resources;
 

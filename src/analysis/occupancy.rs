@@ -115,7 +115,9 @@ impl Demand {
             let middle = enough.midpoint(too_much);
             *(if allows(middle) { &mut enough } else { &mut too_much }) = middle;
         }
-        allows(enough).then_some(enough)
+        // LLVM counts LDS by the byte, and hardware hands it out in blocks.
+        let granule = if limiter == Limiter::Lds { self.processor.lds_granule_bytes } else { 1 };
+        allows(enough).then_some(enough - enough % granule)
     }
 
     fn waves_by_vgprs(&self, vgprs: u32) -> u32 {
@@ -179,7 +181,7 @@ mod tests {
         check("gfx942", [64, 100, 0, 256], "8/8 []");
         check("gfx942", [136, 16, 0, 256], "3/8 [(Vgprs, Some(128))]");
         check("gfx900", [24, 90, 0, 256], "8/10 [(Sgprs, Some(88))]");
-        check("gfx942", [256, 16, 32768, 256], "2/8 [(Vgprs, Some(168)), (Lds, Some(21845))]");
+        check("gfx942", [256, 16, 32768, 256], "2/8 [(Vgprs, Some(168)), (Lds, Some(21504))]");
         check("gfx900", [8, 16, 0, 1024], "8/10 [(Workgroup, None)]");
         check("gfx1100", [104, 106, 0, 256], "12/16 [(Vgprs, Some(96))]");
     }

@@ -88,7 +88,7 @@ fn colour(owner: Owner) -> Style {
     match owner {
         Owner::Argument(index) => COLOURS[index % COLOURS.len()].on_default(),
         Owner::Entry(_) => Style::new(),
-        Owner::Doubtful | Owner::Nobody => QUIET,
+        Owner::Nobody => QUIET,
     }
 }
 

@@ -8,6 +8,8 @@ use super::json::Json;
 use super::layout::draw;
 use super::output::{print, print_findings};
 use crate::abi::{self, Item, Layout, Parameter, PlanOptions};
+use crate::cancel::Cancel;
+use crate::device::Devices;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::isa::Target;
 use crate::pipeline::{Report, Status};
@@ -63,7 +65,8 @@ impl Signature {
     pub fn read(&self) -> Result<(Vec<Parameter>, PlanOptions, Report)> {
         let parameters = abi::parse_signature(&self.arguments)?;
         let mut report = Report::default();
-        let target = self.target.unwrap_or_else(|| {
+        let local = || Devices::default().local_target(&Cancel::default());
+        let target = self.target.or_else(local).unwrap_or_else(|| {
             let message = format!("no target was given, so this is for {}", Target::default());
             let note = Diagnostic::note(&toolchain::TARGET, Origin::Static, message);
             report.diagnostics.push(note.with_help("choose another with --target"));

@@ -167,7 +167,7 @@ static PROCESSORS: &[Processor] = {
         rdna("gfx10-1-generic", 0x52, Gfx10, 1024),
         rdna("gfx10-3-generic", 0x53, Gfx10_3, 1024),
         rdna("gfx11-generic", 0x54, Gfx11, 1024),
-        rdna("gfx12-generic", 0x59, Gfx12, 1024),
+        rdna("gfx12-generic", 0x59, Gfx12, 1536),
     ]
 };
 

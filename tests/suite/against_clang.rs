@@ -19,7 +19,8 @@ fn compiled(project: &Project, source: &str, flags: &str) -> Vec<(String, Value)
     let assembly = std::fs::read_to_string(project.path("k.s")).unwrap();
     let report = project.report(&["layout", "k.s"]);
     assert_eq!(findings(&report), [], "{flags}: {}", report["diagnostics"]);
-    let texts = assembly.split("-- Begin function").skip(1).map(String::from);
+    let texts = assembly.split("-- Begin function").filter(|it| it.contains(".amdhsa_kernel "));
+    let texts = texts.map(String::from);
     let kernels: Vec<_> = texts.zip(report["kernels"].as_array().unwrap().clone()).collect();
     assert_eq!(kernels.len(), source.matches("kernel ").count());
     kernels

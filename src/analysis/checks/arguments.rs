@@ -47,7 +47,17 @@ pub fn check(cx: &Context, findings: &mut Findings) {
             furthest = Some(index);
         }
     }
-    outside(cx).into_iter().for_each(|finding| findings.push(finding));
+    outside(cx).into_iter().chain(segment_alignment(cx)).for_each(|finding| findings.push(finding));
+}
+
+fn segment_alignment(cx: &Context) -> Option<Diagnostic> {
+    let align = cx.kernel.metadata.as_ref()?.kernarg_align;
+    (align > 0 && !align.is_power_of_two()).then(|| {
+        let key = Key(".kernarg_segment_align");
+        let message =
+            format!("the kernarg segment's alignment is {align}, which is no power of two");
+        cx.setting(cx.finding_about(Severity::Warning, &ARGUMENT_OFFSET, key, message), key, 8)
+    })
 }
 
 /// Whether the code may depend on an argument.
@@ -145,5 +155,6 @@ mod tests {
             ".name: out => error: `out` has 4 bytes, and a pointer has 8 (fix)");
         check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 22"), ("segment_size: 24", "segment_size: 28")],
             ".name: a, => warning: `a` is at offset 22");
+        check(CODES, SCALE, &[("segment_align: 8", "segment_align: 24")], "segment_align => warning: the kernarg segment's alignment is 24 (fix)");
     }
 }

@@ -1,5 +1,7 @@
 //! What the code takes its entry registers for, against what the descriptor puts in them.
 
+use std::ops::Range;
+
 use super::declarations::Declaration::Directive;
 use super::declarations::error_if;
 use super::{Context, Findings};
@@ -40,7 +42,6 @@ pub const KERNARG_POINTER: Code = Code {
 
 pub fn check(cx: &Context, findings: &mut Findings) {
     user_sgprs(cx, findings);
-    // Compilers and generators work on ids that they never use, whether or not those are enabled.
     let matters = liveness::matters(cx.program, cx.cfg);
     let pointer = kernarg_pointer(cx);
     // Without the pointer every register after it is two places off, which is the same fault.
@@ -81,9 +82,12 @@ fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
     let pointer = entry.kernarg_ptr();
     let ignored =
         kernargs.main.complete && kernargs.layout.args.iter().all(|it| it.how == How::Unused);
+    // The prologue is there to load arguments, and nothing else does.
+    let in_prologue =
+        |used: &Use| kernargs.layout.loads.is_empty() && !kernargs.main.reaches(cx.cfg, used.index);
     let is_wrong = |used: &&Use| match used.fact.tag {
         Tag::Entry(EntryValue::User(UserSgpr::DispatchPtr | UserSgpr::QueuePtr), _) => {
-            ignored && kernargs.layout.args.iter().any(|slot| !slot.hidden)
+            in_prologue(used) || ignored && kernargs.layout.args.iter().any(|slot| !slot.hidden)
         }
         Tag::Entry(
             EntryValue::User(UserSgpr::PrivateSegmentBuffer) | EntryValue::WorkgroupId(_),
@@ -104,7 +108,7 @@ fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
     let (base, directive) = (used.operand, UserSgpr::KernargPtr.directive());
     let (holds, may_be_meant) = match used.fact.tag {
         Tag::Entry(value @ EntryValue::User(UserSgpr::DispatchPtr | UserSgpr::QueuePtr), _) => {
-            (format!("the {value}"), true)
+            (format!("the {value}"), !in_prologue(used))
         }
         Tag::Entry(value, _) => (format!("the {value}"), false),
         _ => ("nothing".into(), false),
@@ -123,34 +127,46 @@ fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
 }
 
 fn workgroup_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) -> bool) {
-    let entry = &cx.kernargs.layout.entry;
+    let (entry, trail) = (&cx.kernargs.layout.entry, &cx.kernargs.main);
+    let x = entry.place(EntryValue::WorkgroupId(0));
+    let is_x = |it: &Use| it.fact.tag == Tag::Entry(EntryValue::WorkgroupId(0), 0);
+    // If x is never read, or the prologue loads over it, then the code looks for it elsewhere.
+    let is_overwritten = |sgprs: &Range<u32>| {
+        cx.kernargs.layout.loads.iter().any(|it| it.fallback && it.sgprs.contains(&sgprs.start))
+    };
+    let moved_x = x.filter(|place| {
+        place.sgprs().is_some_and(|sgprs| is_overwritten(&sgprs) || !trail.uses.iter().any(is_x))
+    });
     for (axis, name) in AXES.iter().enumerate() {
         // A compiler may name a pair for the sake of its low half.
         let reads = |it: &&Use| {
             it.fact.tag == Tag::Disabled(axis) && it.certain && !it.copied && it.operand.count == 1
         };
-        let mut uses = cx.kernargs.main.uses.iter().filter(reads);
-        let Some(used) =
-            uses.find(|it| !cx.kernargs.main.sets_up_scratch(it.index) && matters(it.index))
-        else {
-            continue;
-        };
+        let mut uses =
+            trail.uses.iter().filter(reads).filter(|it| !trail.sets_up_scratch(it.index));
+        let telling = uses.clone().find(|it| matters(it.index));
+        let Some(used) = telling.or_else(|| uses.next()) else { continue };
         let index = used.fact.source.unwrap_or(used.index);
-        let first = cx.kernargs.main.uses_at(index).iter().find(|it| it.fact.tag == used.fact.tag);
+        let first = trail.uses_at(index).iter().find(|it| it.fact.tag == used.fact.tag);
         let register = first.unwrap_or(used).fact.register();
-        findings.push(match entry.place(EntryValue::WorkgroupId(axis)) {
-            Some(place) => {
-                let message = format!("{register} is not set at entry; workgroup id {name} is in {place} on {}", cx.processor().name);
+        let directive = format!(".amdhsa_system_sgpr_workgroup_id_{name}");
+        let mut help = format!("if workgroup id {name} is meant, set `{directive} 1`");
+        let finding =
+            |message| cx.finding(error_if(telling.is_some()), &ID_NOT_ENABLED, index, message);
+        findings.push(match (entry.place(EntryValue::WorkgroupId(axis)), moved_x) {
+            (Some(place), _) => {
+                let on = cx.processor().name;
+                let message = format!("{register} is not set at entry; workgroup id {name} is in {place} on {on}");
                 cx.finding(Severity::Warning, &ID_NOT_ENABLED, index, message)
             }
-            None => {
+            (None, Some(x)) => {
+                let message = format!("{register} holds nothing; workgroup id x is in {x}");
+                finding(message).with_help(format!("the ids follow the user SGPRs; {help}"))
+            }
+            (None, None) => {
                 let message = format!("{register} holds nothing: workgroup id {name} would be there, but is not enabled");
-                let directive = format!(".amdhsa_system_sgpr_workgroup_id_{name}");
-                let mut help = format!("if that id is meant, set `{directive} 1`");
-                let x = entry.place(EntryValue::WorkgroupId(0));
                 help.extend(x.map(|place| format!("; workgroup id x is in {place}")));
-                let finding = cx.finding(Severity::Error, &ID_NOT_ENABLED, index, message);
-                cx.setting(finding.with_help(help), Directive(&directive), 1)
+                cx.setting(finding(message).with_help(help), Directive(&directive), 1)
             }
         });
     }
@@ -169,8 +185,10 @@ fn workitem_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) 
                 (false, true) => false,
                 _ => !state.written.contains(register) && reads_as_source(instruction, register),
             };
+            // Generators unpack every field of v0, whether or not they go on to use it.
+            let is_field = packed && u32::from(axis) >= enabled;
             let first = &mut first_reads[usize::from(axis)];
-            *first = first.or_else(|| (read && matters(index)).then_some(index));
+            *first = first.or_else(|| (read && (!is_field || matters(index))).then_some(index));
         }
     });
     for (axis, index) in
@@ -196,7 +214,8 @@ fn workitem_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) 
             ),
         };
         let directive = ".amdhsa_system_vgpr_workitem_id";
-        let finding = cx.finding(error_if(!packed), &ID_NOT_ENABLED, index, message);
+        let finding =
+            cx.finding(error_if(!packed && matters(index)), &ID_NOT_ENABLED, index, message);
         let finding = finding.with_help(format!("if that id is meant, set `{directive} {axis}`"));
         findings.push(cx.setting(finding, Directive(directive), axis as u32));
     }
@@ -239,9 +258,11 @@ mod tests {
     #[test]
     fn ids_must_be_enabled() {
         let reading = |text| [("v_lshlrev_b32 v1, 2, v0", text)];
-        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s9"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
+        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2\nv_add_u32 v1, s9, v1"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
+        check(CODES, SCALE, &[("preload_length 5", "preload_length 4")], "s7, 6 => error: s7 holds nothing; workgroup id x is in s6");
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
-        check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0\nv_bfe_u32 v9, v0, 10, 10\nv_mov_b32 v1, 0"), "");
+        check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0"), "s9, s3 => warning: s3 holds nothing");
+        check(CODES, PLAIN, &reading("v_bfe_u32 v9, v0, 10, 10\nv_add_u32 v9, v9, v9"), "");
         check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe => warning: this takes work-item id y from v0 (fix)");
         check(CODES, &plain_for("gfx906"), &reading("v_lshlrev_b32 v1, 2, v1"), "2, v1 => error: v1 holds nothing: work-item id y (fix)");
         check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, ttmp7"), "ttmp7 => error: ttmp7 holds nothing (fix)");
@@ -254,6 +275,10 @@ mod tests {
     fn the_kernarg_pointer_must_be_where_the_code_looks() {
         let enable = ".amdhsa_user_sgpr_kernarg_segment_ptr 1";
         check(CODES, PLAIN, &[(enable, "")], "s[4:5], s[0:1] => error: this loads through s[0:1], which holds the workgroup id x (fix)");
+        let all: Vec<_> = crate::analysis::codes().filter(|it| it.name != "unwritten-register").copied().collect();
+        check(&all, SCALE, &[(enable, "")], "s[2:3], s[0:1] => error: this loads through s[0:1], which holds nothing (fix)");
+        check(&all, SCALE, &[(enable, &format!("{enable}\n.amdhsa_user_sgpr_dispatch_ptr 1"))],
+            "s[2:3], s[0:1] => error: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
         check(CODES, PLAIN, &[(enable, &format!("{enable}\n.amdhsa_user_sgpr_dispatch_ptr 1"))],
             "s[4:5], s[0:1] => warning: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
     }

@@ -95,7 +95,7 @@ fn is_stray(cx: &Context, trail: &Trail, covered: &[Range<u32>], used: &Use) -> 
     let is_arithmetic = matches!(instruction.unit(), Unit::Scalar | Unit::Vector);
     let other_half = |it: &Use| it.operand == used.operand && is_covered(covered, it.fact.tag);
     let rides_along = used.operand.count > 1 && trail.uses_at(used.index).iter().any(other_half);
-    !(is_arithmetic && rides_along) && !instruction.mnemonic.starts_with("v_writelane")
+    !(is_arithmetic && rides_along || instruction.mnemonic.starts_with("v_writelane"))
 }
 
 fn undeclared(cx: &Context, source: Option<usize>, uses: &[&Use]) -> Option<Diagnostic> {

@@ -1,6 +1,7 @@
 //! The 256 bytes that preloading firmware skips: that they are there, and hold nothing of the body.
 
 use super::declarations::Declaration::{self, Directive};
+use super::entry_registers::KERNARG_POINTER;
 use super::{Context, Findings, fallback};
 use crate::analysis::RegisterSet;
 use crate::analysis::cfg::Exit;
@@ -33,6 +34,10 @@ const LENGTH: Declaration = Directive(".amdhsa_user_sgpr_kernarg_preload_length"
 
 pub fn check(cx: &Context, findings: &mut Findings) {
     let (Some(address), Some(_)) = (cx.kernel.preload_entry(), cx.cfg.entry) else { return };
+    // With the pointer elsewhere every preloaded SGPR is off too, which is the same fault.
+    if findings.iter().any(|it| it.code == KERNARG_POINTER.name && it.is_error()) {
+        return;
+    }
     let skipped = || cx.cfg.instructions().take_while(|&it| cx.program.code[it].address < address);
     let skipped: Vec<usize> =
         skipped().filter(|&it| cx.program.code[it].address >= cx.kernel.entry).collect();

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Cfg;
-use crate::abi::{Content, EntryState, How, Layout, Load, Slot, overlap};
+use crate::abi::{Content, EntryState, Holding, How, Layout, Load, Slot, overlap};
 use crate::object::{Argument, Kernel, Program};
 
 pub use reorder::Reordering;
@@ -29,22 +29,6 @@ pub struct Kernargs {
     pub main: Trail,
     /// From byte 0 with nothing preloaded, for a kernel that has both entries.
     pub fallback: Option<Trail>,
-}
-
-/// What one SGPR holds at some instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Holding {
-    pub sgpr: u32,
-    pub content: Content,
-    /// Whether every path agrees.
-    pub certain: bool,
-}
-
-impl Holding {
-    /// Its register and content for a strip, which shows doubt as such.
-    pub fn drawn(self) -> (u32, Content) {
-        (self.sgpr, if self.certain { self.content } else { Content::Doubtful })
-    }
 }
 
 impl Kernargs {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::abi::{EntryState, EntryValue, Place};
+use crate::abi::{EntryState, EntryValue};
 use crate::analysis::RegisterSet;
 use crate::analysis::constants::Constants;
 use crate::isa::Register;

@@ -92,7 +92,6 @@ pub fn draw_scalars(state: &mut State, canvas: &mut Canvas) {
                 analysis.kernargs.layout.describe(bytes.clone()).replace('`', "")
             }
             Content::Entry(value) => value.to_string(),
-            Content::Doubtful => return None,
         })
     };
     let value = |register: Register| {

@@ -26,7 +26,7 @@ fn the_sgprs_follow_the_cursor() {
     go_to(&mut bench, ".Lbody:").shows("x███████a███wgx─").lacks("  s8 n░░░");
 
     let sometimes = bench.file("k.s").replace("  v_fmac", "  s_mov_b32 s8, 0\n  v_fmac");
-    go_to(bench.save_outside("k.s", &sometimes), "s_endpgm").shows("s8?").shows("s8 ????");
+    go_to(bench.save_outside("k.s", &sometimes), "s_endpgm").shows("s8?").shows("s8 n???");
 }
 
 #[test]

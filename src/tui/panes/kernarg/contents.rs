@@ -1,10 +1,9 @@
 //! What the kernarg pane shows: the kernel's own layout, or the planner's.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::picture::Picture;
-use crate::abi::{Content, Place, Slot, overlap, sgpr_list};
-use crate::analysis::kernargs::Holding;
+use crate::abi::{Content, Holding, Place, Slot, overlap, sgpr_list};
 use crate::diagnostic::listed;
 use crate::launch::Prepared;
 use crate::tui::app::App;
@@ -33,19 +32,24 @@ pub fn map(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         columns: vec![("value", values.map(Option::unwrap_or_default).collect())],
         caption: "SGPRs as first filled".into(),
         sgprs: layout.arrivals(),
+        in_use: None,
         remarks: gains.map(|it| it.verdict()).collect(),
     };
     if let Some((index, cursor)) = spot.next().zip(app.cursor_span()) {
         let (place, holdings) =
             (spot::place(app, &cursor), kernargs.holdings(&spot.program, cfg, index));
+        let read = reads(spot);
+        let names = listed(read.iter().map(|&index| &layout.args[index].name));
+        picture.in_use = read.first().copied();
         picture.caption = match (&holdings, kernargs.main.reaches(cfg, index)) {
             (None, _) => format!("no path reaches {place}"),
-            (_, true) => format!("SGPRs at {place}{}", reads(spot)),
+            (_, true) if read.is_empty() => format!("SGPRs at {place}"),
+            (_, true) => format!("SGPRs at {place}, which reads {names}"),
             (_, false) => format!("SGPRs at {place}, without preloading"),
         };
         let holdings = holdings.unwrap_or_default();
         picture.columns.push(("here", layout.args.iter().map(|it| held(it, &holdings)).collect()));
-        picture.sgprs = holdings.into_iter().map(Holding::drawn).collect();
+        picture.sgprs = holdings;
     }
     picture.draw(table, canvas);
 }
@@ -75,6 +79,7 @@ pub fn plan(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         columns: vec![("now", reordering.origins.iter().map(now).collect())],
         caption: "SGPRs as planned".into(),
         sgprs: layout.arrivals(),
+        in_use: None,
         remarks: remarks.map(|(verb, list)| format!("{verb} {list}")).collect(),
     };
     picture.draw(table, canvas);
@@ -102,14 +107,10 @@ fn held(slot: &Slot, holdings: &[Holding]) -> String {
     if sgprs.is_empty() { "-".into() } else { sgpr_list(&sgprs) + doubt }
 }
 
-/// Words for the arguments that the cursor's line reads.
-fn reads(spot: &Spot) -> String {
+/// The arguments that the cursor's line reads.
+fn reads(spot: &Spot) -> BTreeSet<usize> {
     let kernargs = &spot.analysis.kernargs;
     let uses = spot.own().iter().flat_map(|&index| kernargs.main.uses_at(index));
     let bytes = uses.filter_map(|it| it.fact.tag.bytes());
-    let read: BTreeMap<_, _> = bytes.flat_map(|bytes| kernargs.layout.args_in(bytes)).collect();
-    match read.is_empty() {
-        true => String::new(),
-        false => format!(", which reads {}", listed(read.values().map(|slot| &slot.name))),
-    }
+    bytes.flat_map(|bytes| kernargs.layout.args_in(bytes)).map(|(index, _)| index).collect()
 }

@@ -2,12 +2,10 @@
 //!
 //! In a small pane the table scrolls, and each strip shows the rows round the selected argument.
 
-use std::collections::BTreeMap;
-
 use ratatui::text::{Line, Span};
 
 use crate::abi::{
-    Content, EntryRegister, EntryValue, How, Layout, Owner, Slot, StripRow, TableRow,
+    EntryRegister, EntryValue, Holding, How, Layout, Owner, Slot, StripRow, TableRow,
 };
 use crate::tui::canvas::{Canvas, packed};
 use crate::tui::table::{Column, Table};
@@ -25,7 +23,9 @@ pub struct Picture<'a> {
     pub columns: Vec<(&'static str, Vec<String>)>,
     /// What the SGPR strip shows.
     pub caption: String,
-    pub sgprs: BTreeMap<u32, Content>,
+    pub sgprs: Vec<Holding>,
+    /// The argument to keep in sight while the pane does not have the focus.
+    pub in_use: Option<usize>,
     /// What follows the strips, if there is room.
     pub remarks: Vec<String>,
 }
@@ -49,13 +49,17 @@ impl Picture<'_> {
         let (layout, theme, width) = (self.layout, canvas.theme.clone(), canvas.width());
         let rows = layout.table();
         let selected = match rows.get(table.selected) {
+            _ if !canvas.focused && self.in_use.is_some() => {
+                self.in_use.map_or(Owner::Nobody, Owner::Argument)
+            }
             Some(&TableRow::Argument(index)) => Owner::Argument(index),
             _ => Owner::Nobody,
         };
         let quiet = |text: &str| Line::from(theme.span("ui.muted", text));
         let strip = |caption: &str, rows: Vec<StripRow>| {
-            let focus = rows.iter().position(|row| row.pieces.iter().any(|it| it.0 == selected));
-            let lit = canvas.focused.then_some(selected).filter(|&it| it != Owner::Nobody);
+            let has = |row: &StripRow| row.pieces.iter().any(|it| it.0 == selected);
+            let focus = rows.iter().position(has).filter(|_| selected != Owner::Nobody);
+            let lit = Some(selected).filter(|&it| canvas.focused && it != Owner::Nobody);
             let rows = rows.into_iter().map(|row| self.strip_row(row, lit, &theme)).collect();
             Section { caption: Some(quiet(caption)), rows, focus: focus.unwrap_or(0) }
         };
@@ -65,10 +69,11 @@ impl Picture<'_> {
         let kinds = kinds.into_iter().filter(|&how| layout.args.iter().any(|it| it.how == how));
         // The glyph has no colour here, as in the table its colour is the argument's.
         let sign = |how: How| theme.span("ui.text", format!("{} ", how.fill()));
-        let legend = kinds.map(|how| vec![sign(how), theme.span(scope(how), how.name())].into());
-        let has_words = matches!(columns[HOW], Column::Left("how"));
+        let word = |how: How| theme.span(scope(how), format!("{} ", how.name()));
+        let needs_legend = !rows.is_empty() && !matches!(columns[HOW], Column::Left("how"));
+        let legend = needs_legend.then(|| kinds.flat_map(|how| [sign(how), word(how)]).collect());
         let sections = [
-            plain(displaced.into_iter().chain(legend.filter(|_| !has_words)).collect()),
+            plain(displaced.into_iter().chain(legend).collect()),
             plain(self.entry(&theme)),
             strip(&layout.budget_text(), layout.byte_strip(width)),
             strip(&self.caption, layout.sgpr_strip(&self.sgprs, width)),
@@ -158,7 +163,7 @@ impl Picture<'_> {
             let span = match owner {
                 Owner::Argument(index) => theme.span(series(self.origins[index]), text),
                 Owner::Entry(_) => theme.span("ui.text", text),
-                Owner::Doubtful | Owner::Nobody => theme.span("ui.muted", text),
+                Owner::Nobody => theme.span("ui.muted", text),
             };
             if lit == Some(owner) { span.patch_style(theme.style("ui.match")) } else { span }
         };
@@ -216,14 +221,12 @@ impl Section {
     }
 }
 
-/// Deals rows to the sections in turn. The last has only what the others leave.
-fn share_out<const N: usize>(wanted: &[usize; N], rows: usize) -> [usize; N] {
-    let mut shares = [0; N];
+/// Deals rows to the sections in turn, the SGPRs first. The remarks have only what is left.
+fn share_out(wanted: &[usize; 5], rows: usize) -> [usize; 5] {
+    let mut shares = [0; 5];
     for _ in 0..rows {
-        let lacking = (0..N).filter(|&index| shares[index] < wanted[index]);
-        let Some(next) = lacking.min_by_key(|&index| (index == N - 1, shares[index])) else {
-            break;
-        };
+        let lacking = [3, 1, 0, 2, 4].into_iter().filter(|&index| shares[index] < wanted[index]);
+        let Some(next) = lacking.min_by_key(|&index| (index == 4, shares[index])) else { break };
         shares[next] += 1;
     }
     shares
