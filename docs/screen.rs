@@ -15,7 +15,7 @@ use anyhow::Result;
 use pty::Pty;
 use vt100::{Cell, Color, Screen};
 
-const COLUMNS: u16 = 124;
+const COLUMNS: u16 = 126;
 const ROWS: u16 = 40;
 /// A cell's size, and the margin round the screen, in pixels.
 const WIDTH: u16 = 9;
@@ -40,7 +40,7 @@ fn main() -> Result<()> {
     let mut pty = Pty::spawn(&command, COLUMNS, ROWS);
     pty.wait_for("✓ pass");
     write("saxpy.s", &source.replace("vmcnt(0)", "vmcnt(1)"))?;
-    pty.wait_for("missing-wait").send("]");
+    pty.wait_for("missing-wait").send("]").wait_for("lane 0");
     while pty.read(Duration::from_secs(2)) {}
     Ok(fs::write(root.join("docs/screen.svg"), picture(pty.screen())?)?)
 }
