@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
+use super::approximation::Approximations;
 use super::context::Context;
 use super::control::{self, Control};
 use super::fault::Cause;
 use super::indexing::{self, IndexedCache};
-use super::operand::row;
+use super::operand::{is_derived, row};
 use super::operation::{Compute, Machine, Unsupported};
 use super::transfer::{self, Transfer};
+use super::vector::chain::{self, Chain, Link};
 use super::wave::{FIRST_TEMPORARY, Slot, Wave};
-use crate::isa::{Instruction, Op, Source, Unit, Value};
+use crate::isa::{Action, Instruction, MemoryOp, Op, Space, Unit};
 use crate::object::Located;
 
 /// The operations of a program, in step with its instructions.
@@ -23,6 +25,7 @@ pub struct Code {
     /// The vector rows that any instruction can change.
     pub rows_written: Vec<u16>,
     pub indexed: IndexedCache,
+    pub approximations: Approximations,
 }
 
 /// One instruction, and the straight run that starts with it.
@@ -34,6 +37,29 @@ pub struct Step {
     pub run: Range<u32>,
     /// The first instruction after the run.
     pub run_end: usize,
+    /// Whether it is the last read of LDS before a write, with no barrier between.
+    pub gives_way: bool,
+    /// A quicker way through the instructions from this one on. Runs stop short of it.
+    pub short_cut: Option<Box<ShortCut>>,
+}
+
+/// A chain, and the instructions that it stands for.
+pub struct ShortCut {
+    pub chain: Chain,
+    /// Their part of [`Code::computes`].
+    pub computes: Range<usize>,
+    /// The index of the last of them.
+    pub last: usize,
+}
+
+/// Fewer instructions than this run as fast one by one.
+const SHORTEST_CHAIN: usize = 3;
+
+impl Step {
+    /// With an empty run, which would start at `first` in [`Code::computes`].
+    fn new(operation: Operation, first: u32, index: usize) -> Self {
+        Self { operation, run: first..first, run_end: index, gives_way: false, short_cut: None }
+    }
 }
 
 /// What an instruction does.
@@ -70,26 +96,75 @@ impl Code {
                 }
                 Ok(Decoded::Other(operation)) => operation,
                 Ok(Decoded::Compute(compute)) => {
-                    code.computes.push(compute);
+                    code.computes.push(code.approximations.watch(index, &located.instruction, compute));
                     Operation::Compute
                 }
                 Err(why) => Operation::Fail(Cause::Unsupported(why)),
             };
-            code.steps.push(Step { operation, run: first..first, run_end: index });
+            code.steps.push(Step::new(operation, first, index));
         }
         let (operation, end) = (Operation::Fail(Cause::RanOffEnd), code.computes.len() as u32);
-        code.steps.push(Step { operation, run: end..end, run_end: program.len() });
+        code.steps.push(Step::new(operation, end, program.len()));
+        code.find_chains(program, context.machine.wave_size);
         code.find_runs();
+        code.find_last_reads(program);
         code.rows_written = rows_written(program);
         code
+    }
+
+    /// A chain may have idle instructions inside it, but not the start of a loop.
+    fn find_chains(&mut self, program: &[Located], wave_size: u32) {
+        let mut is_target = vec![false; self.steps.len()];
+        for step in &self.steps {
+            if let Operation::Control(Control::Branch { target: Ok(target), .. }) = step.operation {
+                is_target[target] = true;
+            }
+        }
+        let (mut links, mut members) = (Vec::new(), 0..=0);
+        for (index, is_target) in is_target.into_iter().enumerate() {
+            let (link, is_idle) = match self.steps[index].operation {
+                Operation::Compute => (Link::of(&program[index].instruction), false),
+                ref other => (None, matches!(other, Operation::Idle)),
+            };
+            if is_target || link.is_none() && !is_idle {
+                if links.len() >= SHORTEST_CHAIN {
+                    let (step, chain) = (&mut self.steps[*members.start()], chain::join(&links, wave_size));
+                    let computes = step.run.start as usize..step.run.start as usize + links.len();
+                    step.short_cut = Some(ShortCut { chain, computes, last: *members.end() }.into());
+                }
+                links.clear();
+            }
+            if let Some(link) = link {
+                members = if links.is_empty() { index } else { *members.start() }..=index;
+                links.push(link);
+            }
+        }
     }
 
     fn find_runs(&mut self) {
         let mut end = (0, 0);
         for step in self.steps.iter_mut().rev() {
             match step.operation {
-                Operation::Idle | Operation::Compute => (step.run.end, step.run_end) = end,
+                Operation::Idle | Operation::Compute if step.short_cut.is_none() => {
+(step.run.end, step.run_end) = end;
+}
                 _ => end = (step.run.end, step.run_end),
+            }
+        }
+    }
+
+    fn find_last_reads(&mut self, program: &[Located]) {
+        let mut write_follows = false;
+        for (step, located) in self.steps.iter_mut().zip(program).rev() {
+            match (located.instruction.op, &step.operation) {
+                (_, Operation::Control(Control::Barrier { .. } | Control::End)) => {
+                    write_follows = false;
+                }
+                (Op::Memory(MemoryOp { space: Space::Lds, action }), Operation::Transfer(_)) => {
+                    let reads = matches!(action, Action::Load(_) | Action::Transpose { .. });
+                    (step.gives_way, write_follows) = (reads && write_follows, !reads);
+                }
+                _ => {}
             }
         }
     }
@@ -132,8 +207,7 @@ pub fn arithmetic(instruction: &Instruction, machine: Machine) -> Result<Compute
         Op::Scalar(op) => super::scalar::compile(instruction, op)?,
         _ => super::vector::compile(instruction, machine)?,
     };
-    let is_derived = |value: &Value| matches!(value, Value::Source(Source::Vccz | Source::Execz));
-    if !instruction.operands.iter().any(|operand| is_derived(&operand.value)) {
+    if !instruction.operands.iter().any(is_derived) {
         return Ok(compute);
     }
     Ok(Box::new(move |wave| {

@@ -2,6 +2,7 @@
 
 use super::code::{Decoded, Operation};
 use super::context::Context;
+use super::divergence::{self, Divergence};
 use super::fault::Cause;
 use super::hardware_register::Field;
 use super::mode::Mode;
@@ -24,6 +25,7 @@ pub enum Control {
         link: Slot,
         return_address: u64,
     },
+    Diverge(Divergence),
     /// Arithmetic that changes the mode or reads the clock, and so cannot be part of a straight run.
     Alone(Compute),
     /// `is_first` takes whether the wave is the first to signal.
@@ -65,6 +67,17 @@ pub fn decode(context: &Context, located: &Located, op: ControlOp) -> Result<Dec
         },
         C::Trap => return fail(Cause::Trap),
         C::End => Control::End,
+        C::Branch(Branch::Fork) => {
+            Control::Diverge(divergence::fork(pair(0)?, Scalar::constant(loaded_target), return_address))
+        }
+        C::IndirectFork => Control::Diverge(divergence::fork(pair(0)?, pair(1)?, return_address)),
+        C::Join => Control::Diverge(divergence::join(pair(0)?)),
+        C::Branch(Branch::SubvectorBegin) => {
+            Control::Diverge(divergence::begin_subvector(destination()?, loaded_target))
+        }
+        C::Branch(Branch::SubvectorEnd) => {
+            Control::Diverge(divergence::end_subvector(destination()?, loaded_target))
+        }
         C::Branch(when) => {
             Control::Branch { when, target: context.program.index_of(target).ok_or(loaded_target) }
         }
@@ -130,7 +143,7 @@ fn set_mode(
             let (field, value) = (Field::decode(context, instruction.simm16()), source(1)?);
             Box::new(move |wave| field.write(wave, value.dword(wave)))
         }
-        C::RoundMode => Box::new(move |wave| wave.mode.set(0x0f, simm16)),
+        C::RoundMode => Box::new(move |wave| wave.mode.set(Mode::ROUNDING, simm16)),
         C::DenormMode => Box::new(move |wave| wave.mode.set(0xf0, simm16 << 4)),
         C::GprIndexOn => {
             let (index, operands) = (source(0)?, simm16 >> 8);
@@ -167,6 +180,7 @@ pub fn is_taken(when: Branch, wave: &Wave) -> bool {
         Branch::Vccnz => wave.vcc() != 0,
         Branch::Execz => wave.exec() == 0,
         Branch::Execnz => wave.exec() != 0,
-        Branch::Debug => false,
+        // No debugger is attached, and the rest are decoded as `Control::Diverge`.
+        Branch::Debug | Branch::Fork | Branch::SubvectorBegin | Branch::SubvectorEnd => false,
     }
 }

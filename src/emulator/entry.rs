@@ -176,10 +176,11 @@ impl EntryTemplate {
     }
 }
 
-/// The first-wave flag and the number of waves. RDNA adds the wave's index.
+/// The first-wave flag and the number of waves. RDNA, gfx942 and gfx950 add the wave's index.
 fn workgroup_info(context: &Context, wave: u32) -> u32 {
-    let is_rdna = context.machine.processor.generation > Generation::Gfx9;
-    let index = if is_rdna { wave << 20 } else { 0 };
+    let processor = context.machine.processor;
+    let has_index = processor.generation > Generation::Gfx9 || processor.has_architected_scratch();
+    let index = if has_index { wave << 20 } else { 0 };
     u32::from(wave == 0) << 31 | index | context.waves() as u32
 }
 

@@ -264,6 +264,7 @@ impl<O: GridObserver> Grid<'_, O> {
 impl Context<'_> {
     /// Adds the buffers as they now stand to an outcome.
     pub fn finish(self, mut outcome: Outcome) -> Outcome {
+        outcome.approximation = self.code.approximations.note(&self);
         for region in self.memory.into_regions() {
             if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
                 outcome.buffers.push(region.contents(0..region.bytes));

@@ -4,12 +4,14 @@
 //! memory. A [`Context`] is a launch made ready, with every instruction decoded once. A
 //! [`Workgroup`] runs or steps in it, [`run_grid`] runs them all, and an [`Observer`] watches.
 
+mod approximation;
 mod code;
 mod context;
 mod control;
 #[cfg(test)]
 mod coverage;
 pub mod effect;
+mod divergence;
 mod entry;
 mod facts;
 mod fault;
@@ -68,6 +70,7 @@ pub const CODES: &[Code] = &[
     sanitizer::LDS_RACE,
     sanitizer::WORKGROUP_RACE,
     sanitizer::DIVERGENT_BARRIER,
+    approximation::APPROXIMATE,
 ];
 
 /// How to emulate a launch.

@@ -22,6 +22,10 @@ pub enum Rounding {
 }
 
 impl Mode {
+    /// All clear for round to nearest even.
+    pub const ROUNDING: u32 = 0xf;
+    /// The bits that govern f32.
+    pub const SINGLE: u32 = 0x33;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;

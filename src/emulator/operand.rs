@@ -79,6 +79,11 @@ impl Scalar {
     }
 }
 
+/// Whether it is a flag that must be brought up to date before it is read.
+pub fn is_derived(operand: &Operand) -> bool {
+    matches!(operand.value, Value::Source(Source::Vccz | Source::Execz))
+}
+
 /// A literal has 32 bits. They are the high half of a double, and are extended for an integer.
 fn widen_literal(bits: u64, ty: Type) -> u64 {
     match ty {

@@ -12,8 +12,10 @@ pub const FIRST_AGPR: u16 = 256;
 /// The first of the rows in which an instruction keeps values while it runs. No value in them
 /// outlives the instruction.
 pub const FIRST_TEMPORARY: u16 = 512;
+/// The first of two rows, after the temporaries, that are always zero.
+pub const ZERO_ROW: u16 = FIRST_TEMPORARY + 40;
 /// Rows in the vector register file.
-pub const VECTOR_ROWS: usize = FIRST_TEMPORARY as usize + 40;
+pub const VECTOR_ROWS: usize = ZERO_ROW as usize + 2;
 /// What registers, LDS and scratch hold until written. It is finite in every float format, so that
 /// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
 pub const UNDEFINED: u32 = 0xdead_beef;
@@ -77,7 +79,8 @@ impl Slot {
 impl Wave {
     /// A wave of 32 or 64 lanes, all active, whose registers are [`UNDEFINED`].
     pub fn new(lanes: u32) -> Self {
-        let rows = vec![Lanes::splat(UNDEFINED); VECTOR_ROWS];
+        let mut rows = vec![Lanes::splat(UNDEFINED); VECTOR_ROWS];
+        rows[ZERO_ROW.into()..].fill(Lanes::splat(0));
         let mut wave = Self {
             sgprs: [0; _],
             vgprs: rows.try_into().unwrap_or_else(|_| unreachable!("it has VECTOR_ROWS rows")),
@@ -151,6 +154,12 @@ impl Wave {
         self.mask(Slot::EXEC)
     }
 
+    /// Whether every lane of a wave of this size is active.
+    #[inline(always)]
+    pub fn is_full<const LANES: usize>(&self) -> bool {
+        if LANES == 64 { self.sgpr64(Slot::EXEC) == u64::MAX } else { self.sgpr(Slot::EXEC) == u32::MAX }
+    }
+
     #[inline(always)]
     pub fn vcc(&self) -> u64 {
         self.mask(Slot::VCC)
@@ -174,12 +183,12 @@ impl Wave {
     /// A row of the vector file. Clamping the index spares a branch.
     #[inline(always)]
     pub fn vgpr(&self, row: u16) -> &[u32; MAX_LANES] {
-        &self.vgprs[usize::from(row).min(VECTOR_ROWS - 1)].0
+        &self.vgprs[usize::from(row.min(ZERO_ROW - 1))].0
     }
 
     #[inline(always)]
     pub fn vgpr_mut(&mut self, row: u16) -> &mut [u32; MAX_LANES] {
-        &mut self.vgprs[usize::from(row).min(VECTOR_ROWS - 1)].0
+        &mut self.vgprs[usize::from(row.min(ZERO_ROW - 1))].0
     }
 }
 

@@ -1,10 +1,12 @@
 //! A workgroup in flight: its waves, their LDS and barrier, and the order in which they run.
 //!
 //! Waves take turns. A turn ends at a barrier, at the wave's end, or at the first jump after
-//! [`TURN_STEPS`] instructions, so a wave that spins on another lets it run. The order depends on
-//! nothing but this state, and running gives exactly what stepping gives.
+//! [`TURN_STEPS`] instructions, so a wave that spins on another lets it run. It also ends between
+//! reading LDS and overwriting it: hardware keeps waves roughly abreast, and published GEMMs rely on
+//! that in place of a barrier. The order depends on nothing but this state, and running gives
+//! exactly what stepping gives.
 
-use super::code::Operation;
+use super::code::{Operation, Step};
 use super::context::Context;
 use super::control::{Control, is_taken};
 use super::fault::{Cause, Fault, Stop};
@@ -55,6 +57,7 @@ enum Flow {
     Next,
     /// A jump, from the instruction with this index.
     Jumped(usize),
+    GiveWay,
     Barrier {
         signal: bool,
         wait: bool,
@@ -148,13 +151,8 @@ impl Workgroup {
         observer: &mut O,
     ) -> Result<(), Fault> {
         while !self.is_finished() {
-            let wave = &mut self.waves[self.current];
-            if !O::WATCHES && !wave.mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
-                let step = &context.code.steps[wave.pc];
-                let run = step.run.start as usize..step.run.end as usize;
-                context.code.computes[run].iter().for_each(|compute| compute(wave));
-                wave.steps += (step.run_end - wave.pc) as u64;
-                wave.pc = step.run_end;
+            if !O::WATCHES && !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
+                self.run_unwatched(context).map_err(|stop| self.fault(context, stop))?;
             }
             let flow = self.execute(context, observer).map_err(|stop| self.fault(context, stop))?;
             if self.follow(flow, observer)? {
@@ -162,6 +160,48 @@ impl Workgroup {
             }
         }
         Ok(())
+    }
+
+    /// Runs the current wave up to an instruction that changes its mode or concerns other waves.
+    fn run_unwatched(&mut self, context: &Context) -> Result<(), Stop> {
+        let (wave, turn_end) = (&mut self.waves[self.current], self.turn_end);
+        let (steps, computes) = (&context.code.steps[..], &context.code.computes[..]);
+        let mut bus = Bus {
+            memory: &context.memory,
+            lds: &mut self.lds,
+            scratch_bytes: context.scratch_bytes,
+            bytes_moved: &mut self.bytes_moved,
+            poll: &mut self.poll,
+            observer: None,
+        };
+        let mut next = wave.pc;
+        loop {
+            let Step { run, run_end: pc, .. } = &steps[next];
+            computes[run.start as usize..run.end as usize].iter().for_each(|compute| compute(wave));
+            (wave.pc, wave.steps) = (*pc, wave.steps + (pc - next) as u64);
+            next = match steps[*pc] {
+                Step { operation: Operation::Transfer(ref transfer), gives_way: false, .. } => {
+                    transfer(wave, &mut bus)?;
+                    pc + 1
+                }
+                Step { operation: Operation::Control(Control::Branch { when, target }), .. } => {
+                    match (is_taken(when, wave), target) {
+                        (false, _) => pc + 1,
+                        (true, Ok(target)) if wave.steps + 1 < turn_end => target,
+                        (true, _) => return Ok(()),
+                    }
+                }
+                Step { short_cut: Some(ref short_cut), .. } => {
+                    if !(short_cut.chain)(wave) {
+                        computes[short_cut.computes.clone()].iter().for_each(|it| it(wave));
+                    }
+                    wave.steps += (short_cut.last - pc) as u64;
+                    short_cut.last + 1
+                }
+                _ => return Ok(()),
+            };
+            wave.steps += 1;
+        }
     }
 
     /// Runs one instruction, leaving what it means for the other waves to [`Self::follow`].
@@ -201,6 +241,7 @@ impl Workgroup {
                     observer: if O::WATCHES { Some(&mut show) } else { None },
                 };
                 transfer(wave, &mut bus)?;
+                flow = if step.gives_way { Flow::GiveWay } else { Flow::Next };
             }
             Operation::Control(control) => {
                 (flow, next) = steer(control, wave, context, self.sets.arrived == 0)?;
@@ -220,6 +261,7 @@ impl Workgroup {
             Flow::Next => return Ok(false),
             Flow::Jumped(_) if self.waves[wave].steps < self.turn_end => return Ok(false),
             Flow::Jumped(pc) => self.last_loop = Some((wave, pc)),
+            Flow::GiveWay => {}
             Flow::Barrier { signal, wait } => {
                 self.sets.waiting |= u32::from(wait) << wave;
                 if signal {
@@ -296,6 +338,10 @@ fn steer(
     is_first_at_barrier: bool,
 ) -> Result<(Flow, usize), Stop> {
     let bad_jump = |address| Cause::BadJump { address }.in_lanes(0);
+    let index_of = |address: u64| {
+        let index = context.program.index_of(address.wrapping_sub(context.image_base));
+        index.ok_or_else(|| bad_jump(address))
+    };
     let (jumped, next) = (Flow::Jumped(wave.pc), wave.pc + 1);
     Ok(match *control {
         Control::Branch { when, target } if is_taken(when, wave) => {
@@ -303,12 +349,14 @@ fn steer(
         }
         Control::Branch { .. } => (Flow::Next, next),
         Control::Jump { target, link, return_address } => {
-            let address = target.value(wave);
-            let index = context.program.index_of(address.wrapping_sub(context.image_base));
-            let index = index.ok_or_else(|| bad_jump(address))?;
+            let index = index_of(target.value(wave))?;
             wave.set_sgpr64(link, return_address);
             (jumped, index)
         }
+        Control::Diverge(ref divergence) => match divergence(wave) {
+            Some(address) => (jumped, index_of(address)?),
+            None => (Flow::Next, next),
+        },
         Control::Alone(ref compute) => {
             compute(wave);
             (Flow::Next, next)

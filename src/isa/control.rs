@@ -19,6 +19,9 @@ pub enum ControlOp {
     /// Stops the wave for a debugger, or pads the end of the code.
     Halt,
     Branch(Branch),
+    /// A fork whose target is in a register pair.
+    IndirectFork,
+    Join,
     Call,
     GetPc,
     SetPc,
@@ -56,6 +59,17 @@ pub enum Branch {
     Execnz,
     /// Only under a debugger.
     Debug,
+    /// For the lanes of a mask. This and the next two also change EXEC.
+    Fork,
+    SubvectorBegin,
+    SubvectorEnd,
+}
+
+impl Branch {
+    /// Whether it also changes EXEC.
+    pub fn divides_lanes(self) -> bool {
+        matches!(self, Self::Fork | Self::SubvectorBegin | Self::SubvectorEnd)
+    }
 }
 
 use ControlOp as C;
@@ -78,6 +92,11 @@ const ROWS: &[(&str, ControlOp, &str)] = &[
     ("cbranch_execnz", C::Branch(Branch::Execnz), "Jumps if any lane is active."),
     ("cbranch_cdbgsys cbranch_cdbguser cbranch_cdbgsys_or_user cbranch_cdbgsys_and_user",
         C::Branch(Branch::Debug), "Jumps if a debugger has set its flag."),
+    ("cbranch_i_fork", C::Branch(Branch::Fork), "Jumps with the lanes of a mask, and leaves the rest on the branch stack."),
+    ("cbranch_g_fork", C::IndirectFork, "Jumps through a register pair with the lanes of a mask, and leaves the rest on the branch stack."),
+    ("cbranch_join", C::Join, "Runs the lanes that a fork left on the branch stack, if any are left."),
+    ("subvector_loop_begin", C::Branch(Branch::SubvectorBegin), "Starts a loop that runs each half of a wave64 in turn."),
+    ("subvector_loop_end", C::Branch(Branch::SubvectorEnd), "Runs the loop again for the wave's high half, or ends it."),
     ("call_b64 call_i64", C::Call, "Saves the next instruction's address and jumps."),
     ("getpc_b64 get_pc_i64", C::GetPc, "Gives the next instruction's address."),
     ("setpc_b64 set_pc_i64", C::SetPc, "Jumps to the address in a register pair."),

@@ -71,9 +71,16 @@ fn control(instruction: &mut Instruction, op: ControlOp) {
     use ControlOp as C;
     let returns =
         matches!(op, C::Call | C::GetPc | C::SwapPc | C::SendMessageReturn | C::Time | C::GetReg);
-    instruction.record_operands(usize::from(returns));
+    instruction.record_operands(usize::from(returns || op == C::Branch(Branch::SubvectorBegin)));
+    let saved_half = instruction.register(0).filter(|_| op == C::Branch(Branch::SubvectorEnd));
     let Instruction { reads, writes, wave_size, .. } = instruction;
     match op {
+        C::Branch(Branch::Fork | Branch::SubvectorBegin | Branch::SubvectorEnd)
+        | C::IndirectFork
+        | C::Join => {
+            reads.push(Register::EXEC.for_wave(*wave_size));
+            writes.extend(saved_half.into_iter().chain([Register::EXEC.for_wave(*wave_size)]));
+        }
         C::Branch(Branch::Scc0 | Branch::Scc1) => reads.push(Register::SCC),
         C::Branch(Branch::Vccz | Branch::Vccnz) => reads.push(Register::VCC.for_wave(*wave_size)),
         C::Branch(Branch::Execz | Branch::Execnz) => {

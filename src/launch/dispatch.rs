@@ -46,6 +46,8 @@ pub struct Outcome {
     /// Which bytes of each buffer were stored to. Empty if the device cannot tell.
     pub written: Vec<Written>,
     pub diagnostics: Vec<Diagnostic>,
+    /// A note for beside an inexact comparison, if the device only approximates the hardware.
+    pub approximation: Option<Diagnostic>,
     /// Wave-instructions executed, if the device counts them.
     pub instructions: Option<u64>,
     /// Bytes that active lanes loaded from and stored to global memory, if counted.

@@ -121,6 +121,9 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
         });
         buffers.push(contents);
     }
+    if end == End::Finished && buffers.iter().any(is_inexact) {
+        diagnostics.extend(outcome.approximation);
+    }
     let was_compared = |buffer: &Contents| buffer.expected.is_some() && buffer.count() > 0;
     let verdict = match end {
         End::Finished if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
@@ -136,6 +139,13 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
     }
     let work = Work { bytes: prepared.work.bytes.or(outcome.bytes_moved), ..prepared.work };
     Checked { verdict, buffers, diagnostics, instructions, work, seconds }
+}
+
+/// Whether the kernel computed floats that differ at all from those expected.
+fn is_inexact(contents: &Contents) -> bool {
+    let only_unwritten = contents.wrong > 0 && contents.worst_wrong.is_none();
+    let differs = contents.expected.as_ref().is_some_and(|it| *it != contents.after);
+    contents.element.is_float() && differs && !only_unwritten
 }
 
 fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {

@@ -114,7 +114,7 @@ impl Knowledge {
             return self.constants.operand(instruction, 0).is_none_or(|it| it == target);
         }
         let Op::Control(ControlOp::Branch(branch)) = instruction.op else { return true };
-        if from.successors.len() < 2 {
+        if from.successors.len() < 2 || branch.divides_lanes() {
             return true;
         }
         let taken = to.instructions.start != from.instructions.end;

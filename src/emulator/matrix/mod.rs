@@ -20,12 +20,12 @@ use super::wave::{MAX_LANES, Wave};
 use elements::Operands;
 
 /// A matrix's elements: for each item that a lane holds, its value in every lane.
-type Items<T> = SmallVec<[[T; MAX_LANES]; 4]>;
+type Items<T> = SmallVec<[[T; MAX_LANES]; 16]>;
 
 /// A decoded matrix instruction. Offsets count elements in [`Items`].
 struct Product {
     operands: Operands,
-    /// The parts of D's rows that lie along consecutive lanes.
+    /// The parts of D's rows that lie along consecutive lanes. Each four share their columns of B.
     runs: Vec<Run>,
     /// How far along A's row, and along B's column, each value of `k` is.
     a_steps: Vec<u32>,
@@ -83,6 +83,7 @@ fn runs(layout: &Layout) -> Vec<Run> {
             runs.push(Run { d: offset(d), a: input(Side::A, row), b: input(Side::B, column) });
         }
     }
+    runs.sort_by_key(|run| run.b);
     runs
 }
 
@@ -100,31 +101,66 @@ impl Product {
         }
         let [a, b, d] = &mut matrices;
         let (a, b, sums) = (a.as_flattened(), b.as_flattened(), d.as_flattened_mut());
-        // Four runs at a time keep four chains of multiply-adds in flight.
-        for runs in self.runs.as_chunks::<4>().0 {
-            let mut totals = runs.map(|run| *along::<T, RUN>(sums, run.d));
-            for (k, &a_step) in self.a_steps.iter().enumerate() {
-                for (run, total) in runs.iter().zip(&mut totals) {
-                    let factor = a[(run.a + a_step) as usize];
-                    let row = along::<T, RUN>(b, run.b + self.b_steps[self.dense_k(wave, run, k)]);
-                    for lane in 0..RUN {
-                        total[lane] = factor.mul_add(row[lane], total[lane]);
-                    }
-                }
-            }
-            for (run, total) in runs.iter().zip(&totals) {
-                sums[run.d as usize..][..RUN].copy_from_slice(total);
-            }
+        if !self.indices.is_empty() {
+            self.sparse::<T, RUN>(a, b, sums, wave.vgpr(self.operands.indices));
+        } else if self.a_steps.len().is_multiple_of(4) {
+            self.dense::<T, RUN, 4>(a, b, sums);
+        } else {
+            self.dense::<T, RUN, 1>(a, b, sums);
         }
         self.operands.write(wave, d);
     }
 
-    /// The row of B that goes with stored value `k` of A.
+    /// Takes `DEPTH` values of `k` at a time, whose rows of B stay in the host's registers.
     #[inline(always)]
-    fn dense_k(&self, wave: &Wave, run: &Run, k: usize) -> usize {
-        let Some(place) = self.indices.get(k) else { return k };
-        let indices = wave.vgpr(self.operands.indices)[(run.a + place.lane) as usize % MAX_LANES];
-        k / 2 * 4 + (indices >> place.first_bit & 3) as usize
+    fn dense<T: Float, const RUN: usize, const DEPTH: usize>(&self, a: &[T], b: &[T], sums: &mut [T]) {
+        let (a_steps, b_steps) = (self.a_steps.as_chunks::<DEPTH>().0, self.b_steps.as_chunks::<DEPTH>().0);
+        for (a_steps, b_steps) in a_steps.iter().zip(b_steps) {
+            for runs in self.runs.as_chunks::<4>().0 {
+                let mut rows = [[T::ZERO; RUN]; DEPTH];
+                for k in 0..DEPTH {
+                    rows[k] = *along(b, runs[0].b + b_steps[k]);
+                }
+                for run in runs {
+                    let mut factors = [T::ZERO; DEPTH];
+                    for k in 0..DEPTH {
+                        factors[k] = a[(run.a + a_steps[k]) as usize];
+                    }
+                    accumulate(&mut sums[run.d as usize..], factors, &rows);
+                }
+            }
+        }
+    }
+
+    /// Each stored value of A goes with the row of B that its index picks from a group of four.
+    #[inline(always)]
+    fn sparse<T: Float, const RUN: usize>(
+        &self,
+        a: &[T],
+        b: &[T],
+        sums: &mut [T],
+        indices: &[u32; MAX_LANES],
+    ) {
+        for (k, (&a_step, place)) in self.a_steps.iter().zip(&self.indices).enumerate() {
+            for run in &self.runs {
+                let index = indices[(run.a + place.lane) as usize % MAX_LANES] >> place.first_bit;
+                let row = along::<T, RUN>(b, run.b + self.b_steps[k / 2 * 4 + index as usize % 4]);
+                accumulate(&mut sums[run.d as usize..], [a[(run.a + a_step) as usize]], &[*row]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn accumulate<T: Float, const RUN: usize, const DEPTH: usize>(
+    sums: &mut [T],
+    factors: [T; DEPTH],
+    rows: &[[T; RUN]; DEPTH],
+) {
+    for (lane, sum) in sums[..RUN].iter_mut().enumerate() {
+        for k in 0..DEPTH {
+            *sum = factors[k].mul_add(rows[k][lane], *sum);
+        }
     }
 }
 

@@ -94,30 +94,18 @@ pub(super) fn split(offset: i64) -> (usize, u32) {
     ((offset >> 2) as usize, (offset & 3) as u32 * 8)
 }
 
-/// Whether every lane takes part, with whole and aligned dwords.
-#[inline(always)]
-fn is_regular(access: &Access) -> bool {
-    let low_bits_set =
-        access.addresses.iter().fold(u64::from(access.bytes), |all, it| all | it) & 3;
-    access.lanes == low_bits(access.addresses.len() as u32) && low_bits_set == 0
-}
-
 /// Fills `rows`, zero-extending a byte or a short.
 #[inline(always)]
 pub(super) fn load(cells: &impl Cells, access: &Access, rows: &mut [Lanes]) {
-    let base = access.base();
-    if is_regular(access) {
-        for (dword, row) in rows.iter_mut().enumerate() {
-            let base = base.wrapping_sub(4 * dword as u64);
-            for (lane, (value, address)) in row.0.iter_mut().zip(access.addresses).enumerate() {
-                *value = cells.read(lane, (address.wrapping_sub(base) >> 2) as usize);
-            }
-        }
-        return;
-    }
     let bits = access.bytes.min(4) * 8;
     for lane in lanes_of(access.lanes) {
         let (first, shift) = split(access.offset(lane));
+        if (bits, shift) == (32, 0) {
+            for (dword, row) in rows.iter_mut().enumerate() {
+                row.0[lane] = cells.read(lane, first.wrapping_add(dword));
+            }
+            continue;
+        }
         for (dword, row) in rows.iter_mut().enumerate() {
             let index = first.wrapping_add(dword);
             let mut pair = u64::from(cells.read(lane, index));

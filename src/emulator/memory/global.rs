@@ -143,6 +143,7 @@ pub(super) struct RegionCells<'a> {
 }
 
 impl<'a> RegionCells<'a> {
+    #[inline(always)]
     pub fn new(region: &'a Region) -> Self {
         Self { region, words: &region.words, marks_at: 0, marks: 0 }
     }

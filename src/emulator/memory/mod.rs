@@ -8,12 +8,14 @@ mod bus;
 mod cells;
 mod global;
 mod journal;
+mod regular;
 
 pub use atomic::{Denormals, Update};
 pub use bus::{Bus, Direction, Motion, Poll, Target, Window};
 pub use cells::{Lds, SCRATCH_BASE, scratch_offset_of_wave};
 pub use global::{Memory, Region, RegionKind};
 pub use journal::Journal;
+pub use regular::Indices;
 
 use crate::isa::Register;
 

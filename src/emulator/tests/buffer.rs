@@ -27,6 +27,9 @@ fn a_raw_buffer_is_checked_dword_by_dword() {
             buffer_load_sbyte v2, v0, s[0:3], s5 offen offset:12 //= v2=12,13,0
             buffer_store_dwordx2 v[0:1], off, s[0:3], s4 offset:4  //= data@12=0x0f0e0d0c
             buffer_store_dword v0, v1, s[0:3], s5 offen          //= data=0,1,2,0x0f0e0d0c
+            v_and_b32 v4, 4, v1
+            buffer_load_dwordx2 v[2:3], v4, s[0:3], s4 offen     //= v2=1,2,1 v3=2,0,2
+            buffer_load_dwordx2 v[2:3], v4, s[0:3], s5 offen     //= v2=0,1,0 v3=1,2,1
             v_mov_b32 v2, -4
             buffer_load_dword v3, v2, s[0:3], s5 offen           //= v3=0
             buffer_load_dword v3, v2, s[0:3], s5 offen offset:8  //= v3=1

@@ -158,3 +158,54 @@ fn only_the_first_wave_to_signal_is_told_so() {
         Case::new("gfx1201", &body).sized([1; 3], [64, 1, 1]).check_wave(0, wave);
     }
 }
+
+#[test]
+fn a_fork_runs_both_parties_and_the_smaller_first() {
+    for (mask, order) in [(1, 0x12), (-2, 0x21), (-1, 0x1), (0, 0x2)] {
+        let body = format!(
+            "s_mov_b64 s[10:11], {mask}
+            s_mov_b32 s9, 0
+            s_getreg_b32 s8, hwreg(HW_REG_MODE, 29, 3)
+            s_cbranch_i_fork s[10:11], .Ltaken
+            s_lshl4_add_u32 s9, s9, 2
+            v_mov_b32 v1, 0
+            s_branch .Ljoin
+            .Ltaken: s_lshl4_add_u32 s9, s9, 1
+            v_mov_b32 v1, 1
+            .Ljoin: s_cbranch_join s8
+            s_nop 0                     //= s9={order} v1={},{}",
+            mask & 1,
+            mask >> 1 & 1
+        );
+        check("gfx906", &body);
+    }
+}
+
+#[test]
+fn a_subvector_loop_takes_each_half_that_has_lanes() {
+    for (low, high, passes) in [(1, 2, 2), (1, 0, 1), (0, 2, 1), (0, 0, 0)] {
+        let body = format!(
+            "s_mov_b32 exec_lo, {low}
+            s_mov_b32 exec_hi, {high}
+            s_mov_b32 s5, 0
+            s_subvector_loop_begin s4, .Lend
+            .Lpass: s_bcnt1_i32_b64 s6, exec
+            s_lshl4_add_u32 s5, s5, s6
+            s_subvector_loop_end s4, .Lpass
+            .Lend: s_nop 0              //= exec_lo={low} exec_hi={high} s5={}",
+            [0, 1, 0x11][passes]
+        );
+        check("gfx1030 wave64", &body);
+    }
+}
+
+#[test]
+fn waves_finish_reading_lds_before_any_overwrites_it() {
+    let body = "v_mov_b32 v1, 0
+        v_mov_b32 v2, 7
+        ds_write_b32 v1, v2
+        s_barrier
+        ds_read_b32 v3, v1             //= v3=7
+        ds_write_b32 v1, v0";
+    Case::new("gfx942", body).sized([1; 3], [256, 1, 1]).check_wave(0, 3);
+}

@@ -7,6 +7,7 @@ mod faults;
 mod global;
 mod lds;
 mod scalar;
+mod short_cuts;
 mod stepping;
 
 use super::testing::{Case, check};

@@ -14,6 +14,8 @@ const RACY: &str = "v_mov_b32 v1, 0
     s_add_u32 s6, s6, 1
     s_cmp_lt_u32 s6, 200
     s_cbranch_scc1 .Linner
+    ds_read_b32 v4, v1
+    v_add_u32 v2, v2, v4
     ds_wrxchg_rtn_b32 v3, v1, v2
     global_atomic_swap v2, v1, v3, s[0:1] offset:60 sc0
     global_store_short v0, v2, s[0:1] offset:127

@@ -3,9 +3,10 @@
 use super::descriptor::{Check, Descriptor};
 use super::format::Conversion;
 use super::payload::Payload;
+use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
 use crate::emulator::fault::Stop;
-use crate::emulator::memory::{Bus, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
+use crate::emulator::memory::{Bus, Motion, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
 use crate::emulator::operand::Scalar;
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{MAX_LANES, Slot, Wave};
@@ -47,10 +48,33 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
         }));
     }
     let payload = Payload::of(source)?;
-    Ok(Box::new(move |wave, bus| {
+    let general: Transfer = Box::new(move |wave, bus| {
         let places = address.places(wave, address.descriptor(wave).unformatted());
         places.run(wave, bus, &payload, true)
-    }))
+    });
+    Ok(regular::or_else(source, &payload, (address, payload.motion), general))
+}
+
+/// An access by byte offsets, with every lane in range. No region lies where scratch appears to.
+impl Regular for (Address, Motion) {
+    #[inline(always)]
+    fn attempt<const LANES: usize, const DWORDS: usize>(
+        &self,
+        wave: &mut Wave,
+        bus: &mut Bus,
+    ) -> Option<()> {
+        let (address, motion) = self;
+        let row = address.offset_row.filter(|_| address.index_row.is_none())?;
+        let descriptor = address.descriptor(wave);
+        if descriptor.element_bytes.is_some() || descriptor.adds_lane {
+            return None;
+        }
+        let (constant, scalar) = (address.constant_offset, address.scalar_offset.dword(wave));
+        let room = descriptor.room(descriptor.check(false), 0, constant, scalar);
+        // The sum of the offsets wraps at 32 bits, which is for the general form.
+        let limit = room.min(u64::from(!constant));
+        bus.try_global::<LANES, DWORDS>(wave, (descriptor.address(0, constant, scalar), row, limit), motion)
+    }
 }
 
 impl Address {

@@ -1,9 +1,10 @@
 //! Addresses of global, flat and scratch instructions.
 
 use super::payload::Payload;
+use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
 use crate::emulator::fault::{Cause, Stop};
-use crate::emulator::memory::{Bus, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
+use crate::emulator::memory::{Bus, Motion, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
 use crate::emulator::operand::{PRIVATE_APERTURE, SHARED_APERTURE, Scalar};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{MAX_LANES, Slot, Wave, lanes_of};
@@ -32,12 +33,41 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     if payload.motion.bytes == u32::from(Data::BLOCK_BYTES) {
         return Ok(Box::new(move |wave, bus| block(&address, &payload, space, wave, bus)));
     }
-    Ok(Box::new(move |wave, bus| {
+    let general: Transfer = Box::new(move |wave, bus| {
         let mut addresses = [0; MAX_LANES];
         let addresses = &mut addresses[..wave.lanes()];
         address.fill(wave, addresses);
         route(&payload, space, wave, bus, addresses)
-    }))
+    });
+    Ok(match space {
+        Space::Scratch => general,
+        _ => regular::or_else(source, &payload, (address, payload.motion), general),
+    })
+}
+
+/// No region lies in an aperture, so a flat access to LDS or scratch is never regular.
+impl Regular for (Address, Motion) {
+    #[inline(always)]
+    fn attempt<const LANES: usize, const DWORDS: usize>(
+        &self,
+        wave: &mut Wave,
+        bus: &mut Bus,
+    ) -> Option<()> {
+        let (address, motion) = self;
+        let (row, base) = match address.per_lane {
+            PerLane::Dword(row) => (row, address.base.value(wave)),
+            PerLane::Pair(row) => {
+                let (high, mut differs) = (wave.vgpr(row + 1), false);
+                for &half in &high[..LANES] {
+                    differs |= half != high[0];
+                }
+                (row, (!differs).then_some(u64::from(high[0]) << 32)?)
+            }
+            PerLane::Stride(_) => return None,
+        };
+        let base = base.wrapping_add_signed(address.offset);
+        bus.try_global::<LANES, DWORDS>(wave, (base, row, u64::MAX), motion)
+    }
 }
 
 #[inline(always)]

@@ -156,11 +156,9 @@ pub struct Conversion {
     half: Option<Half>,
     /// For a `d16` load whose last channel has a register to itself.
     lone_half: Placement,
-    /// A typed instruction's own format.
-    typed: Option<Format>,
+    /// A typed instruction's own format, which may be invalid.
+    typed: Option<Option<Format>>,
 }
-
-const NO_FORMAT: Unsupported = Unsupported::Feature("this buffer format");
 
 impl Conversion {
     pub fn of(source: &Source, data: Data) -> Result<Self, Unsupported> {
@@ -178,9 +176,7 @@ impl Conversion {
             channels: data.channels.into(),
             half: data.half,
             lone_half: Placement::new(source.context, data.half),
-            typed: is_typed
-                .then(|| Format::decode(generation, code).ok_or(NO_FORMAT))
-                .transpose()?,
+            typed: is_typed.then(|| Format::decode(generation, code)),
         })
     }
 
@@ -191,7 +187,7 @@ impl Conversion {
         descriptor: &Descriptor,
         access: impl FnOnce(&mut Wave, Payload) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        let Some(format) = self.typed.or_else(|| descriptor.format()) else {
+        let Some(format) = self.typed.unwrap_or_else(|| descriptor.format()) else {
             // Without a format the buffer is unbound: loads give zero, and stores do nothing.
             if self.is_load {
                 lanes_of(wave.exec()).for_each(|lane| self.write(wave, lane, [0; 4], true));

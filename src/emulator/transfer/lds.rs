@@ -3,8 +3,9 @@
 //! An address is 32 bits and wraps, which compilers rely on when they fold a negative base.
 
 use super::payload::Payload;
+use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
-use crate::emulator::memory::{Denormals, Direction, Motion, Target, Update, Window};
+use crate::emulator::memory::{Bus, Denormals, Direction, Indices, Motion, Target, Update, Window};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{FIRST_TEMPORARY, MAX_LANES, Wave, lanes_of};
 use crate::isa::{Action, Atomic, Data, Register, Type};
@@ -28,16 +29,49 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
                 |wave: &Wave| std::array::from_fn(|lane| (wave.m0() & 0xffff) + 4 * lane as u32);
             Ok(at_offsets(lane_offsets, [(offset, Payload::of(source)?)]))
         }
-        _ => {
-            let row = required_row(source.roles.address)?;
-            Ok(at_offsets(move |wave| *wave.vgpr(row), [(offset, Payload::of(source)?)]))
-        }
+        _ => from_register(source, [(offset, Payload::of(source)?)]),
     }
 }
 
 /// The 16 bits of offset, which are the low half of the first word in every generation.
 pub fn immediate(source: &Source) -> u32 {
     source.instruction.simm16().into()
+}
+
+/// Runs each payload at its offset from the instruction's address register.
+fn from_register<const N: usize>(
+    source: &Source,
+    parts: [(u32, Payload); N],
+) -> Result<Transfer, Unsupported> {
+    let row = required_row(source.roles.address)?;
+    let motions = parts.map(|(offset, payload)| (offset, payload.motion));
+    let general = at_offsets(move |wave| *wave.vgpr(row), parts);
+    Ok(regular::or_else(source, &parts[0].1, Motions { row, motions }, general))
+}
+
+/// One or two motions, each at its offset from the addresses in a row.
+struct Motions<const N: usize> {
+    row: u16,
+    motions: [(u32, Motion); N],
+}
+
+impl<const N: usize> Regular for Motions<N> {
+    #[inline(always)]
+    fn attempt<const LANES: usize, const DWORDS: usize>(
+        &self,
+        wave: &mut Wave,
+        bus: &mut Bus,
+    ) -> Option<()> {
+        let (bases, dwords) = (wave.vgpr(self.row), bus.lds.0.len() as u32);
+        let ((offset, motion), (last_offset, last_motion)) = (&self.motions[0], &self.motions[N - 1]);
+        let first = Indices::<LANES, DWORDS>::new(bases, *offset, 0, dwords)?;
+        let last = Indices::<LANES, DWORDS>::new(bases, *last_offset, 0, dwords)?;
+        bus.perform_regular(wave, None, &first, motion);
+        if N == 2 {
+            bus.perform_regular(wave, None, &last, last_motion);
+        }
+        Some(())
+    }
 }
 
 /// Runs each payload at its offset from the lanes' bases. The bases are copied first, because a
@@ -83,8 +117,7 @@ fn pair(source: &Source, bytes: u8, stride: u8) -> Result<Transfer, Unsupported>
         };
         Ok((offsets[index], payload))
     };
-    let row = required_row(roles.address)?;
-    Ok(at_offsets(move |wave| *wave.vgpr(row), [part(0)?, part(1)?]))
+    from_register(source, [part(0)?, part(1)?])
 }
 
 /// `ds_append` and `ds_consume`: one atomic for the whole wave, whose old value every lane gets.

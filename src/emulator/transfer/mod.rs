@@ -10,6 +10,7 @@ mod format;
 mod lds;
 mod payload;
 mod permute;
+mod regular;
 mod scalar;
 mod transpose;
 

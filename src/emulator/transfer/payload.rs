@@ -166,6 +166,14 @@ impl Payload {
         Ok(Self::plain(Motion { direction, bytes, row, register }))
     }
 
+    /// How many dwords it moves, if it does no more than load or store them.
+    pub fn plain_dwords(&self) -> Option<u32> {
+        let is_plain = matches!(self.shaping, Shaping::None)
+            && !matches!(self.motion.direction, Direction::Update(_))
+            && !self.polls;
+        is_plain.then_some(self.motion.bytes / 4)
+    }
+
     /// The payloads of each dword in turn, if it is a load or store of several.
     pub fn dwords(self) -> Option<impl Iterator<Item = Self>> {
         let Motion { direction, bytes, row, register } = self.motion;
@@ -225,8 +233,9 @@ impl Payload {
                 }
             }
             Shaping::ToLds { offset, stride, signed } => {
-                *wave.vgpr_mut(motion.row) =
-                    wave.vgpr(motion.row).map(|it| self.extend(it, signed));
+                if signed {
+                    wave.vgpr_mut(motion.row).iter_mut().for_each(|it| *it = self.extend(*it, true));
+                }
                 let first = (wave.m0() & 0x3_ffff).wrapping_add(offset);
                 let addresses: [u64; MAX_LANES] =
                     std::array::from_fn(|lane| first.wrapping_add(lane as u32 * stride).into());

@@ -3,8 +3,9 @@
 //! An instruction is decoded into a [`Plan`]: a few steps, each a plain function of one lane's
 //! values run over whole registers. Modifiers, packing and 16-bit formats are steps around the
 //! operation (`operands`), so each meaning (`integer`, `real`, `convert`) is written once, for 32
-//! and 64 bits. `step` holds the only lane loops, and deals with EXEC and denormals.
+//! and 64 bits. `step` holds the only lane loops, and `staging` deals with EXEC and denormals.
 
+pub mod chain;
 mod compound;
 mod convert;
 mod divide;
@@ -16,6 +17,7 @@ mod operands;
 mod plan;
 mod real;
 mod repack;
+mod staging;
 mod step;
 #[cfg(test)]
 pub mod testing;

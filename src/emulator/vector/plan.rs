@@ -5,9 +5,10 @@
 
 use crate::emulator::operand::Scalar;
 use crate::emulator::operation::{Compute, Machine, Unsupported};
-use crate::emulator::wave::{Slot, VECTOR_ROWS};
+use crate::emulator::wave::{Slot, ZERO_ROW};
 
-use super::step::{FIRST_FREE_ROW, Kernel, Ports, Source, fast};
+use super::staging::FIRST_FREE_ROW;
+use super::step::{Kernel, Ports, Source, fast};
 
 /// One instruction's steps, while they are being put together.
 pub struct Plan {
@@ -76,7 +77,7 @@ impl Plan {
     }
 
     pub fn finish(self) -> Result<Compute, Unsupported> {
-        if usize::from(self.next_row) > VECTOR_ROWS {
+        if self.next_row > ZERO_ROW {
             return Err(Unsupported::Operands);
         }
         let connect = |item| match item {

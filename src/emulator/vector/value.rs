@@ -58,6 +58,31 @@ impl Kind {
     pub const fn is_wide(self) -> bool {
         matches!(self, Self::Qword | Self::F64)
     }
+
+    /// Whether it obeys the denormal mode.
+    #[inline(always)]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    #[inline(always)]
+    const fn denormal_bits(self) -> u32 {
+        match self {
+            Self::F32 => 0x30,
+            Self::F64 => 0xc0,
+            _ => 0,
+        }
+    }
+}
+
+impl Signature {
+    /// The bits of MODE that keep the denormals of its sources and result.
+    #[inline(always)]
+    pub const fn denormal_bits(self) -> u32 {
+        let [a, b, c, d] = self.sources;
+        let sources = a.denormal_bits() | b.denormal_bits() | c.denormal_bits() | d.denormal_bits();
+        sources | self.result.denormal_bits()
+    }
 }
 
 macro_rules! values {

@@ -1,0 +1,123 @@
+//! The accesses that inner loops are made of: every lane moves whole, aligned dwords that lie inside
+//! one memory. One pass of the host's vector instructions shows that an access is such, and the
+//! loop that follows has nothing to decide. [`Bus::perform`] gives the same results.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::cells::Cells;
+use super::global::RegionCells;
+use super::{Access, AccessKind, Bus, Direction, Motion, Region, Space};
+use crate::emulator::wave::{Lanes, MAX_LANES, Wave, low_bits};
+
+/// For each lane, the index of the first of its `DWORDS` dwords.
+pub struct Indices<const LANES: usize, const DWORDS: usize>([u32; LANES]);
+
+impl<const LANES: usize, const DWORDS: usize> Indices<LANES, DWORDS> {
+    /// The indices for `offsets`, each of which wraps when `bias` is added, in the `dwords` from
+    /// `first` on. There are none if a lane is misaligned or outside.
+    #[inline(always)]
+    pub fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self> {
+        let last = dwords.checked_sub(DWORDS as u32)?.min((1 << 30) - 1);
+        let (mut indices, mut strays) = ([0; LANES], false);
+        for lane in 0..LANES {
+            // Rotating puts a misaligned offset far outside, so one comparison checks for both.
+            let index = offsets[lane].wrapping_add(bias).rotate_right(2);
+            strays |= index > last;
+            indices[lane] = index.wrapping_add(first);
+        }
+        (!strays).then_some(Self(indices))
+    }
+}
+
+impl Bus<'_> {
+    /// Makes a load or store at `base` plus each lane's offset, none of which may reach `limit`,
+    /// unless it is irregular.
+    #[inline(always)]
+    pub fn try_global<const LANES: usize, const DWORDS: usize>(
+        &mut self,
+        wave: &mut Wave,
+        (base, row, limit): (u64, u16, u64),
+        motion: &Motion,
+    ) -> Option<()> {
+        let offsets = wave.vgpr(row);
+        let region = self.memory.near(base.wrapping_add(offsets[0].into()))?;
+        // Either the region starts some way into the offsets, or they start some way into it.
+        let distance = base.wrapping_sub(region.base) as i64;
+        let (below, above) = ((-distance).max(0) as u64, distance.max(0) as u64);
+        let bytes = region.bytes.checked_sub(above)?.min(limit.min(1 << 32).checked_sub(below)?);
+        if !above.is_multiple_of(4) || region.bytes >> 34 != 0 {
+            return None;
+        }
+        let (bias, first) = ((below as u32).wrapping_neg(), (above / 4) as u32);
+        let indices = Indices::<LANES, DWORDS>::new(offsets, bias, first, (bytes / 4) as u32)?;
+        *self.bytes_moved += (4 * DWORDS * LANES) as u64;
+        self.perform_regular(wave, Some(region), &indices, motion);
+        Some(())
+    }
+
+    /// Makes a load or store in a region, or else in LDS.
+    #[inline(always)]
+    pub fn perform_regular<const LANES: usize, const DWORDS: usize>(
+        &mut self,
+        wave: &mut Wave,
+        region: Option<&Region>,
+        indices: &Indices<LANES, DWORDS>,
+        motion: &Motion,
+    ) {
+        let is_load = matches!(motion.direction, Direction::Load);
+        if let Some(observer) = &mut self.observer {
+            let (base, addresses) = (region.map_or(0, |it| it.base), &mut [0; LANES]);
+            for (address, &index) in addresses.iter_mut().zip(&indices.0) {
+                *address = base + 4 * u64::from(index);
+            }
+            let Motion { bytes, register, row, .. } = *motion;
+            let space = region.map_or(Space::Lds, Space::Global);
+            let kind = if is_load { AccessKind::Load } else { AccessKind::Store };
+            let lanes = low_bits(LANES as u32);
+            observer(wave, &Access { space, kind, lanes, addresses, bytes, register, row });
+        }
+        let Some(rows) = wave.vgprs[motion.row.into()..].first_chunk_mut() else { return };
+        match (region, is_load) {
+            (None, true) => gather(&self.lds.0, indices, rows, |&word| word),
+            (None, false) => scatter(self.lds.0.as_mut_slice(), indices, rows),
+            (Some(region), true) => gather(&region.words, indices, rows, |it| it.load(Relaxed)),
+            (Some(region), false) => scatter(RegionCells::new(region), indices, rows),
+        }
+    }
+}
+
+/// Hosts' gather instructions are no faster than this loop, and on some they are much slower.
+#[inline(never)]
+fn gather<T, const LANES: usize, const DWORDS: usize>(
+    words: &[T],
+    indices: &Indices<LANES, DWORDS>,
+    rows: &mut [Lanes; DWORDS],
+    read: impl Fn(&T) -> u32,
+) {
+    // An inner loop this short is unrolled.
+    for first in (0..LANES).step_by(16) {
+        for lane in 0..16 {
+            let index = indices.0[first + lane] as usize;
+            let Some(run) = words.array_windows::<DWORDS>().nth(index) else { return };
+            for dword in 0..DWORDS {
+                rows[dword].0[first + lane] = read(&run[dword]);
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn scatter<const LANES: usize, const DWORDS: usize>(
+    mut cells: impl Cells,
+    indices: &Indices<LANES, DWORDS>,
+    rows: &[Lanes; DWORDS],
+) {
+    for first in (0..LANES).step_by(8) {
+        for lane in first..first + 8 {
+            for (dword, row) in rows.iter().enumerate() {
+                cells.write(lane, indices.0[lane] as usize + dword, row.0[lane], u32::MAX);
+            }
+        }
+    }
+    cells.finish();
+}

@@ -1,0 +1,50 @@
+//! Puts a short cut for regular accesses in front of an instruction's general form.
+
+use multiversion::multiversion;
+
+use super::payload::Payload;
+use super::{Source, Transfer};
+use crate::emulator::memory::Bus;
+use crate::emulator::wave::Wave;
+
+/// A way of forming addresses that can tell when its access is regular.
+pub trait Regular: Send + Sync + 'static {
+    /// Makes the access, given that every lane is active, or else does nothing. Implementations are
+    /// `#[inline(always)]`, so that they use the host's vector instructions.
+    fn attempt<const LANES: usize, const DWORDS: usize>(
+        &self,
+        wave: &mut Wave,
+        bus: &mut Bus,
+    ) -> Option<()>;
+}
+
+/// Tries `regular` before `general`, if the payload allows it.
+pub fn or_else(
+    source: &Source,
+    payload: &Payload,
+    regular: impl Regular,
+    general: Transfer,
+) -> Transfer {
+    match payload.plain_dwords() {
+        Some(dwords) => vectorised(regular, general, (source.context.machine.wave_size, dwords)),
+        None => general,
+    }
+}
+
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn vectorised<R: Regular>(regular: R, general: Transfer, size: (u32, u32)) -> Transfer {
+    macro_rules! sized {
+        ($(($lanes:literal, $dwords:literal))*) => {
+            match size {
+                $(($lanes, $dwords) => Box::new(move |wave, bus| {
+                    if wave.is_full::<$lanes>() && regular.attempt::<$lanes, $dwords>(wave, bus).is_some() {
+                        return Ok(());
+                    }
+                    general(wave, bus)
+                }),)*
+                _ => general,
+            }
+        };
+    }
+    sized!((64, 1)(64, 2)(64, 4)(32, 1)(32, 2)(32, 4))
+}
