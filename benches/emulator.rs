@@ -22,7 +22,8 @@ fn main() {
     let project = Project::new();
     let native = Native::build(&project);
     let alu = |target| Kernel::build(&project, "alu", target, &alu_launch());
-    let gemm = |name, target| Kernel::build(&project, name, target, &gemm_launch(name, GEMM_SIZE, 1));
+    let gemm =
+        |name, target| Kernel::build(&project, name, target, &gemm_launch(name, GEMM_SIZE, 1));
     let cdna = [alu("gfx942"), gemm("naive", "gfx942"), gemm("tiled", "gfx942")];
     let rdna = [alu("gfx1100"), gemm("naive", "gfx1100"), gemm("tiled", "gfx1100")];
     let mfma = gemm("mfma", "gfx942");
@@ -43,7 +44,11 @@ fn main() {
     at_most("alu, over native.c", ratio(|| alu.alone(), native_seconds), 8.0);
     for kernel in [naive, tiled] {
         let slower = ratio(|| kernel.alone(), native_seconds) * millions(alu) / millions(kernel);
-        at_most(&format!("native.c's instruction rate, over that of {}", kernel.name), slower, 30.0);
+        at_most(
+            &format!("native.c's instruction rate, over that of {}", kernel.name),
+            slower,
+            30.0,
+        );
     }
     at_most("mfma, over tiled", ratio(|| mfma.alone(), || tiled.alone()), 1.0);
     for (rdna, cdna) in rdna.iter().zip(&cdna) {
@@ -62,8 +67,9 @@ fn main() {
 /// One tile is computed again and again, so the grid grows while the buffers do not.
 fn grid_size() {
     let projects = [Project::new(), Project::new()];
-    let [small, large] = [(&projects[0], 3_000), (&projects[1], 30_000)]
-        .map(|(project, grid)| Kernel::build(project, "tiled", "gfx942", &gemm_launch("tiled", 16, grid)));
+    let [small, large] = [(&projects[0], 3_000), (&projects[1], 30_000)].map(|(project, grid)| {
+        Kernel::build(project, "tiled", "gfx942", &gemm_launch("tiled", 16, grid))
+    });
     at_most("ten times the grid, time", ratio(|| large.alone(), || small.alone()), 11.0);
     let growth = large.peak_kilobytes() / small.peak_kilobytes();
     at_most("ten times the grid, peak memory", growth, 1.05);
@@ -166,7 +172,8 @@ impl<'a> Kernel<'a> {
 
     /// Under `--watch` the process outlives its launch, so Linux can still say what it held.
     fn peak_kilobytes(&self) -> f64 {
-        let mut watch = self.project.watch(&[&[&self.source, "--device", "emu"], ONE_THREAD].concat());
+        let mut watch =
+            self.project.watch(&[&[&self.source, "--device", "emu"], ONE_THREAD].concat());
         assert_eq!(watch.next_report()["status"], "ok");
         let status = fs::read_to_string(format!("/proc/{}/status", watch.child.id()));
         let peak = status.ok().and_then(|status| {

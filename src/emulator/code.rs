@@ -96,7 +96,11 @@ impl Code {
                 }
                 Ok(Decoded::Other(operation)) => operation,
                 Ok(Decoded::Compute(compute)) => {
-                    code.computes.push(code.approximations.watch(index, &located.instruction, compute));
+                    code.computes.push(code.approximations.watch(
+                        index,
+                        &located.instruction,
+                        compute,
+                    ));
                     Operation::Compute
                 }
                 Err(why) => Operation::Fail(Cause::Unsupported(why)),
@@ -128,9 +132,11 @@ impl Code {
             };
             if is_target || link.is_none() && !is_idle {
                 if links.len() >= SHORTEST_CHAIN {
-                    let (step, chain) = (&mut self.steps[*members.start()], chain::join(&links, wave_size));
+                    let (step, chain) =
+                        (&mut self.steps[*members.start()], chain::join(&links, wave_size));
                     let computes = step.run.start as usize..step.run.start as usize + links.len();
-                    step.short_cut = Some(ShortCut { chain, computes, last: *members.end() }.into());
+                    step.short_cut =
+                        Some(ShortCut { chain, computes, last: *members.end() }.into());
                 }
                 links.clear();
             }
@@ -146,8 +152,8 @@ impl Code {
         for step in self.steps.iter_mut().rev() {
             match step.operation {
                 Operation::Idle | Operation::Compute if step.short_cut.is_none() => {
-(step.run.end, step.run_end) = end;
-}
+                    (step.run.end, step.run_end) = end;
+                }
                 _ => end = (step.run.end, step.run_end),
             }
         }

@@ -67,9 +67,11 @@ pub fn decode(context: &Context, located: &Located, op: ControlOp) -> Result<Dec
         },
         C::Trap => return fail(Cause::Trap),
         C::End => Control::End,
-        C::Branch(Branch::Fork) => {
-            Control::Diverge(divergence::fork(pair(0)?, Scalar::constant(loaded_target), return_address))
-        }
+        C::Branch(Branch::Fork) => Control::Diverge(divergence::fork(
+            pair(0)?,
+            Scalar::constant(loaded_target),
+            return_address,
+        )),
         C::IndirectFork => Control::Diverge(divergence::fork(pair(0)?, pair(1)?, return_address)),
         C::Join => Control::Diverge(divergence::join(pair(0)?)),
         C::Branch(Branch::SubvectorBegin) => {

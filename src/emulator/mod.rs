@@ -10,8 +10,8 @@ mod context;
 mod control;
 #[cfg(test)]
 mod coverage;
-pub mod effect;
 mod divergence;
+pub mod effect;
 mod entry;
 mod facts;
 mod fault;

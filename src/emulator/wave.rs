@@ -157,7 +157,11 @@ impl Wave {
     /// Whether every lane of a wave of this size is active.
     #[inline(always)]
     pub fn is_full<const LANES: usize>(&self) -> bool {
-        if LANES == 64 { self.sgpr64(Slot::EXEC) == u64::MAX } else { self.sgpr(Slot::EXEC) == u32::MAX }
+        if LANES == 64 {
+            self.sgpr64(Slot::EXEC) == u64::MAX
+        } else {
+            self.sgpr(Slot::EXEC) == u32::MAX
+        }
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ use super::indexing::is_indexed;
 use super::memory::{Access, Bus, Lds, Poll};
 use super::mode::Mode;
 use super::observer::{Barrier, Observer};
-use super::wave::{Slot, UNDEFINED, Wave, lanes_of, low_bits};
+use super::wave::{UNDEFINED, Wave, lanes_of, low_bits};
 use crate::diagnostic::Site;
 use crate::isa::{Generation, Instruction, Unit};
 
@@ -184,13 +184,13 @@ impl Workgroup {
                     transfer(wave, &mut bus)?;
                     pc + 1
                 }
-                Step { operation: Operation::Control(Control::Branch { when, target }), .. } => {
-                    match (is_taken(when, wave), target) {
-                        (false, _) => pc + 1,
-                        (true, Ok(target)) if wave.steps + 1 < turn_end => target,
-                        (true, _) => return Ok(()),
-                    }
-                }
+                Step {
+                    operation: Operation::Control(Control::Branch { when, target }), ..
+                } => match (is_taken(when, wave), target) {
+                    (false, _) => pc + 1,
+                    (true, Ok(target)) if wave.steps + 1 < turn_end => target,
+                    (true, _) => return Ok(()),
+                },
                 Step { short_cut: Some(ref short_cut), .. } => {
                     if !(short_cut.chain)(wave) {
                         computes[short_cut.computes.clone()].iter().for_each(|it| it(wave));

@@ -113,8 +113,14 @@ impl Product {
 
     /// Takes `DEPTH` values of `k` at a time, whose rows of B stay in the host's registers.
     #[inline(always)]
-    fn dense<T: Float, const RUN: usize, const DEPTH: usize>(&self, a: &[T], b: &[T], sums: &mut [T]) {
-        let (a_steps, b_steps) = (self.a_steps.as_chunks::<DEPTH>().0, self.b_steps.as_chunks::<DEPTH>().0);
+    fn dense<T: Float, const RUN: usize, const DEPTH: usize>(
+        &self,
+        a: &[T],
+        b: &[T],
+        sums: &mut [T],
+    ) {
+        let (a_steps, b_steps) =
+            (self.a_steps.as_chunks::<DEPTH>().0, self.b_steps.as_chunks::<DEPTH>().0);
         for (a_steps, b_steps) in a_steps.iter().zip(b_steps) {
             for runs in self.runs.as_chunks::<4>().0 {
                 let mut rows = [[T::ZERO; RUN]; DEPTH];

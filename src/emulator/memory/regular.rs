@@ -9,31 +9,40 @@ use super::global::RegionCells;
 use super::{Access, AccessKind, Bus, Direction, Motion, Region, Space};
 use crate::emulator::wave::{Lanes, MAX_LANES, Wave, low_bits};
 
+/// Where the lanes of a regular access point. Implementations are `#[inline(always)]`, so that they
+/// use the host's vector instructions.
+pub trait Pattern: Sized {
+    /// The size of the wave.
+    const LANES: usize;
+
+    /// The places that `offsets` name, each wrapping when `bias` is added, among the `dwords` from
+    /// `first` on, of which there are at most 2^30. There are none if a lane is misaligned or outside.
+    fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self>;
+
+    /// [`Self::new`], given the pattern of the same offsets with another bias.
+    #[inline(always)]
+    fn again(
+        &self,
+        offsets: &[u32; MAX_LANES],
+        bias: u32,
+        first: u32,
+        dwords: u32,
+    ) -> Option<Self> {
+        Self::new(offsets, bias, first, dwords)
+    }
+
+    /// Makes the access in a region, or else in LDS.
+    fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion);
+}
+
 /// For each lane, the index of the first of its `DWORDS` dwords.
 pub struct Indices<const LANES: usize, const DWORDS: usize>([u32; LANES]);
 
-impl<const LANES: usize, const DWORDS: usize> Indices<LANES, DWORDS> {
-    /// The indices for `offsets`, each of which wraps when `bias` is added, in the `dwords` from
-    /// `first` on. There are none if a lane is misaligned or outside.
-    #[inline(always)]
-    pub fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self> {
-        let last = dwords.checked_sub(DWORDS as u32)?.min((1 << 30) - 1);
-        let (mut indices, mut strays) = ([0; LANES], false);
-        for lane in 0..LANES {
-            // Rotating puts a misaligned offset far outside, so one comparison checks for both.
-            let index = offsets[lane].wrapping_add(bias).rotate_right(2);
-            strays |= index > last;
-            indices[lane] = index.wrapping_add(first);
-        }
-        (!strays).then_some(Self(indices))
-    }
-}
-
 impl Bus<'_> {
-    /// Makes a load or store at `base` plus each lane's offset, none of which may reach `limit`,
-    /// unless it is irregular.
+    /// Makes a load or store at `base` plus each lane's offset in `row`, unless it is irregular or
+    /// reaches past the offset `limit`.
     #[inline(always)]
-    pub fn try_global<const LANES: usize, const DWORDS: usize>(
+    pub fn try_global<P: Pattern>(
         &mut self,
         wave: &mut Wave,
         (base, row, limit): (u64, u16, u64),
@@ -49,25 +58,35 @@ impl Bus<'_> {
             return None;
         }
         let (bias, first) = ((below as u32).wrapping_neg(), (above / 4) as u32);
-        let indices = Indices::<LANES, DWORDS>::new(offsets, bias, first, (bytes / 4) as u32)?;
-        *self.bytes_moved += (4 * DWORDS * LANES) as u64;
-        self.perform_regular(wave, Some(region), &indices, motion);
+        let places = P::new(offsets, bias, first, (bytes / 4) as u32)?;
+        *self.bytes_moved += u64::from(motion.bytes) * P::LANES as u64;
+        places.perform(self, wave, Some(region), motion);
         Some(())
     }
+}
 
-    /// Makes a load or store in a region, or else in LDS.
+impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS> {
+    const LANES: usize = LANES;
+
     #[inline(always)]
-    pub fn perform_regular<const LANES: usize, const DWORDS: usize>(
-        &mut self,
-        wave: &mut Wave,
-        region: Option<&Region>,
-        indices: &Indices<LANES, DWORDS>,
-        motion: &Motion,
-    ) {
+    fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self> {
+        let last = dwords.checked_sub(DWORDS as u32)?;
+        let (mut indices, mut strays) = ([0; LANES], false);
+        for lane in 0..LANES {
+            // Rotating puts a misaligned offset far outside, so one comparison checks for both.
+            let index = offsets[lane].wrapping_add(bias).rotate_right(2);
+            strays |= index > last;
+            indices[lane] = index.wrapping_add(first);
+        }
+        (!strays).then_some(Self(indices))
+    }
+
+    #[inline(always)]
+    fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion) {
         let is_load = matches!(motion.direction, Direction::Load);
-        if let Some(observer) = &mut self.observer {
+        if let Some(observer) = &mut bus.observer {
             let (base, addresses) = (region.map_or(0, |it| it.base), &mut [0; LANES]);
-            for (address, &index) in addresses.iter_mut().zip(&indices.0) {
+            for (address, &index) in addresses.iter_mut().zip(&self.0) {
                 *address = base + 4 * u64::from(index);
             }
             let Motion { bytes, register, row, .. } = *motion;
@@ -78,10 +97,10 @@ impl Bus<'_> {
         }
         let Some(rows) = wave.vgprs[motion.row.into()..].first_chunk_mut() else { return };
         match (region, is_load) {
-            (None, true) => gather(&self.lds.0, indices, rows, |&word| word),
-            (None, false) => scatter(self.lds.0.as_mut_slice(), indices, rows),
-            (Some(region), true) => gather(&region.words, indices, rows, |it| it.load(Relaxed)),
-            (Some(region), false) => scatter(RegionCells::new(region), indices, rows),
+            (None, true) => gather(&bus.lds.0, self, rows, |&word| word),
+            (None, false) => scatter(bus.lds.0.as_mut_slice(), self, rows),
+            (Some(region), true) => gather(&region.words, self, rows, |it| it.load(Relaxed)),
+            (Some(region), false) => scatter(RegionCells::new(region), self, rows),
         }
     }
 }

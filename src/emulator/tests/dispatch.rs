@@ -125,3 +125,13 @@ fn atomics_and_neighbouring_bytes_survive_many_threads() {
         [true, false, true, true, false]
     );
 }
+
+#[test]
+fn only_approximate_instructions_that_ran_are_noted() {
+    let skipped = "v_rcp_iflag_f32 v1, v0\ns_branch .Lon\nv_log_f32 v1, v0\n.Lon:";
+    assert_eq!(Case::new("gfx942", skipped).run().approximation, None);
+    let case = Case::new("gfx942", &format!("{skipped}\nv_exp_f32 v1, v0\nv_exp_f32 v2, v0"));
+    let note = case.run().approximation.unwrap();
+    assert!(note.message.contains("and `v_exp_f32` may differ"), "{note:?}");
+    assert_eq!(case.line(note.span.unwrap().line), "v_exp_f32 v1, v0");
+}

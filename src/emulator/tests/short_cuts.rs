@@ -100,11 +100,18 @@ fn a_regular_access_gives_what_two_halves_give() {
         "flat_store_dword v[2:3], v0 offset:OFFSET",
         "buffer_load_dwordx2 v[0:1], v1, s[8:11], 4 offen offset:OFFSET",
         "buffer_store_dword v0, v1, s[8:11], 0 offen offset:OFFSET",
+        "v_and_b32 v1, 0x180, v1\nglobal_load_dwordx2 v[2:3], v1, s[0:1] offset:OFFSET",
         "ds_write_b128 v1, v[0:3] offset:OFFSET",
+        "ds_read_b64 v[0:1], v1 offset:OFFSET",
+        "v_and_b32 v1, 0x180, v1\nds_read_b128 v[0:3], v1 offset:OFFSET",
+        "v_xor_b32 v1, 24, v1\nds_read_b32 v2, v1 offset:OFFSET\nglobal_load_dword v3, v1, s[0:1]",
+        "v_lshrrev_b32 v1, 1, v1\nds_read2_b32 v[1:2], v1 offset0:190 offset1:193",
         "ds_read2_b32 v[0:1], v1 offset0:1 offset1:3",
     ];
     // In the middle, flush with the end, over it, over the buffer's range, and misaligned.
-    for (offset, straddle) in [(0, false), (8, true), (504, false), (512, true), (300, false), (2, false)] {
+    for (offset, straddle) in
+        [(0, false), (8, true), (504, false), (512, true), (300, false), (2, false)]
+    {
         let finish = |access: &dyn Fn(&str) -> String| {
             let setup = "s_mov_b64 s[8:9], s[0:1]\ns_mov_b32 s10, 800\ns_mov_b32 s11, 0x20000";
             let again = "v_mbcnt_lo_u32_b32 v1, -1, 0\nv_mbcnt_hi_u32_b32 v1, -1, v1
@@ -121,7 +128,9 @@ fn a_regular_access_gives_what_two_halves_give() {
             (registers, end.lds, outcome.buffers, outcome.written, outcome.bytes_moved)
         };
         let in_halves = |access: &str| {
-            format!("s_mov_b32 exec_hi, 0\n{access}\ns_not_b64 exec, exec\n{access}\ns_mov_b64 exec, -1")
+            format!(
+                "s_mov_b32 exec_hi, 0\n{access}\ns_not_b64 exec, exec\n{access}\ns_mov_b64 exec, -1"
+            )
         };
         assert!(finish(&str::to_owned) == finish(&in_halves), "at offset {offset}");
     }

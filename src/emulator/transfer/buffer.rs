@@ -6,7 +6,9 @@ use super::payload::Payload;
 use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
 use crate::emulator::fault::Stop;
-use crate::emulator::memory::{Bus, Motion, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
+use crate::emulator::memory::{
+    Bus, Motion, Pattern, SCRATCH_BASE, Target, Window, scratch_offset_of_wave,
+};
 use crate::emulator::operand::Scalar;
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{MAX_LANES, Slot, Wave};
@@ -58,11 +60,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
 /// An access by byte offsets, with every lane in range. No region lies where scratch appears to.
 impl Regular for (Address, Motion) {
     #[inline(always)]
-    fn attempt<const LANES: usize, const DWORDS: usize>(
-        &self,
-        wave: &mut Wave,
-        bus: &mut Bus,
-    ) -> Option<()> {
+    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
         let (address, motion) = self;
         let row = address.offset_row.filter(|_| address.index_row.is_none())?;
         let descriptor = address.descriptor(wave);
@@ -73,7 +71,7 @@ impl Regular for (Address, Motion) {
         let room = descriptor.room(descriptor.check(false), 0, constant, scalar);
         // The sum of the offsets wraps at 32 bits, which is for the general form.
         let limit = room.min(u64::from(!constant));
-        bus.try_global::<LANES, DWORDS>(wave, (descriptor.address(0, constant, scalar), row, limit), motion)
+        bus.try_global::<P>(wave, (descriptor.address(0, constant, scalar), row, limit), motion)
     }
 }
 

@@ -4,7 +4,9 @@ use super::payload::Payload;
 use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
 use crate::emulator::fault::{Cause, Stop};
-use crate::emulator::memory::{Bus, Motion, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
+use crate::emulator::memory::{
+    Bus, Motion, Pattern, SCRATCH_BASE, Target, Window, counts_up, scratch_offset_of_wave,
+};
 use crate::emulator::operand::{PRIVATE_APERTURE, SHARED_APERTURE, Scalar};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{MAX_LANES, Slot, Wave, lanes_of};
@@ -48,25 +50,19 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
 /// No region lies in an aperture, so a flat access to LDS or scratch is never regular.
 impl Regular for (Address, Motion) {
     #[inline(always)]
-    fn attempt<const LANES: usize, const DWORDS: usize>(
-        &self,
-        wave: &mut Wave,
-        bus: &mut Bus,
-    ) -> Option<()> {
+    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
         let (address, motion) = self;
         let (row, base) = match address.per_lane {
             PerLane::Dword(row) => (row, address.base.value(wave)),
             PerLane::Pair(row) => {
-                let (high, mut differs) = (wave.vgpr(row + 1), false);
-                for &half in &high[..LANES] {
-                    differs |= half != high[0];
-                }
-                (row, (!differs).then_some(u64::from(high[0]) << 32)?)
+                let high = wave.vgpr(row + 1);
+                let is_shared = counts_up(high, P::LANES, [high[0]; 4], 0);
+                (row, is_shared.then_some(u64::from(high[0]) << 32)?)
             }
             PerLane::Stride(_) => return None,
         };
         let base = base.wrapping_add_signed(address.offset);
-        bus.try_global::<LANES, DWORDS>(wave, (base, row, u64::MAX), motion)
+        bus.try_global::<P>(wave, (base, row, u64::MAX), motion)
     }
 }
 

@@ -5,7 +5,7 @@
 use super::payload::Payload;
 use super::regular::{self, Regular};
 use super::{Source, Transfer, required_row};
-use crate::emulator::memory::{Bus, Denormals, Direction, Indices, Motion, Target, Update, Window};
+use crate::emulator::memory::{Bus, Denormals, Direction, Motion, Pattern, Target, Update, Window};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{FIRST_TEMPORARY, MAX_LANES, Wave, lanes_of};
 use crate::isa::{Action, Atomic, Data, Register, Type};
@@ -50,6 +50,7 @@ fn from_register<const N: usize>(
 }
 
 /// One or two motions, each at its offset from the addresses in a row.
+#[derive(Clone, Copy)]
 struct Motions<const N: usize> {
     row: u16,
     motions: [(u32, Motion); N],
@@ -57,18 +58,15 @@ struct Motions<const N: usize> {
 
 impl<const N: usize> Regular for Motions<N> {
     #[inline(always)]
-    fn attempt<const LANES: usize, const DWORDS: usize>(
-        &self,
-        wave: &mut Wave,
-        bus: &mut Bus,
-    ) -> Option<()> {
+    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
         let (bases, dwords) = (wave.vgpr(self.row), bus.lds.0.len() as u32);
-        let ((offset, motion), (last_offset, last_motion)) = (&self.motions[0], &self.motions[N - 1]);
-        let first = Indices::<LANES, DWORDS>::new(bases, *offset, 0, dwords)?;
-        let last = Indices::<LANES, DWORDS>::new(bases, *last_offset, 0, dwords)?;
-        bus.perform_regular(wave, None, &first, motion);
-        if N == 2 {
-            bus.perform_regular(wave, None, &last, last_motion);
+        let ((offset, motion), (last_offset, last_motion)) =
+            (&self.motions[0], &self.motions[N - 1]);
+        let first = P::new(bases, *offset, 0, dwords)?;
+        let last = if N == 2 { Some(first.again(bases, *last_offset, 0, dwords)?) } else { None };
+        first.perform(bus, wave, None, motion);
+        if let Some(last) = last {
+            last.perform(bus, wave, None, last_motion);
         }
         Some(())
     }

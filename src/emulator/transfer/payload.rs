@@ -234,7 +234,9 @@ impl Payload {
             }
             Shaping::ToLds { offset, stride, signed } => {
                 if signed {
-                    wave.vgpr_mut(motion.row).iter_mut().for_each(|it| *it = self.extend(*it, true));
+                    wave.vgpr_mut(motion.row)
+                        .iter_mut()
+                        .for_each(|it| *it = self.extend(*it, true));
                 }
                 let first = (wave.m0() & 0x3_ffff).wrapping_add(offset);
                 let addresses: [u64; MAX_LANES] =

@@ -4,18 +4,14 @@ use multiversion::multiversion;
 
 use super::payload::Payload;
 use super::{Source, Transfer};
-use crate::emulator::memory::Bus;
+use crate::emulator::memory::{Bus, Direction, Indices, Pattern, Strided};
 use crate::emulator::wave::Wave;
 
 /// A way of forming addresses that can tell when its access is regular.
-pub trait Regular: Send + Sync + 'static {
+pub trait Regular: Copy + Send + Sync + 'static {
     /// Makes the access, given that every lane is active, or else does nothing. Implementations are
     /// `#[inline(always)]`, so that they use the host's vector instructions.
-    fn attempt<const LANES: usize, const DWORDS: usize>(
-        &self,
-        wave: &mut Wave,
-        bus: &mut Bus,
-    ) -> Option<()>;
+    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()>;
 }
 
 /// Tries `regular` before `general`, if the payload allows it.
@@ -25,23 +21,37 @@ pub fn or_else(
     regular: impl Regular,
     general: Transfer,
 ) -> Transfer {
-    match payload.plain_dwords() {
-        Some(dwords) => vectorised(regular, general, (source.context.machine.wave_size, dwords)),
-        None => general,
-    }
+    let Some(dwords) = payload.plain_dwords() else { return general };
+    let is_load = matches!(payload.motion.direction, Direction::Load);
+    vectorised(regular, general, (source.context.machine.wave_size, dwords), is_load)
 }
 
 #[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn vectorised<R: Regular>(regular: R, general: Transfer, size: (u32, u32)) -> Transfer {
+fn vectorised<R: Regular>(
+    regular: R,
+    general: Transfer,
+    size: (u32, u32),
+    is_load: bool,
+) -> Transfer {
     macro_rules! sized {
         ($(($lanes:literal, $dwords:literal))*) => {
             match size {
-                $(($lanes, $dwords) => Box::new(move |wave, bus| {
-                    if wave.is_full::<$lanes>() && regular.attempt::<$lanes, $dwords>(wave, bus).is_some() {
-                        return Ok(());
+                $(($lanes, $dwords) => {
+                    let indexed: Transfer = Box::new(move |wave, bus| {
+                        let is_done = wave.is_full::<$lanes>()
+                            && regular.attempt::<Indices<$lanes, $dwords>>(wave, bus).is_some();
+                        if is_done { Ok(()) } else { general(wave, bus) }
+                    });
+                    if !is_load {
+                        return indexed;
                     }
-                    general(wave, bus)
-                }),)*
+                    Box::new(move |wave, bus| {
+                        let is_done = wave.is_full::<$lanes>()
+                            && bus.observer.is_none()
+                            && regular.attempt::<Strided<$lanes, $dwords>>(wave, bus).is_some();
+                        if is_done { Ok(()) } else { indexed(wave, bus) }
+                    })
+                })*
                 _ => general,
             }
         };

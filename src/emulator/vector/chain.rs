@@ -77,9 +77,6 @@ impl Basic {
     }
 }
 
-/// Takes up a register without storing it again.
-const FETCH: u8 = Basic::Accumulate.code(true) + 1;
-
 /// A link as the loop takes it.
 #[derive(Clone, Copy)]
 struct Step {
@@ -173,11 +170,20 @@ pub fn join(links: &[Link], wave_size: u32) -> Chain {
         let scalar = if let Input::Scalar(scalar) = a { scalar } else { Scalar::ZERO };
         let code = basic.code(matches!(a, Input::Scalar(_)));
         let step = Step { code, a: a.vgpr(), c: c.vgpr(), result, scalar };
-        steps.extend((!is_ready(&link)).then_some(Step { code: FETCH, a: b.vgpr(), ..step }));
+        if !is_ready(&link) {
+            // Moving the source onto itself takes it up.
+            steps.push(Step {
+                code: Basic::Move.code(false),
+                a: b.vgpr(),
+                result: b.vgpr(),
+                ..step
+            });
+        }
         steps.push(step);
         held = Some(Input::Vgpr(result));
     }
-    let is_float = |link: &Link| matches!(link.basic, Basic::AddFloat | Basic::MulFloat | Basic::Fma);
+    let is_float =
+        |link: &Link| matches!(link.basic, Basic::AddFloat | Basic::MulFloat | Basic::Fma);
     let mode_bits = if links.iter().any(is_float) { Mode::SINGLE } else { 0 };
     vectorised(steps.into(), mode_bits, wave_size)
 }
@@ -196,28 +202,37 @@ fn run<const N: usize>(steps: &[Step], mode_bits: u32, wave: &mut Wave) -> bool 
     if !wave.is_full::<N>() || (wave.mode.0 ^ Mode::default().0) & mode_bits != 0 {
         return false;
     }
-    let mut held = [0; N];
+    // The compiler keeps two arrays of 32 in registers, but not one of 64.
+    let (mut low, mut high) = ([0; 32], [0; 32]);
     for step in steps {
-        let (a, c) = (wave.vgpr(step.a.into()), wave.vgpr(step.c.into()));
+        macro_rules! each_lane {
+            ($basic:ident, |$lane:ident| $a:expr) => {
+                let c = wave.vgpr(step.c.into());
+                for $lane in 0..32 {
+                    low[$lane] = Basic::$basic.apply($a, low[$lane], c[$lane]);
+                }
+                for $lane in 32..N {
+                    high[$lane - 32] = Basic::$basic.apply($a, high[$lane - 32], c[$lane]);
+                }
+            };
+        }
         macro_rules! dispatch {
             ($($basic:ident)*) => {
                 $(if step.code == Basic::$basic.code(false) {
-                    for lane in 0..N {
-                        held[lane] = Basic::$basic.apply(a[lane], held[lane], c[lane]);
-                    }
+                    let a = wave.vgpr(step.a.into());
+                    each_lane!($basic, |lane| a[lane]);
                 } else if step.code == Basic::$basic.code(true) {
-                    let a = step.scalar.dword(wave);
-                    for lane in 0..N {
-                        held[lane] = Basic::$basic.apply(a, held[lane], c[lane]);
-                    }
+                    let scalar = step.scalar.dword(wave);
+                    each_lane!($basic, |lane| scalar);
                 } else)* {
-                    held.copy_from_slice(&a[..N]);
-                    continue;
+                    unreachable!("every code has its loop");
                 }
             };
         }
         dispatch!(Move Add Add3 And Or Xor ShiftLeft ShiftRight ByteToFloat AddFloat MulFloat Fma Accumulate);
-        wave.vgpr_mut(step.result.into())[..N].copy_from_slice(&held);
+        let result = wave.vgpr_mut(step.result.into());
+        result[..32].copy_from_slice(&low);
+        result[32..N].copy_from_slice(&high[..N - 32]);
     }
     true
 }

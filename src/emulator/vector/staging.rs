@@ -73,7 +73,14 @@ impl Staging {
         lane_loop(wave);
         if signature.result != Kind::Absent {
             let flush = flushes(signature.result, wave.mode).1;
-            merge::<N>(wave, signature.result, (STAGED_RESULT, 0), flush, direct.result, Some(enabled));
+            merge::<N>(
+                wave,
+                signature.result,
+                (STAGED_RESULT, 0),
+                flush,
+                direct.result,
+                Some(enabled),
+            );
         }
     }
 }

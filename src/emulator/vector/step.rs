@@ -144,8 +144,7 @@ fn vectorised<P: 'static, M: Meaning<P>>(
 #[inline(always)]
 fn is_usual<const N: usize>(signature: Signature, wave: &Wave) -> bool {
     let keeps_denormals = signature.denormal_bits();
-    wave.is_full::<N>()
-        && wave.mode.0 & (Mode::ROUNDING | keeps_denormals) == keeps_denormals
+    wave.is_full::<N>() && wave.mode.0 & (Mode::ROUNDING | keeps_denormals) == keeps_denormals
 }
 
 #[inline(always)]
