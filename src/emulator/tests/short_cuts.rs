@@ -105,7 +105,7 @@ fn a_regular_access_gives_what_two_halves_give() {
         "ds_read_b64 v[0:1], v1 offset:OFFSET",
         "v_and_b32 v1, 0x180, v1\nds_read_b128 v[0:3], v1 offset:OFFSET",
         "v_xor_b32 v1, 24, v1\nds_read_b32 v2, v1 offset:OFFSET\nglobal_load_dword v3, v1, s[0:1]",
-        "v_lshrrev_b32 v1, 1, v1\nds_read2_b32 v[1:2], v1 offset0:190 offset1:193",
+        "v_lshrrev_b32 v1, 1, v1\nds_read2_b32 v[0:1], v1 offset0:190 offset1:193",
         "ds_read2_b32 v[0:1], v1 offset0:1 offset1:3",
     ];
     // In the middle, flush with the end, over it, over the buffer's range, and misaligned.
