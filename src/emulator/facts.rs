@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::Context;
 use super::transfer::Placement;
 use crate::isa::{
-    Action, Branch, ControlOp, Counter, Data, Form, Instruction, MemoryOp, MemoryOperands, Op,
-    Order, Register, Unit, VectorFunction as F,
+    Action, Branch, ControlOp, Counter, Data, Form, Half, Instruction, MemoryOp, MemoryOperands,
+    Op, Operand, Order, Register, Unit, VectorFunction as F,
 };
 
 /// The facts of a program's instructions, which all threads share.
@@ -21,6 +21,8 @@ pub type Slots = SmallVec<[u16; 8]>;
 pub struct Facts {
     /// What it reads, and what it only partly overwrites.
     pub inputs: Slots,
+    /// For 16-bit arithmetic on low halves, the bits of each input that it reads or replaces.
+    pub narrow_inputs: Option<SmallVec<[u32; 4]>>,
     pub outputs: Slots,
     /// Whether it may read inactive lanes.
     pub reads_all_lanes: bool,
@@ -73,8 +75,10 @@ impl Facts {
             Op::Vector(op) => op.ignores_exec() || instruction.mnemonic.starts_with("v_s_"),
             _ => !matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds),
         };
+        let inputs = slots(instruction.reads.iter().chain(kept));
         Self {
-            inputs: slots(instruction.reads.iter().chain(kept)),
+            narrow_inputs: narrow_inputs(instruction, &inputs),
+            inputs,
             outputs: slots(&instruction.writes),
             reads_all_lanes: writes_all_lanes || instruction.crosses_lanes(),
             writes_all_lanes,
@@ -111,6 +115,34 @@ fn slots<'a>(runs: impl IntoIterator<Item = &'a Register>) -> Slots {
         }
     }
     slots
+}
+
+fn narrow_inputs(instruction: &Instruction, inputs: &[u16]) -> Option<SmallVec<[u32; 4]>> {
+    let Op::Vector(op) = instruction.op else { return None };
+    let is_plain = !op.packed
+        && !op.carries_out
+        && op.destinations() == 1
+        && instruction.dual.is_none()
+        && instruction.form != Form::Sdwa
+        && !instruction.crosses_lanes()
+        && instruction.modifiers.text("op_sel").is_none()
+        && instruction.operands.iter().all(|operand| operand.half != Some(Half::High))
+        && !matches!(op.function, F::Dot(_) | F::Mix { .. } | F::Repack(_) | F::Swap)
+        && !matches!(op.function, F::Differences { .. } | F::QuadDifferences { .. });
+    let is_target_read = op.accumulates || instruction.partial_write;
+    let types = [op.result].into_iter().chain(op.sources().iter().copied());
+    let operands = instruction.operands.iter().zip(types).skip(usize::from(!is_target_read));
+    let bits = |&slot: &u16| {
+        let holds = |operand: &Operand| {
+            operand.register().is_some_and(|it| it.slots().contains(&slot.into()))
+        };
+        let widest = operands
+            .clone()
+            .filter(|it| holds(it.0))
+            .map(|it| if it.1.bits() == 16 { 0xffff } else { u32::MAX });
+        widest.max().unwrap_or(u32::MAX)
+    };
+    is_plain.then(|| inputs.iter().map(bits).collect())
 }
 
 fn role(instruction: &Instruction) -> Role {

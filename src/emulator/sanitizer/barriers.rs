@@ -1,6 +1,6 @@
 //! A barrier that some of a workgroup's waves never reach.
 
-use super::sightings::{Detail, Moment, Sightings, causes};
+use super::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::diagnostic::{Code, Diagnostic, Severity, Site};
 use crate::emulator::fault::describe_set;
 use crate::emulator::observer::Barrier;
@@ -91,7 +91,7 @@ pub fn arrival(workgroup: &Workgroup, wave: usize, pc: usize) -> Moment {
 }
 
 pub fn findings(context: &Context, seen: &Sightings<Absence>) -> Vec<Diagnostic> {
-    let causes = causes(seen.iter(), |it| [it.at.pc]);
+    let causes = causes(seen.iter(), |it| [line(context, it.at.pc)]);
     let findings = causes.iter().map(|cause| {
         let Absence { waves, elsewhere, has_ended } = cause.first().detail;
         let (who, place) = (

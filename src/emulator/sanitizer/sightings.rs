@@ -92,6 +92,14 @@ impl<D: Detail> Sightings<D> {
     }
 }
 
+/// A source line, which all the instructions of a macro or a `.rept` share, or else an instruction.
+pub type Line = Result<Span, usize>;
+
+/// The line of the instruction with index `pc`.
+pub fn line(context: &Context, pc: usize) -> Line {
+    context.program.span(pc).ok_or(pc)
+}
+
 /// Gathers the sightings that share a clue, directly or through others.
 pub fn causes<'a, D, C: Eq + Hash, I: IntoIterator<Item = C>>(
     sightings: impl Iterator<Item = &'a Sighting<D>>,

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::sightings::{Detail, Moment, Sightings, causes};
+use super::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::analysis::{MISSING_WAIT, Needs, Touch, clash};
 use crate::diagnostic::{Diagnostic, Edit, Severity};
 use crate::emulator::Context;
@@ -187,7 +187,7 @@ impl<'a> Check<'a> {
 
 pub fn findings(context: &Context, seen: &Sightings<EarlyUse>) -> Vec<Diagnostic> {
     let (program, generation) = (context.program, context.machine.processor.generation);
-    let causes = causes(seen.iter(), |it| [program.span(it.at.pc).ok_or(it.at.pc)]);
+    let causes = causes(seen.iter(), |it| [line(context, it.at.pc)]);
     let findings = causes.iter().map(|cause| {
         let (user, &EarlyUse { load, register, touch, mut needs }) =
             (cause.first().at.pc, &cause.first().detail);

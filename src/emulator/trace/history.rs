@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::writer::Finder;
 use crate::cancel::Cancel;
 use crate::diagnostic::Site;
 use crate::emulator::effect::Area;
@@ -18,6 +19,8 @@ use crate::isa::{Instruction, Register};
 
 /// Instructions in a window.
 const WINDOW: u64 = 4096;
+/// A workgroup that has seemed to be waiting for another this often really is.
+const MOST_STALLS: u32 = 4096;
 
 /// One run of one instruction.
 pub struct Event {
@@ -94,20 +97,25 @@ impl Observer for Recorder<'_> {
     }
 }
 
-/// Runs a workgroup up to and including the instruction at `end`, and then shows `visit` each
+/// Runs a workgroup until `finder` has seen the store at `end`, and then shows `visit` each
 /// instruction in reverse, with its wave as it stood just before. Global memory ends as it began.
+///
+/// A wave that waited for another workgroup may make the store at another step when it is replayed.
+/// The workgroup then runs to its end.
 pub fn rewind(
     context: &Context,
-    end: Site,
+    (mut finder, end): (Finder, Site),
     cancel: &Cancel,
     mut visit: impl FnMut(&Wave, &Event),
 ) -> Result<(), String> {
     let go_on = || if cancel.is_cancelled() { Err("cancelled".to_owned()) } else { Ok(()) };
     let mut timeline = Timeline::new(context, context.workgroup_index(end.workgroup), WINDOW);
-    while timeline.now.workgroup.waves[end.wave as usize].steps <= end.step {
+    let mut stalls = 0;
+    while !finder.has_seen(end) && timeline.tick(context, &mut finder) {
         go_on()?;
-        if !timeline.tick(context, &mut ()) || timeline.now.workgroup.take_stalled() {
-            return Err("the workgroup relies on later ones, and cannot be replayed alone".into());
+        stalls += u32::from(timeline.now.workgroup.take_stalled());
+        if stalls > MOST_STALLS {
+            return Err("the workgroup waits for a later one, and cannot be replayed alone".into());
         }
     }
     while let Some(last) = timeline.now.time.checked_sub(1) {

@@ -110,7 +110,7 @@ pub fn trace(
     drop(context);
     let stage =
         Stage::before(last.site.workgroup, program.clone(), dispatch.clone(), options, cancel)?;
-    (trace.steps, trace.inputs) = sweep::run(stage.context(), finder.bytes(), last.site, cancel)?;
+    (trace.steps, trace.inputs) = sweep::run(stage.context(), finder, last.site, cancel)?;
     Ok(trace)
 }
 

@@ -1,7 +1,5 @@
 //! The walk back through a workgroup's run, which passes demands from results to their sources.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::Step;
@@ -9,6 +7,7 @@ use super::dependence::{Bits, kept, lanes_concerned, lanes_in, sources};
 use super::history::{Event, rewind};
 use super::inputs::Inputs;
 use super::steps::{Node, Steps};
+use super::writer::Finder;
 use crate::cancel::Cancel;
 use crate::diagnostic::Site;
 use crate::emulator::Context;
@@ -57,10 +56,11 @@ pub struct Wanted {
 /// The steps behind the bytes that the store at `end` wrote, and the inputs behind those.
 pub fn run(
     context: &Context,
-    (region, offsets): (usize, Range<i64>),
+    finder: Finder,
     end: Site,
     cancel: &Cancel,
 ) -> Result<(Vec<Step>, Vec<String>), String> {
+    let (region, offsets) = finder.bytes();
     let byte = |offset| {
         (
             Byte { area: Area::Region(region), owner: (0, 0), offset },
@@ -76,7 +76,7 @@ pub fn run(
         inputs: Inputs::default(),
     };
     let catalogue = Catalogue::new(context);
-    rewind(context, end, cancel, |wave, event| {
+    rewind(context, (finder, end), cancel, |wave, event| {
         match context.is_as_written(wave.pc, &event.instruction) {
             true => sweep.visit(wave, event, catalogue.facts(wave.pc, &event.instruction)),
             false => sweep.visit(wave, event, &Facts::of(&event.instruction)),

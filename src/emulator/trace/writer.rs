@@ -50,6 +50,13 @@ impl Finder {
         }
     }
 
+    /// Whether the last store so far is the one that this wave made at this step.
+    pub fn has_seen(&self, site: Site) -> bool {
+        self.stores
+            .last
+            .is_some_and(|last| (last.site.wave, last.site.step) == (site.wave, site.step))
+    }
+
     /// The element's region, and its bytes there.
     pub fn bytes(&self) -> (usize, Range<i64>) {
         (self.region, self.bytes.clone())

@@ -6,7 +6,7 @@ use super::{Conflict, Lack};
 use crate::analysis::{LDS_AT_BARRIER, MISSING_LDS_WAIT, Needs};
 use crate::diagnostic::{Code, Diagnostic, Edit, Severity};
 use crate::emulator::Context;
-use crate::emulator::sanitizer::sightings::{Cause, Sightings, causes, describe_bytes};
+use crate::emulator::sanitizer::sightings::{Cause, Line, Sightings, causes, describe_bytes, line};
 use crate::isa::Counter;
 
 pub const LDS_RACE: Code = Code {
@@ -21,11 +21,11 @@ pub const LDS_RACE: Code = Code {
 /// What two conflicts may have in common.
 #[derive(PartialEq, Eq, Hash)]
 enum Clue {
-    Racer(usize),
+    Racer(Line),
     /// Both are after this barrier and before the next.
     Stretch(Option<usize>),
-    LacksWait(usize),
-    InFlight(usize),
+    LacksWait(Line),
+    InFlight(Line),
 }
 
 /// Every instruction that takes part in a conflict.
@@ -35,13 +35,15 @@ pub fn instructions(seen: &Sightings<Conflict>) -> FxHashSet<usize> {
 
 pub fn findings(context: &Context, seen: &Sightings<Conflict>) -> Vec<Diagnostic> {
     let causes = causes(seen.iter(), |it| {
-        let [first, second] = it.detail.sides.map(|side| side.pc);
+        let [first, second] = it.detail.sides.map(|side| line(context, side.pc));
         match it.detail.lack {
             Lack::Barrier { after } => {
                 vec![Clue::Racer(first), Clue::Racer(second), Clue::Stretch(after)]
             }
-            Lack::Wait { at_barrier: true, .. } => vec![Clue::LacksWait(it.at.pc)],
-            Lack::Wait { .. } => vec![Clue::LacksWait(it.at.pc), Clue::InFlight(first)],
+            Lack::Wait { at_barrier: true, .. } => vec![Clue::LacksWait(line(context, it.at.pc))],
+            Lack::Wait { .. } => {
+                vec![Clue::LacksWait(line(context, it.at.pc)), Clue::InFlight(first)]
+            }
         }
     });
     let finding = |cause: Cause<Conflict>| match cause.first().detail.lack {
@@ -80,7 +82,7 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
     let (pc, &Conflict { sides: [first, second], bytes, lack }) =
         (cause.first().at.pc, &cause.first().detail);
     let mut needs = Needs::default();
-    for sighting in cause.0.iter().filter(|it| it.at.pc == pc) {
+    for sighting in cause.0.iter().filter(|it| line(context, it.at.pc) == line(context, pc)) {
         if let Lack::Wait { counter, count, .. } = sighting.detail.lack {
             needs.add(counter, count);
         }

@@ -61,6 +61,29 @@ fn a_loop_needs_a_barrier_before_it_writes_again() {
 }
 
 #[test]
+fn every_expansion_of_a_line_is_one_finding() {
+    between_waves(
+        ".rept 3
+        ds_write_b32 v1, v0
+        ds_read_b32 v3, v2 //! error lds-race: reads LDS
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        .endr",
+    );
+}
+
+#[test]
+fn a_read_in_flight_over_a_barrier_is_not_forgotten() {
+    let body = "ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        ds_read_b32 v3, v2
+        s_barrier //! warning lds-at-barrier: then writes
+        ds_write_b32 v1, v1";
+    between_waves(body);
+}
+
+#[test]
 fn neighbouring_bytes_do_not_race() {
     let body = "v_lshrrev_b32 v2, 6, v0\nds_write_b32 v1, v0 offset:1024\nds_write_b8 v2, v0";
     on("gfx942", body);

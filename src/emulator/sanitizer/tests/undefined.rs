@@ -68,6 +68,19 @@ fn lanes_and_halves_are_followed_apart() {
 }
 
 #[test]
+fn arithmetic_on_low_halves_neither_cleans_nor_spreads_the_high_ones() {
+    let halves = "v_cvt_f16_f32 v2, v0\nv_add_f16 v2, v2, v2\nv_cvt_f32_f16 v3, v2";
+    let stores = format!("global_store_dword v1, v3, s[0:1]\n{STORE} //! error uninitialised: v2");
+    on("gfx1030", &format!("{halves}\n{stores}"));
+    on(
+        "gfx1030",
+        &format!(
+            "{halves}\nv_cvt_f16_f32 v2, v2\nglobal_store_short v1, v2, s[0:1] //! error uninitialised: v2"
+        ),
+    );
+}
+
+#[test]
 fn a_matrix_product_spoils_only_the_rows_of_its_bad_input() {
     on(
         "gfx942",

@@ -183,10 +183,21 @@ impl<'a> Check<'a> {
     }
 
     fn compute(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+        // RDNA leaves the high half alone, so a register that holds an f16 may never be clean.
+        let registers = &mut self.registers[now.wave()];
+        if let Some(narrow) = &facts.narrow_inputs
+            && facts
+                .inputs
+                .iter()
+                .zip(narrow)
+                .all(|(&it, &bits)| registers.is_clean(it.into(), bits, wave))
+        {
+            let whole = facts.outputs.iter().filter(|_| !instruction.partial_write);
+            return whole.for_each(|&slot| registers.define(slot.into(), wave.exec()));
+        }
         let context = self.context;
         let prober =
             self.prober.get_or_insert_with(|| arithmetic::Prober::new(Probe::new(context)));
-        let registers = &mut self.registers[now.wave()];
         prober.propagate(registers, wave, instruction, facts);
         // Choosing lanes is how a wave branches. Once that is reported, the choice counts as made.
         for (slot, shift) in Register::EXEC.slots().zip([0, 32]) {

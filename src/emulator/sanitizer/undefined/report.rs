@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
 use crate::emulator::effect::Area;
 use crate::emulator::sanitizer::OUT_OF_BOUNDS;
-use crate::emulator::sanitizer::sightings::{Cause, Sightings, causes};
+use crate::emulator::sanitizer::sightings::{Cause, Line, Sightings, causes, line};
 use crate::isa::Register;
 
 pub const UNINITIALISED: Code = Code {
@@ -28,8 +28,8 @@ const MOST_REGISTERS: usize = 3;
 #[derive(PartialEq, Eq, Hash)]
 enum Clue {
     Source(Source),
-    Reader(u32),
-    RegisterUser(usize),
+    Reader(Line),
+    RegisterUser(Line),
 }
 
 /// Leaves out what the LDS reads in `racing` came upon.
@@ -45,9 +45,13 @@ pub fn findings(
         let Origin { pc, source, .. } = it.detail.origin;
         match source {
             Source::Register(_) => {
-                vec![Clue::Source(source), Clue::Reader(pc), Clue::RegisterUser(it.at.pc)]
+                vec![
+                    Clue::Source(source),
+                    Clue::Reader(line(context, pc as usize)),
+                    Clue::RegisterUser(line(context, it.at.pc)),
+                ]
             }
-            Source::Overrun(_) => vec![Clue::Reader(pc)],
+            Source::Overrun(_) => vec![Clue::Reader(line(context, pc as usize))],
             _ => vec![Clue::Source(source)],
         }
     });

@@ -2,7 +2,7 @@
 
 use super::{Origin, Source};
 use crate::emulator::sanitizer::reach::Reach;
-use crate::emulator::wave::{MAX_LANES, lanes_of};
+use crate::emulator::wave::{MAX_LANES, Wave, lanes_of};
 use crate::isa::Register;
 
 /// The bits of a dword that are uninitialised. With none, the origin means nothing.
@@ -19,6 +19,8 @@ pub struct Registers {
     /// Whether a register has its row of taints. Until then, its tainted lanes are untouched.
     is_detailed: [bool; Register::SLOTS],
     rows: Vec<Vec<Taint>>,
+    /// No lane has a taint in any other bits. Worked out when asked for.
+    tainted_bits: [Option<u32>; Register::SLOTS],
 }
 
 /// A memory of dwords. Those past the end of the lists are untouched.
@@ -53,7 +55,12 @@ impl Taint {
 
 impl Default for Registers {
     fn default() -> Self {
-        Self { lanes: [u64::MAX; _], is_detailed: [false; _], rows: Vec::new() }
+        Self {
+            lanes: [u64::MAX; _],
+            is_detailed: [false; _],
+            rows: Vec::new(),
+            tainted_bits: [None; _],
+        }
     }
 }
 
@@ -61,6 +68,7 @@ impl Registers {
     pub fn reset(&mut self) {
         self.lanes.fill(u64::MAX);
         self.is_detailed.fill(false);
+        self.tainted_bits.fill(None);
     }
 
     #[inline(always)]
@@ -90,6 +98,17 @@ impl Registers {
         self.get(slot, lane).read_as(Origin { pc: pc as u32, source, offset: 0 })
     }
 
+    /// Whether these bits are clean in every lane of a wave.
+    pub fn is_clean(&mut self, slot: usize, bits: u32, wave: &Wave) -> bool {
+        if self.lanes[slot] & wave.all_lanes == 0 {
+            return true;
+        }
+        let gather = || self.bits(slot)[..wave.lanes()].iter().fold(0, |all, bits| all | bits);
+        let tainted = self.tainted_bits[slot].unwrap_or_else(gather);
+        self.tainted_bits[slot] = Some(tainted);
+        tainted & bits == 0
+    }
+
     /// Each lane's tainted bits.
     pub fn bits(&self, slot: usize) -> [u32; MAX_LANES] {
         let mut bits = [0; MAX_LANES];
@@ -109,6 +128,7 @@ impl Registers {
         let (lane, lanes) =
             if slot < Register::SCALARS { (0, u64::MAX) } else { (lane, 1 << lane) };
         self.rows[slot][lane] = taint;
+        self.tainted_bits[slot] = None;
         self.lanes[slot] |= lanes;
     }
 
