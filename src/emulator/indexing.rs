@@ -11,7 +11,7 @@ use super::code::arithmetic;
 use super::mode::Mode;
 use super::operation::{Compute, Machine, Unsupported};
 use super::wave::Wave;
-use crate::isa::{ControlOp, File, Generation, Instruction, Op, Register, Unit};
+use crate::isa::{ControlOp, Generation, Instruction, Op, Register, Unit};
 
 /// Restated instructions, by index and M0, since a loop meets the same few again and again.
 #[derive(Default)]
@@ -86,11 +86,12 @@ fn restate(original: &Instruction, m0: u32, machine: Machine) -> Result<Restated
 fn plain_text(instruction: &Instruction, m0: u32) -> Option<String> {
     let (name, operands) = instruction.text.split_once(' ')?;
     let (name, steps) = steps(instruction, name, m0);
-    let indexed_file = if name.starts_with("s_") { File::Scalar } else { File::Vgpr };
-    let size = if indexed_file == File::Scalar { Register::SGPRS } else { 256 };
+    // AGPRs are indexed as VGPRs are, which is how aiter's GEMMs walk their accumulators.
+    let is_vector = !name.starts_with("s_");
+    let size = if is_vector { 256 } else { Register::SGPRS };
     let mut pieces: Vec<String> = operands.split(", ").map(String::from).collect();
     for (position, (piece, step)) in pieces.iter_mut().zip(steps).enumerate() {
-        let register = instruction.register(position).filter(|it| it.file == indexed_file);
+        let register = instruction.register(position).filter(|it| it.is_vector() == is_vector);
         let Some(register) = register.filter(|_| step != 0) else { continue };
         let fits = step < size.into() && register.end() + step as u16 <= size;
         if !fits && position == 0 {

@@ -56,7 +56,6 @@ impl Slot {
     pub const M0: Self = Self(124);
     pub const EXEC: Self = Self(126);
     pub const FLAT_SCRATCH: Self = Self(128);
-    pub const XNACK_MASK: Self = Self(130);
     /// 0 or 1. This and the next two are each followed by a zero, for 64-bit reads.
     pub const SCC: Self = Self(132);
     /// Brought up to date just before an instruction that names it.
@@ -177,11 +176,6 @@ impl Wave {
     #[inline(always)]
     pub fn scc(&self) -> bool {
         self.sgpr(Slot::SCC) != 0
-    }
-
-    #[inline(always)]
-    pub fn set_scc(&mut self, scc: bool) {
-        self.set_sgpr(Slot::SCC, scc.into());
     }
 
     /// A row of the vector file. Clamping the index spares a branch.

@@ -118,6 +118,17 @@ fn gpr_indexing_moves_the_chosen_operands_until_it_is_turned_off() {
     );
 }
 
+#[test]
+fn gpr_indexing_reaches_agprs() {
+    check(
+        "gfx950",
+        "v_accvgpr_write_b32 a6, 7
+        s_set_gpr_idx_on 4, gpr_idx(SRC0)
+        v_accvgpr_read_b32 v1, a2                 //= v1=7
+        s_set_gpr_idx_off",
+    );
+}
+
 /// Wave 1 hands a value to wave 0 through LDS.
 fn handover(target: &str, barrier: &str) {
     let body = format!(

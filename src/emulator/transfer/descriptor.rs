@@ -80,11 +80,6 @@ impl Descriptor {
         self
     }
 
-    /// Whether an access without an index goes to the base plus its offsets.
-    pub fn is_raw(&self) -> bool {
-        self.element_bytes.is_none() && !self.adds_lane
-    }
-
     /// The format field, as a typed instruction would hold it.
     pub fn format_code(&self) -> u32 {
         match self.generation {

@@ -5,7 +5,7 @@ use half::f16;
 use super::descriptor::Descriptor;
 use super::payload::{Payload, Placement};
 use super::{Source, required_row};
-use crate::emulator::fault::{Cause, Stop};
+use crate::emulator::fault::Stop;
 use crate::emulator::memory::{Direction, Motion};
 use crate::emulator::operation::Unsupported;
 use crate::emulator::wave::{FIRST_TEMPORARY, Wave, lanes_of, low_bits};

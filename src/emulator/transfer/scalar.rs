@@ -5,8 +5,8 @@ use super::{Source, Transfer};
 use crate::emulator::memory::{Denormals, Direction, Motion, Target, Update, Window};
 use crate::emulator::operand::Scalar;
 use crate::emulator::operation::Unsupported;
-use crate::emulator::wave::{FIRST_TEMPORARY, Slot, Wave};
-use crate::isa::{Action, Register, Space, Value};
+use crate::emulator::wave::{FIRST_TEMPORARY, Slot};
+use crate::isa::{Action, Register, Space};
 
 /// Decodes a scalar load, store or atomic.
 pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
