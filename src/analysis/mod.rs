@@ -21,9 +21,7 @@ use crate::diagnostic::Diagnostic;
 use crate::object::{Kernel, Program};
 
 pub use cfg::Cfg;
-pub use checks::{
-    LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, UNWRITTEN_REGISTER, codes,
-};
+pub use checks::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, codes};
 pub use clash::{Touch, clash, is_barrier, lds_access};
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};

@@ -37,7 +37,6 @@ use crate::isa::{Generation, Instruction, Processor, Register};
 use crate::object::{Kernel, Program};
 
 pub use findings::Findings;
-pub use unwritten::UNWRITTEN_REGISTER;
 pub use waits::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs};
 
 /// What a check is given.
