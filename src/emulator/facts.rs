@@ -1,5 +1,6 @@
 //! What the sanitizer and the tracer need to know of an instruction, worked out the first time that it runs.
 
+use std::array::from_fn;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
@@ -17,6 +18,9 @@ pub struct Catalogue(Vec<OnceLock<Box<Facts>>>);
 /// Single registers, by their [`Register::slots`].
 pub type Slots = SmallVec<[u16; 8]>;
 
+/// As many as most instructions name.
+pub type FewSlots = [u16; 6];
+
 /// One instruction.
 pub struct Facts {
     /// What it reads, and what it only partly overwrites.
@@ -24,6 +28,8 @@ pub struct Facts {
     /// For 16-bit arithmetic on low halves, the bits of each input that it reads or replaces.
     pub narrow_inputs: Option<SmallVec<[u32; 4]>>,
     pub outputs: Slots,
+    /// Both together if they are few, padded with EXEC, for a look at them all with no branches.
+    pub few_slots: Option<FewSlots>,
     /// Whether it may read inactive lanes.
     pub reads_all_lanes: bool,
     /// Whether it may write inactive lanes.
@@ -76,7 +82,10 @@ impl Facts {
             _ => !matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds),
         };
         let inputs = slots(instruction.reads.iter().chain(kept));
+        let all = slots(instruction.reads.iter().chain(&instruction.writes));
+        let few: FewSlots = from_fn(|at| all.get(at).copied().unwrap_or(Register::EXEC.index));
         Self {
+            few_slots: (all.len() <= few.len()).then_some(few),
             narrow_inputs: narrow_inputs(instruction, &inputs),
             inputs,
             outputs: slots(&instruction.writes),

@@ -107,9 +107,15 @@ impl<'a> Sanitizer<'a> {
 
     #[inline(always)]
     fn check(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        let now = self.now(wave);
-        self.waits.before(&now, wave, instruction, facts);
-        self.undefined.before(&now, wave, instruction, facts);
+        let is_quiet = facts.few_slots.as_ref().is_some_and(|slots| {
+            !(self.waits.is_loading(wave, slots) | self.undefined.is_tainted(wave, slots))
+        });
+        if !is_quiet {
+            let now = self.now(wave);
+            self.waits.before(&now, wave, instruction, facts);
+            self.undefined.before(&now, wave, instruction, facts);
+        }
+        self.waits.count(wave, instruction, facts);
     }
 
     #[cold]

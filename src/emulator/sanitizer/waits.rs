@@ -75,6 +75,7 @@ impl Flights {
         }
     }
 
+    #[inline(always)]
     fn issue(&mut self, counter: Counter, order: Order, flight: Flight, generation: Generation) {
         let unordered = &mut self.unordered[counter as usize];
         if order == Order::Any && unordered.iter().any(|it| it.pc == flight.pc) {
@@ -111,28 +112,40 @@ impl<'a> Check<'a> {
         self.waves[wave].ordered[counter as usize].iter().map(|flight| flight.step)
     }
 
+    /// Whether any of these registers is waiting for a load.
     #[inline(always)]
+    pub fn is_loading(&self, wave: &Wave, slots: &[u16]) -> bool {
+        let loading = &self.waves[wave.index as usize].loading;
+        slots.iter().fold(0, |any, &slot| any | loading[usize::from(slot)]) != 0
+    }
+
+    /// Checks the registers of an instruction that is about to run.
     pub fn before(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        let flights = &mut self.waves[now.wave()];
-        if let Role::Waits(limits) = &facts.role {
-            return limits.iter().for_each(|&(counter, count)| flights.wait(counter, count as _));
-        }
-        let any = |slots: &[u16]| slots.iter().any(|&it| flights.loading[usize::from(it)] != 0);
-        if any(&facts.inputs) || any(&facts.outputs) {
+        if self.is_loading(wave, &facts.inputs) || self.is_loading(wave, &facts.outputs) {
             self.find_clash(now, wave, instruction, facts);
-        }
-        if !facts.counters.is_empty() {
-            self.issue(now, wave, instruction, facts);
         }
     }
 
-    fn issue(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+    /// Moves the counters for an instruction that is about to run.
+    #[inline(always)]
+    pub fn count(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+        match &facts.role {
+            Role::Waits(limits) => {
+                let flights = &mut self.waves[wave.index as usize];
+                limits.iter().for_each(|&(counter, count)| flights.wait(counter, count as usize));
+            }
+            _ if !facts.counters.is_empty() => self.issue(wave, instruction, facts),
+            _ => {}
+        }
+    }
+
+    fn issue(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         let slots = instruction.writes.first().map_or(0..0, |run| run.slots());
         let lanes = if facts.writes_all_lanes { u64::MAX } else { wave.exec() };
         let generation = self.context.machine.processor.generation;
         for &counter in &facts.counters {
-            let flight = Flight { pc: now.pc, step: now.site.step, lanes, slots: slots.clone() };
-            self.waves[now.wave()].issue(counter, facts.order, flight, generation);
+            let flight = Flight { pc: wave.pc, step: wave.steps, lanes, slots: slots.clone() };
+            self.waves[wave.index as usize].issue(counter, facts.order, flight, generation);
         }
         self.lds_lanes = 0;
     }

@@ -34,8 +34,8 @@ pub struct Cells {
     /// A cell has `1 << shift` bytes.
     shift: u32,
     writes: Vec<Write>,
+    /// This and the next are empty until such an access is stamped.
     reads: Vec<Pair>,
-    /// Empty until there is an atomic.
     atomics: Vec<Pair>,
 }
 
@@ -114,7 +114,6 @@ impl Cells {
         self.writes.clear();
         self.writes.resize(cells, Write::default());
         self.reads.clear();
-        self.reads.resize(cells, Pair::default());
         self.atomics.clear();
     }
 
@@ -131,6 +130,7 @@ impl Cells {
         let mask = low_bits(8 << self.shift) as u32;
         match kind {
             AccessKind::Load => {
+                self.reads.resize(self.writes.len(), Pair::default());
                 self.each(reach, |cells, cell, _, _| cells.read(cell, stamp, clock))
             }
             AccessKind::Store => self.each(reach, |cells, cell, lane, byte| {
@@ -146,6 +146,7 @@ impl Cells {
     /// Stamps the cells of a read that is known to race with nothing before it.
     pub fn stamp_read(&mut self, reach: &Reach, stamp: Stamp) {
         self.fit(reach);
+        self.reads.resize(self.writes.len(), Pair::default());
         self.each(reach, |cells, cell, _, _| {
             cells.reads[cell].add(stamp);
             None
@@ -218,7 +219,7 @@ impl Cells {
 
     #[inline(always)]
     fn unordered_read(&self, cell: usize, clock: &Clock) -> Option<(Stamp, AccessKind)> {
-        Some((self.reads[cell].missed_by(clock)?, AccessKind::Load))
+        Some((self.reads.get(cell)?.missed_by(clock)?, AccessKind::Load))
     }
 
     #[inline(always)]

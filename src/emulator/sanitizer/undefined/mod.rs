@@ -117,7 +117,15 @@ impl<'a> Check<'a> {
         self.loaded.clear();
     }
 
+    /// Whether any lane of these registers has a taint.
     #[inline(always)]
+    pub fn is_tainted(&self, wave: &Wave, slots: &[u16]) -> bool {
+        let registers = &self.registers[wave.index as usize];
+        slots.iter().fold(0, |lanes, &slot| lanes | registers.lanes(slot.into())) & wave.all_lanes
+            != 0
+    }
+
+    /// Checks an instruction that is about to run, and passes taints through it.
     pub fn before(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         let (registers, exec) = (&mut self.registers[now.wave()], wave.exec());
         let read = if facts.reads_all_lanes { wave.all_lanes } else { exec };
