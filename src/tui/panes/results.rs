@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::buffer_view::{self, BufferView};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Severity, counted};
 use crate::launch::{Contents, Verdict};
 use crate::pipeline::{LaunchReport, Report};
 use crate::tui::app::App;
@@ -164,13 +164,16 @@ fn draw_launches(app: &mut App, report: &Report, canvas: &mut Canvas) {
             false => theme.span("ui.text", name),
         };
         let device = if launch.device == "emu" { "emulator" } else { &launch.device };
-        let place = if is_cut { format!("{}/{count}", row + 1) } else { String::new() };
-        vec![
-            status::verdict(launch.verdict, &theme),
-            name,
-            theme.span("ui.muted", device),
-            theme.span("ui.muted", place),
-        ]
+        // Values can come out right by luck, as they do when a wait is missing.
+        let errors = report.count(Severity::Error);
+        let remark = match () {
+            () if is_cut => theme.span("ui.muted", format!("{}/{count}", row + 1)),
+            () if errors > 0 && report.launches.iter().all(|it| it.verdict == Verdict::Pass) => {
+                theme.span("diagnostic.error", format!("despite {}", counted(errors, "error")))
+            }
+            () => Span::default(),
+        };
+        vec![status::verdict(launch.verdict, &theme), name, theme.span("ui.muted", device), remark]
     });
 }
 

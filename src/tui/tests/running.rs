@@ -16,6 +16,13 @@ fn a_long_run_shows_progress_and_can_be_cancelled() {
 }
 
 #[test]
+fn right_values_do_not_hide_an_error() {
+    let mut bench = Workbench::sample("saxpy");
+    let too_weak = bench.lacks("despite").file("k.s").replace("vmcnt(0)", "vmcnt(1)");
+    bench.save_outside("k.s", &too_weak).shows("✓ pass  small  emulator  despite 1 error");
+}
+
+#[test]
 fn the_last_result_stays_while_the_source_is_broken() {
     let mut bench = Workbench::sample("store");
     bench.shows("2 VGPRs · 13 SGPRs · 8 waves/SIMD");
