@@ -36,8 +36,10 @@ pub fn map(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         remarks: gains.map(|it| it.verdict()).collect(),
     };
     if let Some((index, cursor)) = spot.next().zip(app.cursor_span()) {
-        let (place, holdings) =
-            (spot::place(app, &cursor), kernargs.holdings(&spot.program, cfg, index));
+        // Working this out replays the block, which can be 50,000 instructions long.
+        let replay = || kernargs.holdings(&spot.program, cfg, index);
+        let holdings = app.kernarg.holdings.get(&spot.report, (spot.kernel.entry, index), replay);
+        let (place, holdings) = (spot::place(app, &cursor), Option::clone(&holdings));
         let read = reads(spot);
         let names = listed(read.iter().map(|&index| &layout.args[index].name));
         picture.in_use = read.first().copied();

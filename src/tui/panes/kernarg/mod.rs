@@ -11,7 +11,7 @@ use std::sync::Arc;
 use ratatui::layout::Position;
 use ratatui::text::Line;
 
-use crate::abi::{Slot as Argument, TableRow, overlap};
+use crate::abi::{Holding, Slot as Argument, TableRow, overlap};
 use crate::analysis::Analysis;
 use crate::analysis::kernargs::Reordering;
 use crate::diagnostic::{Span, counted};
@@ -57,6 +57,8 @@ pub struct State {
     seen: (PathBuf, BTreeMap<String, Seen>),
     /// By kernel.
     plan: Memo<String, Option<Reordering>>,
+    /// By the kernel's entry and the instruction.
+    holdings: Memo<(u64, usize), Option<Vec<Holding>>>,
     /// By kernel and argument.
     marks: Memo<(String, usize), Marks>,
 }
