@@ -9,7 +9,7 @@ use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
-use support::{CLANG, Project, at_most, findings, fixture, median, seconds, seconds_of};
+use support::{CLANG, Project, at_most, findings, fixture, median, megabytes, seconds, seconds_of};
 
 const SAVES: usize = 9;
 const TILES: usize = 5000;
@@ -56,19 +56,6 @@ fn large_source() -> String {
     source.replace(".Ldone:", &format!(".Ldone:\n{body}"))
 }
 
-/// The most memory that a process and its children have each held, summed, in MB.
-fn peak_megabytes(process: &str) -> f64 {
-    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
-    let status = read(format!("/proc/{process}/status"));
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.map(|it| read(format!("{}/children", it.path().display()))).collect();
-    peak.unwrap_or(0.0) * 1.024e-3 + children.split_whitespace().map(peak_megabytes).sum::<f64>()
-}
-
 fn main() {
     let source = large_source();
     let project = Project::with_kernel(&source, &fixture("samples/saxpy.launch.yaml"));
@@ -102,14 +89,10 @@ fn main() {
 
     let mut workbench = pty::Pty::spawn(&project.command(&["k.s"]), 200, 50);
     workbench.wait_for("✓ pass").send("A");
-    let mut peak: f64 = 0.0;
     for save in 0..SAVES {
-        project.save_by_rename(
-            "k.s",
-            edited(save).replace(".Ltiles:", &format!(".Ltiles:\n.warning \"save {save}\"")),
-        );
-        workbench.wait_for(&format!("save {save}"));
-        peak = peak.max(peak_megabytes(&workbench.pid().to_string()));
+        project.save_by_rename("k.s", format!("{}.warning \"edit {save}\"\n", edited(save)));
+        workbench.wait_for(&format!("edit {save}"));
     }
+    let peak = workbench.processes().into_iter().map(|id| megabytes(id, "VmHWM")).sum();
     at_most("peak MB of the workbench, its worker and its linker", peak, 400.0);
 }

@@ -9,7 +9,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use pty::Pty;
-use support::{Project, at_most, fixture, median, seconds};
+use support::{Project, at_most, fixture, median, megabytes, seconds};
 
 const LINES: usize = 50_000;
 const KEYS: usize = 200;
@@ -96,13 +96,6 @@ fn saves() {
     let share = (cpu_seconds(&pty) - before) / IDLE.as_secs_f64();
     at_most("idle, per cent of a core", 100.0 * share, 0.1);
     at_most("idle, bytes drawn", (pty.transcript.len() - drawn) as f64, 0.0);
-}
-
-/// A figure from `/proc/ID/status`.
-fn megabytes(id: u32, name: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{id}/status")).unwrap_or_default();
-    let field = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1));
-    field.map_or(0.0, |kibibytes| kibibytes.parse::<f64>().expect("a number") * 1024.0 / 1e6)
 }
 
 /// The time on a core of every thread of every process.

@@ -28,6 +28,13 @@ pub fn seconds_of(command: &mut Command) -> f64 {
     })
 }
 
+/// A figure from `/proc/ID/status`.
+pub fn megabytes(id: u32, name: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or_default();
+    let field = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1));
+    field.map_or(0.0, |kibibytes| kibibytes.parse::<f64>().expect("a number") * 1024.0 / 1e6)
+}
+
 /// The middle sample.
 pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     let mut samples: Vec<f64> = samples.into_iter().collect();

@@ -21,6 +21,8 @@ pub struct Offer {
 
 /// With more code than this, a code object is a library, and is opened a kernel at a time.
 const WHOLE_LIMIT_BYTES: usize = 4 << 20;
+/// A longer listing would take gigabytes, so findings go by address alone.
+const LISTED_LIMIT: usize = 1 << 20;
 
 impl Job {
     /// The names, or parts of names, of the kernels that are wanted.
@@ -52,7 +54,9 @@ impl Build<'_> {
             self.narrow(&mut object)?;
         }
         let mut program = self.decode(object, SourceMap::default())?;
-        program.source = Listing::as_source(&program, &self.job.path);
+        if program.code.len() <= LISTED_LIMIT {
+            program.source = Listing::as_source(&program, &self.job.path);
+        }
         Ok(program)
     }
 

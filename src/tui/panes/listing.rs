@@ -1,5 +1,6 @@
 //! The listing: the code as it lies in memory, beside the source and linked to it both ways.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ratatui::layout::Position;
@@ -14,6 +15,7 @@ use crate::tui::command::{Command, Scope};
 use crate::tui::editor::file_name;
 use crate::tui::features::{Feature, View};
 use crate::tui::layout::Slot;
+use crate::tui::memo::Memo;
 use crate::tui::motion::Motion;
 use crate::tui::syntax::Colouring;
 use crate::tui::table::Table;
@@ -30,6 +32,7 @@ pub const FEATURE: Feature = Feature {
         Command::new("go-to-source", "enter", "Go to the line that this instruction comes from", go_to_source).in_view(NAME).hint("go to line"),
         Command::new("go-to-origin", "u", "Go to the line that its `.loc` names, or the header that it was inlined from", go_to_origin).in_view(NAME).when(has_origin).hint("origin"),
     ],
+    on_report: |app| app.listing.followed = None,
     ..Feature::NONE
 };
 
@@ -38,7 +41,7 @@ struct ListingView;
 /// The listing of the last program that built, and the selected row.
 #[derive(Default)]
 pub struct State {
-    shown: Option<Shown>,
+    shown: Memo<(), Shown>,
     table: Table,
     /// The source's cursor, when the selection last agreed with it.
     followed: Option<Span>,
@@ -50,11 +53,10 @@ struct Shown {
     listing: Listing,
 }
 
-/// Opens the listing, and leaves the focus in the source.
+/// Opens the listing, unless it is open, and leaves the focus in the source.
 pub fn open(app: &mut App) {
-    app.panes.open(Slot::Beside, &ListingView);
-    app.panes.focus(Slot::Source);
-    app.listing.followed = None;
+    close(app);
+    toggle(app);
 }
 
 /// Closes the listing, if it is open.
@@ -82,15 +84,12 @@ impl View for ListingView {
     }
 
     fn draw(&self, app: &mut App, canvas: &mut Canvas) {
-        refresh(app);
+        let Some(shown) = shown(app) else { return canvas.remark("nothing has built yet") };
         let footer = canvas.take_bottom(2).area;
         let cursor = app.cursor_span();
         if cursor != app.listing.followed {
-            follow(app, cursor.as_ref(), canvas);
+            follow(app, &shown, cursor.as_ref(), canvas);
         }
-        let Some(shown) = app.listing.shown.take() else {
-            return canvas.remark("nothing has built yet");
-        };
         for index in app.listing.table.window(shown.listing.rows.len(), canvas.area) {
             let area = canvas.take_top(1).area;
             let line = shown.row(&shown.listing.rows[index], cursor.as_ref(), app, canvas.width());
@@ -99,7 +98,6 @@ impl View for ListingView {
                 canvas.part(area).highlight("ui.selection");
             }
         }
-        app.listing.shown = Some(shown);
         draw_footer(app, &mut canvas.part(footer));
     }
 
@@ -149,23 +147,17 @@ impl Shown {
     }
 }
 
-/// Takes in a new program. The work is left until the listing shows.
-fn refresh(app: &mut App) {
-    let program = app.runs.built.as_ref().and_then(|report| report.program.clone());
-    let shown = app.listing.shown.as_ref().map(|shown| &shown.program);
-    if program.as_ref().map(Arc::as_ptr) != shown.map(Arc::as_ptr) {
-        app.listing.shown =
-            program.map(|program| Shown { listing: Listing::of(&program), program });
-        app.listing.followed = None;
-    }
+/// The work is left until the listing shows.
+fn shown(app: &App) -> Option<Rc<Shown>> {
+    let report = app.runs.built.as_ref()?;
+    let program = report.program.clone()?;
+    Some(app.listing.shown.get(report, (), || Shown { listing: Listing::of(&program), program }))
 }
 
 /// Brings the instructions of the source's cursor into sight: those of the chosen kernel first.
-fn follow(app: &mut App, cursor: Option<&Span>, canvas: &Canvas) {
+fn follow(app: &mut App, shown: &Shown, cursor: Option<&Span>, canvas: &Canvas) {
     app.listing.followed = cursor.cloned();
-    let (Some(Shown { program, listing }), Some(cursor)) = (&app.listing.shown, cursor) else {
-        return;
-    };
+    let (Shown { program, listing }, Some(cursor)) = (shown, cursor) else { return };
     let kernel = app.runs.built.iter().flat_map(|report| &report.kernels).next();
     let entry = kernel.map_or(0, |it| it.kernel.entry);
     let linked = program.source.stretches.iter().filter(|it| is_linked(it, cursor));
@@ -201,8 +193,9 @@ fn draw_footer(app: &App, canvas: &mut Canvas) {
 }
 
 fn selected(app: &App) -> Option<(&Located, Option<&Stretch>)> {
-    let Shown { program, listing } = app.listing.shown.as_ref()?;
-    let located = program.code.get(listing.rows.get(app.listing.table.selected)?.instruction)?;
+    let program = app.runs.built.as_ref()?.program.as_ref()?;
+    let located =
+        program.code.get(shown(app)?.listing.rows.get(app.listing.table.selected)?.instruction)?;
     Some((located, program.source.stretch(located.address)))
 }
 
@@ -221,7 +214,8 @@ fn place_in_sight<'a>(stretch: &'a Stretch, app: &App) -> Option<&'a Span> {
 }
 
 fn toggle(app: &mut App) {
-    if app.panes.is_open(NAME) { close(app) } else { open(app) }
+    app.panes.toggle(Slot::Beside, &ListingView);
+    app.listing.followed = None;
 }
 
 fn go_to_source(app: &mut App) {
