@@ -62,7 +62,7 @@ pub fn main(Args { input, output }: Args) -> Result<Status> {
     let (mut pipeline, cancel) = (Pipeline::default(), Cancel::default());
     let mut toolchain = Toolchain::new(request.assembler);
     let is_binary = Kind::of_file(&request.job.path) == Kind::Binary;
-    let stock = is_binary.then(|| toolchain.list(&request.job, &cancel)).unwrap_or_default();
+    let stock = if is_binary { toolchain.list(&request.job, &cancel) } else { Default::default() };
     let wanted: Vec<_> = toolchain::offered(&stock.offers, &request.job).collect();
     let mut exporter = Exporter {
         request: &request,

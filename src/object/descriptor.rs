@@ -2,7 +2,7 @@
 //!
 //! Field positions are those of "Kernel Descriptor" in LLVM's `AMDGPUUsage`.
 
-use crate::isa::{Generation, Matrix, Processor};
+use crate::isa::{Generation, Processor};
 
 /// A kernel descriptor, read as its processor would.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,49 +173,15 @@ impl Descriptor {
         self.accum_offset().map_or(self.vgprs(), |offset| offset.min(self.vgprs()))
     }
 
-    /// How many `a` registers a wave may name.
-    pub fn agprs(&self) -> u32 {
-        match self.processor.matrix {
-            Matrix::Gfx908 => self.vgprs(),
-            _ => self.vgprs() - self.arch_vgprs(),
-        }
-    }
-
     /// The SGPRs asked for, rounded up to 8, with up to 6 for VCC, flat scratch and the XNACK
     /// mask. From gfx10 on, every wave has them all and the descriptor does not say.
     pub fn sgprs(&self) -> Option<u32> {
         (self.processor.generation == Generation::Gfx9).then(|| (bits(self.rsrc1(), 6, 4) + 1) * 8)
     }
 
-    /// The low byte of MODE at entry: two bits each for f32 rounding, f16 and f64 rounding, f32
-    /// denormals, and f16 and f64 denormals.
-    pub fn float_mode(&self) -> u32 {
-        bits(self.rsrc1(), 12, 8)
-    }
-
-    /// Whether clamping turns NaN into 0. From gfx12 on it always does, and the bit is gone.
-    pub fn dx10_clamp(&self) -> bool {
-        self.processor.generation >= Generation::Gfx12 || bits(self.rsrc1(), 21, 1) != 0
-    }
-
-    /// Whether signalling NaNs are quieted. From gfx12 on they always are, and the bit is gone.
-    pub fn ieee_mode(&self) -> bool {
-        self.processor.generation >= Generation::Gfx12 || bits(self.rsrc1(), 23, 1) != 0
-    }
-
-    /// Whether an f16 result that overflows is clamped to the largest finite value.
-    pub fn fp16_overflow(&self) -> bool {
-        bits(self.rsrc1(), 26, 1) != 0
-    }
-
     /// Whether a workgroup may spread over both CUs of a workgroup processor.
     pub fn wgp_mode(&self) -> bool {
         self.processor.generation != Generation::Gfx9 && bits(self.rsrc1(), 29, 1) != 0
-    }
-
-    /// Whether the waves of a workgroup may run on different CUs.
-    pub fn tg_split(&self) -> bool {
-        self.processor.has_unified_vgprs() && bits(self.rsrc3(), 16, 1) != 0
     }
 
     /// Whether the wave gets scratch memory.

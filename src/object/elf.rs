@@ -68,13 +68,12 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<CodeObject, ObjectError> {
     let file = File::parse(&bytes).map_err(ObjectError::damaged)?;
     let mut budget = Budget(bytes.len().saturating_mul(8));
     let sections = sections(&file, &mut budget)?;
-    let (symbols, undefined) = symbols(&file, &mut budget)?;
+    let symbols = symbols(&file, &mut budget)?;
     Ok(CodeObject {
         target,
         version,
         sections,
         symbols,
-        undefined,
         segments: segments(&file)?,
         relocations: relocations(&file, &mut budget)?,
         metadata: Metadata::parse(&metadata_notes(&file)?)?,
@@ -86,7 +85,7 @@ pub(super) fn parse(bytes: Vec<u8>) -> Result<CodeObject, ObjectError> {
 pub(super) fn peek(bytes: &[u8]) -> Result<(Target, Vec<String>), ObjectError> {
     let (_, target) = identify(bytes)?;
     let file = File::parse(bytes).map_err(ObjectError::damaged)?;
-    let (symbols, _) = symbols(&file, &mut Budget(bytes.len().saturating_mul(8)))?;
+    let symbols = symbols(&file, &mut Budget(bytes.len().saturating_mul(8)))?;
     Ok((
         target,
         symbols.iter().filter_map(|it| Some(it.name.strip_suffix(".kd")?.into())).collect(),
@@ -163,8 +162,8 @@ fn sections(file: &File, budget: &mut Budget) -> Result<Vec<Section>, ObjectErro
     table.iter().skip(1).map(read).collect()
 }
 
-fn symbols(file: &File, budget: &mut Budget) -> Result<(Vec<Symbol>, Vec<String>), ObjectError> {
-    let (mut defined, mut undefined) = (Vec::new(), Vec::new());
+fn symbols(file: &File, budget: &mut Budget) -> Result<Vec<Symbol>, ObjectError> {
+    let mut defined = Vec::new();
     for (table, exported) in
         [(file.elf_dynamic_symbol_table(), true), (file.elf_symbol_table(), false)]
     {
@@ -172,26 +171,20 @@ fn symbols(file: &File, budget: &mut Budget) -> Result<(Vec<Symbol>, Vec<String>
             let name = budget.name(table.symbol_name(LE, symbol))?;
             let kind = match symbol.st_type() {
                 elf::STT_FILE | elf::STT_SECTION => continue,
-                _ if name.is_empty() => continue,
+                _ if name.is_empty() || symbol.is_undefined(LE) => continue,
                 _ if symbol.is_absolute(LE) => SymbolKind::Constant,
                 elf::STT_FUNC => SymbolKind::Function,
                 elf::STT_OBJECT => SymbolKind::Data,
                 _ => SymbolKind::Label,
             };
-            if symbol.is_undefined(LE) {
-                undefined.push(name);
-            } else {
-                let (address, size) = (symbol.st_value(LE), symbol.st_size(LE));
-                defined.push(Symbol { name, address, size, kind, exported });
-            }
+            let (address, size) = (symbol.st_value(LE), symbol.st_size(LE));
+            defined.push(Symbol { name, address, size, kind, exported });
         }
     }
     // The sort is stable, so of a symbol in both tables the exported copy is kept.
     defined.sort_by(|a, b| (a.address, &a.name).cmp(&(b.address, &b.name)));
     defined.dedup_by(|a, b| (a.address, &a.name) == (b.address, &b.name));
-    undefined.sort();
-    undefined.dedup();
-    Ok((defined, undefined))
+    Ok(defined)
 }
 
 fn segments(file: &File) -> Result<Vec<Segment>, ObjectError> {
@@ -201,7 +194,6 @@ fn segments(file: &File) -> Result<Vec<Segment>, ObjectError> {
             address: header.p_vaddr(LE),
             size: header.p_memsz(LE).max(header.p_filesz(LE)),
             file_range: file_range(file, header.file_range(LE))?,
-            writable: header.p_flags(LE).0 & elf::PF_W.0 != 0,
         })
     };
     loaded.map(read).collect()

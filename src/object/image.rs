@@ -11,7 +11,6 @@ pub struct Segment {
     /// In memory. Bytes that the file does not supply are zero.
     pub size: u64,
     pub file_range: Range<usize>,
-    pub writable: bool,
 }
 
 /// A word that the loader patches once it knows where the image lies.

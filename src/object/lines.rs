@@ -91,10 +91,4 @@ impl LineTable {
         }
         Ok(length)
     }
-
-    /// The row in force at `address`, if it has a line.
-    pub fn row(&self, address: u64) -> Option<&LineRow> {
-        let after = self.rows.partition_point(|row| row.address <= address);
-        self.rows.get(after.checked_sub(1)?).filter(|row| row.line != 0)
-    }
 }

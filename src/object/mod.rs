@@ -22,7 +22,7 @@ pub use container::{for_each_object, is_binary};
 pub use descriptor::{Descriptor, UserSgpr};
 pub use elf::{Section, Symbol, SymbolKind, is_relocatable};
 pub use image::{Relocation, Segment};
-pub use lines::{LineRow, LineTable};
+pub use lines::LineTable;
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use names::{NameMatch, demangled};
 pub use program::{Located, Program};
@@ -39,8 +39,6 @@ pub struct CodeObject {
     pub sections: Vec<Section>,
     /// The defined, named symbols, in order of address.
     pub symbols: Vec<Symbol>,
-    /// The symbols that the object uses and does not define.
-    pub undefined: Vec<String>,
     pub segments: Vec<Segment>,
     /// What the loader patches.
     pub relocations: Vec<Relocation>,

@@ -84,11 +84,6 @@ impl SourceMap {
         self.stretch(address).into_iter().flat_map(Stretch::calls).cloned().collect()
     }
 
-    /// The line that the source's own `.loc` gives for `address`.
-    pub fn origin(&self, address: u64) -> Option<Span> {
-        self.stretch(address)?.origin.clone()
-    }
-
     /// The statement that produced the byte at `address`.
     pub fn stretch(&self, address: u64) -> Option<&Stretch> {
         let index = self.stretches.partition_point(|stretch| stretch.addresses.end <= address);

@@ -44,7 +44,6 @@ pub type Stop = Option<Box<Diagnostic>>;
 
 /// Every assembler and linker that was found, in order of preference.
 pub struct Backends {
-    pub installations: Vec<Installation>,
     pub candidates: Vec<Candidate>,
     pub linker: Option<Linker>,
     /// The candidate that answered last.
@@ -81,7 +80,7 @@ impl Backends {
         }
         candidates.sort_by_key(|candidate| !candidate.chosen);
         let linker = installations.iter().find_map(|it| it.linker.clone()).map(Linker::new);
-        Self { installations, candidates, linker, last_used: None }
+        Self { candidates, linker, last_used: None }
     }
 
     /// Starts the processes that the next build will need.

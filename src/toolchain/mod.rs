@@ -44,7 +44,7 @@ pub use codes::{CODES, TARGET};
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
 pub use llvm::serve;
-pub use survey::{Survey, Surveyed, survey};
+pub use survey::{Survey, survey};
 
 /// ROCm's largest libraries are about half of this.
 const BINARY_LIMIT_BYTES: u64 = 4 << 30;

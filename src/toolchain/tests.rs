@@ -100,7 +100,10 @@ fn the_sources_own_locs_are_kept_aside() {
     let program = assemble(&kernel("gfx942", ".file 1 \"/src\" \"add.py\"\n.loc 1 42 7\ns_endpgm"));
     let address = program.code[0].address;
     assert_eq!(program.source.span(address).unwrap().to_string(), "k.s:3");
-    assert_eq!(program.source.origin(address).unwrap().to_string(), "/src/add.py:42");
+    assert_eq!(
+        program.source.stretch(address).unwrap().origin.as_ref().unwrap().to_string(),
+        "/src/add.py:42"
+    );
 }
 
 /// Builds `main.s` among other files, with `inc` as an include folder and `N` defined as 5.

@@ -110,7 +110,7 @@ impl<'a> Writer<'a> {
     pub fn source(&mut self) -> String {
         let object = &self.program.object;
         if self.program.code.iter().any(|located| names_half(&located.instruction.text)) {
-            self.line("// For halves of registers, clang needs `-Xclang -target-feature -Xclang +real-true16`.");
+            self.line("// For halves of registers, clang needs `-Xclangas -target-feature -Xclangas +real-true16`.");
         }
         self.line(&format!(".amdgcn_target \"{TRIPLE}--{}\"", object.target));
         self.line(&format!(".amdhsa_code_object_version {}", object.version));
