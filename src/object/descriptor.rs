@@ -168,11 +168,6 @@ impl Descriptor {
         self.processor.has_unified_vgprs().then(|| (bits(self.rsrc3(), 0, 6) + 1) * 4)
     }
 
-    /// How many `v` registers a wave may name.
-    pub fn arch_vgprs(&self) -> u32 {
-        self.accum_offset().map_or(self.vgprs(), |offset| offset.min(self.vgprs()))
-    }
-
     /// The SGPRs asked for, rounded up to 8, with up to 6 for VCC, flat scratch and the XNACK
     /// mask. From gfx10 on, every wave has them all and the descriptor does not say.
     pub fn sgprs(&self) -> Option<u32> {
