@@ -77,7 +77,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     for (id, block) in blocks {
         let Some(mut valued) = solution.entering(id).copied() else { continue };
         for index in block.instructions.clone() {
-            for part in parts(cx.instruction(index)) {
+            for part in parts(cx.instruction(index)).filter(|it| !may_spill(cx, it.instruction)) {
                 trace(part, index, &valued, &mut origins, |(origin, register)| {
                     faults
                         .entry(origin)
@@ -90,6 +90,13 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         }
     }
     report(cx, faults, findings);
+}
+
+/// Before architected scratch, a spill is a buffer store, and takes a pair's unset half along.
+fn may_spill(cx: &Context, instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Memory(MemoryOp { space: Space::Buffer, action: Action::Store(_) }))
+        && cx.kernel.descriptor.scratch_enabled()
+        && !cx.processor().has_architected_scratch()
 }
 
 fn parts(instruction: &Instruction) -> impl Iterator<Item = Part<'_>> {

@@ -3,7 +3,7 @@
 use super::{Dependency, Rule, Since, is_lane_memory, is_valu, meet, sgprs, verdict};
 use crate::analysis::paths::Verdict;
 use crate::diagnostic::Severity;
-use crate::isa::{Instruction, Op, Register, Type, Unit};
+use crate::isa::{Instruction, Op, Operand, Register, Type, Unit};
 
 /// gfx12 has this one too.
 pub const WMMA: Rule = Rule {
@@ -32,7 +32,8 @@ pub const TRANS_USE: Rule = Rule {
         since.count += u8::from(is_valu(next));
         since.transcendentals += u8::from(is_transcendental(next));
         let over = since.count > 5 || since.transcendentals > 1 || awaits_results(next);
-        verdict(is_valu(next) && meet(&next.reads, &first.writes), over)
+        let reads = meet(&next.reads, &first.writes) && !reads_only_other_half(first, next);
+        verdict(is_valu(next) && reads, over)
     },
     remedy: |first, _| Dependency::ValuResult.wait(first),
 };
@@ -63,6 +64,16 @@ pub const WAVE64: &[Rule] = &[
         remedy: |first, _| Dependency::on_write(true, mask_of(first).as_slice()).wait(first),
     },
 ];
+
+/// Whether `first` writes half a register, and `next` names that register by its other half alone.
+fn reads_only_other_half(first: &Instruction, next: &Instruction) -> bool {
+    let Some(written) = first.operands.first().and_then(|it| it.half) else { return false };
+    let names_it = |it: &&Operand| it.register().is_some_and(|it| meet(&[it], &first.writes));
+    let accumulates = matches!(next.op, Op::Vector(op) if op.accumulates || op.destinations() == 0);
+    let operands = next.operands.iter().chain(next.dual.iter().flat_map(|it| &it.operands));
+    let mut sources = operands.skip(usize::from(!accumulates)).filter(names_it);
+    sources.all(|it| it.half.is_some_and(|half| half != written))
+}
 
 fn is_transcendental(instruction: &Instruction) -> bool {
     matches!(instruction.op, Op::Vector(op) if op.is_transcendental())
