@@ -94,8 +94,10 @@ pub fn check(cx: &Context, findings: &mut Findings) {
 
 /// Before architected scratch, a spill is a buffer store, and takes a pair's unset half along.
 fn may_spill(cx: &Context, instruction: &Instruction) -> bool {
-    matches!(instruction.op, Op::Memory(MemoryOp { space: Space::Buffer, action: Action::Store(_) }))
-        && cx.kernel.descriptor.scratch_enabled()
+    matches!(
+        instruction.op,
+        Op::Memory(MemoryOp { space: Space::Buffer, action: Action::Store(_) })
+    ) && cx.kernel.descriptor.scratch_enabled()
         && !cx.processor().has_architected_scratch()
 }
 
