@@ -203,6 +203,12 @@ fn role(Part { instruction, reads, .. }: Part, valued: &RegisterSet) -> Role {
             _ => Role::Uses,
         },
         Op::Memory(MemoryOp { space: Space::Scratch, action: Action::Store(_) }) => Role::Ignores,
+        // With no address of a lane's own, this is a spill through the scratch descriptor.
+        Op::Memory(MemoryOp { space: Space::Buffer, action: Action::Store(_) })
+            if instruction.memory_operands().is_some_and(|roles| roles.address.is_none()) =>
+        {
+            Role::Ignores
+        }
         Op::Unknown => Role::Ignores,
         _ => Role::Uses,
     }
@@ -308,6 +314,7 @@ mod tests {
         check(
             "
             v_mov_b32 v4, v9
+            buffer_store_dword v9, off, s[0:3], 0 offset:4
             v_xor_b32 v5, v5, v5
             v_writelane_b32 v6, s2, 0
             s_andn2_b64 s[8:9], s[8:9], exec
