@@ -112,8 +112,12 @@ pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
         };
         let cell = |cell: usize| {
             let bits = element.unwrap_or(Element::U32).load(&bytes, cell)?;
-            let text = element
-                .map_or_else(|| stepper.notation.show(&[bits as u32], context), |it| it.show(bits));
+            let text = match element {
+                // A narrower type has no value to spare.
+                Some(element) if size >= 4 && bits == element.poison() => "?".into(),
+                Some(element) => element.show(bits),
+                None => stepper.notation.show(&[bits as u32], context),
+            };
             let first = start + (cell * size) as u64;
             Some(match touched(moment, area).any(|at| (first..first + size as u64).contains(&at)) {
                 true => theme.span("value.changed", format!("*{text}")),
