@@ -1,5 +1,7 @@
 //! All the static checks on a 50,000-line kernel, against the time that it takes to assemble.
 
+#![allow(clippy::unwrap_used)]
+
 mod support;
 
 use std::process::Command;

@@ -140,7 +140,7 @@ impl Workgroup {
         if self.is_finished() {
             return Ok(());
         }
-        let flow = self.execute(context, observer).map_err(|stop| self.fault(context, stop))?;
+        let flow = self.execute(context, observer).map_err(|stop| self.fault(context, *stop))?;
         self.follow(flow, observer).map(drop)
     }
 
@@ -152,9 +152,10 @@ impl Workgroup {
     ) -> Result<(), Fault> {
         while !self.is_finished() {
             if !O::WATCHES && !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
-                self.run_unwatched(context).map_err(|stop| self.fault(context, stop))?;
+                self.run_unwatched(context).map_err(|stop| self.fault(context, *stop))?;
             }
-            let flow = self.execute(context, observer).map_err(|stop| self.fault(context, stop))?;
+            let flow =
+                self.execute(context, observer).map_err(|stop| self.fault(context, *stop))?;
             if self.follow(flow, observer)? {
                 break;
             }
@@ -315,9 +316,9 @@ impl Workgroup {
     }
 
     #[cold]
-    fn fault(&self, context: &Context, stop: Stop) -> Fault {
+    fn fault(&self, context: &Context, (cause, lanes): (Cause, u64)) -> Fault {
         let pc = self.waves[self.current].pc.min(context.program.code.len().saturating_sub(1));
-        Fault { cause: stop.0, pc, site: self.site(self.current, stop.1) }
+        Fault { cause, pc, site: self.site(self.current, lanes) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Action, Branch, ControlOp, Data, Form, Generation, Instruction, MatrixOp, MemoryOp, Op,
-    Register, ScalarFunction, ScalarOp, Source, Space, Type, Unit, Value, VectorFunction, VectorOp,
+    Register, ScalarFunction, ScalarOp, Source, Space, Type, Value, VectorFunction, VectorOp,
 };
 
 /// Fills in `reads`, `writes` and `partial_write`.

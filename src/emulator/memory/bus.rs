@@ -18,8 +18,11 @@ pub struct Bus<'a> {
     /// Bytes that active lanes have moved to and from global memory.
     pub bytes_moved: &'a mut u64,
     pub poll: &'a mut Poll,
-    pub observer: Option<&'a mut dyn FnMut(&Wave, &Access)>,
+    pub observer: Option<Onlooker<'a>>,
 }
+
+/// Is shown each access just before it takes effect.
+type Onlooker<'a> = &'a mut dyn FnMut(&Wave, &Access);
 
 /// Where an instruction's lanes point.
 #[derive(Clone, Copy)]

@@ -35,12 +35,15 @@ pub struct Byte {
     pub offset: i64,
 }
 
+/// The wanted bits of a register, and who asked for them in each lane.
+type WantedRow = (Row, [Asker; MAX_LANES]);
+
 /// The state of the walk: what is still wanted, and what has been found.
 pub struct Sweep<'a> {
     pub context: &'a Context<'a>,
     probe: Probe<'a>,
     /// By wave and slot.
-    registers: FxHashMap<(u32, usize), Box<(Row, [Asker; MAX_LANES])>>,
+    registers: FxHashMap<(u32, usize), Box<WantedRow>>,
     pub bytes: FxHashMap<Byte, Asker>,
     pub steps: Steps<'a>,
     pub inputs: Inputs,

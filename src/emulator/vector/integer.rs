@@ -228,7 +228,7 @@ pub fn extended(bits: u32, ty: Type) -> i128 {
 
 /// The generator of `v_prng_b32`, which stochastic rounding also steps between elements.
 pub fn next_random(state: u32) -> u32 {
-    state << 1 ^ (state >> 31) * 197
+    (state << 1) ^ ((state >> 31) * 197)
 }
 
 #[inline(always)]

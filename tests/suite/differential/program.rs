@@ -131,7 +131,8 @@ impl Generator {
 
     /// Stores the variables from `first` on. One that may yet change is stored again later.
     fn store(&mut self, first: usize) -> usize {
-        for variable in self.variables[first..].to_vec() {
+        let variables = self.variables[first..].to_vec();
+        for variable in variables {
             let (place, slot) = (self.place(&variable), &variable.name[1..]);
             let value = if variable.ty.is_float() {
                 format!("bits(«U», {place})")
