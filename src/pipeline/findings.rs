@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::codes;
 use crate::diagnostic::{Code, Diagnostic, Origin, Related, Span, closest};
+use crate::launch::MISMATCH;
 use crate::object::SourceMap;
 
 pub const UNKNOWN_CODE: Code = Code {
@@ -97,7 +98,8 @@ pub fn tidy(
     let silenced = found - findings.len();
     findings.extend(silences.misspelt());
     let mut findings = merged(findings);
-    findings.sort_by(|a, b| (a.severity, &a.span).cmp(&(b.severity, &b.span)));
+    // A mismatch is a symptom, so its causes come first.
+    findings.sort_by_cached_key(|it| (it.severity, it.code == MISMATCH.name, it.span.clone()));
     (findings, silenced)
 }
 

@@ -4,7 +4,6 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{self, Line};
 
 use crate::diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
-use crate::launch::MISMATCH;
 use crate::pipeline::codes;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
@@ -56,9 +55,7 @@ pub struct State {
 
 /// Lists the findings of the last report, after any mistake in the configuration.
 pub fn gather(app: &mut App) {
-    let mut reported: Vec<_> = app.runs.report.iter().flat_map(|it| &it.diagnostics).collect();
-    // A mismatch is a symptom, and the keys should find its causes first.
-    reported.sort_by_key(|finding| (finding.severity, finding.code == MISMATCH.name));
+    let reported = app.runs.report.iter().flat_map(|it| &it.diagnostics);
     let findings: Vec<Diagnostic> = app.settings.mistake.iter().chain(reported).cloned().collect();
     if findings != app.diagnostics.findings {
         app.diagnostics = State { findings, ..State::default() };
