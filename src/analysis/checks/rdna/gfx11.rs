@@ -43,7 +43,7 @@ pub const WAVE64: &[Rule] = &[
         says: "and a change of EXEC, this may be forwarded a stale half of one of its two sources",
         source: "LLVM's VALUPartialForwardingHazard",
         severity: Severity::Warning,
-        starts: |first| is_valu(first) && first.writes.first().is_some_and(|it| it.is_vector()),
+        starts: |first| is_valu(first) && whole_result(first).is_some_and(|it| it.is_vector()),
         step: partial_forwarding,
         remedy: |first, _| Dependency::ValuResult.wait(first),
     },
@@ -99,10 +99,16 @@ fn partial_forwarding(first: &Instruction, since: &mut Since, next: &Instruction
     let rewritten = |it: &Register| since.written.iter().flatten().any(|new| new.overlaps(*it));
     let found = next.reads.iter().any(|it| it.overlaps(first.writes[0]) && !rewritten(it))
         && latest.is_some_and(|at| at <= 2 && count - at <= 5);
-    since.written[count] = next.writes.first().copied().filter(|_| since.exec_at.is_some());
+    since.written[count] = whole_result(next).filter(|_| since.exec_at.is_some());
     since.count += 1;
     let last = if since.exec_at.is_some() { since.written.len() } else { 3 };
     verdict(found, count + 1 == last || meet(&next.writes, &first.writes[..1]))
+}
+
+/// What an instruction writes first, unless that is half a register. LLVM tells the halves apart.
+fn whole_result(instruction: &Instruction) -> Option<Register> {
+    let is_half = instruction.operands.first().is_some_and(|it| it.half.is_some());
+    instruction.writes.first().copied().filter(|_| !is_half)
 }
 
 /// The lane mask that an instruction selects or carries by.
