@@ -21,7 +21,7 @@ pub struct Demand {
     /// With those set aside for VCC, flat scratch and the XNACK mask.
     pub sgprs: u32,
     pub lds_bytes: u32,
-    /// The sizes that it may be launched with. The best of them counts.
+    /// The sizes that it may be launched with.
     pub workgroup: RangeInclusive<u32>,
 }
 
@@ -141,13 +141,18 @@ impl Demand {
         let slots = simds * processor.max_waves_per_simd;
         let by_lds = processor.lds_pool_bytes / 4 * simds / lds_bytes.max(1);
         let waves_in = |size: &u32| size.clamp(&1, &LARGEST_WORKGROUP).div_ceil(self.wave_size);
-        let resident = (waves_in(self.workgroup.start())..=waves_in(self.workgroup.end())).map(
-            // A workgroup of one wave needs no barrier.
-            |waves| {
-                waves * by_lds.min(if waves == 1 { slots } else { barriers.min(slots / waves) })
-            },
-        );
-        resident.max().unwrap_or(0).div_ceil(simds).max(1)
+        // A workgroup of one wave needs no barrier.
+        let groups_of =
+            |waves| by_lds.min(if waves == 1 { slots } else { barriers.min(slots / waves) });
+        // LLVM weighs only the two ends of the range. If the small end holds more waves, its
+        // groups may grow for as long as the same number of them fits.
+        let [fewest, most] = [self.workgroup.start(), self.workgroup.end()].map(waves_in);
+        let small_groups = groups_of(fewest);
+        let resident = match most * groups_of(most) {
+            resident if resident >= fewest * small_groups => resident,
+            _ => small_groups * most.min(slots / small_groups),
+        };
+        resident.div_ceil(simds).max(1)
     }
 }
 

@@ -25,7 +25,7 @@ fn every_sample_is_built_in_and_passes_by_both_entries() {
         };
         assert_eq!(project.run(&["sample", name]).status, 0, "{name}");
         let report = project.report(&["run", &file, "--entry", "both"]);
-        assert_eq!(report["diagnostics"], json!([]), "{name}");
+        assert_eq!(findings(&report), [], "{name}");
         assert!(!verdicts(&report).is_empty() && verdicts(&report).iter().all(|&it| it == "pass"));
     }
 }
@@ -181,6 +181,8 @@ fn doctor_completions_and_the_man_page_print() {
 #[test]
 fn the_page_of_findings_is_current() {
     let page = Project::new().run(&["explain", "--markdown"]).stdout;
-    let is_current = page == fixture("docs/findings.md");
-    assert!(is_current, "run `cargo run -- explain --markdown > docs/findings.md`");
+    if std::env::var_os("WAVEBENCH_BLESS").is_some() {
+        std::fs::write(repository("docs/findings.md"), &page).unwrap();
+    }
+    assert!(page == fixture("docs/findings.md"), "run again with WAVEBENCH_BLESS=1");
 }

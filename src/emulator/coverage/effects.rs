@@ -9,7 +9,7 @@ use crate::emulator::indexing::is_relative;
 use crate::emulator::mode::Mode;
 use crate::emulator::operand::row;
 use crate::emulator::vector::testing::execute;
-use crate::emulator::wave::{FIRST_TEMPORARY, Slot, Wave, lanes_of};
+use crate::emulator::wave::{FIRST_TEMPORARY, Slot, Wave, ZERO_ROW, lanes_of};
 use crate::isa::{Instruction, Layout, Op, Register};
 
 /// Dwords that are special as integers, as f32, as pairs of f16 or as the top of an f64.
@@ -19,7 +19,8 @@ const EDGES: [u32; 8] =
 fn random_wave(wave_size: u32, random: &mut TestRng) -> Wave {
     let mut wave = Wave::new(wave_size);
     let scalars = &mut wave.sgprs[..Slot::EXEC.0.into()];
-    for dword in wave.vgprs.iter_mut().flat_map(|row| &mut row.0).chain(scalars) {
+    let rows = &mut wave.vgprs[..ZERO_ROW.into()];
+    for dword in rows.iter_mut().flat_map(|row| &mut row.0).chain(scalars) {
         let any = random.next_u32();
         *dword = EDGES.get(any as usize % 24).copied().unwrap_or(any);
     }

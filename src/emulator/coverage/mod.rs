@@ -170,7 +170,7 @@ fn every_mnemonic_of_published_kernels_runs_wherever_it_exists() {
 #[ignore = "needs a Rust toolchain whose LLVM is 22, since later ones know more mnemonics"]
 fn the_page_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/coverage.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
+    if std::env::var_os("WAVEBENCH_BLESS").is_some() {
         std::fs::write(path, page()).unwrap();
     }
     assert!(
