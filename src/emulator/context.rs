@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::entry::{EntryTemplate, map_segments};
 use super::fault::{CANNOT_EMULATE, describe_lanes};
-use super::memory::{Memory, RegionKind};
+use super::memory::{Memory, Region, RegionKind};
 use super::operation::Machine;
 use super::{Entry, Options};
 use crate::diagnostic::{Diagnostic, Origin, Site};
@@ -120,6 +120,12 @@ impl<'a> Context<'a> {
     /// How many work-items a workgroup has.
     pub fn workitems(&self) -> u64 {
         volume(self.dispatch.workgroup)
+    }
+
+    /// Whether a region is a buffer that the launch gave no contents.
+    #[inline(always)]
+    pub fn is_blank(&self, region: &Region) -> bool {
+        matches!(region.kind, RegionKind::Buffer(index) if self.dispatch.buffers[index].poisoned)
     }
 
     /// How many waves a workgroup has.

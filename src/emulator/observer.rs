@@ -3,7 +3,7 @@
 //! Observers only look, so a watched launch computes what an unwatched one does. The run loop is
 //! compiled for each observer, and a hook that is left out costs nothing.
 
-use super::memory::Access;
+use super::memory::{Access, Onlooker, RowLoad, Space};
 use super::wave::Wave;
 use super::workgroup::Workgroup;
 use crate::isa::Instruction;
@@ -27,11 +27,27 @@ pub trait Observer {
     /// The running instruction is about to make an access.
     fn access(&mut self, wave: &Wave, access: &Access) {}
 
+    /// The running instruction is about to make a load of the commonest shape. Says whether this
+    /// summary is enough; if not, [`Self::access`] follows with every lane's address.
+    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+        false
+    }
+
     /// `wave` has run `instruction`, whose index is `pc`. A fault skips this.
     fn after(&mut self, wave: &Wave, pc: usize, instruction: &Instruction) {}
 
     /// Something has happened at the workgroup's barrier, after the instruction that caused it.
     fn barrier(&mut self, workgroup: &Workgroup, event: Barrier) {}
+}
+
+impl<O: Observer> Onlooker for O {
+    fn access(&mut self, wave: &Wave, access: &Access) {
+        Observer::access(self, wave, access);
+    }
+
+    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+        Observer::skim(self, wave, space, load)
+    }
 }
 
 /// A step in the life of a barrier. Waves are named by their index in the workgroup.

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::control::{Control, is_taken};
 use super::fault::{Cause, Fault, Stop};
 use super::indexing::is_indexed;
-use super::memory::{Access, Bus, Lds, Poll};
+use super::memory::{Bus, Lds, Poll};
 use super::mode::Mode;
 use super::observer::{Barrier, Observer};
 use super::wave::{UNDEFINED, Wave, lanes_of, low_bits};
@@ -232,14 +232,13 @@ impl Workgroup {
             Operation::Idle => {}
             Operation::Compute | Operation::Relative => compute.into_iter().for_each(|it| it(wave)),
             Operation::Transfer(transfer) => {
-                let mut show = |wave: &Wave, access: &Access| observer.access(wave, access);
                 let mut bus = Bus {
                     memory: &context.memory,
                     lds: &mut self.lds,
                     scratch_bytes: context.scratch_bytes,
                     bytes_moved: &mut self.bytes_moved,
                     poll: &mut self.poll,
-                    observer: if O::WATCHES { Some(&mut show) } else { None },
+                    observer: if O::WATCHES { Some(observer) } else { None },
                 };
                 transfer(wave, &mut bus)?;
                 flow = if step.gives_way { Flow::GiveWay } else { Flow::Next };

@@ -3,7 +3,7 @@
 
 use super::cells::{self, Cells, Scratch};
 use super::global::RegionCells;
-use super::{Access, AccessKind, Lds, Memory, Region, Space, Update};
+use super::{Access, AccessKind, Lds, Memory, Region, RowLoad, Space, Update};
 use crate::emulator::fault::{Cause, Stop};
 use crate::emulator::mode::Mode;
 use crate::emulator::wave::{Lanes, VECTOR_ROWS, Wave, lanes_of, low_bits};
@@ -18,11 +18,14 @@ pub struct Bus<'a> {
     /// Bytes that active lanes have moved to and from global memory.
     pub bytes_moved: &'a mut u64,
     pub poll: &'a mut Poll,
-    pub observer: Option<Onlooker<'a>>,
+    pub observer: Option<&'a mut dyn Onlooker>,
 }
 
-/// Is shown each access just before it takes effect.
-type Onlooker<'a> = &'a mut dyn FnMut(&Wave, &Access);
+/// The hooks of an [`Observer`](crate::emulator::Observer) that concern memory.
+pub trait Onlooker {
+    fn access(&mut self, wave: &Wave, access: &Access);
+    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool;
+}
 
 /// Where an instruction's lanes point.
 #[derive(Clone, Copy)]
@@ -174,7 +177,7 @@ impl Bus<'_> {
     #[inline(always)]
     fn show(&mut self, wave: &Wave, access: &Access) {
         if let Some(observer) = &mut self.observer {
-            observer(wave, access);
+            observer.access(wave, access);
         }
     }
 }

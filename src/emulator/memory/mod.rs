@@ -12,12 +12,12 @@ mod regular;
 mod strided;
 
 pub use atomic::{Denormals, Update};
-pub use bus::{Bus, Direction, Motion, Poll, Target, Window};
+pub use bus::{Bus, Direction, Motion, Onlooker, Poll, Target, Window};
 pub use cells::{Lds, SCRATCH_BASE, scratch_offset_of_wave};
 pub use global::{Memory, Region, RegionKind};
 pub use journal::Journal;
 pub use regular::{Indices, Pattern};
-pub use strided::{Strided, counts_up};
+pub use strided::{RowLoad, Strided, counts_up};
 
 use crate::isa::Register;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::cells::Cells;
 use super::global::RegionCells;
-use super::{Access, AccessKind, Bus, Direction, Motion, Region, Space};
+use super::{Access, AccessKind, Bus, Direction, Motion, Onlooker, Region, Space};
 use crate::emulator::wave::{Lanes, MAX_LANES, Wave, low_bits};
 
 /// Where the lanes of a regular access point. Implementations are `#[inline(always)]`, so that they
@@ -85,15 +85,7 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS>
     fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion) {
         let is_load = matches!(motion.direction, Direction::Load);
         if let Some(observer) = &mut bus.observer {
-            let (base, addresses) = (region.map_or(0, |it| it.base), &mut [0; LANES]);
-            for (address, &index) in addresses.iter_mut().zip(&self.0) {
-                *address = base + 4 * u64::from(index);
-            }
-            let Motion { bytes, register, row, .. } = *motion;
-            let space = region.map_or(Space::Lds, Space::Global);
-            let kind = if is_load { AccessKind::Load } else { AccessKind::Store };
-            let lanes = low_bits(LANES as u32);
-            observer(wave, &Access { space, kind, lanes, addresses, bytes, register, row });
+            show(*observer, wave, region, &self.0, motion);
         }
         let Some(rows) = wave.vgprs[motion.row.into()..].first_chunk_mut() else { return };
         match (region, is_load) {
@@ -103,6 +95,27 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS>
             (Some(region), false) => scatter(RegionCells::new(region), self, rows),
         }
     }
+}
+
+/// Shows an observer the regular access whose lanes start at the dwords with these indices.
+#[inline(always)]
+pub(super) fn show<const LANES: usize>(
+    observer: &mut dyn Onlooker,
+    wave: &Wave,
+    region: Option<&Region>,
+    indices: &[u32; LANES],
+    motion: &Motion,
+) {
+    let (base, addresses) = (region.map_or(0, |it| it.base), &mut [0; LANES]);
+    for (address, &index) in addresses.iter_mut().zip(indices) {
+        *address = base + 4 * u64::from(index);
+    }
+    let Motion { direction, bytes, register, row } = *motion;
+    let space = region.map_or(Space::Lds, Space::Global);
+    let kind =
+        if matches!(direction, Direction::Load) { AccessKind::Load } else { AccessKind::Store };
+    let lanes = low_bits(LANES as u32);
+    observer.access(wave, &Access { space, kind, lanes, addresses, bytes, register, row });
 }
 
 /// Hosts' gather instructions are no faster than this loop, and on some they are much slower.

@@ -17,7 +17,7 @@ mod waits;
 
 use super::effect::Area;
 use super::facts::{Catalogue, Facts, Role};
-use super::memory::{Access, Space};
+use super::memory::{Access, RowLoad, Space};
 use super::observer::Barrier;
 use super::wave::Wave;
 use super::workgroup::is_skipped;
@@ -153,14 +153,14 @@ impl Observer for Sanitizer<'_> {
     fn access(&mut self, wave: &Wave, access: &Access) {
         let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else { return };
         let now = self.now(wave);
-        let (size, mut inside) = (Area::of(access).size_bytes(self.context), *access);
+        let (size, trimmed) = (Area::of(access).size_bytes(self.context), &mut None);
         if !self.reach.measure(access, size) {
-            inside.lanes = self.bounds.check(&now, access, transfer);
-            self.reach.measure(&inside, size);
+            let lanes = self.bounds.check(&now, access, transfer);
+            self.reach.measure(trimmed.insert(Access { lanes, ..*access }), size);
         }
         self.waits.access(access);
         self.undefined.access(&now, access, &self.reach, transfer);
-        let access = &inside;
+        let access = trimmed.as_ref().unwrap_or(access);
         match access.space {
             _ if access.lanes == 0 => {}
             Space::Lds => {
@@ -168,6 +168,20 @@ impl Observer for Sanitizer<'_> {
             }
             Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
             Space::Scratch => {}
+        }
+    }
+
+    /// Such a load is within its region or the allocated LDS, and is no coherent read.
+    #[inline(always)]
+    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+        match space {
+            Space::Global(region) => !self.context.is_blank(region),
+            // Nothing past the declared size is ever clean, so this holds the load in bounds too.
+            Space::Lds => {
+                self.undefined.is_lds_clean_below(load.span().end)
+                    && self.lds_races.defer(&self.now(wave), load)
+            }
+            Space::Scratch => false,
         }
     }
 

@@ -10,7 +10,7 @@ use super::undefined::Use;
 use crate::diagnostic::{Code, Diagnostic, Severity, Site};
 use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
-use crate::emulator::memory::{Access, AccessKind, Region, RegionKind};
+use crate::emulator::memory::{Access, AccessKind, Region};
 use crate::emulator::wave::{Wave, lanes_of, low_bits};
 use crate::emulator::{Context, Workgroup};
 use crate::isa::{Action, Atomic};
@@ -156,7 +156,7 @@ impl<'a> Check<'a> {
         transfer: &Transfer,
     ) {
         let Some(List { stores, .. }) = self.lists.last_mut() else { return };
-        let is_blank = matches!(region.kind, RegionKind::Buffer(index) if self.context.dispatch.buffers[index].poisoned);
+        let is_blank = self.context.is_blank(region);
         let kind = match transfer.op.action {
             Action::Atomic(function, _) if is_blank && function != Atomic::Swap => {
                 Mark::ATOMIC | Mark::NEEDS_VALUE

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
-use crate::emulator::memory::Access;
+use crate::emulator::memory::{Access, RowLoad};
 use crate::emulator::probe::Row;
 use crate::emulator::wave::{MAX_LANES, lanes_of, low_bits};
 
@@ -30,6 +30,14 @@ impl Default for Reach {
 }
 
 impl Reach {
+    /// That of a load from LDS.
+    pub fn of_rows(load: &RowLoad) -> Self {
+        let (mut offsets, span) = ([0; _], load.span());
+        (0..load.lanes.into()).for_each(|lane| offsets[lane] = 4 * load.index(lane));
+        let (lanes, bytes) = (low_bits(load.lanes.into()), 4 * u32::from(load.dwords));
+        Self { offsets, lanes, bytes, span: 4 * span.start..4 * span.end, alignment: 4 }
+    }
+
     /// Takes the measure of an access, and says whether it lies within the first `size` bytes and
     /// the first 4 GiB. If not, the measure means nothing.
     #[inline(always)]

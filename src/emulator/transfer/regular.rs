@@ -47,7 +47,6 @@ fn vectorised<R: Regular>(
                     }
                     Box::new(move |wave, bus| {
                         let is_done = wave.is_full::<$lanes>()
-                            && bus.observer.is_none()
                             && regular.attempt::<Strided<$lanes, $dwords>>(wave, bus).is_some();
                         if is_done { Ok(()) } else { indexed(wave, bus) }
                     })

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::cells::{Cells, Clash, Clock, Stamp};
-use crate::emulator::memory::AccessKind;
+use crate::emulator::memory::{AccessKind, RowLoad};
 use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::wave::Lanes;
 
@@ -21,8 +21,24 @@ pub struct Ledger {
     /// and the bytes that they span.
     writes: Vec<(Stamp, Range<u32>)>,
     written: Range<u32>,
-    deferred: Vec<(Stamp, Reach)>,
+    deferred: Vec<(Stamp, Read)>,
     read: Range<u32>,
+}
+
+/// Where a listed read goes.
+enum Read {
+    Rows(RowLoad),
+    Lanes(Box<Reach>),
+}
+
+impl Read {
+    #[inline(always)]
+    fn span(&self) -> Range<u32> {
+        match self {
+            Self::Rows(load) => 4 * load.span().start..4 * load.span().end,
+            Self::Lanes(reach) => reach.span.clone(),
+        }
+    }
 }
 
 impl Ledger {
@@ -36,10 +52,21 @@ impl Ledger {
     /// Enters a read if it cannot race with anything so far, and says whether it did.
     #[inline(always)]
     pub fn defer_read(&mut self, reach: &Reach, stamp: Stamp) -> bool {
-        let is_clear = !meet(&self.written, &reach.span) && self.deferred.len() < MOST_DEFERRED;
+        self.defer(reach.span.clone(), stamp, || Read::Lanes(Box::new(reach.clone())))
+    }
+
+    /// [`Self::defer_read`] for the commonest shape.
+    #[inline(always)]
+    pub fn defer_rows(&mut self, load: &RowLoad, stamp: Stamp) -> bool {
+        self.defer(Read::Rows(*load).span(), stamp, || Read::Rows(*load))
+    }
+
+    #[inline(always)]
+    fn defer(&mut self, span: Range<u32>, stamp: Stamp, read: impl FnOnce() -> Read) -> bool {
+        let is_clear = !meet(&self.written, &span) && self.deferred.len() < MOST_DEFERRED;
         if is_clear {
-            self.deferred.push((stamp, reach.clone()));
-            self.read = hull(&self.read, &reach.span);
+            self.deferred.push((stamp, read()));
+            self.read = hull(&self.read, &span);
         }
         is_clear
     }
@@ -55,7 +82,12 @@ impl Ledger {
         clock: &Clock,
     ) -> Option<Clash> {
         if kind == AccessKind::Load || meet(&self.read, &reach.span) {
-            self.deferred.drain(..).for_each(|(stamp, reach)| self.cells.stamp_read(&reach, stamp));
+            for (stamp, read) in self.deferred.drain(..) {
+                match read {
+                    Read::Rows(load) => self.cells.stamp_read(&Reach::of_rows(&load), stamp),
+                    Read::Lanes(reach) => self.cells.stamp_read(&reach, stamp),
+                }
+            }
             self.read = 0..0;
         }
         if kind != AccessKind::Load {
@@ -73,7 +105,7 @@ impl Ledger {
         self.writes.retain(|it| clock.misses(it.0));
         self.deferred.retain(|it| clock.misses(it.0));
         self.written = self.writes.iter().fold(0..0, |all, it| hull(&all, &it.1));
-        self.read = self.deferred.iter().fold(0..0, |all, it| hull(&all, &it.1.span));
+        self.read = self.deferred.iter().fold(0..0, |all, it| hull(&all, &it.1.span()));
     }
 }
 

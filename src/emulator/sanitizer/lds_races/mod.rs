@@ -16,7 +16,7 @@ use super::sightings::{Detail, Moment, Sightings, hull};
 use super::waits;
 use crate::diagnostic::Site;
 use crate::emulator::facts::Transfer;
-use crate::emulator::memory::{Access, AccessKind};
+use crate::emulator::memory::{Access, AccessKind, RowLoad};
 use crate::emulator::observer::Barrier;
 use crate::emulator::wave::Wave;
 use crate::emulator::{Context, Workgroup};
@@ -144,6 +144,12 @@ impl<'a> Check<'a> {
         if access.kind == AccessKind::Atomic && reach.span.len() == reach.bytes as usize {
             self.hand_over(now.wave(), reach.span.start, transfer);
         }
+    }
+
+    /// Enters a load that is in bounds if it cannot race with anything so far, and says whether it did.
+    #[inline(always)]
+    pub fn defer(&mut self, now: &Moment, load: &RowLoad) -> bool {
+        self.ledger.defer_rows(load, Stamp::new(2 * now.wave(), now.pc, now.site.step))
     }
 
     fn check(

@@ -61,3 +61,18 @@ fn a_widened_scalar_load_may_overrun_until_the_extra_is_used() {
     }
     on("gfx942", "s_load_dwordx2 s[4:5], s[0:1], 1020 //! error out-of-bounds: bytes 1024 to 1027");
 }
+
+#[test]
+fn a_read_that_starts_in_initialised_lds_is_still_held_to_its_size() {
+    let body = "v_lshlrev_b32 v2, 4, v0
+        v_mov_b32 v3, v0
+        v_mov_b32 v4, v0
+        v_mov_b32 v5, v0
+        ds_write_b128 v2, v[2:5]
+        ds_write_b128 v2, v[2:5] offset:2048
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        ds_read_b32 v6, v1 offset:3584
+        ds_read_b32 v7, v1 offset:3588 //! error out-of-bounds: reads bytes 4096 to 4099 of LDS ... wave 1, lane 63";
+    on("gfx942", body);
+}

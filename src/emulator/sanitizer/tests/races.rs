@@ -193,3 +193,24 @@ fn findings_do_not_depend_on_the_number_of_threads() {
     assert!(one.len() >= 4, "{one:#?}");
     assert_eq!(one, many);
 }
+
+#[test]
+fn the_last_lane_of_a_read_races_with_a_later_write() {
+    let body = "ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_readfirstlane_b32 s4, v0
+        s_cmp_lg_u32 s4, 0
+        s_cbranch_scc1 write
+        ds_read_b32 v3, v1
+        s_endpgm
+        write: v_mov_b32 v2, ADDRESS
+        ds_write_b32 v2, v0";
+    for (target, bytes) in [("gfx942", 256), ("gfx1100", 128)] {
+        let at = |address: u32| body.replace("ADDRESS", &address.to_string());
+        on(target, &at(bytes));
+        let raced = at(bytes - 4);
+        let found = case(target, &raced).run().diagnostics;
+        assert_eq!(found.iter().map(|it| &*it.code).collect::<Vec<_>>(), ["lds-race"]);
+    }
+}

@@ -7,7 +7,7 @@ use super::shadow::{Shadow, Taint};
 use super::{Check, Origin, Sink, Source, Use};
 use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
-use crate::emulator::memory::{Access, AccessKind, Region, RegionKind, Space};
+use crate::emulator::memory::{Access, AccessKind, Region, Space};
 use crate::emulator::sanitizer::bounds::may_overrun;
 use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::sanitizer::sightings::Moment;
@@ -46,8 +46,14 @@ impl Check<'_> {
         }
     }
 
+    /// Whether all of the first `dwords` of LDS are initialised.
+    #[inline(always)]
+    pub fn is_lds_clean_below(&mut self, dwords: u32) -> bool {
+        self.lds.is_clean_below(dwords as usize)
+    }
+
     fn load_global(&mut self, now: &Moment, access: &Access, region: &Region, transfer: &Transfer) {
-        let is_blank = matches!(region.kind, RegionKind::Buffer(index) if self.context.dispatch.buffers[index].poisoned);
+        let is_blank = self.context.is_blank(region);
         let may_overrun = may_overrun(access, transfer);
         if !is_blank && !may_overrun {
             return;

@@ -151,15 +151,22 @@ impl Shadow {
     /// Whether every dword that an LDS access touches is clean, as it nearly always is.
     #[inline(always)]
     pub fn is_clean(&mut self, reach: &Reach) -> bool {
-        let end = reach.span.end.div_ceil(4) as usize;
-        while self.clean < end && self.bits.get(self.clean) == Some(&0) {
-            self.clean += 1;
+        if self.is_clean_below(reach.span.end.div_ceil(4) as usize) {
+            return true;
         }
         let is_clean = |lane: usize| {
             let first = reach.offsets[lane] as usize;
             (first / 4..(first + reach.bytes as usize).div_ceil(4)).all(|it| self.bits(it) == 0)
         };
-        self.clean >= end || lanes_of(reach.lanes).all(is_clean)
+        lanes_of(reach.lanes).all(is_clean)
+    }
+
+    #[inline(always)]
+    pub fn is_clean_below(&mut self, end: usize) -> bool {
+        while self.clean < end && self.bits.get(self.clean) == Some(&0) {
+            self.clean += 1;
+        }
+        self.clean >= end
     }
 
     #[inline(always)]
