@@ -15,7 +15,8 @@ pub const OUT_OF_BOUNDS: Code = Code {
         faults only on the day that the buffer ends a page. Past the end of LDS it drops writes and \
         reads zero. Mask off the lanes with nothing to do before the access, or use a buffer \
         instruction, whose range check is no fault. A scalar load may run past the kernarg \
-        segment, or if it is aligned to its size past a buffer, as long as nothing uses those bytes.",
+        segment, or if it is aligned to its size past a buffer, as long as nothing uses those bytes. \
+        So may the idle lanes of an LDS read that are all given one address far from LDS.",
 };
 
 /// The bytes of an access that lie outside.
@@ -57,6 +58,19 @@ pub fn may_overrun(access: &Access, transfer: &Transfer) -> bool {
     region.kind == RegionKind::Kernarg || transfer.op.space.is_scalar() && is_widened()
 }
 
+/// The lanes of an LDS read that were switched off by sending them all to one far address, as
+/// Tensile does. What they read is a fault only if it is used.
+pub fn parked_lanes(access: &Access) -> u64 {
+    const FAR: u32 = 1 << 20;
+    if !matches!((access.space, access.kind), (Space::Lds, AccessKind::Load)) {
+        return 0;
+    }
+    let is_far = |&lane: &usize| (access.offset(lane) as i32).unsigned_abs() >= FAR;
+    let far = lanes_of(access.lanes).filter(is_far).fold(0, |all, lane| all | 1 << lane);
+    let first = lanes_of(far).next().map(|lane| access.offset(lane));
+    if lanes_of(far).all(|lane| Some(access.offset(lane)) == first) { far } else { 0 }
+}
+
 impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         Self { context, seen: Sightings::default() }
@@ -66,8 +80,8 @@ impl<'a> Check<'a> {
     pub fn check(&mut self, now: &Moment, access: &Access, transfer: &Transfer) -> u64 {
         let (area, size) = (Area::of(access), i64::from(access.bytes));
         let last = area.size_bytes(self.context) - size;
-        let mut inside = access.lanes;
-        for lane in lanes_of(access.lanes).filter(|&it| !(0..=last).contains(&access.offset(it))) {
+        let mut inside = access.lanes & !parked_lanes(access);
+        for lane in lanes_of(inside).filter(|&it| !(0..=last).contains(&access.offset(it))) {
             inside &= !(1 << lane);
             // An LDS address has 32 bits, and one that has wrapped was meant as a small negative.
             let offset = access.offset(lane);

@@ -76,3 +76,22 @@ fn a_read_that_starts_in_initialised_lds_is_still_held_to_its_size() {
         ds_read_b32 v7, v1 offset:3588 //! error out-of-bounds: reads bytes 4096 to 4099 of LDS ... wave 1, lane 63";
     on("gfx942", body);
 }
+
+#[test]
+fn idle_lanes_may_read_one_far_lds_address_until_the_value_is_used() {
+    let body = |far: &str, rest: &str| {
+        format!(
+            "ds_write_b32 v1, v0
+            {far}
+            v_cmp_gt_u32 vcc, 8, v0
+            v_cndmask_b32 v2, v2, v1, vcc
+            ds_read_b32 v3, v2 {rest}"
+        )
+    };
+    let parked = "v_mov_b32 v2, 0x80000000";
+    let store = "\ns_waitcnt lgkmcnt(0)\nMASK\nglobal_store_dword v1, v3, s[0:1]";
+    on("gfx942", &body(parked, &store.replace("MASK", "s_mov_b64 exec, vcc")));
+    let used = " //! error out-of-bounds: byte 2147483648 of LDS, which has 4096, is read on line";
+    on("gfx942", &body(parked, &(store.replace("MASK", "") + used)));
+    on("gfx942", &body("v_or_b32 v2, 0x100000, v1", "//! error out-of-bounds: of LDS, which has"));
+}

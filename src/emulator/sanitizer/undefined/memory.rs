@@ -8,7 +8,7 @@ use super::{Check, Origin, Sink, Source, Use};
 use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region, Space};
-use crate::emulator::sanitizer::bounds::may_overrun;
+use crate::emulator::sanitizer::bounds::{may_overrun, parked_lanes};
 use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::sanitizer::sightings::Moment;
 use crate::emulator::transfer::Transpose;
@@ -29,6 +29,9 @@ impl Check<'_> {
     /// `reach` is that of the lanes that are in bounds.
     #[inline(always)]
     pub fn access(&mut self, now: &Moment, access: &Access, reach: &Reach, transfer: &Transfer) {
+        if reach.lanes != access.lanes {
+            self.load_parked(now, access, transfer);
+        }
         match (access.space, access.kind) {
             (Space::Lds, AccessKind::Load) if self.lds.is_clean(reach) => {}
             (Space::Lds, _)
@@ -50,6 +53,15 @@ impl Check<'_> {
     #[inline(always)]
     pub fn is_lds_clean_below(&mut self, dwords: u32) -> bool {
         self.lds.is_clean_below(dwords as usize)
+    }
+
+    #[cold]
+    fn load_parked(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
+        let source = Source::Overrun(Area::Lds);
+        for piece in pieces(&Access { lanes: parked_lanes(access), ..*access }) {
+            let origin = Origin { pc: now.pc as u32, source, offset: piece.offset as u32 };
+            self.stage(access, transfer, piece, Taint { bits: piece.mask(), origin });
+        }
     }
 
     fn load_global(&mut self, now: &Moment, access: &Access, region: &Region, transfer: &Transfer) {

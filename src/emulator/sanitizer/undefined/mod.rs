@@ -43,7 +43,7 @@ enum Source {
     /// By its slot.
     Register(u16),
     Memory(Area),
-    /// The part of a wide load that lies past the end.
+    /// The part of a wide load that lies past the end, or what a parked lane reads.
     Overrun(Area),
 }
 
