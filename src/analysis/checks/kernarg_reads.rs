@@ -90,6 +90,10 @@ fn is_stray(cx: &Context, trail: &Trail, covered: &[Range<u32>], used: &Use) -> 
     {
         return false;
     }
+    let mut loads = trail.accesses.iter().filter(|it| Some(it.index) == used.fact.source);
+    if loads.any(|it| it.is_elsewhere(cx.kernel)) {
+        return false;
+    }
     let instruction = cx.instruction(used.index);
     // Compilers name a pair for the sake of one half, and spill a whole load for one dword of it.
     let is_arithmetic = matches!(instruction.unit(), Unit::Scalar | Unit::Vector);
@@ -215,6 +219,14 @@ mod tests {
     #[test]
     fn a_wide_load_may_run_past_the_end() {
         check(CODES, PLAIN, &[("s_load_dwordx2 s[4:5]", "s_load_dwordx8 s[8:15], s[0:1], 0\ns_load_dwordx2 s[4:5]")], "");
+    }
+
+    #[test]
+    fn a_pointer_that_one_path_replaces_may_lead_to_a_longer_table() {
+        let read = "s_load_dword s9, s[0:1], 0x40\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v1, s9\ns_endpgm";
+        check(CODES, PLAIN, &[("s_endpgm", read)], "0x40 => error: this reads kernarg bytes 64 to 67");
+        let swap = format!("s_cmp_eq_u32 s4, 0\ns_cbranch_scc1 join\ns_mov_b64 s[0:1], s[4:5]\njoin: {read}");
+        check(CODES, PLAIN, &[("s_endpgm", &swap)], "");
     }
 
     #[test]

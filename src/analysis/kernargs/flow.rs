@@ -152,6 +152,8 @@ impl Effect {
         let size = u32::from(data.bytes);
         let to = roles.destination.filter(|_| op.space == Space::Scalar);
         let certain = state.only(base).is_some();
+        let may_be_elsewhere = !certain
+            && (state.is_open(base) || state.about(base).iter().any(|it| it.tag.bytes().is_some()));
         for fact in state.about(base) {
             match fact.tag {
                 Tag::Pointer(offset) => {
@@ -159,7 +161,15 @@ impl Effect {
                     // A scalar load drops the low bits of its address.
                     let unit = if to.is_some() { size.clamp(1, 4) as i32 } else { 1 };
                     let (offset, destination) = (asked & -unit, roles.destination);
-                    self.accesses.push(Access { index, asked, offset, size, destination, certain });
+                    self.accesses.push(Access {
+                        index,
+                        asked,
+                        offset,
+                        size,
+                        destination,
+                        certain,
+                        may_be_elsewhere,
+                    });
                     self.fill(to, |dword| {
                         let (offset, size) = (offset.wrapping_add(4 * dword), unit as u8);
                         Some((Tag::Bytes { offset, size }, Some(index)))

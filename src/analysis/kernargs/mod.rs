@@ -44,7 +44,7 @@ impl Kernargs {
             name: kernel.name.clone(),
             target: program.object.target,
             kernarg_bytes: kernel.kernarg_bytes(),
-            loads: loads(program, cfg, &main, fallback.as_ref()),
+            loads: loads(program, kernel, cfg, &main, fallback.as_ref()),
             args: Vec::new(),
             entry,
         };
@@ -81,14 +81,20 @@ impl Kernargs {
     }
 }
 
-fn loads(program: &Program, cfg: &Cfg, main: &Trail, fallback: Option<&Trail>) -> Vec<Load> {
+fn loads(
+    program: &Program,
+    kernel: &Kernel,
+    cfg: &Cfg,
+    main: &Trail,
+    fallback: Option<&Trail>,
+) -> Vec<Load> {
     let only_fallback = fallback.iter().flat_map(|trail| &trail.accesses);
     let only_fallback = only_fallback.filter(|access| !main.reaches(cfg, access.index));
     let load = |access: &Access, fallback| {
         let address = program.code[access.index].address;
         let sgprs = access.destination.filter(|it| it.is_sgpr());
         Some(Load {
-            bytes: access.bytes()?,
+            bytes: access.bytes().filter(|_| !access.is_elsewhere(kernel))?,
             sgprs: sgprs.map_or(0..0, |run| run.index.into()..run.end().into()),
             address: Some(address),
             span: program.source.span(address),

@@ -7,7 +7,7 @@ use super::state::{Fact, State, Tag};
 use crate::analysis::cfg::{BlockId, Cfg, Exit};
 use crate::analysis::dataflow::{self, Solution};
 use crate::isa::Register;
-use crate::object::Program;
+use crate::object::{Kernel, Program};
 
 /// The solved flow from one entry, with the loads and uses that it shows.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ pub struct Access {
     pub destination: Option<Register>,
     /// Whether it reads these bytes on every path.
     pub certain: bool,
+    /// Whether on some path its base is not known to point into the segment.
+    pub may_be_elsewhere: bool,
 }
 
 /// A read of a register that has a fact.
@@ -49,6 +51,12 @@ pub struct Use {
 }
 
 impl Access {
+    /// Whether it is best taken to read other memory, as when one mode of a kernel swaps the
+    /// kernarg pointer for that of a longer table.
+    pub fn is_elsewhere(&self, kernel: &Kernel) -> bool {
+        self.may_be_elsewhere && self.bytes().is_some_and(|it| it.end > kernel.kernarg_bytes())
+    }
+
     /// The bytes that it reads, unless they start before the segment.
     pub fn bytes(&self) -> Option<Range<u32>> {
         let start = u32::try_from(self.offset).ok()?;
