@@ -5,7 +5,12 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Span, counted};
+use crate::diagnostic::{Diagnostic, Related, Span, counted};
+
+/// What a finding says of a macro call that led to it, and of one that led to a repeat.
+pub const IN_CALL: &str = "in this call";
+const IN_ANOTHER_CALL: &str = "and in this call";
+const MOST_RELATED: usize = 4;
 
 /// The findings so far.
 #[derive(Default)]
@@ -29,11 +34,10 @@ impl Findings {
         match place.and_then(|place| self.kept.get_mut(place)) {
             None => self.kept.push((finding, weight)),
             Some(kept) => {
-                kept.0.count += finding.count;
                 if (finding.severity, Reverse(weight)) < (kept.0.severity, Reverse(kept.1)) {
-                    finding.count = kept.0.count;
-                    *kept = (finding, weight);
+                    (finding, _) = std::mem::replace(kept, (finding, weight));
                 }
+                add_repeat(&mut kept.0, finding);
             }
         }
     }
@@ -46,7 +50,6 @@ impl Findings {
     /// Adds the findings of one rule. On more than `most_lines` lines they show one habit, and become
     /// the first of them with the count of all and the next few lines.
     pub fn absorb(&mut self, other: Self, most_lines: usize) {
-        const MOST_RELATED: usize = 4;
         let lines = other.kept.len();
         let mut kept = other.kept;
         if lines <= most_lines {
@@ -74,5 +77,33 @@ impl Findings {
         let mut findings: Vec<_> = self.kept.into_iter().map(mark).collect();
         findings.sort_by(|a, b| (&a.span, a.address).cmp(&(&b.span, b.address)));
         findings
+    }
+}
+
+/// Counts a repeat, and lists the first few macro calls in which it differs.
+fn add_repeat(kept: &mut Diagnostic, repeat: Diagnostic) {
+    kept.count += repeat.count;
+    for Related { span, message } in repeat.related {
+        let listed = kept.related.iter().filter(|it| it.message == IN_ANOTHER_CALL).count();
+        let is_new = kept.related.iter().all(|it| it.span != span);
+        if message.ends_with(IN_CALL) && is_new && listed < MOST_RELATED {
+            kept.related.push(Related { span, message: IN_ANOTHER_CALL.into() });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::analysis::checks::{testing::run, truncated};
+    use crate::toolchain::testing::kernel;
+
+    #[test]
+    fn a_fault_in_a_macro_names_each_call_that_has_it() {
+        let body = ".macro rest n\ns_nop \\n\n.endm\nrest 20\nrest 1\nrest 30";
+        let source = kernel("gfx942", body);
+        let [finding] = run(truncated::check, &source).try_into().unwrap();
+        let text = |line: u32| source.lines().nth(line as usize - 1).unwrap().trim();
+        let calls: Vec<_> = finding.related.iter().map(|it| text(it.span.line)).collect();
+        assert_eq!((finding.count, calls), (2, vec!["rest 20", "rest 30"]));
     }
 }

@@ -192,6 +192,7 @@ impl<'a> Context<'a> {
         let mut finding = Diagnostic::new(severity, code, Origin::Static, message);
         finding.address = Some(address);
         let calls = self.program.source.macro_calls(address).into_iter();
-        calls.fold(finding.at(self.span(index)), |it, call| it.with_related(call, "in this call"))
+        calls
+            .fold(finding.at(self.span(index)), |it, call| it.with_related(call, findings::IN_CALL))
     }
 }

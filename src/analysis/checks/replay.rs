@@ -41,7 +41,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         let clash = longer.read.within(&longer.written).first().filter(|_| joined.is_some());
         if let Some(register) = clash {
             let message = format!(
-                "this run of loads overwrites {register}, which it reads again if XNACK replays it"
+                "this run of memory instructions overwrites {register}, which it reads again if XNACK replays it"
             );
             let finding = cx.finding(severity, &UNSAFE_REPLAY, index, message);
             let finding = finding.with_help("end the run before this, or build for `xnack-`");
