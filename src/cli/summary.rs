@@ -8,7 +8,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use crate::diagnostic::{Severity, counted, printable};
 use crate::launch::{Contents, Verdict};
 use crate::object::demangled;
-use crate::pipeline::{KernelReport, LaunchReport, Report, Status};
+use crate::pipeline::{Entries, KernelReport, LaunchReport, Report, Status};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -68,11 +68,16 @@ pub fn launch(launch: &LaunchReport) -> String {
     let (name, verdict) = (printable(&launch.name), launch.verdict.name());
     let mut text = format!("launch {name}: {style}{verdict}{style:#}");
     let time = Duration::try_from_secs_f64(launch.seconds).unwrap_or_default();
+    let entries = match launch.entries {
+        Some(Entries::Both) => ", by both entries",
+        Some(Entries::Fallback) => ", by the fallback entry",
+        _ => "",
+    };
     let _ = match launch.instructions {
         _ if launch.verdict == Verdict::Skipped => writeln!(text),
         Some(count) => writeln!(
             text,
-            " on the emulator ({}, emulated in {time:.1?})",
+            " on the emulator{entries} ({}, emulated in {time:.1?})",
             counted(count, "instruction")
         ),
         None => {

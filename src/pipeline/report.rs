@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::Entries;
 use crate::analysis::Analysis;
 use crate::device::{Rate, Seconds, Timing};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -54,6 +55,8 @@ pub struct LaunchReport {
     pub name: String,
     /// `emu`, or `hip:N`.
     pub device: String,
+    /// Which entries the emulator took, if the kernel has two.
+    pub entries: Option<Entries>,
     /// The dispatch and the arguments. Absent when the launch does not fit the kernel.
     pub prepared: Option<Arc<Prepared>>,
     pub verdict: Verdict,
@@ -142,6 +145,7 @@ impl LaunchReport {
         Self {
             name: name.into(),
             device: device.into(),
+            entries: None,
             prepared,
             verdict: Verdict::Skipped,
             buffers: Vec::new(),

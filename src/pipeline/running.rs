@@ -84,6 +84,7 @@ impl Runner<'_> {
                 continue;
             }
             let mut checked = self.run(id, prepared);
+            entry.entries = self.has_two_entries(id, prepared).then_some(self.request.run.entry);
             if let Some(emulated) = &emulated {
                 checked.work = emulated.work;
                 let difference = checked.hold_against(emulated, ["on the GPU", "on the emulator"]);
@@ -146,13 +147,16 @@ impl Runner<'_> {
 
     /// Runs on one device. Only the emulator can choose its entry.
     pub fn run(&mut self, id: Id, prepared: &Prepared) -> Checked {
-        let kernel = self.program.object.kernel(&prepared.dispatch.kernel);
-        let has_two = id == Id::Emu && kernel.is_some_and(|it| it.preload_entry().is_some());
         match self.request.run.entry {
-            Entries::Both if has_two => self.run_both_entries(prepared),
+            Entries::Both if self.has_two_entries(id, prepared) => self.run_both_entries(prepared),
             Entries::Fallback => self.run_once(id, Entry::Fallback, prepared),
             _ => self.run_once(id, Entry::Preload, prepared),
         }
+    }
+
+    fn has_two_entries(&self, id: Id, prepared: &Prepared) -> bool {
+        let kernel = self.program.object.kernel(&prepared.dispatch.kernel);
+        id == Id::Emu && kernel.is_some_and(|it| it.preload_entry().is_some())
     }
 
     /// The result is the preload entry's, unless only the fallback entry fails.

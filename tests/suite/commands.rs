@@ -28,6 +28,11 @@ fn every_sample_is_built_in_and_passes_by_both_entries() {
         assert_eq!(findings(&report), [], "{name}");
         assert!(!verdicts(&report).is_empty() && verdicts(&report).iter().all(|&it| it == "pass"));
     }
+    let names_entries = |file| {
+        let ran = project.run(&["run", file, "--entry", "both", "--device", "emu"]);
+        ran.stdout.contains("by both entries")
+    };
+    assert!(names_entries("saxpy.s") && !names_entries("saxpy_gfx1100.s"));
 }
 
 #[test]
