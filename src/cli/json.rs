@@ -10,6 +10,7 @@ use crate::abi::Layout;
 use crate::analysis::Resources;
 use crate::device::Timing;
 use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span};
+use crate::emulator::Counts;
 use crate::launch::{Contents, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
 
@@ -100,6 +101,8 @@ pub struct Launch<'a> {
     guessed: bool,
     instructions: Option<u64>,
     seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Counts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -205,6 +208,7 @@ impl<'a> Launch<'a> {
             guessed: launch.is_guessed(),
             instructions: launch.instructions,
             seconds: launch.seconds,
+            counts: launch.counts,
             timing: launch.timing,
             bytes_per_second: launch.bandwidth().map(|rate| rate.per_second),
             flops_per_second: launch.throughput().map(|rate| rate.per_second),

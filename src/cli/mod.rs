@@ -32,9 +32,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::diagnostic::{Diagnostic, Origin, printable};
+use crate::diagnostic::{Diagnostic, Origin, closest, printable};
 use crate::pipeline::{Report, Status, codes};
 use crate::{device, toolchain, tui, worker};
 use flags::{BuildFlags, LaunchFlags};
@@ -105,7 +106,7 @@ enum Role {
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse().map_err(blame_misspelt_command) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && wants_json() => return finish(Err(error.into())),
         Err(error) => error.exit(),
@@ -132,6 +133,21 @@ pub fn main() -> ExitCode {
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
         Some(Command::Worker { role: Role::Hip }) => return device::serve(),
     })
+}
+
+/// clap takes a misspelt command for the file, and blames the next word.
+fn blame_misspelt_command(error: clap::Error) -> clap::Error {
+    let mut cli = Cli::command();
+    let word = std::env::args_os().nth(1).unwrap_or_default();
+    let word = word.to_string_lossy();
+    let commands = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name());
+    let near = closest(&word, commands).filter(|near| *near != word && !word.starts_with('-'));
+    match near
+        .map(|near| format!("there is no command `{}`; did you mean `{near}`?", printable(&word)))
+    {
+        Some(message) if error.use_stderr() => cli.error(ErrorKind::InvalidSubcommand, message),
+        _ => error,
+    }
 }
 
 fn workbench(cli: Cli) -> Result<Status> {

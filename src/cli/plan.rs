@@ -12,7 +12,7 @@ use crate::cancel::Cancel;
 use crate::device::Devices;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::isa::Target;
-use crate::pipeline::{Report, Status};
+use crate::pipeline::{Report, Status, new_kernel};
 use crate::toolchain;
 
 #[derive(clap::Args)]
@@ -63,7 +63,6 @@ pub fn main(Args { signature }: Args) -> Result<Status> {
 impl Signature {
     /// The arguments and the options, with a report of what was assumed.
     pub fn read(&self) -> Result<(Vec<Parameter>, PlanOptions, Report)> {
-        let parameters = abi::parse_signature(&self.arguments)?;
         let mut report = Report::default();
         let local = || Devices::default().local_target(&Cancel::default());
         let target = self.target.or_else(local).unwrap_or_else(|| {
@@ -72,6 +71,7 @@ impl Signature {
             report.diagnostics.push(note.with_help("choose another with --target"));
             Target::default()
         });
+        let parameters = new_kernel::signature(&self.arguments, target)?;
         let Self { cap, dims: dimensions, lazy, keep_order, .. } = *self;
         let options = PlanOptions { cap, dimensions, lazy, keep_order, ..PlanOptions::new(target) };
         Ok((parameters, options, report))

@@ -157,6 +157,12 @@ impl Argument {
         }
     }
 
+    /// Whether it is a scalar whose value is made from the symbol of its own name.
+    pub fn is_its_own_symbol(&self) -> bool {
+        let Kind::Scalar(value) = &self.kind else { return false };
+        value.expression().is_ok_and(|it| it.names().contains(&&*self.name))
+    }
+
     pub fn buffer(&self) -> Option<&BufferEntry> {
         match &self.kind {
             Kind::Buffer(entry) => Some(entry),
@@ -249,7 +255,8 @@ fn read_tolerance(node: &Node, _: &str) -> Result<Tolerance, Diagnostic> {
     if node.scalar() == Some("bits") {
         return Ok(Tolerance { bitwise: true, ..Tolerance::default() });
     } else if let Some(number) = node.scalar() {
-        let help = format!("write `{{rel: {number}}}`, `{{abs: {number}}}` or `{{ulp: {number}}}`");
+        let kinds = if number.parse::<u64>().is_ok() { ["ulp", "abs"] } else { ["rel", "abs"] };
+        let help = format!("write `{{{}: {number}}}` or `{{{}: {number}}}`", kinds[0], kinds[1]);
         return Err(node.error("`tolerance` must say which kind it is").with_help(help));
     }
     let fields = node.fields("`tolerance`", &["abs", "rel", "ulp"])?;

@@ -89,9 +89,11 @@ impl LaunchFile {
 
     /// Reads the text of the launch file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
         let root =
-            Node::parse(&text.replace('\u{a0}', " "), path.into()).map_err(|error| vec![error])?;
+            Node::parse(text, path.into()).map_err(|error| vec![error])?.ok_or_else(|| {
+                let help = "list launches under `launches:`, or delete it to get a guessed launch";
+                vec![mistake(Span::file(path), "the launch file is empty").with_help(help)]
+            })?;
         let (mut file, launches) = Self::settings(&root).map_err(|error| vec![error])?;
         let mut errors = Vec::new();
         for (index, node) in launches.iter().enumerate() {
@@ -232,6 +234,17 @@ impl Launch {
         for argument in &mut launch.args {
             if let Some(text) = overrides.scalars.get(&argument.name) {
                 argument.set_value(text);
+            }
+        }
+        launch
+    }
+
+    /// This launch with each scalar that a `-D` or a sweep names set to that value.
+    pub fn with_defines(&self, defines: &[(String, String)]) -> Self {
+        let mut launch = self.clone();
+        for argument in launch.args.iter_mut().filter(|it| !it.is_its_own_symbol()) {
+            if let Some((_, value)) = defines.iter().rfind(|(name, _)| *name == argument.name) {
+                argument.set_value(value);
             }
         }
         launch

@@ -6,6 +6,9 @@ use super::{Element, Number};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Span};
 
+/// In bytes. It keeps a bracket that is never closed from costing time.
+const LONGEST_REJOINED: usize = 4096;
+
 #[derive(Clone, Debug)]
 pub struct Formula {
     /// The key that holds it.
@@ -72,7 +75,19 @@ impl Formula {
         } else if let Some(text) = node.scalar() {
             return Self::typed_list(text, key).into_iter().map(|it| it.checked_at(node)).collect();
         }
-        node.items().iter().map(|item| Self::read(item, key)).collect()
+        // YAML has cut `[ceil_div(n, 256)]` at its comma.
+        let (mut formulas, mut items) = (Vec::new(), node.items().iter());
+        while let Some(first) = items.next() {
+            let mut text = first.text(key)?.to_owned();
+            while text.matches('(').count() > text.matches(')').count()
+                && text.len() < LONGEST_REJOINED
+                && let Some(next) = items.next()
+            {
+                text.extend([", ", next.text(key)?]);
+            }
+            formulas.push(Self::typed(&text, key).checked_at(first)?);
+        }
+        Ok(formulas)
     }
 
     pub fn error(&self, problem: impl AsRef<str>) -> Diagnostic {

@@ -10,7 +10,7 @@ use super::argument::Type;
 use super::yaml::mistake;
 use super::{Element, Launch, LaunchFile};
 use crate::diagnostic::Diagnostic;
-use crate::object::{Argument, Kernel};
+use crate::object::{Argument, Kernel, parameter_types};
 
 const SIZE: u32 = 64;
 const ELEMENTS: u32 = 16384;
@@ -41,10 +41,14 @@ pub fn guessed_text(kernel: &Kernel) -> String {
         quoted(&kernel.name)
     );
     let args = kernel.args();
-    for (index, arg) in args.iter().enumerate().filter(|(_, arg)| !arg.is_hidden()) {
+    let explicit = || args.iter().enumerate().filter(|(_, arg)| !arg.is_hidden());
+    // HIP's metadata has no types, but its symbols do.
+    let types = parameter_types(&kernel.name).filter(|types| types.len() == explicit().count());
+    let mut types = types.into_iter().flatten();
+    for (index, arg) in explicit() {
         let repeated = args[..index].iter().any(|earlier| earlier.name == arg.name);
         let name = if repeated { format!("arg{index}") } else { arg.label(index) };
-        for (suffix, offset, rest) in entries(arg, kernel) {
+        for (suffix, offset, rest) in entries(arg, types.next(), kernel) {
             let name = quoted(&format!("{name}{suffix}"));
             _ = writeln!(text, "      - {{name: {name}, offset: {offset}, {rest}}}");
         }
@@ -57,9 +61,10 @@ fn quoted(name: &str) -> String {
 }
 
 /// The entries for one argument: the end of each one's name, its offset and its other keys.
-fn entries(arg: &Argument, kernel: &Kernel) -> Vec<(String, u32, String)> {
-    let stated = [&arg.type_name, &arg.value_type].into_iter().flatten();
-    let element = stated.filter_map(|name| Type::named(name.trim_end_matches(['*', ' ']))).next();
+fn entries(arg: &Argument, in_cpp: Option<String>, kernel: &Kernel) -> Vec<(String, u32, String)> {
+    let mut stated = [&arg.type_name, &arg.value_type, &in_cpp].into_iter().flatten();
+    let element = stated
+        .find_map(|name| Type::named(name.trim_end_matches(['*', ' ']).trim_end_matches(" const")));
     let element = element.map(|element| element.on(kernel.descriptor.processor()));
     let keys = match element.filter(|element| element.size() == arg.size as usize) {
         _ if arg.is_buffer() => {

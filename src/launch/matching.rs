@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::Element;
 use super::argument::Type;
+use super::{Context, Element};
 use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest, counted, listed};
 use crate::object::{Argument, Kernel};
 
@@ -47,14 +47,19 @@ impl Entry<'_> {
 }
 
 /// The offset of each entry, which means nothing if any of the findings is an error.
-pub fn place(entries: &[Entry], kernel: &Kernel, at: &Option<Span>) -> (Vec<u32>, Vec<Diagnostic>) {
+pub fn place(
+    entries: &[Entry],
+    context: &Context,
+    at: &Option<Span>,
+) -> (Vec<u32>, Vec<Diagnostic>) {
+    let kernel = context.kernel;
     let declared: Vec<&Argument> = kernel.args().iter().filter(|arg| !arg.is_hidden()).collect();
     let undeclared =
         kernel.args().is_empty() && (kernel.metadata.is_none() || kernel.kernarg_bytes() > 0);
     let mut findings = Vec::new();
     let offsets = match undeclared {
         true => natural_offsets(entries),
-        false => declared_offsets(entries, &declared, kernel, &mut findings),
+        false => declared_offsets(entries, &declared, context, &mut findings),
     };
     let placed: Vec<(&Entry, Range<u32>)> = (entries.iter().zip(&offsets))
         .filter_map(|(entry, &offset)| Some((entry, offset?..offset?.saturating_add(entry.size()))))
@@ -105,11 +110,16 @@ fn natural_offsets(entries: &[Entry]) -> Vec<Option<u32>> {
 fn declared_offsets(
     entries: &[Entry],
     declared: &[&Argument],
-    kernel: &Kernel,
+    &Context { kernel, is_compiled, .. }: &Context,
     findings: &mut Vec<Diagnostic>,
 ) -> Vec<Option<u32>> {
     let names: HashSet<&str> = declared.iter().filter_map(|arg| arg.name.as_deref()).collect();
-    let by_name = names.len() == declared.len();
+    let fits_its_place = |(entry, arg): (&Entry, &&Argument)| {
+        arg.name.as_deref() == Some(entry.name) || !names.contains(entry.name)
+    };
+    let is_in_order =
+        entries.len() == declared.len() && entries.iter().zip(declared).all(fits_its_place);
+    let by_name = names.len() == declared.len() && !(is_compiled && is_in_order);
     let is_claimed = |arg: &Argument| {
         entries.iter().filter_map(|entry| entry.offset).any(|at| arg.bytes().contains(&at))
     };

@@ -25,6 +25,7 @@ mod yaml;
 
 use crate::diagnostic::Code;
 
+pub use argument::Type;
 pub use cache::Cache;
 pub use compare::{Contents, distance};
 pub use data::dump;
@@ -36,10 +37,12 @@ pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};
 pub use prepare::{Context, Prepared, Work, prepare};
 pub use verify::{Checked, MISMATCH, Verdict, verify};
+pub use yaml::Node;
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[
     BAD_LAUNCH_FILE,
+    fill::INTEGER_DIVISION,
     matching::ARGUMENT_MISMATCH,
     geometry::LAUNCH_SHAPE,
     verify::MISMATCH,

@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub kernel: &'a Kernel,
     /// The symbols that the build was given. Expressions can use those that are numbers.
     pub defines: &'a [(String, String)],
+    /// Whether clang named the arguments, in which case a launch need not use its names.
+    pub is_compiled: bool,
     pub cache: &'a Cache,
     pub cancel: &'a Cancel,
 }
@@ -106,7 +108,7 @@ fn try_prepare(
         ..Dispatch::default()
     };
     let entries = entries(launch, &filler)?;
-    let (offsets, mismatches) = matching::place(&entries, kernel, &launch.span);
+    let (offsets, mismatches) = matching::place(&entries, context, &launch.span);
     findings.extend(mismatches);
     findings.extend(geometry::check(&dispatch, launch, kernel));
     if findings.iter().any(Diagnostic::is_error) {
@@ -122,6 +124,7 @@ fn try_prepare(
     }
     let checks = checks(launch, &filler)?;
     let values = entries.iter().zip(offsets).map(|(entry, at)| value(entry, at, &filler)).collect();
+    findings.extend(filler.warnings);
     dispatch.buffers = filler.scope.buffers;
     let (name, guessed) = (launch.name.clone(), launch.guessed);
     Ok(Some(Prepared { name, guessed, dispatch, values, work, diagnostics: Vec::new(), checks }))

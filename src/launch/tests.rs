@@ -25,10 +25,8 @@ fn object(args: &str) -> crate::object::CodeObject {
 fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, Vec<Diagnostic>> {
     let (object, cancel) = (&object(args), &Cancel::default());
     let kernel = launch.kernel_in(object).map_err(|error| vec![error])?;
-    prepare(
-        launch,
-        &Context { object, kernel, defines: &[("N".into(), "0x8".into())], cache, cancel },
-    )
+    let defines = &[("N".into(), "0x8".into())];
+    prepare(launch, &Context { object, kernel, defines, is_compiled: false, cache, cancel })
 }
 
 fn first_launch(text: &str) -> Result<Launch, Vec<Diagnostic>> {
@@ -110,10 +108,36 @@ fn a_mistake_in_an_argument_has_its_line() {
         ("{type: f32, count: 1, expect: 2 * x[i]}", "put the expression in quotes"),
         ("{type: f32, count: 1, expect: \"2 * x[i]\"}", "`x` is not defined"),
         ("{type: f32, count: 1, expect: 1, tolerance: 1e-6}", "write `{rel: 1e-6}`"),
+        ("{name: a, type: f32, value: 3 / 2}", "`a` is 1, because `/` between integers"),
+        ("{name: x, type: f32, count: 8, fill: 1 + i / N}", "every element of `x` is 1.0"),
         ("{type: u32, value: 1, offset: 62}", "ends past the 64-byte kernarg segment"),
     ] {
         check(UNDECLARED, &format!("{ONE_WAVE}  - {entry}\n#^ {finding}"));
     }
+}
+
+#[test]
+fn a_division_that_loses_nothing_or_leaves_a_pattern_is_meant() {
+    for keys in
+        ["value: N / 2", "value: 1 // 2", "count: 9, fill: i / N", "count: 4, fill: 1.0 / 2"]
+    {
+        check(UNDECLARED, &format!("{ONE_WAVE}  - {{type: f32, {keys}}}"));
+    }
+}
+
+#[test]
+fn a_call_in_a_list_needs_no_quotes() {
+    let text = "launches:\n- grid: [ceil_div(max(N, 9), 4), 1]\n  workgroup: 64";
+    assert_eq!(prepared(UNDECLARED, text).unwrap().dispatch.grid, [3, 1, 1]);
+}
+
+#[test]
+fn a_define_from_outside_sets_the_scalar_of_its_name() {
+    let args = "  - {name: n, type: u8, value: 1}\n  - {name: N, type: u8, value: 2 * N}";
+    let defines = [("n", "5"), ("N", "8")].map(|(name, value)| (name.into(), value.into()));
+    let launch = first_launch(&format!("{ONE_WAVE}{args}")).unwrap().with_defines(&defines);
+    let prepared = prepare_with(UNDECLARED, &launch, &Cache::default()).unwrap();
+    assert_eq!(prepared.dispatch.kernarg[..2], [5, 16]);
 }
 
 #[test]

@@ -28,6 +28,7 @@ const SYNONYMS: [(&str, &str); 8] = [
     ("rtol", "rel"),
 ];
 
+/// A scalar, a list or a mapping.
 #[derive(Clone)]
 pub struct Node {
     pub span: Span,
@@ -57,7 +58,10 @@ pub fn mistake(span: impl Into<Option<Span>>, message: impl Into<String>) -> Dia
 }
 
 impl Node {
-    pub fn parse(text: &str, file: Arc<Path>) -> Result<Self, Diagnostic> {
+    /// The root of a file, unless it is empty.
+    pub fn parse(text: &str, file: Arc<Path>) -> Result<Option<Self>, Diagnostic> {
+        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+        let text = &text.replace('\u{a0}', " ");
         let at = |marker: &Marker| {
             let span = Span::line(file.clone(), marker.line() as u32);
             span.with_column(marker.col() as u32 + 1)
@@ -94,21 +98,18 @@ impl Node {
             match open.last_mut() {
                 Some((.., children)) => children.push(node),
                 None if node.is_null() => {}
-                None if root.is_some() => return Err(node.error("a launch file is one document")),
+                None if root.is_some() => return Err(node.error("the file must be one document")),
                 None => root = Some(node),
             }
         }
-        root.ok_or_else(|| {
-            mistake(Span::file(file), "the launch file is empty")
-                .with_help("list launches under `launches:`, or delete it to get a guessed launch")
-        })
+        Ok(root)
     }
 
     fn collection(span: Span, children: Vec<Node>, is_map: bool) -> Result<Self, Diagnostic> {
         let nodes = 1 + children.iter().map(|child| child.nodes).sum::<usize>();
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         if nodes > MAX_NODES || depth > MAX_DEPTH {
-            let limit = format!("a launch file holds at most {MAX_NODES} values, {MAX_DEPTH} deep");
+            let limit = format!("the file may hold at most {MAX_NODES} values, {MAX_DEPTH} deep");
             return Err(mistake(span, limit).with_help("put large data in a `file`"));
         }
         let kind = if is_map { Kind::Map(children.into()) } else { Kind::List(children.into()) };

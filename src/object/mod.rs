@@ -24,7 +24,7 @@ pub use elf::{Section, Symbol, SymbolKind, is_relocatable};
 pub use image::{Relocation, Segment};
 pub use lines::LineTable;
 pub use metadata::{Argument, KernelMetadata, Metadata};
-pub use names::{NameMatch, demangled};
+pub use names::{NameMatch, demangled, parameter_types};
 pub use program::{Located, Program};
 pub use source_map::{MacroCall, Node, Outline, SourceFile, SourceMap, Stretch};
 

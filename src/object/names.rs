@@ -11,6 +11,17 @@ const DEMANGLED_LIMIT_BYTES: usize = 1 << 14;
 
 /// The C++ name that `symbol` encodes, without its parameters, or else `symbol` itself.
 pub fn demangled(symbol: &str) -> Cow<'_, str> {
+    demangle(symbol, DemangleOptions::new().no_params()).map_or(symbol.into(), Cow::Owned)
+}
+
+/// The types of a C++ function's parameters, unless one has brackets or commas of its own.
+pub fn parameter_types(symbol: &str) -> Option<Vec<String>> {
+    let whole = demangle(symbol, DemangleOptions::new())?;
+    let list = whole.strip_suffix(')')?.rsplit_once('(')?.1;
+    (!list.contains(['<', ')'])).then(|| list.split(", ").map(String::from).collect())
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
     struct Capped(String);
     impl std::fmt::Write for Capped {
         fn write_str(&mut self, text: &str) -> std::fmt::Result {
@@ -18,17 +29,11 @@ pub fn demangled(symbol: &str) -> Cow<'_, str> {
             if self.0.len() > DEMANGLED_LIMIT_BYTES { Err(std::fmt::Error) } else { Ok(()) }
         }
     }
-    let demangle = || {
-        let (mut name, options) =
-            (Capped(String::new()), DemangleOptions::new().no_params().no_return_type());
-        // HIP marks the kernels of one translation unit with `.intern.` and a hash.
-        Symbol::new(symbol.split('.').next()?)
-            .ok()?
-            .structured_demangle(&mut name, &options)
-            .ok()?;
-        Some(name.0)
-    };
-    symbol.starts_with("_Z").then(demangle).flatten().map_or(symbol.into(), Cow::Owned)
+    // HIP marks the kernels of one translation unit with `.intern.` and a hash.
+    let mangled = symbol.split('.').next().filter(|it| it.starts_with("_Z"))?;
+    let mut name = Capped(String::new());
+    Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options.no_return_type()).ok()?;
+    Some(name.0)
 }
 
 /// How well a kernel's name answers to what the user typed. The best sorts last.

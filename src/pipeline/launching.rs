@@ -11,6 +11,7 @@ use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
 use crate::launch::{self, Launch, Prepared};
 use crate::object::{NameMatch, Program};
+use crate::toolchain::Kind;
 
 impl Pipeline {
     pub(super) fn launch_all(
@@ -131,9 +132,10 @@ impl Pipeline {
         let object = &program.object;
         let kernel = launch.kernel_in(object).map_err(|mistake| vec![mistake])?;
         let defines = building::job(request, &self.settings).defines;
-        let context =
-            launch::Context { object, kernel, defines: &defines, cache: &self.buffers, cancel };
+        let is_compiled = matches!(Kind::of_file(&request.job.path), Kind::Compiled(_));
+        let (defines, cache) = (&defines, &self.buffers);
+        let context = launch::Context { object, kernel, defines, is_compiled, cache, cancel };
         let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();
-        launch::prepare(&launch.with(&overrides), &context)
+        launch::prepare(&launch.with_defines(&request.job.defines).with(&overrides), &context)
     }
 }

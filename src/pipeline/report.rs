@@ -9,6 +9,7 @@ use super::Entries;
 use crate::analysis::Analysis;
 use crate::device::{Rate, Seconds, Timing};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::emulator::Counts;
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
 use crate::object::{Kernel, Program};
@@ -64,6 +65,8 @@ pub struct LaunchReport {
     pub buffers: Vec<Contents>,
     /// Wave-instructions, which only the emulator counts.
     pub instructions: Option<u64>,
+    /// The profile's totals, which stand in for a time on the emulator.
+    pub counts: Option<Counts>,
     pub work: Work,
     /// The execution alone. On the emulator this says nothing of a GPU's time.
     pub seconds: f64,
@@ -150,6 +153,7 @@ impl LaunchReport {
             verdict: Verdict::Skipped,
             buffers: Vec::new(),
             instructions: None,
+            counts: None,
             work: Work::default(),
             seconds: 0.0,
             timing: None,

@@ -7,7 +7,7 @@ use super::{Entries, LaunchReport, Listener, Progress, Report, Request, RunOptio
 use crate::cancel::Cancel;
 use crate::device::{Choice, Devices, Id, Timing};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
-use crate::emulator::{self, Entry, Options, Profile};
+use crate::emulator::{self, Counts, Entry, Options, Profile};
 use crate::launch::{self, Checked, Prepared, Verdict};
 use crate::object::Program;
 
@@ -92,7 +92,11 @@ impl Runner<'_> {
                 checked.diagnostics.extend(difference.into_iter().map(finding));
             }
             if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
-                entry.timing = self.time(id, prepared, &mut checked, emulated.is_some());
+                entry.counts = (id == Id::Emu).then(|| self.count(prepared)).flatten();
+                let counted = report.launches.last().filter(|_| emulated.is_some());
+                let flops = counted.and_then(|it| Some(it.counts?.flops));
+                checked.work.flops = checked.work.flops.or(flops);
+                entry.timing = self.time(id, prepared, &mut checked);
             }
             if prepared.guessed {
                 self.excuse_the_guess(&mut checked);
@@ -108,22 +112,16 @@ impl Runner<'_> {
         }
     }
 
+    fn count(&self, prepared: &Prepared) -> Option<Counts> {
+        let options = self.options(Id::Emu, Entry::default(), prepared);
+        let profile = Profile::of(self.program, &prepared.dispatch, &options, self.cancel).ok()?;
+        profile.complete.then_some(profile.total)
+    }
+
     /// Times a launch that has just been right. If a later run fails, that becomes its result.
-    fn time(
-        &mut self,
-        id: Id,
-        prepared: &Prepared,
-        checked: &mut Checked,
-        was_emulated: bool,
-    ) -> Option<Timing> {
-        let (program, dispatch, cancel) = (self.program, &prepared.dispatch, self.cancel);
-        if was_emulated && checked.work.flops.is_none() {
-            let options = self.options(Id::Emu, Entry::default(), prepared);
-            let profile = Profile::of(program, dispatch, &options, cancel).ok();
-            checked.work.flops = profile.filter(|it| it.complete).map(|it| it.total.flops);
-        }
+    fn time(&mut self, id: Id, prepared: &Prepared, checked: &mut Checked) -> Option<Timing> {
         let options = self.options(id, Entry::default(), prepared);
-        let timing = self.devices.get(id).time(dispatch, &options, cancel);
+        let timing = self.devices.get(id).time(&prepared.dispatch, &options, self.cancel);
         timing.map_err(|stopped| *checked = launch::verify(prepared, *stopped)).ok()?
     }
 

@@ -233,7 +233,10 @@ impl Coordinator {
             return;
         }
         if let Event::Checked(report) | Event::Finished(report) = &event {
-            self.inputs.clone_from(&report.files);
+            // Only a finished report names the files that its launches read.
+            let is_partial = matches!(event, Event::Checked(_));
+            self.inputs.retain(|path| is_partial && !report.files.contains(path));
+            self.inputs.extend_from_slice(&report.files);
             self.watch(Some(self.started_at));
         }
         if matches!(event, Event::Finished(_)) {

@@ -3,10 +3,11 @@
 use super::assembler::Settings;
 use super::backends::{Stop, failed};
 use super::codes::{DEFINE, INPUT, SYNTAX};
-use super::messages::{self, Context};
+use super::messages::{self, Context, obsolete};
 use super::source::{Source, is_name_char};
 use super::{Build, refuse};
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::isa::Target;
 use crate::object::{CodeObject, Program, SourceFile, SourceMap};
 
 impl Build<'_> {
@@ -21,10 +22,29 @@ impl Build<'_> {
         let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
         let target = self.settle_target(declared);
         let text = source.instrumented(target, &self.job.defines);
-        let relocatable = self.assemble_text(&source, &text, source.settings(target)?)?;
-        let object = self.link(&relocatable, &source)?;
+        let relocatable = self.assemble_text(&source, &text, source.settings(target)?);
+        if relocatable.is_err() && declared.is_none() {
+            self.suspect_the_target(target);
+        }
+        let object = self.link(&relocatable?, &source).inspect_err(|_| {
+            self.built.diagnostics.extend(obsolete::preprocessor(&source.files[0]));
+        })?;
         let source = source.map(&object);
         self.decode(object, source)
+    }
+
+    /// Many errors at once are more likely from another GPU's code than from as many slips.
+    fn suspect_the_target(&mut self, target: Target) {
+        const MANY: u64 = 5;
+        let mut errors: Vec<_> =
+            self.built.diagnostics.iter_mut().filter(|it| it.is_error()).collect();
+        let is_many = errors.iter().map(|it| it.count).sum::<u64>() >= MANY;
+        if let Some(first) = errors.first_mut().filter(|_| is_many) {
+            let doubt =
+                format!("nothing names a target; if this is not for {target}, give `--target`");
+            first.help =
+                Some(first.help.iter().cloned().chain([doubt]).collect::<Vec<_>>().join("\n"));
+        }
     }
 
     /// Links an object. If it was assembled from `source`, errors get their lines.

@@ -1,18 +1,16 @@
 //! The user's configuration file. A mistake in it is a finding with its line.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
-use serde::Deserialize;
-use serde_saphyr::{Location, Spanned};
 
 use super::command::Command;
 use super::features;
 use super::keymap::Key;
 use super::layout::Arrangement;
 use super::theme::{self, Depth};
-use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest};
+use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest, listed};
+use crate::launch::Node;
 use crate::worker::Place;
 
 /// A mistake in the configuration or in a theme.
@@ -49,29 +47,32 @@ pub struct Config {
     pub keys: Vec<(Key, Option<&'static Command>)>,
 }
 
-/// The file as written.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Written {
-    theme: Option<Spanned<String>>,
-    colors: Option<Spanned<String>>,
-    mouse: Option<bool>,
-    tab_width: Option<Spanned<usize>>,
-    layout: Arrangement,
-    launch_on_save: Option<bool>,
-    remote: Option<Spanned<Prefixes>>,
-    remote_binary: Option<String>,
-    keys: Option<BTreeMap<String, Spanned<String>>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "remote is a command, such as `ssh HOST`, or a list of them")]
-enum Prefixes {
-    One(String),
-    Several(Vec<String>),
-}
-
-type Mistake = (Option<Location>, String);
+const SETTINGS: &[&str] = &[
+    "theme",
+    "colors",
+    "mouse",
+    "tab_width",
+    "layout",
+    "launch_on_save",
+    "remote",
+    "remote_binary",
+    "keys",
+];
+const COLORS: &[(&str, Option<Depth>)] = &[
+    ("auto", None),
+    ("none", Some(Depth::None)),
+    ("16", Some(Depth::Ansi16)),
+    ("256", Some(Depth::Ansi256)),
+    ("truecolor", Some(Depth::True)),
+];
+const LAYOUTS: &[(&str, Arrangement)] = &[
+    ("auto", Arrangement::Auto),
+    ("columns", Arrangement::Columns),
+    ("stack", Arrangement::Stack),
+    ("grid", Arrangement::Grid),
+];
+const SWITCHES: &[(&str, bool)] =
+    &[("true", true), ("false", false), ("on", true), ("off", false), ("yes", true), ("no", false)];
 
 impl Folders {
     /// The XDG folders, on macOS too, as is usual for terminal programs.
@@ -110,66 +111,52 @@ impl Config {
 
     /// Reads the contents of the file at `path`.
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, Box<Diagnostic>> {
-        let written = serde_saphyr::from_str::<Option<Written>>(&String::from_utf8_lossy(bytes));
-        let written = written.map_err(|error| {
-            let message = error.without_snippet().to_string();
-            (error.location(), message.split(" at line ").next().unwrap_or_default().to_owned())
-        });
-        written.and_then(|written| written.unwrap_or_default().check(path)).map_err(
-            |(at, message)| {
-                Box::new(mistake(message, at.map_or(Span::file(path), |at| span(path, at))))
-            },
-        )
+        let mut config = Self::standard(path);
+        let root = Node::parse(&encoding_rs::UTF_8.decode(bytes).0, path.into());
+        root.and_then(|root| root.map_or(Ok(()), |root| config.read(&root))).map_err(|error| {
+            let ours = mistake(error.message, error.span.unwrap_or(Span::file(path)));
+            Box::new(Diagnostic { help: error.help.or(ours.help.clone()), ..ours })
+        })?;
+        Ok(config)
+    }
+
+    fn read(&mut self, root: &Node) -> Result<(), Diagnostic> {
+        let fields = root.fields("the configuration", SETTINGS)?;
+        if let Some(theme) = fields.get("theme") {
+            (self.theme, self.theme_span) = (theme.text("theme")?.into(), theme.span.clone());
+        }
+        self.colors = fields.optional("colors", one_of(COLORS))?.unwrap_or(self.colors);
+        self.layout = fields.optional("layout", one_of(LAYOUTS))?.unwrap_or(self.layout);
+        self.mouse = fields.optional("mouse", one_of(SWITCHES))?.unwrap_or(self.mouse);
+        self.launch_on_save =
+            fields.optional("launch_on_save", one_of(SWITCHES))?.unwrap_or(self.launch_on_save);
+        if let Some(node) = fields.get("tab_width") {
+            let width = node.text("tab_width")?.parse().ok().filter(|it| (1..=16).contains(it));
+            self.tab_width = width.ok_or_else(|| node.error("`tab_width` is from 1 to 16"))?;
+        }
+        let keys = fields.optional("keys", |node, _| node.entries("`keys`"))?;
+        for (key, command) in keys.unwrap_or_default() {
+            // `~` is a key here, whatever it is to YAML.
+            let bound = binding(key.scalar().unwrap_or_default(), command.text("a key")?);
+            self.keys.push(bound.map_err(|why| command.error(why))?);
+        }
+        let binary = fields.optional("remote_binary", Node::text)?.map(String::from);
+        for node in fields.items("remote") {
+            let place = Place::behind(node.text("remote")?).map_err(|why| node.error(why))?;
+            self.remotes.push(Place { binary: binary.clone(), ..place });
+        }
+        Ok(())
     }
 }
 
-impl Written {
-    fn check(self, path: &Path) -> Result<Config, Mistake> {
-        let mut config = Config::standard(path);
-        if let Some(theme) = self.theme {
-            (config.theme, config.theme_span) = (theme.value, span(path, theme.referenced));
-        }
-        if let Some(colors) = self.colors {
-            config.colors = match colors.value.as_str() {
-                "auto" => None,
-                "none" => Some(Depth::None),
-                "16" => Some(Depth::Ansi16),
-                "256" => Some(Depth::Ansi256),
-                "truecolor" => Some(Depth::True),
-                _ => {
-                    return Err((
-                        Some(colors.referenced),
-                        "colors is auto, none, 16, 256 or truecolor".into(),
-                    ));
-                }
-            };
-        }
-        match self.tab_width {
-            Some(Spanned { value: width @ 1..=16, .. }) => config.tab_width = width,
-            Some(width) => {
-                return Err((Some(width.referenced), "tab_width is from 1 to 16".into()));
-            }
-            None => {}
-        }
-        for (key, command) in self.keys.unwrap_or_default() {
-            config.keys.push(
-                binding(&key, &command.value).map_err(|why| (Some(command.referenced), why))?,
-            );
-        }
-        if let Some(Spanned { value, referenced, .. }) = self.remote {
-            let prefixes = match value {
-                Prefixes::One(prefix) => vec![prefix],
-                Prefixes::Several(prefixes) => prefixes,
-            };
-            for prefix in prefixes {
-                let place = Place::behind(&prefix).map_err(|why| (Some(referenced), why))?;
-                config.remotes.push(Place { binary: self.remote_binary.clone(), ..place });
-            }
-        }
-        config.mouse = self.mouse.unwrap_or(config.mouse);
-        config.launch_on_save = self.launch_on_save.unwrap_or(config.launch_on_save);
-        config.layout = self.layout;
-        Ok(config)
+/// Reads a setting that is one of a few words, in any case.
+fn one_of<T: Copy>(words: &[(&str, T)]) -> impl FnOnce(&Node, &str) -> Result<T, Diagnostic> {
+    move |node, key| {
+        let given = node.text(key)?;
+        let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(given));
+        found.map(|&(_, value)| value).ok_or_else(|| {
+            node.error(format!("`{key}` is one of {}", listed(words.iter().map(|it| it.0))))
+        })
     }
 }
 
@@ -191,8 +178,10 @@ pub fn mistake(message: impl Into<String>, at: Span) -> Diagnostic {
 }
 
 fn binding(key: &str, name: &str) -> Result<(Key, Option<&'static Command>), String> {
-    let key =
-        Key::parse(key).ok_or(format!("`{key}` is not a key such as ctrl-b, f2, alt-left or R"))?;
+    let key = Key::parse(key).ok_or_else(|| match features::command(key) {
+        Some(_) => format!("the key comes first: write `{name}: {key}`"),
+        None => format!("`{key}` is not a key such as ctrl-b, f2, alt-left or R"),
+    })?;
     let command = features::command(name);
     if command.is_some() || name == "none" {
         return Ok((key, command));
@@ -200,10 +189,6 @@ fn binding(key: &str, name: &str) -> Result<(Key, Option<&'static Command>), Str
     let near = closest(name, features::commands().map(|command| command.name));
     let guess = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
     Err(format!("there is no command `{name}`{guess}"))
-}
-
-fn span(path: &Path, at: Location) -> Span {
-    Span::line(path, at.line() as u32).with_column(at.column() as u32)
 }
 
 #[cfg(test)]
@@ -223,8 +208,10 @@ mod tests {
 
     #[test]
     fn mistakes_have_their_line() {
-        check("mouse: false\nthem: dark", 2, "unknown field `them`");
-        check("\ncolors: 88", 2, "colors is auto");
+        check("mouse: false\nthem: dark", 2, "unknown key `them`");
+        check("\ncolors: 88", 2, "`colors` is one of auto, none");
+        check("theme = \"dark\"", 1, "`key: value` pairs");
+        check("keys:\n  launch: ctrl-b", 2, "write `ctrl-b: launch`");
         check("tab_width: 0", 1, "from 1 to 16");
         check("keys:\n  f2: save\n  f4: lanch", 3, "did you mean `launch`?");
         check("keys:\n  control-x: save", 2, "`control-x` is not a key");
@@ -235,6 +222,11 @@ mod tests {
         assert!(parse("").unwrap().mouse && parse("# nothing yet\n").unwrap().mouse);
         let config = parse("\u{feff}colors: 256\r\nkeys: {1: none, y: redo}\r\n").unwrap();
         assert_eq!((config.colors, config.keys.len()), (Some(Depth::Ansi256), 2));
+        let config = parse("tab_width: \"8\"\nlayout: Columns\nmouse: off").unwrap();
+        assert_eq!(
+            (config.tab_width, config.layout, config.mouse),
+            (8, Arrangement::Columns, false)
+        );
     }
 
     #[test]

@@ -155,9 +155,13 @@ fn search(app: &mut App, query: &str, from: usize, forward: bool) -> Result<(), 
 fn go_to_line(app: &mut App) {
     let title = format!("Go to line (1 to {})", buffer(app).line_count());
     app.push(Prompt::new(title, "", |app, text| {
-        let line: usize = text.trim().parse().map_err(|_| "that is not a line number")?;
-        app.panes.focus(Slot::Source);
-        buffer(app).go_to(line.saturating_sub(1), None);
+        show_line(app, text.trim().parse().map_err(|_| "that is not a line number")?);
         Ok(())
     }));
+}
+
+/// Puts the cursor on a line, counted from 1.
+pub fn show_line(app: &mut App, line: usize) {
+    app.panes.focus(Slot::Source);
+    buffer(app).go_to(line.saturating_sub(1), None);
 }

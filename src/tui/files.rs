@@ -114,7 +114,8 @@ fn write_then(app: &mut App, then: fn(&mut App)) {
     then(app);
 }
 
-fn save_all_and_quit(app: &mut App) {
+/// Saves every document that has edits, and quits if that works.
+pub fn save_all_and_quit(app: &mut App) {
     let unsaved = app.documents.all().find(|document| document.is_modified());
     let Some(path) = unsaved.map(|document| document.path.clone()) else { return quit(app) };
     open(app, &path);

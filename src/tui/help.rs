@@ -5,10 +5,10 @@ use ratatui::text::Line;
 use super::app::{App, Effect};
 use super::command::{Command, Scope};
 use super::features::{self, FEATURES, Feature};
-use super::files;
 use super::keymap::Keymap;
 use super::layers::{Choice, Dialog, Picker};
 use super::panes::source;
+use super::{editing, files};
 
 /// Finding commands, and leaving.
 #[rustfmt::skip]
@@ -18,6 +18,7 @@ pub const FEATURE: Feature = Feature {
         Command::new("palette", ": ctrl-p", "Run any command by name", palette).hint("commands"),
         Command::new("help", "? f1", "Show the keys", help).hint("help"),
         Command::new("suspend", "ctrl-z", "Go to the shell; `fg` comes back", |app| app.effects.push(Effect::Suspend)),
+        Command::new("save-and-quit", "", "Save every file, and quit", files::save_all_and_quit),
         Command::new("quit", "q ctrl-q ctrl-c", "Quit, asking first about unsaved edits", files::quit).hint("quit"),
     ],
     ..Feature::NONE
@@ -32,6 +33,14 @@ const SPARE_HINTS: &[&str] = &[
 ];
 /// The ways out, which go only when nothing else is left.
 const KEPT_HINTS: &[&str] = &["close-view", "quit", "help"];
+
+/// What habit types into the palette for some commands.
+const ALIASES: &[(&str, &[&str])] = &[
+    ("save", &["w", "write"]),
+    ("quit", &["q", "q!", "exit"]),
+    ("save-and-quit", &["wq", "x"]),
+    ("launch", &["run"]),
+];
 
 /// The main commands, which open the help page.
 #[rustfmt::skip]
@@ -73,10 +82,13 @@ pub fn hints(app: &App, width: usize) -> Vec<(String, String)> {
 fn palette(app: &mut App) {
     let choice = |command: &'static Command| {
         let key = app.keymap.working_key(command.name, app).map(|key| key.to_string());
-        Choice::new(command.name, command.summary, command).with_key(key.unwrap_or_default())
+        let aliases = ALIASES.iter().find(|it| it.0 == command.name).map_or(&[][..], |it| it.1);
+        let choice = Choice::new(command.name, command.summary, command);
+        choice.with_key(key.unwrap_or_default()).with_aliases(aliases)
     };
     let active = features::commands().filter(|command| command.is_active(app));
-    app.push(Picker::new("Commands", active.map(choice), |app, command| (command.run)(app)));
+    let picker = Picker::new("Commands", active.map(choice), |app, command| (command.run)(app));
+    app.push(picker.with_numbers("go to line", editing::show_line));
 }
 
 fn help(app: &mut App) {
@@ -140,9 +152,18 @@ mod tests {
     #[test]
     fn the_lists_name_real_commands() {
         let overview = OVERVIEW.iter().flatten().map(|(name, _)| name);
-        for name in overview.chain(SPARE_HINTS).chain(KEPT_HINTS) {
+        for name in
+            overview.chain(ALIASES.iter().map(|it| &it.0)).chain(SPARE_HINTS).chain(KEPT_HINTS)
+        {
             assert!(features::command(name).is_some(), "{name}");
         }
+    }
+
+    #[test]
+    fn the_palette_takes_what_habit_types() {
+        let mut bench = crate::tui::testing::Workbench::sample("store");
+        bench.keys(":3<enter>i// x<esc>:w<enter>");
+        assert!(bench.file("k.s").lines().nth(2).unwrap().contains("// x"));
     }
 
     #[test]

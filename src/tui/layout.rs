@@ -1,7 +1,6 @@
 //! Which views are on screen, where, and which has the focus.
 
 use ratatui::layout::{Constraint, Layout, Position, Rect};
-use serde::Deserialize;
 
 use super::features::View;
 
@@ -17,8 +16,7 @@ pub enum Slot {
 }
 
 /// How the four panes share the screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Arrangement {
     /// By the window's width.
     #[default]
@@ -160,10 +158,13 @@ impl Panes {
         self.focus(Slot::Source);
     }
 
-    /// The view that the escape key would close: the focused one, or the one beside the source.
+    /// The view that the escape key would close: the focused one, the one beside the source, or
+    /// from the source one that covers the kernargs.
     pub fn closable(&self) -> Option<&'static dyn View> {
-        let focused = self.panes[self.focus as usize].views.iter().skip(1).next_back();
-        focused.or(self.panes[Slot::Beside as usize].views.last()).copied()
+        let covering = |slot: Slot| self.panes[slot as usize].views.iter().skip(1).next_back();
+        let follower = covering(Slot::Kernarg).filter(|_| self.focus == Slot::Source);
+        let beside = self.panes[Slot::Beside as usize].views.last();
+        covering(self.focus).or(beside).or(follower).copied()
     }
 
     /// Gives a slot the focus, and brings it into sight.

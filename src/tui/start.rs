@@ -11,7 +11,7 @@ use super::canvas::Canvas;
 use super::editor::file_name;
 use super::layers::{Choice, Picker, Prompt};
 use super::runs::open_kernel;
-use crate::abi::{PlanOptions, Skeleton, parse_signature};
+use crate::abi::{PlanOptions, Skeleton};
 use crate::pipeline::new_kernel;
 use crate::pipeline::samples::{SAMPLES, Sample};
 
@@ -112,9 +112,10 @@ fn create(app: &mut App, text: &str) -> anyhow::Result<()> {
     let words = shlex::split(text).context("a quote is left open")?;
     let (path, signature) = words.split_first().context("give the file a name")?;
     let path = typed_path(path);
-    let options = PlanOptions::new(app.runs.request.job.target.unwrap_or_default());
-    let name = new_kernel::name_for(&path);
-    new_kernel::write(&path, &Skeleton::new(&name, &parse_signature(signature)?, &options))?;
+    let target = app.runs.request.job.target.unwrap_or_default();
+    let (name, parameters) =
+        (new_kernel::name_for(&path), new_kernel::signature(signature, target)?);
+    new_kernel::write(&path, &Skeleton::new(&name, &parameters, &PlanOptions::new(target)))?;
     open_kernel(app, &path);
     Ok(())
 }

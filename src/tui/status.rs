@@ -76,7 +76,7 @@ fn facts(app: &App) -> String {
             .reduce(|a, b| a + " " + &b),
         only.clone(),
         super::devices::described(run),
-        run.timed.then(|| "timed".into()),
+        run.timed.then(|| "measuring".into()),
         entry.map(String::from),
         run.no_sanitize.then(|| "no sanitizer".into()),
         checks.strict_waits.then(|| "strict waits".into()),

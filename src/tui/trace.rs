@@ -23,6 +23,9 @@ pub const NAME: &str = "trace";
 const JOB: &str = "tracing";
 /// Rows kept for the selected step, so that the table holds still.
 const DETAIL_ROWS: usize = 4;
+/// From these widths on, every row has what otherwise only the selected step shows.
+const WIDTH_FOR_OPERANDS: usize = 88;
+const WIDTH_FOR_SOURCES: usize = 116;
 
 /// Tracing.
 #[rustfmt::skip]
@@ -172,9 +175,14 @@ impl View for Pane {
         ]));
         canvas.push("");
         let columns = ["line", "wave", "lane", "runs"].map(Column::Right).into_iter();
-        let columns: Vec<_> = columns.chain(["instruction", "gives"].map(Column::Left)).collect();
+        let from = if canvas.width() >= WIDTH_FOR_SOURCES { "from" } else { "" };
+        let columns: Vec<_> =
+            columns.chain(["instruction", "gives", from].map(Column::Left)).collect();
+        let has_operands = canvas.width() >= WIDTH_FOR_OPERANDS;
         table.draw(canvas, &columns, trace.steps.len(), |row| {
             let step = &trace.steps[row];
+            let instruction = &program.code[step.pc].instruction;
+            let text = if has_operands { &*instruction.text } else { &*instruction.mnemonic };
             let number = |it: Option<u32>| it.map(|it| it.to_string()).unwrap_or_default();
             vec![
                 theme.span("ui.text", number(program.span(step.pc).map(|span| span.line))),
@@ -184,8 +192,12 @@ impl View for Pane {
                     "ui.muted",
                     if step.count > 1 { format!("×{}", step.count) } else { String::new() },
                 ),
-                theme.span("ui.text", step.indent() + &program.code[step.pc].instruction.mnemonic),
+                theme.span("ui.text", step.indent() + text),
                 theme.span("ui.key", &step.result),
+                theme.span(
+                    "ui.text",
+                    if from.is_empty() { String::new() } else { step.sources.join("  ") },
+                ),
             ]
         });
     }
@@ -220,6 +232,14 @@ mod tests {
         let wrong = bench.file("k.s").replace("v_fmac_f32", "v_mul_f32");
         bench.save_outside("k.s", &wrong).shows("v_mul_f32").lacks("as expected");
         bench.keys("<enter>").shows("Stepper").shows("global_store_dword");
+    }
+
+    #[test]
+    fn a_wide_pane_has_operands_and_sources() {
+        let mut bench = Workbench::sample("saxpy");
+        let pane = bench.resize(160, 40).keys("4<enter>").shows("was written").keys("z").pane();
+        let row = pane.lines().find(|row| row.contains("v_fmac_f32")).unwrap();
+        assert!(row.contains("v2, s6, v1") && row.contains("s6=2.0"), "{row}");
     }
 
     #[test]

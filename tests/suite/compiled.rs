@@ -66,6 +66,25 @@ fn opencl_runs_preloads_and_exports_ir_that_runs() {
 
 #[test]
 #[ignore = "needs clang"]
+fn arguments_keep_their_names_and_types() {
+    let project = project("scale");
+    let [y, a] = ["type: f32, count: 64, expect: '6 * (i % 4 + 1)'", "type: f32, value: 3"];
+    for args in
+        [format!("{{name: a, {a}}}, {{name: y, {y}}}"), format!("{{name: out, {y}}}, {{{a}}}")]
+    {
+        project.write(
+            "k.launch.yaml",
+            format!("launches: [{{grid: 1, workgroup: 64, args: [{args}]}}]"),
+        );
+        passes(&project, &["k.cl", "--target", "gfx942"]);
+    }
+    fs::remove_file(project.path("k.launch.yaml")).unwrap();
+    let guessed = project.run(&["run", "k.hip", "--kernel", "<double>", "--device", "emu"]);
+    assert!(guessed.stdout.contains("y[0] = 4.0, 8.0, 12.0"), "{guessed:?}");
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn errors_are_on_their_lines_and_missing_libraries_are_named() {
     let project = project("scale");
     project.write("k.cl", OPENCL.replace("2 * a", "TWO * a"));

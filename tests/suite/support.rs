@@ -3,12 +3,12 @@
 #![allow(dead_code, clippy::unwrap_used)]
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -60,15 +60,19 @@ impl Project {
         self.0.path().join(name)
     }
 
+    /// The file is dated a moment ago. A build that began in the same tick of the file clock could
+    /// not be sure of what it read, and would be made again.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
+        let mut file = fs::File::create(path).unwrap();
+        file.write_all(contents.as_ref()).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_millis(100)).unwrap();
     }
 
     /// Saves as most editors do: a new file, renamed over the old.
     pub fn save_by_rename(&self, name: &str, contents: impl AsRef<[u8]>) {
-        self.write(".saving", contents);
+        fs::write(self.path(".saving"), contents).unwrap();
         fs::rename(self.path(".saving"), self.path(name)).unwrap();
     }
 

@@ -112,13 +112,16 @@ fn vectors(cx: &Context, findings: &mut Findings, vgprs: u32, agprs: u32) -> Opt
         _ => vgprs.max(agprs),
     };
     let total = total.max(declared.unwrap_or(0));
-    let mut help = format!("declare `.amdhsa_next_free_vgpr {total}`");
-    let moved = new_offset.filter(|_| new_offset != offset);
-    help.extend(moved.map(|at| format!(" and `.amdhsa_accum_offset {at}`")));
     // The total goes first, since the assembler refuses an offset that is past it.
-    let (declaration, value) = match moved {
-        Some(at) if total <= declared.unwrap_or(rounded) => (ACCUM_OFFSET, at),
-        _ => (NEXT_VGPR, total),
+    let (declaration, value, help) = match new_offset.filter(|_| new_offset != offset) {
+        Some(at) if total <= declared.unwrap_or(rounded) => {
+            (ACCUM_OFFSET, at, format!("declare `.amdhsa_accum_offset {at}`"))
+        }
+        moved => {
+            let then = moved.map(|at| format!(", and then `.amdhsa_accum_offset {at}`"));
+            let then = then.unwrap_or_default();
+            (NEXT_VGPR, total, format!("declare `.amdhsa_next_free_vgpr {total}`{then}"))
+        }
     };
     let severity = error_if(missing.is_some() || clash.is_some());
     let finding = cx.finding(severity, &REGISTER_ALLOCATION, index, message);

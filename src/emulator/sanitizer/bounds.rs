@@ -109,8 +109,17 @@ pub fn findings(context: &Context, seen: &Sightings<Stray>) -> Vec<Diagnostic> {
         let Stray { area, kind, bytes } = cause.first().detail;
         let message = describe(context, area, kind, bytes);
         let finding = cause.finding(context, (Severity::Error, &OUT_OF_BOUNDS), &message, &[]);
+        let kernel = context.kernel;
         let help = match area {
             _ if bytes[0] < 0 => return finding,
+            Area::Lds if kernel.lds_bytes() != kernel.descriptor.lds_bytes() => {
+                "the runtime takes the size from the metadata's `.group_segment_fixed_size`, \
+                 which differs from the descriptor's"
+            }
+            Area::Scratch if kernel.scratch_bytes() != kernel.descriptor.scratch_bytes() => {
+                "the runtime takes the size from the metadata's `.private_segment_fixed_size`, \
+                 which differs from the descriptor's"
+            }
             Area::Lds => {
                 "hardware drops such writes and reads zero, in silence; the size is \
                  `.amdhsa_group_segment_fixed_size` plus the launch's `lds`"

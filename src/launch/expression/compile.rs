@@ -101,6 +101,10 @@ impl<'a> Compiler<'a> {
                 })
             }
             ("let", _) => Err("write `let NAME = VALUE; EXPRESSION`".into()),
+            ("ceil" | "floor" | "round", [Tree::Call(op, parts)]) if op == "/" => {
+                let parts = parts.iter().map(|part| self.compile(part, false));
+                functions::rounded_quotient(name, parts.collect::<Result<_, _>>()?)
+            }
             ("random", [] | [_, _]) => self.random(arguments),
             ("sum" | "maximum" | "minimum", _) => self.reduction(name, arguments),
             _ => {

@@ -43,7 +43,8 @@ pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
     built.ok_or_else(|| {
         let types = Element::NAMES.map(|(name, _)| name);
         let known = REAL.map(|(name, _)| name).into_iter().chain(OTHERS.split(' ')).chain(types);
-        match closest(name, known) {
+        let is_ceil_div = matches!(name, "cdiv" | "div_ceil" | "div_up");
+        match is_ceil_div.then_some("ceil_div").or(closest(name, known)) {
             Some(near) if near == name => {
                 format!("`{name}` does not take {}", counted(count, "argument"))
             }
@@ -51,6 +52,20 @@ pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
             None => format!("there is no function `{name}`"),
         }
     })
+}
+
+/// `ceil(a / b)` and its like. Whoever writes that of integers does not want `/` to truncate first.
+pub fn rounded_quotient(rounding: &str, parts: Vec<Typed>) -> Result<Typed, String> {
+    let is_whole = parts.iter().all(|part| matches!(part, Typed::Int(_)));
+    match rounding {
+        "ceil" if is_whole => apply("ceil_div", parts),
+        "floor" if is_whole => apply("//", parts),
+        _ => {
+            let floats = parts.into_iter().map(|part| Typed::Float(part.float())).collect();
+            let rounded = apply(rounding, vec![apply("/", floats)?])?;
+            if is_whole { apply("int", vec![rounded]) } else { Ok(rounded) }
+        }
+    }
 }
 
 fn map<A: 'static, R: Scalar>(a: Eval<A>, op: impl Fn(A) -> R + Send + Sync + 'static) -> Typed {

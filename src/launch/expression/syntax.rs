@@ -56,6 +56,25 @@ impl Tree {
         }
     }
 
+    /// The same, but each call of `name` whose value is carried to the result starts from a float.
+    /// Those in indices, conditions and integer operations stay as they are.
+    pub fn with_float(&self, name: &str) -> Self {
+        let Self::Call(op, parts) = self else { return self.clone() };
+        let first_carrier = match op.as_str() {
+            "+" | "-" | "*" | "/" | "abs" | "min" | "max" | "clamp" | "fma" => 0,
+            "if" => 1,
+            "let" => 2,
+            _ => parts.len(),
+        };
+        let (kept, carriers) = parts.split_at(first_carrier.min(parts.len()));
+        let carriers = carriers.iter().map(|part| part.with_float(name));
+        let mut parts: Vec<_> = kept.iter().cloned().chain(carriers).collect();
+        if let Some(first) = parts.first_mut().filter(|_| op == name) {
+            *first = Self::call("float", [first.clone()]);
+        }
+        Self::call(op, parts)
+    }
+
     /// Whether it has the form `a * variable + b`, with neither `a` nor `b` depending on it.
     pub fn is_linear_in(&self, variable: &str) -> bool {
         let fixed = |tree: &Tree| !tree.names().contains(&variable);

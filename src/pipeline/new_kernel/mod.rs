@@ -1,4 +1,4 @@
-//! Puts a skeleton on disk. It writes both files or neither, and never replaces one.
+//! From a typed signature to a skeleton on disk. It writes both files or neither, and never replaces one.
 
 #[cfg(test)]
 mod tests;
@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::abi::{Skeleton, is_identifier};
-use crate::launch;
+use crate::abi::{Parameter, SignatureError, Skeleton, is_identifier, parse_signature};
+use crate::isa::Target;
+use crate::launch::{self, Type};
 
 /// A name for the kernel in the file at `path`: its stem, made into an identifier.
 pub fn name_for(path: &Path) -> String {
@@ -44,4 +45,19 @@ fn create(path: &Path, text: &str) -> Result<()> {
         }
         _ => anyhow!("cannot write `{}`: {error}", path.display()),
     })
+}
+
+/// Reads a signature whose types may have any name that a launch file takes, or C's `TYPE*`.
+pub fn signature(words: &[String], target: Target) -> Result<Vec<Parameter>, SignatureError> {
+    let ours = |part: &str| {
+        let name = part.trim_end_matches('*');
+        let pointer = if name == part { "" } else { "ptr:" };
+        let element = Type::named(name).map(|it| it.on(target.processor).to_string());
+        format!("{pointer}{}", element.as_deref().unwrap_or(name))
+    };
+    let word = |word: &String| match word.rsplit_once(':') {
+        Some((start, last)) => format!("{start}:{}", ours(last)),
+        None => word.clone(),
+    };
+    parse_signature(&words.iter().map(word).collect::<Vec<_>>())
 }

@@ -143,3 +143,11 @@ fn every_target_has_a_skeleton() {
         built(&Skeleton::new("k", &parameters, &PlanOptions::new(target.parse().unwrap())));
     }
 }
+
+#[test]
+fn a_signature_takes_the_launch_files_names_for_types() {
+    let words = ["a:Float", "b:ptr:fp8", "c:half*", "d:f32x4", "e:ptr"].map(String::from);
+    let read = super::signature(&words, "gfx942".parse().unwrap()).unwrap();
+    let kinds: Vec<_> = read.iter().map(|it| it.kind.to_string()).collect();
+    assert_eq!(kinds, ["f32", "ptr:fp8_fnuz", "ptr:f16", "f32x4", "ptr:f32"]);
+}

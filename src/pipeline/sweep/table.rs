@@ -21,6 +21,8 @@ pub enum Column {
     Bandwidth,
     Throughput,
     Instructions,
+    BankConflicts,
+    CacheLines,
     Vgprs,
     Sgprs,
     Lds,
@@ -29,7 +31,7 @@ pub enum Column {
 }
 
 /// Each with its name in CSV and for `--sort`, and its heading on a screen.
-const FIXED: [(Column, &str, &str); 15] = [
+const FIXED: [(Column, &str, &str); 17] = [
     (Column::Target, "target", "target"),
     (Column::Launch, "launch", "launch"),
     (Column::Device, "device", "device"),
@@ -40,6 +42,8 @@ const FIXED: [(Column, &str, &str); 15] = [
     (Column::Bandwidth, "bytes_per_second", "bandwidth"),
     (Column::Throughput, "flops_per_second", "flops"),
     (Column::Instructions, "instructions", "instructions"),
+    (Column::BankConflicts, "bank_conflicts", "conflicts"),
+    (Column::CacheLines, "cache_lines", "cache lines"),
     (Column::Vgprs, "vgprs", "vgprs"),
     (Column::Sgprs, "sgprs", "sgprs"),
     (Column::Lds, "lds", "lds"),
@@ -62,7 +66,8 @@ impl Column {
             match column {
                 Self::Target if !plan.targets.is_empty() => true,
                 Self::Target | Self::Launch => plan.count() == 1 || texts.any(|it| it != first),
-                Self::Lds => first != "0" || texts.any(|it| it != "0"),
+                Self::CacheLines => plan.count() == 1 || texts.any(|it| it != first),
+                Self::Lds | Self::BankConflicts => first != "0" || texts.any(|it| it != "0"),
                 _ => true,
             }
         };
@@ -93,6 +98,8 @@ impl Column {
             Self::Bandwidth => row.launch.bandwidth()?.per_second,
             Self::Throughput => row.launch.throughput()?.per_second,
             Self::Instructions => row.launch.instructions? as f64,
+            Self::BankConflicts => row.launch.counts?.bank_conflicts as f64,
+            Self::CacheLines => row.launch.counts?.cache_lines as f64,
             Self::Vgprs => resources?.vgprs.into(),
             Self::Sgprs => resources?.sgprs.into(),
             Self::Lds => resources?.lds.into(),
@@ -145,14 +152,16 @@ pub fn sort(rows: &mut [Row], by: &Column, reversed: bool) {
 }
 
 /// The fastest of the right rows that compete with `row`, with how many others are within the noise
-/// of it. Where none was timed, it is the one with the fewest instructions.
+/// of it. Where none was timed, it is the one with the fewest instructions, and among
+/// those the fewest bank conflicts and cache lines.
 pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
     let competes = |it: &&Row| {
         it.is_right() && it.launch.name == row.launch.name && it.point.target == row.point.target
     };
     let rivals = || rows.iter().filter(competes);
     let order = |a: &&Row, b: &&Row| {
-        let fewer = Column::Instructions.compare(a, b);
+        let counts = [Column::Instructions, Column::BankConflicts, Column::CacheLines];
+        let fewer = counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)));
         Column::Time.compare(a, b).then(fewer).then(a.point.index.cmp(&b.point.index))
     };
     let best = rivals().min_by(order)?;

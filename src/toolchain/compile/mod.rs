@@ -141,12 +141,15 @@ impl Build<'_> {
         let (missing, settings) = (self.missing(*target), Settings::plain(*target));
         let for_device = [format!("--target={TRIPLE}"), format!("-mcpu={target}")];
         match language {
-            Language::OpenCl => command.args(["-x", "cl", "-cl-std=CL2.0"]).args(for_device),
+            Language::OpenCl => {
+                command.args(["-x", "cl", "-cl-std=CL2.0", "-cl-kernel-arg-info"]).args(for_device)
+            }
             Language::Ir => {
                 command.args(["-x", "ir", "-nogpulib", "-Wno-override-module"]).args(for_device)
             }
             Language::Hip => {
                 command.args(["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output"]);
+                command.arg("-fhip-kernel-arg-name");
                 // HIP's headers before ROCm 7 use this macro, which clang 22 no longer defines.
                 let wave64 = self.job.cflags.iter().any(|flag| flag == "-mwavefrontsize64");
                 let lanes = if wave64 { 64 } else { settings.wave_size };

@@ -3,7 +3,7 @@
 mod descriptor;
 pub mod log;
 mod metadata;
-mod obsolete;
+pub mod obsolete;
 pub mod symbols;
 #[cfg(test)]
 mod tests;
@@ -39,8 +39,9 @@ impl Context<'_> {
         let messages = log::parse(log);
         let failed = messages.iter().any(|message| message.severity == Severity::Error);
         let main = self.source.files.first().filter(|_| failed);
-        if let Some(listing) = main.and_then(|file| obsolete::listing(file)) {
-            return vec![listing];
+        if let Some(other) = main.and_then(|it| obsolete::listing(it).or(obsolete::launch_file(it)))
+        {
+            return vec![other];
         }
         let mut findings = Vec::from_iter(main.and_then(|file| obsolete::preprocessor(file)));
         let mut names =

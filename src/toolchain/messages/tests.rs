@@ -92,5 +92,6 @@ fn targets_and_old_formats() {
         ["s_nop 1", "v_dual_mov_b32 v0, v1", "v_dual", "not supported on gfx942"],
         [".text", ".hsa_code_object_version 2,1\n.amdgpu_hsa_kernel k", "2,1", "version 2"],
         [".text", "k.co:\tfile format elf64-amdgpu\nDisassembly of section", "k.co", "disasm"],
+        [".text", "launches:\n  - grid: 1", "launches", "this is a launch file"],
     ]);
 }

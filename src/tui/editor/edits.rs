@@ -139,7 +139,7 @@ impl Buffer {
                 self.replace(start + at..start + at + old.len(), &new);
             }
             Edit::InsertBefore(added) => {
-                let code = without_labels(&text);
+                let code = without_labels(without_comment_end(&text));
                 let lead = &text[..text.len() - code.len()];
                 let blank = |c| if c == '\t' { c } else { ' ' };
                 let indent: String = lead.chars().map(blank).collect();
@@ -180,6 +180,12 @@ fn without_labels(line: &str) -> &str {
         rest = after.trim_start();
     }
     rest
+}
+
+/// A line from after the end of a block comment that began above it.
+fn without_comment_end(line: &str) -> &str {
+    let end = line.split_once("*/").filter(|(before, _)| !before.contains("/*"));
+    end.map(|(_, code)| code).filter(|code| !code.trim().is_empty()).unwrap_or(line)
 }
 
 #[cfg(test)]
@@ -238,6 +244,7 @@ mod tests {
         let wait = |b: &mut Buffer| assert!(b.repair(0, &Edit::InsertBefore("s_nop 1".into())));
         check("|\tv_nop\r\n", wait, "\t|s_nop 1\r\n\tv_nop\r\n");
         check("|.L1: v_nop a:1", wait, ".L1: |s_nop 1\n     v_nop a:1");
+        check("|end */ v_nop", wait, "end */ |s_nop 1\n       v_nop");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use crate::launch::Verdict;
 use crate::object::SourceFile;
-use crate::pipeline::sweep::{Point, Row};
+use crate::pipeline::sweep::{Column, Point, Row};
 use crate::pipeline::{LaunchReport, Report, Request};
 use crate::tui::editor::{self, encode};
 
@@ -74,6 +74,8 @@ impl Entry {
         for (old, new) in self.rows.iter_mut().zip(&mut newer.rows) {
             old.launch.timing = new.launch.timing.or(old.launch.timing);
             new.launch.timing = old.launch.timing.filter(|_| new.is_right());
+            old.launch.counts = new.launch.counts.or(old.launch.counts);
+            new.launch.counts = old.launch.counts;
         }
         if !is_baseline {
             (self.rows, self.outputs) = (newer.rows, newer.outputs);
@@ -174,6 +176,17 @@ pub fn changes(row: &Row, baseline: &Row) -> Vec<Change> {
         let changed = figures.into_iter().filter(|(_, then, now)| then != now);
         changes
             .extend(changed.map(|(what, then, now)| ("ui.text", format!("{what} {then}→{now}"))));
+    }
+    for column in [Column::BankConflicts, Column::CacheLines] {
+        let figures = column.number(baseline).zip(column.number(row));
+        changes.extend(figures.filter(|(then, now)| then != now).map(|(then, now)| {
+            (if now < then { BETTER } else { WORSE }, format!("{} {then}→{now}", column.names()[1]))
+        }));
+    }
+    if let Some((now, then)) = row.launch.prepared.as_ref().zip(baseline.launch.prepared.as_ref())
+        && now.values.iter().map(|it| &it.text).ne(then.values.iter().map(|it| &it.text))
+    {
+        changes.push(("diagnostic.warning", "with other arguments".into()));
     }
     if row.launch.verdict == Verdict::Unchecked {
         changes.push(("diagnostic.warning", "outputs not compared".into()));

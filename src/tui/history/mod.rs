@@ -123,20 +123,21 @@ fn toggle_timing(app: &mut App) {
     app.runs.request.run.timed ^= true;
     app.runs.submit();
     app.tell(if app.runs.request.run.timed {
-        "saves are timed on a GPU"
+        "saves are timed on a GPU, and profiled on the emulator"
     } else {
         "saves are not timed"
     });
 }
 
-/// With a baseline from a GPU, every save is timed, since one run cannot be told from noise.
+/// With a baseline every save is measured. On a GPU one run cannot be told from noise, and on the
+/// emulator a count of instructions misses bank conflicts.
 fn pin(app: &mut App) {
     let is_choosing = matches!(app.panes.focused_view().name(), NAME | diff::NAME);
     let history = &app.history;
     let Some(entry) = history.selected().filter(|_| is_choosing).or(history.entries.front()) else {
         return;
     };
-    let (number, outputs, is_on_gpu) = (entry.number, entry.outputs.clone(), entry.ran_on_gpu());
+    let (number, outputs) = (entry.number, entry.outputs.clone());
     let pinned = Some(number).filter(|_| history.pinned != Some(number));
     let said = match &outputs {
         _ if pinned.is_none() => "there is no baseline now".into(),
@@ -148,7 +149,7 @@ fn pin(app: &mut App) {
     };
     app.history.pinned = pinned;
     app.runs.request.baseline = outputs.filter(|_| pinned.is_some());
-    app.runs.request.run.timed = pinned.is_some() && is_on_gpu;
+    app.runs.request.run.timed = pinned.is_some();
     app.runs.submit();
     app.tell(said);
 }

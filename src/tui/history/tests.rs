@@ -30,7 +30,8 @@ fn a_baseline_guards_outputs_and_measures_later_saves() {
        2  ✗ mismatch       8             2/13    8
       *1  ○ unchecked      7             2/13    8
     ");
-    bench.keys("Havalue<enter>7<enter>").shows("○ unchecked").shows("; outputs not");
+    bench.keys("Havalue<enter>7<enter>").shows("○ unchecked").shows("; with other");
+    bench.shows("not compared");
     bench.keys("H<end>*").shows("there is no baseline now").lacks("against");
 }
 
@@ -73,4 +74,22 @@ fn another_kernel_starts_another_history() {
     bench.keys("*Oreduce<enter>").lacks("baseline");
     assert!(bench.app.runs.request.baseline.is_none());
     assert_eq!(bench.app.history.latest(), Some(1));
+}
+
+#[test]
+fn a_baseline_shows_bank_conflicts_that_the_count_of_instructions_hides() {
+    let with_stride = |shift: u32| {
+        let code = format!(
+            "v_mbcnt_lo_u32_b32 v1, -1, 0\nv_lshlrev_b32 v1, {shift}, v1\nds_write_b32 v1, v1"
+        );
+        let source = STORE.replace("  v_mov_b32 v1, s6", &format!("{code}\nv_mov_b32 v1, s6"));
+        source.replace(".group_segment_fixed_size: 0", ".group_segment_fixed_size: 1024").replace(
+            ".end_amdhsa_kernel",
+            ".amdhsa_group_segment_fixed_size 1024\n.end_amdhsa_kernel",
+        )
+    };
+    let launch = LAUNCH.replace("workgroup: 1", "workgroup: 32");
+    let mut bench = Workbench::kernel(&with_stride(4), &launch);
+    bench.keys("*4z").save_outside("k.s", &with_stride(2));
+    bench.shows("+0.0% instructions; conflicts 3→0");
 }

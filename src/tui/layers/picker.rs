@@ -19,25 +19,35 @@ pub struct Picker<T> {
     filter: Field,
     table: Table,
     pick: fn(&mut App, T),
+    /// What a typed number does, where it is not a filter, and the words for that.
+    on_number: Option<(OnNumber, &'static str)>,
 }
+
+type OnNumber = fn(&mut App, usize);
 
 /// One row of a [`Picker`].
 pub struct Choice<T> {
     label: String,
     detail: String,
     key: String,
+    aliases: &'static [&'static str],
     value: T,
 }
 
 impl<T> Choice<T> {
     /// The filter looks at `label` first, then at `detail`.
     pub fn new(label: impl Into<String>, detail: impl Into<String>, value: T) -> Self {
-        Self { label: label.into(), detail: detail.into(), key: String::new(), value }
+        Self { label: label.into(), detail: detail.into(), key: String::new(), aliases: &[], value }
     }
 
     /// Shows the key that does the same.
     pub fn with_key(self, key: String) -> Self {
         Self { key, ..self }
+    }
+
+    /// Makes it the first match for these words too.
+    pub fn with_aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
     }
 
     /// How well this matches a filter in lower case. Less is better.
@@ -48,7 +58,7 @@ impl<T> Choice<T> {
         let mut letters = label.chars();
         let has_letters = filter.chars().all(|wanted| letters.any(|letter| letter == wanted));
         let tests = [
-            label == filter,
+            label == filter || self.aliases.contains(&filter),
             label.starts_with(filter),
             has_words(&label),
             has_words(&both),
@@ -69,7 +79,16 @@ impl<T> Picker<T> {
         let (shown, filter) = ((0..choices.len()).collect(), Field::new(""));
         let mut table = Table::default();
         table.set_count(choices.len());
-        Self { title: title.into(), choices, shown, filter, table, pick }
+        Self { title: title.into(), choices, shown, filter, table, pick, on_number: None }
+    }
+
+    /// Takes a number for an order of its own, such as "go to line".
+    pub fn with_numbers(self, words: &'static str, act: OnNumber) -> Self {
+        Self { on_number: Some((act, words)), ..self }
+    }
+
+    fn number(&self) -> Option<((OnNumber, &'static str), usize)> {
+        self.on_number.zip(self.filter.text().trim().parse().ok())
     }
 
     /// Starts on the choice with this label.
@@ -90,6 +109,10 @@ impl<T> Picker<T> {
     }
 
     fn accept(&mut self, app: &mut App) -> Reply {
+        if let Some(((act, _), number)) = self.number() {
+            act(app, number);
+            return Reply::Close;
+        }
         let Some(&index) = self.shown.get(self.table.selected) else { return Reply::Keep };
         (self.pick)(app, self.choices.swap_remove(index).value);
         Reply::Close
@@ -106,7 +129,9 @@ impl<T> Layer for Picker<T> {
         let width = width.max(self.title.len() + 2).clamp(36, MAX_WIDTH);
         let mut canvas = canvas.popup(&self.title, width, rows + 1);
         self.filter.draw(&mut canvas);
-        if self.shown.is_empty() {
+        if let Some(((_, words), number)) = self.number() {
+            return canvas.remark(format!("{words} {number}"));
+        } else if self.shown.is_empty() {
             return canvas.remark("nothing matches");
         }
         let theme = canvas.theme.clone();

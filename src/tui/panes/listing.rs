@@ -75,7 +75,9 @@ impl View for ListingView {
 
     fn detail(&self, app: &App) -> Line<'static> {
         let program = app.runs.built.as_ref().and_then(|report| report.program.as_ref());
-        let count = program.map(|program| counted(program.code.len(), "instruction"));
+        let is_padding = |it: &&Located| matches!(&*it.instruction.text, "s_nop 0" | "s_code_end");
+        let count = program.map(|program| program.code.iter().rev().skip_while(is_padding).count());
+        let count = count.map(|count| counted(count, "instruction"));
         count.map(|count| app.theme.span("ui.muted", count)).into_iter().collect()
     }
 

@@ -309,6 +309,8 @@ fn step_buffer(app: &mut App, by: isize) {
 fn seek_mismatch(app: &mut App, forward: bool) {
     let Some(buffers) = launch(app).map(|launch| launch.buffers.clone()) else { return };
     let (start, from) = (app.results.buffer, app.results.view.element());
+    // From another pane, the selected element has not been visited yet.
+    let skipped = usize::from(app.panes.focused() == Slot::Results);
     app.panes.focus(Slot::Results);
     app.jobs.spawn("searching", move |job| {
         let found = (0..=buffers.len()).find_map(|turn| {
@@ -317,7 +319,7 @@ fn seek_mismatch(app: &mut App, forward: bool) {
             let buffer = buffers.get(index).filter(|buffer| buffer.wrong > 0)?;
             let is_wrong = |&element: &usize| buffer.cell(element).wrong;
             let element = match (forward, turn) {
-                (true, 0) => (from + 1..buffer.count()).find(is_wrong),
+                (true, 0) => (from + skipped..buffer.count()).find(is_wrong),
                 (true, _) => buffer.first_wrong,
                 (false, 0) => (0..from).rfind(is_wrong),
                 (false, _) => (0..buffer.count()).rfind(is_wrong),

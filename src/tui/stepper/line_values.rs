@@ -40,7 +40,9 @@ pub fn refresh(app: &mut App) {
 /// The first execution of the line's first instruction.
 pub fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
     let state = &app.stepper.lines;
-    let is_wanted = !state.is_hidden && !is_open(app) && !app.runs.is_stale(&app.runs.launched);
+    // A trace has values of its own, and most often of another lane.
+    let is_superseded = is_open(app) || app.panes.is_open(crate::tui::trace::NAME);
+    let is_wanted = !state.is_hidden && !is_superseded && !app.runs.is_stale(&app.runs.launched);
     let (true, Some((subject, focus)), Some((stage, survey))) =
         (is_wanted, &state.asked, &state.found)
     else {

@@ -2,6 +2,7 @@
 
 mod line_values;
 mod memory;
+mod names;
 mod registers;
 mod session;
 #[cfg(test)]
@@ -16,7 +17,7 @@ use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::{diagnostics, results};
 use crate::diagnostic::{Origin, Site, Span};
-use crate::emulator::stepper::{Focus, Move, Traps, Watch};
+use crate::emulator::stepper::{Focus, Move, Traps};
 use crate::emulator::{Entry, Notation};
 use crate::launch::Element;
 use session::{Session, Subject};
@@ -85,7 +86,7 @@ fn toggle(app: &mut App) {
     if is_open(app) {
         return app.panes.close(NAME);
     }
-    let pcs = session::instructions_at_cursor(app);
+    let pcs = session::instructions_from_cursor(app);
     let stands_there = app.stepper.session.moment().is_some_and(|it| pcs.contains(&it.wave().pc));
     view::open(app);
     match pcs.is_empty() {
@@ -153,7 +154,7 @@ fn ask_for_watch(app: &mut App) {
     let selected = view::selected_place(app).unwrap_or_default();
     app.push(Prompt::new("Watch, such as v3, exec, y[12] or lds+64", &selected, |app, text| {
         let subject = Subject::of(app).ok_or("there is no launch")?;
-        let parse = |text: &str| Watch::parse(text, &subject.prepared.dispatch);
+        let parse = |text: &str| subject.parse_watch(text);
         let (watch, watches) = (parse(text)?, &mut app.stepper.watches);
         match watches.iter().position(|other| parse(other) == Ok(watch)) {
             Some(index) => drop(watches.remove(index)),

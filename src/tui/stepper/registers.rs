@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::State;
+use super::session::Session;
 use super::view::draw_heading;
 use crate::abi::Content;
 use crate::analysis::Analysis;
@@ -16,6 +17,7 @@ use crate::tui::theme::Theme;
 
 /// Lanes shown to the left of the chosen one.
 const LANES_BEFORE: usize = 2;
+const LONGEST_ALIAS: usize = 16;
 
 fn analysis(state: &State) -> Option<&Analysis> {
     let subject = state.session.subject()?;
@@ -50,12 +52,14 @@ fn scope(has_changed: bool) -> &'static str {
     if has_changed { "value.changed" } else { "ui.text" }
 }
 
-/// A register's name, with a star if the last instruction wrote it.
-fn name(moment: &Moment, register: Register, theme: &Theme) -> Span<'static> {
+/// A register's name, with a star if the last instruction wrote it, and the source's name for it.
+fn name(session: &Session, moment: &Moment, register: Register, theme: &Theme) -> Span<'static> {
+    let alias = session.name_of(register).unwrap_or_default();
+    let alias = if alias.is_empty() { String::new() } else { format!(" {alias:.LONGEST_ALIAS$}") };
     let mut writes = moment.last.iter().flat_map(|(effect, _)| &effect.writes);
     match writes.any(|written| written.register.overlaps(register)) {
-        true => theme.span("value.changed", format!("{register}*")),
-        false => theme.span("ui.muted", format!("{register} ")),
+        true => theme.span("value.changed", format!("{register}*{alias}")),
+        false => theme.span("ui.muted", format!("{register} {alias}")),
     }
 }
 
@@ -108,7 +112,7 @@ pub fn draw_scalars(state: &mut State, canvas: &mut Canvas) {
         let register = registers[index];
         let scope = scope(has_changed(moment, register, 0));
         vec![
-            name(moment, register, &theme),
+            name(&state.session, moment, register, &theme),
             theme.span(scope, format!("{:08x}", wave.read(register, 0)[0])),
             theme.span(scope, value(register)),
             theme.span("ui.accent", holding(register).unwrap_or_default()),
@@ -150,7 +154,8 @@ pub fn draw_vectors(state: &mut State, canvas: &mut Canvas) {
         let cells = shown.iter().map(|&register| cell(register, lane).width());
         cells.fold(heading(lane).chars().count(), usize::max) + 2
     };
-    let room = canvas.width().saturating_sub("v255*".len());
+    let names = shown.iter().map(|&it| name(&state.session, moment, it, &theme).width());
+    let room = canvas.width().saturating_sub(names.fold("v255*".len(), usize::max));
     let fitting = |first| {
         let mut left = room;
         let fits = |&lane: &usize| left.checked_sub(width(lane)).map(|rest| left = rest).is_some();
@@ -165,6 +170,6 @@ pub fn draw_vectors(state: &mut State, canvas: &mut Canvas) {
     let columns: Vec<Column> = [Column::Left("lane")].into_iter().chain(columns).collect();
     state.view.vectors.draw(canvas, &columns, registers.len(), |index| {
         let cells = lanes.clone().map(|lane| cell(registers[index], lane));
-        [name(moment, registers[index], &theme)].into_iter().chain(cells).collect()
+        [name(&state.session, moment, registers[index], &theme)].into_iter().chain(cells).collect()
     });
 }

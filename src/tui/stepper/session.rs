@@ -1,16 +1,18 @@
 //! Keeps the stepper on the launch on show, and makes its moves off the drawing thread.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use super::{is_open, view};
+use super::{is_open, names, view};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Span, counted};
 use crate::emulator::Options;
 use crate::emulator::stepper::{Focus, Moment, Move, Stage, Stepper, Traps, Watch};
+use crate::isa::Register;
 use crate::launch::Prepared;
 use crate::object::{Program, SourceMap};
 use crate::pipeline::Report;
@@ -42,6 +44,7 @@ pub struct Session {
     moves: VecDeque<(Move, bool)>,
     /// Tells the move under way from one that was given up.
     ticket: Option<Arc<()>>,
+    names: OnceCell<names::Names>,
 }
 
 impl Subject {
@@ -99,6 +102,13 @@ impl Subject {
         Ok(Focus { workgroup, wave, lane: below(words.next(), self.lanes(), "lane")? })
     }
 
+    /// Reads a place to watch, perhaps by the source's own names.
+    pub fn parse_watch(&self, text: &str) -> Result<Watch, String> {
+        let parse = |text: &str| Watch::parse(text, &self.prepared.dispatch);
+        let spelt_out = || names::spelt_out(text, &self.program.object);
+        parse(text).or_else(|why| spelt_out().and_then(|it| parse(&it).ok()).ok_or(why))
+    }
+
     /// The nearest lane that the launch has.
     fn nearest(&self, Focus { workgroup, wave, lane }: Focus) -> Focus {
         let grid = self.prepared.dispatch.grid;
@@ -114,6 +124,12 @@ impl Session {
     /// The launch that is being stepped.
     pub fn subject(&self) -> Option<&Subject> {
         self.subject.as_ref()
+    }
+
+    /// What the source calls a register.
+    pub fn name_of(&self, register: Register) -> Option<&str> {
+        let program = &self.subject.as_ref()?.program;
+        self.names.get_or_init(|| names::of(program)).get(&register.to_string()).map(String::as_str)
     }
 
     /// Where the last move ended.
@@ -150,15 +166,28 @@ pub fn instructions_at_cursor(app: &App) -> Vec<usize> {
     place.map(|(subject, line)| entrances(&subject.program, &line)).unwrap_or_default()
 }
 
+/// The same, of the nearest line from the cursor's on that has any.
+pub fn instructions_from_cursor(app: &App) -> Vec<usize> {
+    let place = app.stepper.session.subject.as_ref().zip(app.cursor_span());
+    let found = place.and_then(|(subject, line)| {
+        let mut lines = lines_from(&line).map(|line| entrances(&subject.program, &line));
+        lines.find(|pcs| !pcs.is_empty())
+    });
+    found.unwrap_or_default()
+}
+
+/// A line, and the few after it that may stand in for it.
+fn lines_from(line: &Span) -> impl Iterator<Item = Span> {
+    (line.line..).take(64).map(|number| Span::line(line.file.clone(), number))
+}
+
 /// The user's breakpoints and watches.
 pub fn traps(app: &App) -> Traps {
-    let Some(Subject { program, prepared, .. }) = app.stepper.session.subject() else {
-        return Traps::default();
-    };
+    let Some(subject) = app.stepper.session.subject() else { return Traps::default() };
     let (lines, watches) = (app.stepper.breakpoints.iter(), app.stepper.watches.iter());
     Traps {
-        breakpoints: lines.flat_map(|line| entrances(program, line)).collect(),
-        watches: watches.filter_map(|it| Watch::parse(it, &prepared.dispatch).ok()).collect(),
+        breakpoints: lines.flat_map(|line| entrances(&subject.program, line)).collect(),
+        watches: watches.filter_map(|it| subject.parse_watch(it).ok()).collect(),
     }
 }
 
@@ -185,7 +214,7 @@ pub fn restart(app: &mut App) {
     let (subject, state) = (Subject::of(app), &mut app.stepper);
     if let Some(new) = &subject {
         state.focus = new.nearest(state.focus);
-        state.watches.retain(|watch| Watch::parse(watch, &new.prepared.dispatch).is_ok());
+        state.watches.retain(|watch| new.parse_watch(watch).is_ok());
         if let Some(old) = &state.session.subject {
             let carry =
                 |line: &mut Span| *line = carried(line, &old.program.source, &new.program.source);
@@ -231,8 +260,8 @@ fn same_place(old: &Moment, new: &Program) -> Option<Move> {
     let expansion = instructions_of(program, &line).iter().position(|&it| it == pc)?;
     let line = carried(&line, &program.source, &new.source);
     // A line that has lost its instruction gives way to the next that has one.
-    let lines = (line.line..).take(64).map(|number| Span::line(line.file.clone(), number));
-    let pcs = lines.map(|line| instructions_of(new, &line)).find(|pcs| !pcs.is_empty())?;
+    let pcs =
+        lines_from(&line).map(|line| instructions_of(new, &line)).find(|pcs| !pcs.is_empty())?;
     let pc = *pcs.get(expansion).or(pcs.last())?;
     Some(Move::ToArrival { pcs: vec![pc], nth: old.visits.saturating_add(1) })
 }

@@ -64,3 +64,21 @@ fn every_sample_steps_to_its_end_and_back_at_any_size() {
         bench.resize(120, 40).keys("C").shows("step 0  at the start");
     }
 }
+
+#[test]
+fn registers_show_and_are_watched_by_the_sources_names() {
+    let mut bench = Workbench::sample("reduce");
+    bench.keys("dz").shows("v_sum");
+    for name in ["v_sum", "v[v_sum]", "v[v_sum + 0:v_sum]"] {
+        bench.keys(&format!("W{name}<enter>"));
+    }
+    assert_eq!(bench.app.stepper.watches.len(), 1, "each names the same register");
+    bench.keys("c").shows("changes here");
+}
+
+#[test]
+fn on_a_line_with_no_code_it_opens_at_the_next_that_has_some() {
+    let mut bench = Workbench::sample("saxpy");
+    let label = at(&bench, ".Ldone:");
+    bench.keys(&label).keys("d").shows("s_endpgm").lacks("step 0");
+}

@@ -64,6 +64,7 @@ fn keys_go_round_the_wrong_elements() {
     let mut bench = with_swapped_rows();
     let mut after = |keys| bench.keys(keys).app.results.view.element();
     assert_eq!([after(""), after("m"), after("MM"), after("m")], [128, 129, 255, 128]);
+    assert_eq!(after("1m"), 128);
     assert_eq!([after("kl"), after("m"), after("gc[2, 3]<enter>")], [113, 128, 35]);
     bench.keys("g16 0<enter>").shows("no such element").keys("<esc>");
     bench.mouse(MouseEventKind::Down(MouseButton::Left), "··").shows("c[0, 0]");
