@@ -66,6 +66,7 @@ pub const CODES: &[Code] = &[
     fault::EMULATOR_TIMEOUT,
     fault::CANNOT_EMULATE,
     sanitizer::OUT_OF_BOUNDS,
+    sanitizer::BAD_BUFFER_DESCRIPTOR,
     sanitizer::UNINITIALISED,
     sanitizer::LDS_RACE,
     sanitizer::WORKGROUP_RACE,

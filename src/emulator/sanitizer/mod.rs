@@ -6,6 +6,7 @@
 
 mod barriers;
 mod bounds;
+mod descriptors;
 mod lds_races;
 mod overlaps;
 mod reach;
@@ -24,13 +25,14 @@ use super::workgroup::is_skipped;
 use super::{Context, GridObserver, Observer, Options, Progress, Workgroup, run_grid};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Site};
-use crate::isa::Instruction;
+use crate::isa::{self, Instruction};
 use crate::launch::{End, Outcome};
 use reach::Reach;
 use sightings::{Moment, Sightings};
 
 pub use barriers::DIVERGENT_BARRIER;
 pub use bounds::OUT_OF_BOUNDS;
+pub use descriptors::BAD_BUFFER_DESCRIPTOR;
 pub use lds_races::LDS_RACE;
 pub use overlaps::WORKGROUP_RACE;
 pub use undefined::UNINITIALISED;
@@ -63,6 +65,7 @@ struct Sanitizer<'a> {
     /// Of its latest access.
     reach: Reach,
     bounds: bounds::Check<'a>,
+    descriptors: Sightings<descriptors::Flawed>,
     waits: waits::Check<'a>,
     undefined: undefined::Check<'a>,
     lds_races: lds_races::Check<'a>,
@@ -74,6 +77,7 @@ struct Sanitizer<'a> {
 #[derive(Default)]
 struct Tally {
     bounds: Sightings<bounds::Stray>,
+    descriptors: Sightings<descriptors::Flawed>,
     waits: Sightings<waits::EarlyUse>,
     undefined: Sightings<undefined::Use>,
     lds_races: Sightings<lds_races::Conflict>,
@@ -90,6 +94,7 @@ impl<'a> Sanitizer<'a> {
             transfer: None,
             reach: Reach::default(),
             bounds: bounds::Check::new(context),
+            descriptors: Sightings::default(),
             waits: waits::Check::new(context),
             undefined: undefined::Check::new(context),
             lds_races: lds_races::Check::new(context),
@@ -145,8 +150,11 @@ impl Observer for Sanitizer<'_> {
         }
         let facts = self.catalogue.facts(wave.pc, instruction);
         self.check(wave, instruction, facts);
-        if matches!(facts.role, Role::Transfer(_)) {
+        if let Role::Transfer(transfer) = &facts.role {
             self.transfer = Some(facts);
+            if let (isa::Space::Buffer, Some(base)) = (transfer.op.space, transfer.roles.base) {
+                descriptors::check(self.context, self.now(wave), wave, base, &mut self.descriptors);
+            }
         }
     }
 
@@ -206,6 +214,7 @@ impl GridObserver for Sanitizer<'_> {
         use std::mem::take;
         Tally {
             bounds: take(&mut self.bounds.seen),
+            descriptors: take(&mut self.descriptors),
             waits: take(&mut self.waits.seen),
             undefined: take(&mut self.undefined.seen),
             lds_races: take(&mut self.lds_races.seen),
@@ -216,6 +225,7 @@ impl GridObserver for Sanitizer<'_> {
 
     fn merge(earlier: &mut Tally, later: Tally) {
         earlier.bounds.merge(later.bounds);
+        earlier.descriptors.merge(later.descriptors);
         earlier.waits.merge(later.waits);
         earlier.undefined.merge(later.undefined);
         earlier.lds_races.merge(later.lds_races);
@@ -230,6 +240,7 @@ impl Tally {
         let racing = lds_races::instructions(&self.lds_races);
         [
             bounds::findings(context, &self.bounds),
+            descriptors::findings(context, &self.descriptors),
             waits::findings(context, &self.waits),
             undefined::findings(context, &self.undefined, &racing),
             lds_races::findings(context, &self.lds_races),

@@ -32,6 +32,14 @@ pub enum Check {
     Bytes,
 }
 
+/// What keeps a descriptor from giving access to anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flaw {
+    Unbound,
+    /// Offsets are held to a stride of 0.
+    NoStride,
+}
+
 /// The descriptor through which a kernel without architected scratch reaches it: dwords
 /// interleaved across the wave, with no range check.
 pub fn scratch_descriptor(machine: Machine, base: u64) -> [u32; 4] {
@@ -94,6 +102,22 @@ impl Descriptor {
         Some(Format::decode(self.generation, self.format_code())?.selecting(self.last_word))
     }
 
+    /// Whether its data format is "invalid", which marks a buffer that is not there.
+    fn is_unbound(&self) -> bool {
+        let data_format = if self.generation == Generation::Gfx9 { 0xf } else { u32::MAX };
+        self.format_code() & data_format == 0 && !self.adds_lane
+    }
+
+    /// Why no access can go through it, although it has records.
+    pub fn flaw(&self) -> Option<Flaw> {
+        match self.check(false) {
+            _ if self.records == 0 => None,
+            _ if self.is_unbound() => Some(Flaw::Unbound),
+            Check::IndexAndOffset if self.stride == 0 => Some(Flaw::NoStride),
+            _ => None,
+        }
+    }
+
     /// How many bytes a scalar instruction may reach.
     pub fn scalar_bytes(&self) -> u64 {
         self.stride.max(1) * self.records
@@ -109,6 +133,7 @@ impl Descriptor {
             };
         }
         match self.last_word >> 28 & 3 {
+            _ if self.generation >= Generation::Gfx11 && self.is_unbound() => Check::Empty,
             0 => Check::IndexAndOffset,
             1 => Check::Index,
             2 if self.records == 0 => Check::Empty,

@@ -14,7 +14,7 @@ mod regular;
 mod scalar;
 mod transpose;
 
-pub use descriptor::scratch_descriptor;
+pub use descriptor::{Descriptor, Flaw, scratch_descriptor};
 pub use payload::Placement;
 pub use transpose::Transpose;
 

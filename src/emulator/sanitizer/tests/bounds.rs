@@ -95,3 +95,23 @@ fn idle_lanes_may_read_one_far_lds_address_until_the_value_is_used() {
     on("gfx942", &body(parked, &(store.replace("MASK", "") + used)));
     on("gfx942", &body("v_or_b32 v2, 0x100000, v1", "//! error out-of-bounds: of LDS, which has"));
 }
+
+#[test]
+fn a_descriptors_last_word_must_suit_its_target() {
+    for (target, word, claim) in [
+        ("gfx942", 0x2_0000, ""),
+        (
+            "gfx942",
+            0x7000,
+            "//! warning bad-buffer-descriptor: s[0:3] ends in 0x7000 ... format is 0",
+        ),
+        ("gfx1030", 0x3101_4000, ""),
+        ("gfx1030", 0x2_0000, "//! error bad-buffer-descriptor: a stride of 0"),
+        ("gfx1100", 0x3100_4000, ""),
+        ("gfx1201", 0x3100_4000, ""),
+        ("gfx1201", 0x3000_0000, "//! error bad-buffer-descriptor: the access is dropped"),
+    ] {
+        let load = format!("s_mov_b32 s4, 0\nbuffer_load_dword v2, v1, s[0:3], s4 offen {claim}");
+        on(target, &format!("s_mov_b32 s2, 1024\ns_mov_b32 s3, {word}\n{load}"));
+    }
+}
