@@ -43,8 +43,8 @@ pub struct Cells {
 struct Write {
     stamp: Stamp,
     value: u32,
-    /// The waves in which this instruction has stored this value here. When every wave fills in the
-    /// same table, it does not matter which comes last.
+    /// The waves that have stored this value here. When every wave fills in the same table, or
+    /// raises the same flag, it does not matter which comes last.
     twins: u32,
 }
 
@@ -195,7 +195,7 @@ impl Cells {
     ) -> Option<(Stamp, AccessKind)> {
         let (old, own) = (self.writes[cell], 1 << (stamp.track() / 2));
         let is_unordered = clock.misses(old.stamp);
-        if is_unordered && old.twins != 0 && old.value == value && old.stamp.pc() == stamp.pc() {
+        if is_unordered && old.twins != 0 && old.value == value {
             self.writes[cell].twins |= own;
             return None;
         }

@@ -15,7 +15,7 @@ pub const LDS_RACE: Code = Code {
     explanation: "The result depends on which wave gets there first, so it may be right in every \
         test. The race is found whatever order the emulator ran them in. The finding is on the later \
         of the two instructions: put an `s_barrier` before it, after a wait for the earlier one. Two \
-        atomics do not race, nor do waves in which one instruction stores the same value.",
+        atomics do not race, nor do waves that store the same value.",
 };
 
 /// What two conflicts may have in common.

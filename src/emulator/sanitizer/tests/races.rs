@@ -96,6 +96,7 @@ fn waves_may_all_store_the_same_table() {
         "v_and_b32 v1, 63, v1\nv_and_b32 v1, 60, v1\nds_write_b32 v1, DATA\nds_read_b32 v3, v1";
     everywhere(&body.replace("DATA", "v1"));
     everywhere(&body.replace("DATA", "v0 //! error lds-race: writes LDS ... writes on"));
+    everywhere("v_mov_b32 v2, 0\nv_mov_b32 v3, 1\nds_write_b32 v2, v3\nds_write_b32 v2, v3");
 }
 
 #[test]
