@@ -21,8 +21,7 @@ impl Build<'_> {
         }
         let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
         let target = self.settle_target(declared);
-        let text = source.instrumented(target, &self.job.defines);
-        let relocatable = self.assemble_text(&source, &text, source.settings(target)?);
+        let relocatable = self.assemble_source(&source, target);
         if relocatable.is_err() && declared.is_none() {
             self.suspect_the_target(target);
         }
@@ -31,6 +30,22 @@ impl Build<'_> {
         })?;
         let source = source.map(&object);
         self.decode(object, source)
+    }
+
+    /// The guards on offsets must never cause an error or repeat one, so a failure is tried without.
+    fn assemble_source(&mut self, source: &Source, target: Target) -> Result<Vec<u8>, Stop> {
+        let attempt = |this: &mut Self, guards_offsets| {
+            let text = source.instrumented(target, &this.job.defines, guards_offsets);
+            this.assemble_text(source, &text, source.settings(target)?)
+        };
+        if source.has_doubtful_offsets(target) {
+            let before = self.built.diagnostics.len();
+            match attempt(self, true) {
+                Err(None) if !self.cancel.is_cancelled() => self.built.diagnostics.truncate(before),
+                settled => return settled,
+            }
+        }
+        attempt(self, false)
     }
 
     /// Many errors at once are more likely from another GPU's code than from as many slips.

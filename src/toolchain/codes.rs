@@ -13,6 +13,7 @@ pub const CODES: &[Code] = &[
     METADATA,
     UNDEFINED,
     ABSOLUTE,
+    TRUNCATED_OFFSET,
     VERSION_2,
     LISTING,
     INCLUDE,
@@ -58,6 +59,13 @@ pub const DEFINE: Code = Code {
     name: "bad-define",
     summary: "A `-D` is not a symbol with a value",
     explanation: "In assembly, `-D NAME=VALUE` acts as `.set NAME, VALUE` before the first line.",
+};
+
+pub const TRUNCATED_OFFSET: Code = Code {
+    name: "truncated-offset",
+    summary: "A buffer instruction's offset does not fit in its 12 bits",
+    explanation: "Before gfx12, LLVM drops the higher bits and says nothing, so `offset:4096` acts as \
+        `offset:0`. Put the rest in the SGPR offset or in the VGPR.",
 };
 
 pub const LINK: Code = Code {

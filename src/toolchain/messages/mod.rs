@@ -11,8 +11,10 @@ mod tests;
 use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
-use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE};
-use super::source::{EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, Role, Source, Statement, words};
+use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE, TRUNCATED_OFFSET};
+use super::source::{
+    EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, OFFSET_WARNING, Role, Source, Statement, words,
+};
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
 
@@ -116,6 +118,14 @@ impl Context<'_> {
         let finding = self.finding(message);
         let Settings { target, wave_size, .. } = self.settings;
         let text = message.text;
+        if text == OFFSET_WARNING {
+            return Diagnostic { code: TRUNCATED_OFFSET.name.into(), ..finding }
+                .with_help("put the rest in the SGPR offset, or in the VGPR");
+        } else if text.starts_with("unmatched .ifs") {
+            let opening = unclosed_if(self.source).map(|it| self.source.span(it));
+            let message = "this `.if` has no `.endif`".into();
+            return opening.map_or(finding.clone(), |at| Diagnostic { message, ..finding.at(at) });
+        }
         let prefixes = ["undefined label", "Undefined temporary symbol"];
         if let Some(name) = prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)) {
             let name = name.trim_matches([' ', '\'']);
@@ -140,9 +150,8 @@ impl Context<'_> {
             let expression =
                 rest.unwrap_or(operands).split([',', ';', ']']).next().unwrap_or_default();
             let Some(name) = words(expression).find(is_unknown) else { return finding };
-            return finding.with_help(format!(
-                "nothing defines `{name}`; give it a value with `-D {name}=VALUE` or `.set`"
-            ));
+            let finding = symbols::undefined(self.source, names, name, finding.span);
+            return self.with_calls(finding, message);
         }
         let mode = format!("{target} in wave{wave_size}");
         let message =
@@ -251,17 +260,38 @@ fn unopened(statement: &Statement, rest: &[Statement], said: &str) -> Option<Dia
     is_inside.then(|| Diagnostic::error(&code, Origin::Assembler, message))
 }
 
+/// The first conditional that is still open at the end of its macro, or of the source.
+fn unclosed_if(source: &Source) -> Option<&Statement> {
+    let mut open: Vec<&Statement> = Vec::new();
+    for statement in &source.statements {
+        if statement.is(&[".macro"]) || statement.head().to_lowercase().starts_with(".if") {
+            open.push(statement);
+        } else if statement.is(&[".endif", ".endm", ".endmacro"]) {
+            let closed = open.pop();
+            if !statement.is(&[".endif"]) && closed.is_some_and(|it| !it.is(&[".macro"])) {
+                return closed;
+            }
+        }
+    }
+    open.into_iter().find(|it| !it.is(&[".macro"]))
+}
+
 fn is_repetition(code: &str) -> bool {
     [".rep", ".irp"].iter().any(|directive| code.starts_with(directive))
 }
 
-/// Adds a finding, or counts it if it is one more expansion of the same line.
+/// Adds a finding, or counts it if it is one more expansion of the same line, or one more use of
+/// the same undefined symbol.
 pub fn add(findings: &mut Vec<Diagnostic>, finding: Diagnostic) {
     let line = |it: &Diagnostic| it.span.clone().map(|span| (span.file, span.line));
-    let is_same =
-        |it: &&mut Diagnostic| it.message == finding.message && line(it) == line(&finding);
+    let is_same = |it: &&mut Diagnostic| {
+        it.message == finding.message && (it.code == UNDEFINED.name || line(it) == line(&finding))
+    };
     if let Some(same) = findings.iter_mut().find(is_same) {
         same.count += 1;
+        if line(same).is_none() && line(&finding).is_some() {
+            *same = finding;
+        }
     } else if findings.len() < FINDING_LIMIT
         || !findings.iter().any(Diagnostic::is_error) && finding.is_error()
     {

@@ -117,7 +117,13 @@ pub fn undefined(
     let candidates = candidates.into_iter().chain(register.as_deref()).chain(REGISTER_NAMES);
     let error =
         |text: String| Diagnostic::error(&UNDEFINED, Origin::Assembler, text).at(span.clone());
-    match closest(name, candidates) {
+    if name.starts_with(".Ltmp") && first_use().is_none() {
+        return error("no numeric label answers to this".into())
+            .with_help("`1f` needs a `1:` below it, and `1b` one above");
+    }
+    // Any letter is near any other.
+    match closest(name, candidates).filter(|near| name.len() > 1 || near.eq_ignore_ascii_case(name))
+    {
         Some(near) => error(format!("undefined symbol `{name}`; did you mean `{near}`?")).with_fix(
             format!("write `{near}`"),
             span.clone(),

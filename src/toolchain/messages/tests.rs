@@ -73,7 +73,10 @@ fn symbols() {
         ["v_mov_b32 v5, 0", ".macro m\ns_mov_b32 s0, TILE\n.endm\nm\nm", "TILE", "-D TILE="],
         ["v_mov_b32 v5, 0", "s_mov_b32 s0, .Lbdy", ".Lbdy", "did you mean `.Lbody`"],
         ["v_mov_b32 v5, 0", "s_mov_b32 s0, scale@abs32@lo", "s0, scale", "s_getpc_b64"],
-        ["v_mov_b32 v5, 0", ".if WIDE > 1\n.endif", "WIDE", "nothing defines `WIDE`"],
+        ["v_mov_b32 v5, 0", ".if WIDE > 1\n.endif", "WIDE", "undefined symbol `WIDE`"],
+        ["v_mov_b32 v5, 0", ".set v_sum, 5\nv_mov_b32 v[v_su], 0\nv_not_b32 v5, v[v_su]", "v[v_su], 0", "did you mean `v_sum`"],
+        ["s_branch .Lbody", "s_branch 1f", "1f", "needs a `1:` below"],
+        ["v_mov_b32 v5, 0", ".if 1\n.endif\n.macro m\n.if 2\n.endm\nm", ".if 2", "no `.endif`"],
         ["s_branch .Lbody", "s_branch .Lbdy", ".Lbdy", "did you mean `.Lbody`"],
         ["v_mov_b32 v5, 0", ".print \"open", "open", "never closed"],
         ["s_branch .Lbody", "s_branch body", "s_branch", "undefined symbol `body`"],
@@ -94,4 +97,17 @@ fn targets_and_old_formats() {
         [".text", "k.co:\tfile format elf64-amdgpu\nDisassembly of section", "k.co", "disasm"],
         [".text", "launches:\n  - grid: 1", "launches", "this is a launch file"],
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_buffer_offset_must_fit() {
+    let [at, load] = ["v_mov_b32 v5, 0", "buffer_load_dword v5, v0, s[4:7], 0 offen"];
+    check(&[
+        [at, &format!("{load} offset:4096"), "4096", "only its low 12 bits"],
+        [at, &format!(".irp k, 3, 4, 5\n{load} offset:1024 * \\k nt\n.endr"), "1024", "only its low 12 bits"],
+        [at, &format!("{load} offset:FAR"), "FAR", "undefined symbol `FAR`"],
+    ]);
+    let odd = format!(".macro m rest\n{load} offset:\\rest\n.endm\nm \"4095 nt\"\n{load} offset:0xfff");
+    assert_eq!(build(&GOOD.replacen(at, &odd, 1)).diagnostics, []);
 }

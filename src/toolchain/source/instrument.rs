@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use rustc_hash::FxHashSet;
 
 use super::expansion::{self, Cost, EXPANSION_LIMIT};
+use super::offsets::{LARGEST_OFFSET, OFFSET_WARNING, doubtful_offset};
 use super::{Role, Source, Statement, quoted};
 use crate::isa::Target;
 
@@ -66,12 +67,18 @@ impl Mark {
 }
 
 impl Source {
-    /// The text to assemble for `target`.
-    pub fn instrumented(&self, target: Target, defines: &[(String, String)]) -> String {
+    /// The text to assemble for `target`. With `guards_offsets`, it warns of offsets that do not fit.
+    pub fn instrumented(
+        &self,
+        target: Target,
+        defines: &[(String, String)],
+        guards_offsets: bool,
+    ) -> String {
         let mut writer = Writer {
             text: String::with_capacity(self.statements.len() * 64),
             macros: self.find(&[".macro"]).map(Statement::first_name).collect(),
             target,
+            guards_offsets,
             repeat_depth: 0,
             costs: expansion::costs(&self.statements),
         };
@@ -93,6 +100,7 @@ struct Writer<'a> {
     text: String,
     macros: FxHashSet<&'a str>,
     target: Target,
+    guards_offsets: bool,
     repeat_depth: usize,
     /// By statement.
     costs: Vec<Cost>,
@@ -132,6 +140,7 @@ impl Writer<'_> {
         } else if head.starts_with('.') {
             self.directive(index, statement);
         } else {
+            self.guard_offset(index, statement);
             self.loc(statement, 0);
             self.line(index, &statement.code);
         }
@@ -172,6 +181,14 @@ impl Writer<'_> {
         self.line(index, &format!(".if {product} > {most}"));
         self.stop(index, EXPANSION_REFUSAL);
         self.line(index, ".endif");
+    }
+
+    fn guard_offset(&mut self, index: usize, statement: &Statement) {
+        if let Some(offset) = doubtful_offset(statement).filter(|_| self.guards_offsets) {
+            self.line(index, &format!(".if ({offset}) & ~{LARGEST_OFFSET}"));
+            self.line(index, &format!(".warning \"{OFFSET_WARNING}\""));
+            self.line(index, ".endif");
+        }
     }
 
     fn stop(&mut self, index: usize, reason: &str) {

@@ -6,6 +6,7 @@
 mod expansion;
 mod instrument;
 mod lines;
+mod offsets;
 mod outline;
 mod settings;
 mod statement;
@@ -22,6 +23,7 @@ use crate::object::SourceFile;
 
 pub use expansion::EXPANSION_LIMIT;
 pub use instrument::{EXPANSION_REFUSAL, Mark};
+pub use offsets::OFFSET_WARNING;
 pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
 
 /// The most text that a source may hold, with every include written out.
