@@ -28,6 +28,9 @@ impl CodeObject {
         let descriptor = |it: &Kernel| it.descriptor_address..it.descriptor_address + 64;
         let mut holes: Vec<_> =
             code.map(|kernel| self.extent(kernel)).chain(dropped.iter().map(descriptor)).collect();
+        // What follows a hole moves, so the next kernel starts a piece that keeps its alignment.
+        let first_hole = holes.iter().map(|hole| hole.start).min().unwrap_or(u64::MAX);
+        holes.extend(entries.iter().filter(|&&at| at > first_hole).map(|&at| at..at));
         holes.sort_by_key(|hole| (hole.start, hole.end));
 
         self.sections = self.sections.iter().flat_map(|it| pieces(it, &holes)).collect();

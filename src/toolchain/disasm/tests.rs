@@ -107,6 +107,7 @@ fn one_kernel_comes_out_with_what_it_needs() {
     let kernels = [
         named("first", "s_nop 1\n.Lshared: s_endpgm"),
         named("second", "s_nop 2\ns_branch .Lshared"),
+        named("between", "s_endpgm\n.size between, 4\n.type other,@function\nother: s_nop 3"),
         named("third", call),
         named(
             "fourth",
