@@ -14,6 +14,8 @@ use crate::object::{Argument, Kernel, parameter_types};
 
 const SIZE: u32 = 64;
 const ELEMENTS: u32 = 16384;
+/// For each argument that points into LDS.
+const LDS_BYTES: u32 = 4096;
 
 /// Makes up a launch from the metadata.
 pub fn guess(kernel: &Kernel) -> Result<Launch, Diagnostic> {
@@ -37,9 +39,14 @@ pub fn guessed_text(kernel: &Kernel) -> String {
     let required = metadata.and_then(|it| it.required_workgroup);
     let workgroup = required.unwrap_or([most.unwrap_or(SIZE).min(SIZE), 1, 1]);
     let mut text = format!(
-        "launches:\n  - name: guessed\n    kernel: {}\n    grid: [1]\n    workgroup: {workgroup:?}\n    args:\n",
+        "launches:\n  - name: guessed\n    kernel: {}\n    grid: [1]\n    workgroup: {workgroup:?}\n",
         quoted(&kernel.name)
     );
+    if let count @ 1.. = lds_pointers(kernel).count() as u32 {
+        let padding = kernel.dynamic_lds_start() - kernel.lds_bytes();
+        _ = writeln!(text, "    lds: {}", padding + count * LDS_BYTES);
+    }
+    text += "    args:\n";
     let args = kernel.args();
     let explicit = || args.iter().enumerate().filter(|(_, arg)| !arg.is_hidden());
     // HIP's metadata has no types, but its symbols do.
@@ -54,6 +61,10 @@ pub fn guessed_text(kernel: &Kernel) -> String {
         }
     }
     text
+}
+
+fn lds_pointers(kernel: &Kernel) -> impl Iterator<Item = &Argument> {
+    kernel.args().iter().filter(|arg| arg.is_lds_pointer())
 }
 
 fn quoted(name: &str) -> String {
@@ -72,7 +83,11 @@ fn entries(arg: &Argument, in_cpp: Option<String>, kernel: &Kernel) -> Vec<(Stri
                 if arg.access.as_deref() == Some("write_only") { "" } else { ", fill: iota" };
             format!("type: {}, count: {ELEMENTS}{fill}", element.unwrap_or(Element::F32))
         }
-        _ if arg.value_kind == "dynamic_shared_pointer" => "type: u32, value: 0".into(),
+        _ if arg.is_lds_pointer() => {
+            let earlier = lds_pointers(kernel).filter(|it| it.offset < arg.offset).count() as u32;
+            let start = kernel.dynamic_lds_start().saturating_add(earlier * LDS_BYTES);
+            format!("type: u32, value: {start}")
+        }
         Some(element) if element.is_float() => format!("type: {element}, value: 2.0"),
         Some(element) => format!("type: {element}, value: {SIZE}"),
         None if matches!(arg.size, 1 | 2 | 4 | 8) => {

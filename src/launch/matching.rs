@@ -85,6 +85,15 @@ pub fn place(
             findings.push(finding.at(at.clone()));
         }
     }
+    let into_lds = declared.iter().enumerate().find(|(_, arg)| arg.is_lds_pointer());
+    if let Some((first, (index, arg))) = findings.iter_mut().find(|it| it.is_error()).zip(into_lds)
+    {
+        first.help.get_or_insert(format!(
+            "`{}` points into LDS: give it as `type: u32, value: {}`, and its size as the launch's `lds`",
+            arg.label(index),
+            kernel.dynamic_lds_start()
+        ));
+    }
     (offsets.into_iter().map(Option::unwrap_or_default).collect(), findings)
 }
 

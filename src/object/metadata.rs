@@ -118,6 +118,11 @@ impl KernelMetadata {
 }
 
 impl Argument {
+    /// Whether it is an offset into dynamic LDS, as OpenCL's `local T *` is.
+    pub fn is_lds_pointer(&self) -> bool {
+        self.value_kind == "dynamic_shared_pointer"
+    }
+
     fn read(map: Map) -> Self {
         Self {
             name: map.text(".name").filter(|name| !name.is_empty()),

@@ -206,6 +206,11 @@ impl Kernel {
         self.metadata.as_ref().map_or(self.descriptor.lds_bytes(), |it| it.lds_bytes)
     }
 
+    /// The first byte of dynamic LDS that suits any type.
+    pub fn dynamic_lds_start(&self) -> u32 {
+        self.lds_bytes().checked_next_multiple_of(16).unwrap_or(u32::MAX)
+    }
+
     /// The fixed scratch of a work-item. Like the runtime, this trusts the metadata first.
     pub fn scratch_bytes(&self) -> u32 {
         self.metadata.as_ref().map_or(self.descriptor.scratch_bytes(), |it| it.scratch_bytes)

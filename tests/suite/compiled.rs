@@ -85,6 +85,29 @@ fn arguments_keep_their_names_and_types() {
 
 #[test]
 #[ignore = "needs clang"]
+fn local_memory_needs_no_launch_file_and_draws_no_warning() {
+    let project = Project::new();
+    project.write(
+        "k.cl",
+        "kernel void k(global uint *y, local uint *given) {
+        local uint own[64];
+        uint i = __builtin_amdgcn_workitem_id_x();
+        own[i] = i, given[i] = 2 * i;
+        __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"workgroup\");
+        y[i] = own[63 - i] + given[63 - i];
+    }",
+    );
+    let ran = project.run(&["run", "k.cl", "--device", "emu"]);
+    assert!(ran.stdout.contains("189, 186") && ran.stdout.contains("0 warnings"), "{ran:?}");
+    project.write(
+        "k.launch.yaml",
+        "launches: [{grid: 1, workgroup: 64, args: [{name: y, type: u32, count: 64}]}]",
+    );
+    assert!(project.run(&["run", "k.cl"]).stderr.contains("type: u32, value: 256"));
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn errors_are_on_their_lines_and_missing_libraries_are_named() {
     let project = project("scale");
     project.write("k.cl", OPENCL.replace("2 * a", "TWO * a"));

@@ -211,7 +211,10 @@ impl Build<'_> {
             let span = Span::line(if is_main { self.job.path.as_path() } else { path }, place.line);
             Some(span.with_column(place.column))
         };
-        for message in log::parse(log) {
+        // clang 22 says this of the callable copy that it makes of each OpenCL kernel.
+        let is_spurious =
+            |it: &log::Message| it.text.starts_with("local memory global used by non-kernel");
+        for message in log::parse(log).into_iter().filter(|it| !is_spurious(it)) {
             let finding =
                 Diagnostic::new(message.severity, &COMPILER, Origin::Assembler, message.text);
             let notes = message.notes.iter();
