@@ -143,7 +143,7 @@ fn merged(findings: Vec<Diagnostic>) -> Vec<Diagnostic> {
 
 /// The emulator's codes, each with the static codes that name a cause of it.
 const CAUSES: [(&str, &[&str]); 3] = [
-    ("out-of-bounds", &["kernarg-undeclared"]),
+    ("out-of-bounds", &["kernarg-undeclared", "unwritten-register"]),
     ("bad-instruction-fetch", &["runs-off-end", BAD_ENTRY]),
     (
         "uninitialised",

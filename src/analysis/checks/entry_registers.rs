@@ -9,8 +9,8 @@ use crate::abi::{AXES, EntryValue, How, Place};
 use crate::analysis::kernargs::{State, Tag, Use};
 use crate::analysis::liveness;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::isa::{Instruction, Register, Unit};
-use crate::object::UserSgpr;
+use crate::isa::{Instruction, Op, Register, ScalarFunction as S, Unit, VectorFunction as V};
+use crate::object::{Argument, UserSgpr};
 
 pub const CODES: &[Code] = &[USER_SGPR_COUNT, ID_NOT_ENABLED, KERNARG_POINTER];
 
@@ -137,6 +137,7 @@ fn workgroup_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize)
     let moved_x = x.filter(|place| {
         place.sgprs().is_some_and(|sgprs| is_overwritten(&sgprs) || !trail.uses.iter().any(is_x))
     });
+    moved_x.and_then(|x| pointer_as_id(cx, x)).into_iter().for_each(|it| findings.push(it));
     for (axis, name) in AXES.iter().enumerate() {
         // A compiler may name a pair for the sake of its low half.
         let reads = |it: &&Use| {
@@ -170,6 +171,50 @@ fn workgroup_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize)
             }
         });
     }
+}
+
+/// In a kernel that never reads the id at `x`: the first half of a pointer that is scaled as an id is.
+fn pointer_as_id(cx: &Context, x: &Place) -> Option<Diagnostic> {
+    let mut uses = cx.kernargs.main.uses.iter().filter(|it| it.certain && it.fact.source.is_none());
+    let (used, pointer) = uses.find_map(|used| {
+        let pointer = match used.fact.tag {
+            Tag::Pointer(0) | Tag::PointerHigh => "the kernarg pointer".into(),
+            Tag::Bytes { offset, .. } => {
+                let holds =
+                    |arg: &Argument| arg.is_buffer() && arg.bytes().contains(&(offset as u32));
+                let (index, arg) = cx.kernel.args().iter().enumerate().find(|it| holds(it.1))?;
+                format!("the pointer `{}`", arg.label(index))
+            }
+            _ => return None,
+        };
+        let is_scaled = used.operand.count == 1 && scales(cx.instruction(used.index), used.operand);
+        is_scaled.then_some((used, pointer))
+    })?;
+    let message = format!("{} holds half of {pointer}; workgroup id x is in {x}", used.operand);
+    let finding = cx.finding(Severity::Warning, &ID_NOT_ENABLED, used.index, message);
+    Some(finding.with_help("the ids follow the user SGPRs"))
+}
+
+/// Whether an instruction multiplies a register, or shifts it left.
+fn scales(instruction: &Instruction, register: Register) -> bool {
+    let operands = match instruction.op {
+        Op::Scalar(op) => match op.function {
+            S::ShiftLeft | S::ShiftAdd(_) => 1..2,
+            S::Mul => 1..3,
+            _ => return false,
+        },
+        Op::Vector(op) => {
+            let first = op.destinations();
+            match op.function {
+                V::ShiftLeft => first + 1..first + 2,
+                V::ShiftAdd | V::ShiftOr => first..first + 1,
+                V::Mul | V::Mad => first..first + 2,
+                _ => return false,
+            }
+        }
+        _ => return false,
+    };
+    operands.into_iter().any(|at| instruction.register(at) == Some(register))
 }
 
 fn workitem_ids(cx: &Context, findings: &mut Findings, matters: &impl Fn(usize) -> bool) {
@@ -261,6 +306,8 @@ mod tests {
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2\nv_add_u32 v1, s9, v1"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
         check(CODES, SCALE, &[("preload_length 5", "preload_length 4")], "s7, 6 => error: s7 holds nothing; workgroup id x is in s6");
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
+        check(CODES, SCALE, &[("s7, 6", "s2, 6")], "s2, 6 => warning: s2 holds half of the pointer `x`; workgroup id x is in s7");
+        check(CODES, SCALE, &[("s7, 6", "s1, 6")], "s1, 6 => warning: s1 holds half of the kernarg pointer");
         check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0"), "s9, s3 => warning: s3 holds nothing");
         check(CODES, PLAIN, &reading("v_bfe_u32 v9, v0, 10, 10\nv_add_u32 v9, v9, v9"), "");
         check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe => warning: this takes work-item id y from v0 (fix)");

@@ -46,14 +46,18 @@ impl Needs {
 
     /// Gives a finding the fix that meets these needs just before `user`: a change to the wait
     /// that is there, or else a new one.
-    pub(super) fn fix(self, traffic: &Traffic, user: usize, finding: Diagnostic) -> Diagnostic {
+    pub(super) fn fix(self, traffic: &Traffic, user: usize, mut finding: Diagnostic) -> Diagnostic {
         let cx = traffic.cx;
         let generation = cx.processor().generation;
         if let [(counter, count)] = self.each().collect::<Vec<_>>()[..]
             && let Some(wait) = wait_before(traffic, user, counter)
-            && let Some(fixed) = change_count(traffic, wait, counter, count, &finding)
         {
-            return fixed.with_related(cx.span(wait), "this wait does not cover it");
+            let limit = traffic.limit(wait, counter).unwrap_or_default();
+            finding = finding
+                .with_related(cx.span(wait), format!("this wait, for {limit}, does not cover it"));
+            if let Some(fixed) = change_count(traffic, wait, counter, count, &finding) {
+                return fixed;
+            }
         }
         let title = format!("insert {}", self.quoted(generation));
         let edit = Edit::InsertBefore(self.instructions(generation).join("\n"));
