@@ -9,19 +9,11 @@ use rustc_hash::FxBuildHasher;
 use super::argument::{Argument, BufferEntry, Kind, Source};
 use super::cache::key;
 use super::data::{self, Array, MAX_BYTES};
-use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
+use super::expression::{Elements, Scope, generate, literal, random_bits, random_unit};
 use super::formula::{Formula, fit};
 use super::yaml::mistake;
-use super::{Buffer, Context, Element, Launch, Number};
-use crate::diagnostic::{Code, Diagnostic, Origin, counted};
-
-pub const INTEGER_DIVISION: Code = Code {
-    name: "integer-division",
-    summary: "A float in the launch file comes from a division of integers, which truncates.",
-    explanation: "As in C, `1 / 2` is 0 and `i / n` is 0 for every `i` below `n`. Inputs that are \
-        all zero let a wrong kernel pass. Write `1.0 / 2` or `i / float(n)` for the fraction, and \
-        `//` to say that whole numbers are meant.",
-};
+use super::{Buffer, Context, Element, Launch, Number, whole_floats};
+use crate::diagnostic::{Diagnostic, counted};
 
 /// The values worked out so far.
 pub struct Filler<'a> {
@@ -55,37 +47,14 @@ impl<'a> Filler<'a> {
             let bits = fit(value, &formula.text, element).map_err(|it| {
                 mistake(formula.span.clone(), format!("`{}`: {it}", argument.name))
             })?;
-            let exact = formula.expression()?.with_exact_division().filter(|_| element.is_float());
-            let exact = exact.and_then(|it| it.number(&filler.scope, context.cancel).ok());
-            if exact.is_some_and(|exact| element.encode(exact) != bits) {
-                filler.warn_of_division(formula, &format!("`{}` is {value}", argument.name));
-            }
+            let (name, scope, cancel) = (&argument.name, &filler.scope, context.cancel);
+            filler
+                .warnings
+                .extend(whole_floats::in_scalar(name, element, value, formula, scope, cancel));
             filler.scope.numbers.push((argument.name.clone(), element.decode(bits)));
         }
         filler.seed = launch.seed.as_ref().map_or(Ok(0), |seed| filler.whole(seed, u64::MAX))?;
         Ok(filler)
-    }
-
-    fn warn_of_division(&mut self, formula: &Formula, result: &str) {
-        let message = format!("{result}, because `/` between integers truncates");
-        let warning = Diagnostic::warning(&INTEGER_DIVISION, Origin::Launch, message);
-        let help = "make one side a float, as in `1.0 / 2`; `//` says that you mean it";
-        self.warnings.push(warning.at(formula.span.clone()).with_help(help));
-    }
-
-    /// Warns of a fill whose divisions have made all of its elements alike.
-    fn check_division(&mut self, formula: &Formula, of: Elements, bytes: &[u8], name: &str) {
-        let exact = formula.expression().ok().and_then(Expression::with_exact_division);
-        let Some((exact, first)) = exact.zip(of.element.load(bytes, 0)) else { return };
-        let differs = || {
-            let exact = self.evaluated(&exact, formula, of);
-            exact.is_ok_and(|(_, exact)| *exact != bytes)
-        };
-        let size = of.element.size();
-        if of.element.is_float() && bytes[size..] == bytes[..bytes.len() - size] && differs() {
-            let result = format!("every element of `{name}` is {}", of.element.show(first));
-            self.warn_of_division(formula, &result);
-        }
     }
 
     pub fn element(&self, argument: &Argument) -> Element {
@@ -156,12 +125,15 @@ impl<'a> Filler<'a> {
             Some(source) => self.elements(source, contents, of, &name)?,
             None => self.repeated(element.poison(), of)?,
         };
-        if let Some(Source::Formula(formula)) = &entry.contents {
-            self.check_division(formula, of, &bytes, &name);
-        }
         self.keys.insert(name.clone(), key);
         let poisoned = entry.contents.is_none();
-        self.scope.buffers.push(Buffer { name, element, shape, bytes, poisoned, pointer_offset });
+        let buffer =
+            Buffer { name, element, shape: shape.clone(), bytes, poisoned, pointer_offset };
+        if let Some(Source::Formula(formula)) = &entry.contents {
+            let (scope, cancel) = (&self.scope, self.context.cancel);
+            self.warnings.extend(whole_floats::in_buffer(&buffer, formula, of, scope, cancel));
+        }
+        self.scope.buffers.push(buffer);
         Ok(())
     }
 
@@ -236,7 +208,7 @@ impl<'a> Filler<'a> {
                 |of, index| Number::Float(random_unit(of.seed, index))
             }
             "random" => |of, index| Number::Int(random_bits(of.seed, index).into()),
-            _ => return self.evaluated(formula.expression()?, formula, of),
+            _ => return self.evaluated(formula, of),
         };
         self.cached(key((of, &keyword)), || {
             let made = generate(element, of.shape.iter().product(), cancel, |start, chunk| {
@@ -251,10 +223,10 @@ impl<'a> Filler<'a> {
 
     fn evaluated(
         &self,
-        expression: &Expression,
         formula: &Formula,
         of: Elements,
     ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        let expression = formula.expression()?;
         let input = |name| (self.keys.get(name), format!("{:?}", self.scope.number(name)));
         let inputs: Vec<_> = expression.names().into_iter().map(input).collect();
         self.cached(key((of, expression, inputs)), || {

@@ -21,6 +21,7 @@ mod prepare;
 #[cfg(test)]
 mod tests;
 mod verify;
+mod whole_floats;
 mod yaml;
 
 use crate::diagnostic::Code;
@@ -42,7 +43,7 @@ pub use yaml::Node;
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[
     BAD_LAUNCH_FILE,
-    fill::INTEGER_DIVISION,
+    whole_floats::INTEGER_ARITHMETIC,
     matching::ARGUMENT_MISMATCH,
     geometry::LAUNCH_SHAPE,
     verify::MISMATCH,

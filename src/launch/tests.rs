@@ -110,6 +110,8 @@ fn a_mistake_in_an_argument_has_its_line() {
         ("{type: f32, count: 1, expect: 1, tolerance: 1e-6}", "write `{rel: 1e-6}`"),
         ("{name: a, type: f32, value: 3 / 2}", "`a` is 1, because `/` between integers"),
         ("{name: x, type: f32, count: 8, fill: 1 + i / N}", "every element of `x` is 1.0"),
+        ("{name: x, type: f16, count: 99, fill: 'random(0, 1)'}", "is 0.0, because `random`"),
+        ("{name: x, type: f32, count: 99, fill: '2 * random(-1, 1)'}", ".0 or "),
         ("{type: u32, value: 1, offset: 62}", "ends past the 64-byte kernarg segment"),
     ] {
         check(UNDECLARED, &format!("{ONE_WAVE}  - {entry}\n#^ {finding}"));
@@ -117,10 +119,15 @@ fn a_mistake_in_an_argument_has_its_line() {
 }
 
 #[test]
-fn a_division_that_loses_nothing_or_leaves_a_pattern_is_meant() {
-    for keys in
-        ["value: N / 2", "value: 1 // 2", "count: 9, fill: i / N", "count: 4, fill: 1.0 / 2"]
-    {
+fn integers_that_lose_nothing_or_leave_a_pattern_are_meant() {
+    for keys in [
+        "value: N / 2",
+        "value: 1 // 2",
+        "count: 9, fill: i / N",
+        "count: 4, fill: 1.0 / 2",
+        "count: 99, fill: 'random(-4, 4)'",
+        "count: 99, fill: 'int(random(0, 2))'",
+    ] {
         check(UNDECLARED, &format!("{ONE_WAVE}  - {{type: f32, {keys}}}"));
     }
 }

@@ -56,9 +56,9 @@ impl Expression {
         self.0.names()
     }
 
-    /// The same with divisions that keep their fraction, if it has any that may lose it.
-    pub fn with_exact_division(&self) -> Option<Self> {
-        Some(Self(self.0.with_float("/"))).filter(|exact| exact != self)
+    /// The same with `/` or `random` working in floats, if its result rests on one.
+    pub fn with_float(&self, operation: &str) -> Option<Self> {
+        Some(Self(self.0.with_float(operation))).filter(|other| other != self)
     }
 
     /// Its value, where it does not depend on an element.
@@ -73,9 +73,7 @@ impl Expression {
     pub fn bytes(&self, of: Elements, scope: &Scope, cancel: &Cancel) -> Result<Vec<u8>, String> {
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
-        let tree = self.with_coordinates(of.shape, scope);
-        let tree = if of.element.is_float() { tree.with_float("random") } else { tree };
-        let compiled = compiler.compile(&tree, true)?;
+        let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
         let budget = MAX_STEPS / count.max(1) as u64;
         if compiler.nodes > budget {
             return Err(too_costly());
@@ -274,16 +272,6 @@ mod tests {
             let error = evaluate(text, Element::I32).unwrap_err();
             assert!(error.contains(message), "{text}: {error}");
         }
-    }
-
-    #[test]
-    fn random_bounds_give_fractions_to_a_float_buffer_alone() {
-        let is_whole = |text| {
-            evaluate(text, Element::F32).unwrap().split(' ').all(|value| value.ends_with(".0"))
-        };
-        assert!(!is_whole("random(-1, 1)") && !is_whole("2 * random(0, n) + row"));
-        assert!(is_whole("int(random(-4, 4))") && is_whole("x[random(0, 6)]"));
-        assert!(evaluate("random(-1, 1)", Element::I32).is_ok());
     }
 
     #[test]
