@@ -24,8 +24,8 @@ const JOB: &str = "tracing";
 /// Rows kept for the selected step, so that the table holds still.
 const DETAIL_ROWS: usize = 4;
 /// From these widths on, every row has what otherwise only the selected step shows.
-const WIDTH_FOR_OPERANDS: usize = 88;
-const WIDTH_FOR_SOURCES: usize = 116;
+const WIDTH_FOR_OPERANDS: usize = 72;
+const WIDTH_FOR_SOURCES: usize = 104;
 
 /// Tracing.
 #[rustfmt::skip]

@@ -1,11 +1,11 @@
-//! Paths that leave the kernel's code without ending the wave.
+//! How a wave ends: paths that leave the code without ending it, and VGPRs given back too soon.
 
 use super::{Context, Findings};
 use crate::analysis::cfg::{Block, Exit};
 use crate::diagnostic::{Code, Diagnostic, Edit, Severity, Span};
 use crate::isa::{ControlOp, Op};
 
-pub const CODES: &[Code] = &[RUNS_OFF_END];
+pub const CODES: &[Code] = &[RUNS_OFF_END, EARLY_DEALLOC];
 
 const RUNS_OFF_END: Code = Code {
     name: "runs-off-end",
@@ -14,7 +14,15 @@ const RUNS_OFF_END: Code = Code {
         another kernel, padding or data, and usually ends in a fault or a hang.",
 };
 
+const EARLY_DEALLOC: Code = Code {
+    name: "early-dealloc",
+    summary: "A VGPR is used after `MSG_DEALLOC_VGPRS` has given them all back",
+    explanation: "The message lets another wave have the registers while this one's stores finish. \
+        It belongs just before `s_endpgm`.",
+};
+
 pub fn check(cx: &Context, findings: &mut Findings) {
+    cx.cfg.blocks.iter().filter_map(|it| after_dealloc(cx, it)).for_each(|it| findings.push(it));
     let exits = || cx.cfg.blocks.iter().map(|block| (block, block.exit));
     let ends: Vec<_> = exits().filter(|it| it.1 == Exit::OffEnd).map(|it| it.0).collect();
     ends.iter().for_each(|block| findings.push(off_the_end(cx, block)));
@@ -31,6 +39,25 @@ pub fn check(cx: &Context, findings: &mut Findings) {
                 .push(finding.with_help("a label at the very end needs an `s_endpgm` after it"));
         }
     }
+}
+
+fn after_dealloc(cx: &Context, block: &Block) -> Option<Diagnostic> {
+    let mut rest = block.instructions.clone();
+    let message = rest.find(|&index| {
+        let instruction = cx.instruction(index);
+        &*instruction.mnemonic == "s_sendmsg" && instruction.text.contains("DEALLOC_VGPRS")
+    })?;
+    let user = rest.find(|&index| {
+        let instruction = cx.instruction(index);
+        instruction.reads.iter().chain(&instruction.writes).any(|it| it.is_vector())
+    })?;
+    let text = format!("this gives the VGPRs back, but they are used {}", cx.place(user, message));
+    let finding = cx.finding(Severity::Error, &EARLY_DEALLOC, message, text);
+    Some(
+        finding
+            .with_related(cx.span(user), "used here")
+            .with_help("move it to just before `s_endpgm`"),
+    )
 }
 
 fn off_the_end(cx: &Context, block: &Block) -> Diagnostic {
@@ -66,7 +93,14 @@ fn off_the_end(cx: &Context, block: &Block) -> Diagnostic {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::analysis::checks::slips::{SCALE, check};
+    use crate::analysis::checks::slips::{SCALE, check, plain_for};
+
+    #[test]
+    fn vgprs_are_given_back_last() {
+        let before = |what: &str| plain_for("gfx1100").replace(what, &format!("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\n{what}"));
+        check(CODES, &before("s_endpgm"), &[], "");
+        check(CODES, &before("global_store"), &[], "s_sendmsg => error: this gives the VGPRs back");
+    }
 
     #[test]
     fn every_path_must_end() {

@@ -56,7 +56,7 @@ fn remarks(plan: &Plan, rows: &[Row]) -> String {
         let (title, margin) = match best.launch.timing {
             _ if plan.axes.is_empty() => continue,
             Some(_) => ("fastest", "within the noise"),
-            None => ("fewest instructions", "level with it"),
+            None => ("lowest counts", "level with it"),
         };
         _ = write!(text, "{title} in {}: {}", best.launch.name, best.point);
         if level > 0 {

@@ -159,15 +159,17 @@ pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
         it.is_right() && it.launch.name == row.launch.name && it.point.target == row.point.target
     };
     let rivals = || rows.iter().filter(competes);
-    let order = |a: &&Row, b: &&Row| {
+    let by_counts = |a: &Row, b: &Row| {
         let counts = [Column::Instructions, Column::BankConflicts, Column::CacheLines];
-        let fewer = counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)));
-        Column::Time.compare(a, b).then(fewer).then(a.point.index.cmp(&b.point.index))
+        counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)))
+    };
+    let order = |a: &&Row, b: &&Row| {
+        Column::Time.compare(a, b).then(by_counts(a, b)).then(a.point.index.cmp(&b.point.index))
     };
     let best = rivals().min_by(order)?;
     let is_level = |other: &&Row| match (best.launch.timing, other.launch.timing) {
         (Some(ours), Some(theirs)) => !theirs.differs_from(&ours),
-        (None, None) => other.launch.instructions == best.launch.instructions,
+        (None, None) => by_counts(other, best).is_eq(),
         _ => false,
     };
     Some((best, rivals().filter(is_level).count() - 1))

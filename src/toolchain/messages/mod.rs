@@ -24,6 +24,7 @@ pub use obsolete::{LISTING, VERSION_2};
 pub use symbols::{ABSOLUTE, UNDEFINED};
 
 const CALLED_HERE: &str = "in the macro called here";
+const UNMATCHED_IF: &str = "unmatched .ifs";
 
 /// More than this many findings from one build help nobody.
 const FINDING_LIMIT: usize = 100;
@@ -68,6 +69,9 @@ impl Context<'_> {
                     .in_block(message, opening)
                     .into_iter()
                     .for_each(|it| add(&mut findings, it)),
+                // An `.if` that failed leaves its `.endif` unmatched.
+                None if message.text.starts_with(UNMATCHED_IF)
+                    && findings.iter().any(Diagnostic::is_error) => {}
                 None => add(&mut findings, self.explained(message, &names)),
             }
             broken_block = block;
@@ -121,7 +125,7 @@ impl Context<'_> {
         if text == OFFSET_WARNING {
             return Diagnostic { code: TRUNCATED_OFFSET.name.into(), ..finding }
                 .with_help("put the rest in the SGPR offset, or in the VGPR");
-        } else if text.starts_with("unmatched .ifs") {
+        } else if text.starts_with(UNMATCHED_IF) {
             let opening = unclosed_if(self.source).map(|it| self.source.span(it));
             let message = "this `.if` has no `.endif`".into();
             return opening.map_or(finding.clone(), |at| Diagnostic { message, ..finding.at(at) });

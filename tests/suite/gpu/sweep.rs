@@ -36,7 +36,7 @@ fn the_table_sorts_and_names_the_best() {
         3  emu     mismatch            11      2     13          8  mismatch
         4  none    error                                            assembler
 
-    fewest instructions in six: PAD=2
+    lowest counts in six: PAD=2
     Nothing was timed: the emulator counts instructions, and only a GPU gives a time.
 
     failed: 2 errors, 0 warnings
