@@ -15,6 +15,8 @@ pub struct Update {
     /// The row of the value to compare with, or of the second value of `mskor` and `wrap`.
     pub other: u16,
     pub denormals: Denormals,
+    /// Whether a float minimum or maximum is gfx12's, which passes over any NaN and gives what it compared.
+    pub is_numeric: bool,
 }
 
 /// What a float atomic does with denormals.
@@ -74,11 +76,18 @@ impl Update {
                 add(old & 0xffff, data & 0xffff) | add(old >> 16, data >> 16) << 16
             }
             Atomic::Add => add(old, data),
-            Atomic::CompareSwap if value(old) == value(other) => data,
+            Atomic::CompareSwap if value(old) == value(other) => flush(self.ty, data, flush_inputs),
             Atomic::Min | Atomic::Max => {
                 let order = value(data).total_cmp(&value(old));
                 let wins = if self.function == Atomic::Min { order.is_lt() } else { order.is_gt() };
-                if !value(data).is_nan() && (wins || value(old).is_nan()) { data } else { old }
+                let takes_data = !value(data).is_nan() && (wins || value(old).is_nan());
+                let chosen = if takes_data { data } else { old };
+                if self.is_numeric {
+                    return flush(self.ty, chosen, flush_inputs);
+                }
+                let quiet = narrow(self.ty, f64::NAN) & !narrow(self.ty, f64::INFINITY);
+                let is_signalling = |bits: &u64| value(*bits).is_nan() && bits & quiet == 0;
+                [old, data].into_iter().find(is_signalling).map_or(chosen, |nan| nan | quiet)
             }
             _ => old,
         }
@@ -107,4 +116,20 @@ fn narrow(ty: Type, value: f64) -> u64 {
 fn flush(ty: Type, bits: u64, wanted: bool) -> u64 {
     let exponent = narrow(ty, f64::INFINITY);
     if wanted && bits & exponent == 0 { bits & 1 << (ty.bits() - 1) } else { bits }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_maximum_treats_nans_and_denormals_as_its_generation_does() {
+        let [one, minus_one, signalling, denormal] = [0x3f80_0000, 0xbf80_0000, 0x7f80_0001, 5];
+        for (is_numeric, expected) in [(false, [0x7fc0_0001, denormal]), (true, [one, 0])] {
+            let (function, ty, denormals) = (Atomic::Max, Type::F32, Denormals::Flush);
+            let update = Update { function, ty, data: 0, other: 0, denormals, is_numeric };
+            let max = |(old, data)| update.apply(old, data, 0, Mode::default());
+            assert_eq!([(one, signalling), (minus_one, denormal)].map(max), expected);
+        }
+    }
 }

@@ -165,5 +165,5 @@ fn from_second_address(
 }
 
 fn integer_update(function: Atomic, ty: Type, data: u16) -> Update {
-    Update { function, ty, data, other: data, denormals: Denormals::Keep }
+    Update { function, ty, data, other: data, denormals: Denormals::Keep, is_numeric: false }
 }

@@ -154,8 +154,14 @@ impl Payload {
         if function == Atomic::CompareSwap && is_old_lds {
             (data, other) = (other, data);
         }
-        let update =
-            Update { function, ty, data, other, denormals: denormals(source, function, ty) };
+        let update = Update {
+            function,
+            ty,
+            data,
+            other,
+            denormals: denormals(source, function, ty),
+            is_numeric: source.instruction.processor.generation >= Generation::Gfx12,
+        };
         Self::update(update, source.roles.destination)
     }
 
@@ -270,6 +276,8 @@ fn denormals(source: &Source, function: Atomic, ty: Type) -> Denormals {
         (_, Atomic::Add, Type::F64) => Denormals::Keep,
         (Space::Lds, ..) => Denormals::ByMode,
         (_, Atomic::Add, Type::F32) if is_first_adder => Denormals::Flush,
+        (_, Atomic::Add, _) => Denormals::Keep,
+        _ if processor.generation == Generation::Gfx11 => Denormals::ByMode,
         _ => Denormals::Keep,
     }
 }

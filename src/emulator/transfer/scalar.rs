@@ -80,7 +80,14 @@ fn motion(source: &Source) -> Result<(Motion, bool), Unsupported> {
         }
         Action::Atomic(function, ty) => {
             let other = DATA_ROW + ty.bits() as u16 / 32;
-            let update = Update { function, ty, data: DATA_ROW, other, denormals: Denormals::Keep };
+            let update = Update {
+                function,
+                ty,
+                data: DATA_ROW,
+                other,
+                denormals: Denormals::Keep,
+                is_numeric: false,
+            };
             (Motion { direction: Direction::Update(update), bytes: ty.bits() / 8, ..load }, false)
         }
         _ => return Err(Unsupported::Instruction),

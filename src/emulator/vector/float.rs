@@ -236,7 +236,12 @@ pub fn median<F: Float>(a: F, b: F, c: F, ieee: bool) -> F {
     if a.is_nan() || b.is_nan() || c.is_nan() {
         return min(min(a, b, ieee), c, ieee);
     }
-    max(min(a, b, ieee), min(max(a, b, ieee), c, ieee), ieee)
+    // The two zeros compare equal here, which decides the sign of a result of zero.
+    match max(max(a, b, ieee), c, ieee) {
+        largest if largest == a => max(b, c, ieee),
+        largest if largest == b => max(a, c, ieee),
+        _ => max(a, b, ieee),
+    }
 }
 
 /// The `clamp` modifier: into 0 to 1, where -0 counts as below 0.

@@ -332,13 +332,13 @@ impl Lowering<'_> {
 fn omod<T: Float>(factor: f64, ty: Type, always: bool) -> Kernel {
     let smallest =
         if ty == Type::F16 { T::nearest(half::SMALLEST_NORMAL.into()) } else { T::SMALLEST_NORMAL };
-    slow(move |a: T, mode: Mode| {
+    slow(move |Unflushed(a): Unflushed<T>, mode: Mode| {
         let float_mode = if ty == Type::F32 { mode.single() } else { mode.half_and_double() };
         if !always && (mode.has(Mode::IEEE) || !float_mode.flush_results) {
-            return a;
+            return Unflushed(a);
         }
         let scaled = float::mul(a, T::nearest(factor), float_mode.rounding);
-        if scaled.abs() < smallest { T::ZERO } else { scaled }
+        Unflushed(if scaled.abs() < smallest { T::ZERO } else { scaled })
     })
 }
 

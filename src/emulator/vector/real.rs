@@ -25,7 +25,9 @@ fn rounding<T: Float>(mode: Mode) -> Rounding {
 }
 
 fn any_width<T: Float>(function: F) -> Option<Kernel> {
-    let exactly = |function: fn(f64) -> f64| slow(move |a: T| T::nearest(function(a.into())));
+    let exactly = |function: fn(f64) -> f64| {
+        slow(move |a: T| if a.is_nan() { a.quieted() } else { T::nearest(function(a.into())) })
+    };
     Some(match function {
         F::Add => fast(|a: T, b: T| a + b)
             .or_directed(slow(|a: T, b: T, mode| float::add(a, b, rounding::<T>(mode)))),
