@@ -41,7 +41,10 @@ impl Sweep<'_> {
         wanted: Option<Wanted>,
     ) {
         let stored = self.take_stored(wave, event, transfer);
-        let by_store = stored.iter().min_by_key(|(moved, asker)| (!asker.is_shown, moved.lane));
+        // Of the lanes that store to the element itself, the last is the one that the trace names.
+        let by_store = stored.iter().min_by_key(|(moved, asker)| {
+            (!asker.is_shown, if asker.node.is_none() { !moved.lane } else { moved.lane })
+        });
         let by_load = wanted.as_ref().map(|it| (it.shown.1, it.shown.2));
         let Some((lane, asker)) = by_load.or(by_store.map(|it| (it.0.lane, it.1))) else { return };
         let (node, is_new) = self.steps.enter(wave, asker);

@@ -144,3 +144,14 @@ fn an_element_that_nothing_wrote_says_so_and_names_the_nearest() {
     let unwritten = traced(&between("gfx942", "v_mov_b32 v2, v9"), 7);
     assert!(unwritten.inputs.contains(&"never written: v9".into()), "{unwritten:#?}");
 }
+
+#[test]
+fn the_first_step_is_the_lane_that_the_headline_names() {
+    for (store, lane) in
+        [("global_atomic_add v3, v0, s[0:1]", 63), ("global_store_byte v0, v1, s[0:1]", 3)]
+    {
+        let trace = traced(&case("gfx942", &format!("v_mov_b32 v3, 0\n{store}")), 0);
+        assert!(trace.headline.ends_with(&format!("lane {lane}.")), "{trace:#?}");
+        assert_eq!(trace.steps[0].lane(), Some(lane));
+    }
+}
