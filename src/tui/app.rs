@@ -141,7 +141,12 @@ impl App {
             self.effects.push(Effect::Quit);
         }
         if self.recovery_due.take_if(|due| *due <= Instant::now()).is_some() {
+            let is_working = self.finish_copying();
             self.start_copying();
+            // Looking again tells of a failure without waiting for another edit.
+            if is_working && self.recovery.is_writing() {
+                self.recovery_due = Some(Instant::now() + RECOVERY_DELAY);
+            }
         }
     }
 
@@ -212,21 +217,20 @@ impl App {
         self.panes.focus(Slot::Source);
     }
 
-    /// Brings the copies of unsaved edits up to date.
-    pub fn keep_unsaved(&mut self) {
-        self.start_copying();
+    /// Brings the copies of unsaved edits up to date, and says whether that worked.
+    pub fn keep_unsaved(&mut self) -> bool {
         self.finish_copying();
+        self.start_copying();
+        self.finish_copying()
     }
 
     fn start_copying(&mut self) {
-        self.finish_copying();
         self.documents.all().for_each(|document| self.recovery.update(document));
     }
 
-    fn finish_copying(&mut self) {
-        if let Err(error) = self.recovery.wait() {
-            self.complain(format!("cannot keep a safety copy of unsaved edits: {error}"));
-        }
+    fn finish_copying(&mut self) -> bool {
+        let problem = |error| format!("cannot keep a safety copy of unsaved edits: {error}");
+        self.recovery.wait().map_err(|error| self.complain(problem(error))).is_ok()
     }
 
     fn signal(&mut self, signal: i32) {

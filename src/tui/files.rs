@@ -1,12 +1,13 @@
 //! Opening, saving and leaving. Unsaved edits are never lost without a question.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use ratatui::text::Line;
 
 use super::app::{App, Effect};
 use super::command::{Command, Scope};
-use super::editor::Document;
+use super::editor::{Document, Orphan};
 use super::features::Feature;
 use super::layers::{Choice, Dialog, Picker};
 use super::layout::Slot;
@@ -35,15 +36,19 @@ pub fn open(app: &mut App, path: &Path) {
     }
     app.documents.current.buffer.tab_width = app.settings.config.tab_width;
     watch_open_files(app);
-    let Some(text) = app.recovery.find(&app.documents.current) else { return };
+    let Some(Orphan { path: copy, text }) = app.recovery.find(&app.documents.current) else {
+        return;
+    };
     let name = app.documents.current.name();
-    let (path, same_path) = (path.to_owned(), path.to_owned());
+    let (path, same_copy) = (path.to_owned(), copy.clone());
     let restore = move |app: &mut App| {
         open(app, &path);
         app.edit(|buffer| buffer.set_text(&text));
-        app.keep_unsaved();
+        if app.keep_unsaved() {
+            fs::remove_file(&copy).ok();
+        }
     };
-    let discard = move |app: &mut App| app.recovery.discard(&same_path);
+    let discard = move |_: &mut App| _ = fs::remove_file(&same_copy);
     let dialog = question(
         app,
         "Unsaved edits",

@@ -111,6 +111,13 @@ fn a_kill_leaves_no_worker_and_loses_no_edit() {
 }
 
 #[test]
+fn a_safety_copy_that_cannot_be_written_is_told_of() {
+    let project = project();
+    project.write(".home/XDG_STATE_HOME/wavebench/unsaved", "a file in the folder's place");
+    open(&project).send("i; precious\r").wait_for("cannot keep a safety copy");
+}
+
+#[test]
 fn it_ends_when_the_terminal_vanishes_even_in_an_endless_kernel() {
     // The second shell keeps the hangup signal from us.
     for script in [r#"exec "$0" k.s"#, r#"trap '' HUP; "$0" k.s; true"#] {

@@ -22,7 +22,7 @@ pub use buffer::Buffer;
 pub use bytes::encode;
 pub use edits::matches;
 pub use glyphs::{column_of, glyphs};
-pub use recovery::Recovery;
+pub use recovery::{Orphan, Recovery};
 
 use super::syntax::Colouring;
 use crate::diagnostic::Span;
