@@ -1,5 +1,6 @@
 //! `wavebench disasm`: any input as a source that builds again, or as a listing.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use super::flags::Input;
 use super::json;
 use super::output::{print_findings, print_plain};
 use crate::cancel::Cancel;
+use crate::diagnostic::printable;
 use crate::pipeline::{self, Report, Request, Stage, Status};
 use crate::toolchain::{Listing, Toolchain};
 
@@ -45,7 +47,13 @@ pub fn main(Args { input, output, listing }: Args) -> Result<Status> {
         json::print(&report, Extra { text })?;
     } else {
         print_findings(&report)?;
-        print_plain(&text.unwrap_or_default())?;
+        // A symbol has no way to escape a character, so only what a terminal gets is changed.
+        let text = text.unwrap_or_default();
+        print_plain(&if io::stdout().is_terminal() {
+            printable(&text)
+        } else {
+            text.as_str().into()
+        })?;
     }
     Ok(report.status())
 }

@@ -9,7 +9,7 @@ use super::output;
 use crate::abi::Layout;
 use crate::analysis::Resources;
 use crate::device::Timing;
-use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span};
+use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printable_json};
 use crate::emulator::Counts;
 use crate::launch::{Contents, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
@@ -139,7 +139,7 @@ impl<'a, K: Serialize, L: Serialize, E: Serialize> Json<'a, K, L, E> {
     }
 
     pub fn print(&self) -> io::Result<()> {
-        output::print_plain(&(serde_json::to_string(self)? + "\n"))
+        output::print_plain(&(printable_json(serde_json::to_string(self)?) + "\n"))
     }
 }
 

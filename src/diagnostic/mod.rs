@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 pub use span::Span;
-pub use text::{closest, counted, listed, printable};
+pub use text::{closest, counted, listed, printable, printable_json};
 
 /// One finding. There is one per cause, however often the cause shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -33,18 +33,30 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 /// Text that is safe to send to a terminal: every control character but tab and line feed
 /// becomes one visible character.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        (c.is_control() && c != '\t' && c != '\n') || reorders
-    };
-    if !text.contains(hidden) {
+    if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
     let picture = |c: char| match c {
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
         _ => '\u{fffd}',
     };
-    text.chars().map(|c| if hidden(c) { picture(c) } else { c }).collect()
+    text.chars().map(|c| if is_hidden(c) { picture(c) } else { c }).collect()
+}
+
+/// JSON with the same meaning that is safe to send to a terminal. A serialiser escapes only the
+/// first 32 control characters.
+pub fn printable_json(json: String) -> String {
+    if !json.contains(is_hidden) {
+        return json;
+    }
+    let escaped =
+        |c: char| if is_hidden(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    json.chars().map(escaped).collect()
+}
+
+fn is_hidden(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    (c.is_control() && c != '\t' && c != '\n') || reorders
 }
 
 #[cfg(test)]
@@ -67,5 +79,6 @@ mod tests {
     #[test]
     fn escapes_never_reach_the_terminal() {
         assert_eq!(printable("a\x1b[2J\u{9b}\tb\n"), "a␛[2J\u{fffd}\tb\n");
+        assert_eq!(printable_json("\"é\u{9b}\"".into()), r#""é\u009b""#);
     }
 }

@@ -50,11 +50,12 @@ impl References {
                     .extend((!only_prefetches(window, pair)).then_some(getpc.address));
                 continue;
             };
-            let anchor = labels.ensure(pc, Some(&format!(".Lpc{pc:x}")));
+            let anchor = anchor(getpc.address);
             references.targets.push((getpc.address, address));
             for Holder { located, part, rest } in holders {
-                // The linker measures from the literal, which is 4 bytes into its instruction.
-                let operand = format!("{target}{part}+(.-{anchor}{:+})", 4 - rest);
+                // The literal is 4 bytes into its instruction, as the program counter is past the anchor.
+                let rest = if rest == 0 { String::new() } else { format!("{:+}", -rest) };
+                let operand = format!("{target}{part}+(.-{anchor}{rest})");
                 references
                     .rewritten
                     .insert(located.address, with_literal(&located.instruction, &operand));
@@ -62,6 +63,11 @@ impl References {
         }
         references
     }
+}
+
+/// The label of an `s_getpc_b64`. It shares that line, so that no insertion can part the two.
+pub fn anchor(getpc: u64) -> String {
+    format!(".Lpc{getpc:x}")
 }
 
 /// The symbol and the kind of relocation that give `address`: a label, or a slot of the GOT.

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::labels::{Label, Labels, spelled};
-use super::references::References;
+use super::references::{References, anchor};
 use super::{descriptor, yaml};
 use crate::diagnostic::printable;
 use crate::isa::Instruction;
@@ -262,7 +262,9 @@ impl<'a> Writer<'a> {
             self.line(&format!("  .rept {run}\n    {text}\n  .endr"));
             return run_bytes;
         }
-        self.line(&format!("  {text}"));
+        let is_anchor = self.references.targets.binary_search_by_key(&address, |it| it.0).is_ok();
+        let lead = if is_anchor { anchor(address) + ":" } else { " ".into() };
+        self.line(&format!("{lead} {text}"));
         located.instruction.size_bytes()
     }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use rmpv::Value;
 
+use crate::diagnostic::printable_json;
 use crate::object::{CodeObject, Kernel};
 
 /// The document that describes a kernel, less the other kernels.
@@ -75,7 +76,7 @@ fn string(text: &str) -> String {
         text.is_empty() || digit_first || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-'))
         && !text.starts_with('-');
-    let quoted = || serde_json::Value::from(text).to_string();
+    let quoted = || printable_json(serde_json::Value::from(text).to_string());
     match (is_ambiguous, is_plain) {
         (true, _) => format!("!str {}", quoted()),
         (false, true) => text.into(),
