@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::backends::Stop;
-use super::codes::{INPUT, TARGET};
+use super::codes::{INPUT, LINK, TARGET};
 use super::source::Source;
 use super::{Build, Job, Listing, refuse, unusable};
 use crate::diagnostic::{Diagnostic, Origin, counted, listed};
@@ -47,7 +47,14 @@ impl Build<'_> {
             return Err(None);
         }
         let mut object = match object::is_relocatable(&contents) {
-            true => self.link(&contents, &Source::default())?,
+            true => self.link(&contents, &Source::default()).inspect_err(|_| {
+                for finding in self.built.diagnostics.iter_mut().filter(|it| it.code == LINK.name) {
+                    finding
+                        .message
+                        .insert_str(0, "the object is damaged, or cannot be linked alone: ");
+                    finding.blocking = true;
+                }
+            })?,
             false => self.parse(contents)?,
         };
         if object.code_bytes() > WHOLE_LIMIT_BYTES && object.kernels.len() > 1 {

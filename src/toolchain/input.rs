@@ -66,7 +66,7 @@ impl Kind {
             Self::Assembly
         } else if has(&["target triple", "define "]) {
             Self::Compiled(Language::Ir)
-        } else if text.contains("__global__") {
+        } else if text.contains("__global__") || text.contains("__attribute__((global))") {
             Self::Compiled(Language::Hip)
         } else if has(&["__kernel", "kernel "]) {
             Self::Compiled(Language::OpenCl)

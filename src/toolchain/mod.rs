@@ -198,7 +198,7 @@ impl Build<'_> {
             Kind::Binary => self.open_binary(&bytes),
             Kind::Compiled(language) => self.compile(&bytes, language),
             Kind::Assembly if input::is_opaque(&bytes) => Err(unusable(
-                "this is not a source, a code object, an offload bundle or a host binary",
+                "this is not a source, a code object, an offload bundle or a host binary; if it is text, save it as UTF-8",
             )),
             Kind::Assembly => {
                 self.toolchain.warm_up();

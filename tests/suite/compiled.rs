@@ -113,6 +113,13 @@ fn errors_are_on_their_lines_and_missing_libraries_are_named() {
     project.write("k.cl", OPENCL.replace("2 * a", "TWO * a"));
     assert_eq!(findings(&project.report(&["check", "k.cl"])), [("compiler", 3)]);
     passes(&project, &["k.cl", "-D", "TWO=2"]);
+    for (slip, code) in
+        [("__asm(\"v_foo\");", "compiler"), ("float f(); y[0] = f();", "undefined-symbol")]
+    {
+        project.write("k.cl", OPENCL.replace("  y[i] =", &format!("{slip} y[i] +=")));
+        let report = project.report(&["check", "k.cl"]);
+        assert_eq!((findings(&report), &report["status"]), (vec![(code, 3)], &"failed".into()));
+    }
 
     project.write(
         "k.cl",
@@ -140,7 +147,10 @@ fn one_hip_kernel_becomes_assembly_that_runs_after_an_insertion() {
 
     let ran = project.run(&["disasm", "k.hip", "--kernel", "<float>"]);
     assert!(ran.stderr.is_empty() && !ran.stdout.contains("scaleId"), "{ran:?}");
-    project.write("k.s", ran.stdout.replace("\n  s_", "\n  s_nop 0\n  s_"));
+    project.write(
+        "k.s",
+        ran.stdout.replace("\n  s_", "\n  s_nop 0\n  s_").replace("\n.Lpc", "\n  s_nop 0\n.Lpc"),
+    );
     passes(&project, &["k.s"]);
 }
 

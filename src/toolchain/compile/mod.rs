@@ -57,6 +57,11 @@ impl Build<'_> {
         let own_target =
             (language == Language::Ir).then(|| ir_lines::target(file.text())).flatten();
         let target = self.settle_target(self.job.target.or(own_target));
+        if let Some(own) = own_target.filter(|it| it.processor.name != target.processor.name) {
+            let message = format!("this IR is for {own}, not {target}");
+            let error = Diagnostic::blocked(&TARGET, Origin::Assembler, message);
+            return Err(refuse(error.with_help("change its `target-cpu`, or the target")));
+        }
         if self.job.preload > Some(0) && !target.processor.has_kernarg_preload() {
             let message = format!("{target} cannot preload arguments, so `--preload` does nothing");
             self.built.diagnostics.push(Diagnostic::note(&TARGET, Origin::Assembler, message));
@@ -82,7 +87,7 @@ impl Build<'_> {
         let map = |object: &_| lines::map(object, &files);
         let object = self
             .link_mapped(&relocatable, &Source::default(), &map)
-            .inspect_err(|_| self.blame_libraries(target))?;
+            .inspect_err(|_| self.blame_libraries(target, language))?;
         let source = map(&object);
         self.decode(object, source)
     }
@@ -200,7 +205,19 @@ impl Build<'_> {
         let mut assembler = Subprocess { clang: invocation.clang.clone(), objdump: None };
         let output = assembler.assemble(source.files[0].text(), settings, self.cancel);
         let output = output.map_err(|failure| failed("clang", failure))?;
+        if output.product.is_none() {
+            self.blame_inline_assembly(invocation);
+        }
         output.product.ok_or_else(|| self.silent_failure(&output.log))
+    }
+
+    /// clang reads inline assembly, and knows its line, only when it goes on to an object.
+    fn blame_inline_assembly(&mut self, invocation: &Invocation) {
+        let mut command = self.command(invocation);
+        command.args(&self.job.cflags).args(["-c", "-o", "-"]).arg(operand(&self.job.path));
+        if let Ok(output) = process::run(&mut command, &[], Limits::COMPILE, self.cancel) {
+            self.report_compiler(&output.log);
+        }
     }
 
     fn report_compiler(&mut self, log: &str) {
@@ -230,15 +247,18 @@ impl Build<'_> {
     }
 
     /// Without the device libraries, even `get_global_id` and `threadIdx` end as undefined symbols.
-    fn blame_libraries(&mut self, target: Target) {
+    fn blame_libraries(&mut self, target: Target, language: Language) {
         let lacks_libraries = self.toolchain.missing.remove(&target).is_some_and(|it| it.libraries);
         let findings = &mut self.built.diagnostics;
         let (mut needed, mut first) = (Vec::new(), None);
         for finding in findings.extract_if(.., |it| it.code == UNDEFINED.name).collect::<Vec<_>>() {
             let symbol = finding.message.split('`').nth(1).unwrap_or_default();
             let name = format!("`{}`", demangled(symbol));
+            // OpenCL's built-in functions are overloaded, and so mangled, where a user's are not.
+            let is_theirs =
+                symbol.starts_with("__") || symbol.starts_with("_Z") && language != Language::Hip;
             let finding = Diagnostic { fix: None, help: None, count: 1, ..finding };
-            if !lacks_libraries {
+            if !(lacks_libraries && is_theirs) {
                 findings.push(Diagnostic {
                     message: format!("{name} is used but not defined"),
                     ..finding

@@ -53,7 +53,11 @@ impl Context<'_> {
         let mut broken_block = None;
         for message in messages.iter().filter(|message| message.severity != Severity::Note) {
             if let Some(refusal) = self.refusal(message) {
-                findings.push(refusal);
+                // A count that cannot be worked out trips the guard on its size too.
+                let line = |it: &Diagnostic| it.span.as_ref().map(|span| span.line);
+                let is_echo =
+                    findings.last().is_some_and(|it| it.is_error() && line(it) == line(&refusal));
+                findings.extend((!is_echo).then_some(refusal));
                 break;
             }
             let block = self.block_of(message).filter(|_| message.severity == Severity::Error);
@@ -78,6 +82,10 @@ impl Context<'_> {
             if findings.len() >= FINDING_LIMIT && findings.iter().any(Diagnostic::is_error) {
                 break;
             }
+        }
+        // The subprocess also prints its YAML reader's own words, with no place.
+        if findings.iter().any(|it| it.code == METADATA.name) {
+            findings.retain(|it| it.code != SYNTAX.name || it.span.is_some());
         }
         findings
     }
@@ -136,7 +144,7 @@ impl Context<'_> {
             return self
                 .with_calls(symbols::undefined(self.source, names, name, finding.span), message);
         }
-        let code = Mark::split(message.quoted).map_or("", |(code, _)| code.trim());
+        let code = self.code_of(message);
         if let Some(stray) = code.chars().find(|c| !c.is_ascii()).filter(|_| !code.contains('"')) {
             let message = match stray {
                 '\u{fffd}' => "this line has a byte that is not UTF-8 outside its comment".into(),
@@ -144,16 +152,7 @@ impl Context<'_> {
             };
             return Diagnostic { message, ..finding };
         }
-        let is_unknown =
-            |word: &&str| !names.contains(word) && word.len() > 1 && !word.starts_with('.');
-        if text.contains("absolute expression") {
-            let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
-            let rest =
-                message.quoted.get(column as usize..).filter(|_| !message.quoted.contains('\t'));
-            let operands = code.split_once([' ', '\t']).map_or("", |(_, operands)| operands);
-            let expression =
-                rest.unwrap_or(operands).split([',', ';', ']']).next().unwrap_or_default();
-            let Some(name) = words(expression).find(is_unknown) else { return finding };
+        if let Some(name) = self.culprit(message, names) {
             let finding = symbols::undefined(self.source, names, name, finding.span);
             return self.with_calls(finding, message);
         }
@@ -161,6 +160,40 @@ impl Context<'_> {
         let message =
             text.replace("this GPU or mode", &mode).replace("this GPU", &target.to_string());
         Diagnostic { message, ..finding }
+    }
+
+    /// The code that a message quotes, or that of its statement where the line is one of our guards.
+    fn code_of<'s>(&'s self, message: &Message<'s>) -> &'s str {
+        match Mark::split(message.quoted) {
+            Some((code, Mark::Statement(index))) if code.contains(".Lwavebench") => {
+                self.source.statements.get(index).map_or("", |it| it.code.trim_ascii())
+            }
+            other => other.map_or("", |(code, _)| code.trim_ascii()),
+        }
+    }
+
+    /// The undefined symbol behind a message that speaks only of its operand.
+    fn culprit<'s>(&'s self, message: &Message<'s>, names: &FxHashSet<&str>) -> Option<&'s str> {
+        let is_unknown = |word: &&str| !names.contains(word) && !word.starts_with('.');
+        let operands = self.code_of(message).split_once([' ', '\t'])?.1;
+        if message.text.contains("absolute expression") {
+            let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
+            let is_as_quoted =
+                !message.quoted.contains('\t') && !message.quoted.contains(".Lwavebench");
+            let rest = message.quoted.get(column as usize..).filter(|_| is_as_quoted);
+            let expression = rest.unwrap_or(operands).split([',', ';', ']']).next()?;
+            // A letter alone may be a register file.
+            return words(expression).filter(|it| !["v", "s", "a"].contains(it)).find(is_unknown);
+        }
+        let is_vague = ["invalid operand", "literal operands", "expected relocatable"];
+        is_vague.iter().find(|it| message.text.starts_with(*it))?;
+        // Registers and modifiers are in lower case, and their own constants follow `:` or `(`.
+        let plain = operands.split('(').next()?.split(',').filter(|it| !it.contains('['));
+        let name = plain
+            .flat_map(|it| it.split(':').take(1).flat_map(words))
+            .filter(is_unknown)
+            .find(|it| it.contains(char::is_uppercase));
+        name.filter(|_| !symbols::makes_names(self.source))
     }
 
     /// The finding for a message after which no other means anything.
@@ -181,6 +214,7 @@ impl Context<'_> {
                     false => format!("this expands past the limit of {EXPANSION_LIMIT} statements"),
                 };
                 Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
+                    .with_help("a count must be a whole number; a fraction reads as a vast one")
             }
             _ if message.text.starts_with("macros cannot be nested") => {
                 let text = format!("`{}` is called more than 20 macros deep", statement.head());

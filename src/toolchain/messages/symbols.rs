@@ -158,6 +158,14 @@ pub fn unresolved(source: &Source, names: &FxHashSet<&str>, said: &str) -> Optio
     })
 }
 
+/// Whether a macro defines a name that it is given or pieces together.
+pub fn makes_names(source: &Source) -> bool {
+    source.statements.iter().any(|it| {
+        let is_set = it.is(&[".set", ".equ", ".equiv"]);
+        it.is_assignment() && it.head().contains('\\') || is_set && it.first_name().contains('\\')
+    })
+}
+
 /// The names that the source defines in so many words. Macros can make more.
 pub fn defined_names(source: &Source) -> FxHashSet<&str> {
     let mut names = FxHashSet::default();
