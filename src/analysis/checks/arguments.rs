@@ -38,11 +38,14 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     let mut furthest: Option<usize> = None;
     for index in order {
         let arg = &args[index];
-        let own = size(cx, index, arg).or_else(|| alignment(cx, index, arg));
+        let own = size(cx, index, arg);
         let shared = furthest.and_then(|other| overlapping(cx, other.min(index), other.max(index)));
         // An argument of the wrong size would be blamed twice, once through its neighbour.
         let sound = own.is_none();
-        own.or(shared).into_iter().for_each(|finding| findings.push(finding));
+        own.or(shared)
+            .or_else(|| alignment(cx, index, arg))
+            .into_iter()
+            .for_each(|finding| findings.push(finding));
         if sound && furthest.is_none_or(|other| args[other].bytes().end < arg.bytes().end) {
             furthest = Some(index);
         }
@@ -149,6 +152,7 @@ mod tests {
     fn arguments_must_fit_side_by_side_in_the_segment() {
         check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 16")],
             ".name: a, => error: `a` overlaps `count` at bytes 16 to 19 (fix)");
+        check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 18")], ".name: a, => error: `a` overlaps `count`");
         check(CODES, SCALE, &[("segment_size: 24", "segment_size: 20")],
             ".kernarg_segment_size => error: `a` ends at byte 24, past the 20-byte kernarg segment (fix)");
         check(CODES, SCALE, &[("out, .offset: 8, .size: 8", "out, .offset: 8, .size: 4")],

@@ -118,7 +118,11 @@ fn kernarg_pointer(cx: &Context) -> Option<Diagnostic> {
         cx.finding(error_if(!may_be_meant), &KERNARG_POINTER, used.index, message)
     };
     Some(match pointer {
-        Some(sgprs) => finding(format!("the kernarg pointer is in {}", Place::Sgprs(sgprs))),
+        Some(sgprs) => {
+            let place = Place::Sgprs(sgprs);
+            finding(format!("the kernarg pointer is in {place}"))
+                .with_help(format!("load through {place}, or turn off the user SGPRs before it"))
+        }
         None => {
             let finding = finding("the kernarg pointer is not enabled".into());
             cx.setting(finding.with_help(format!("set `{directive} 1`")), Directive(directive), 1)
@@ -307,6 +311,7 @@ mod tests {
         check(CODES, SCALE, &[("preload_length 5", "preload_length 4")], "s7, 6 => error: s7 holds nothing; workgroup id x is in s6");
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
         check(CODES, SCALE, &[("s7, 6", "s2, 6")], "s2, 6 => warning: s2 holds half of the pointer `x`; workgroup id x is in s7");
+        check(CODES, SCALE, &[(".amdhsa_accum", ".amdhsa_user_sgpr_count 9\n.amdhsa_accum")], "s7, 6 => warning: s7 is not set at entry; workgroup id x is in s9");
         check(CODES, SCALE, &[("s7, 6", "s1, 6")], "s1, 6 => warning: s1 holds half of the kernarg pointer");
         check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0"), "s9, s3 => warning: s3 holds nothing");
         check(CODES, PLAIN, &reading("v_bfe_u32 v9, v0, 10, 10\nv_add_u32 v9, v9, v9"), "");

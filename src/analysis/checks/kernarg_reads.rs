@@ -37,12 +37,11 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         let message = format!(
             "a scalar load drops its address's low bits, so this reads kernarg offset {offset}, not {asked}"
         );
-        findings.push(cx.finding(
-            error_if(access.certain),
-            &KERNARG_MISALIGNED,
-            access.index,
-            message,
-        ));
+        let finding =
+            cx.finding(error_if(access.certain), &KERNARG_MISALIGNED, access.index, message);
+        findings.push(
+            finding.with_help(format!("load from {offset:#x}, and shift if a part is meant")),
+        );
     }
     let Some(covered) = covered(cx) else { return };
     let mut by_source: BTreeMap<Option<usize>, Vec<&Use>> = BTreeMap::new();

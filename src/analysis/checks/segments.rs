@@ -126,7 +126,9 @@ fn compare(cx: &Context, findings: &mut Findings, segment: &Segment) {
         let (at, name) = (if directive.1 > limit { directive } else { key }, cx.processor().name);
         let message =
             format!("{} bytes of {noun} are more than the {limit} that {name} allows", at.1);
-        findings.push(cx.finding_about(Severity::Error, &SEGMENT_LIMIT, at.0, message));
+        let finding = cx.finding_about(Severity::Error, &SEGMENT_LIMIT, at.0, message);
+        findings
+            .push(finding.with_help(format!("make the kernel do with {limit}, and declare that")));
     } else if smaller.1 != larger.1 {
         let message = format!(
             "the descriptor asks for {} bytes of {noun} and the metadata for {}",

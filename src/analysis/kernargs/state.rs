@@ -190,7 +190,10 @@ fn disabled_ids(kernel: &Kernel, entry: &EntryState) -> Vec<(u32, usize)> {
     let enabled = descriptor.workgroup_ids();
     let free = entry.sgpr_count().max(descriptor.user_sgpr_count());
     if !descriptor.processor().has_workgroup_ids_in_ttmps() {
-        return (free..).zip((0..3).filter(|&axis| !enabled[axis])).collect();
+        // A count that is stated too high leaves a gap where x would otherwise be.
+        let wanted = entry.user_sgprs_wanted;
+        let gap = (enabled[0] && wanted < descriptor.user_sgpr_count()).then_some((wanted, 0));
+        return (free..).zip((0..3).filter(|&axis| !enabled[axis])).chain(gap).collect();
     }
     let ttmp = |number| u32::from(Register::ttmp(number).index);
     let in_sgprs = (free..).zip((0..3).filter(|&axis| enabled[axis]));
