@@ -11,6 +11,7 @@ use super::output::{print, print_findings};
 use super::plan::{Signature, print_json, remarks};
 use crate::abi::{Parameter, SignatureError, Skeleton, is_identifier};
 use crate::diagnostic::printable;
+use crate::isa::Generation;
 use crate::pipeline::{Status, new_kernel};
 
 #[derive(clap::Args)]
@@ -48,8 +49,14 @@ pub fn main(Args { file, signature, kernel }: Args) -> Result<Status> {
         let cost: String =
             skeleton.fallback_cost.iter().map(|cost| format!("\n{cost}\n")).collect();
         let wrote = format!("Wrote {path} and {launch_path}. Open it with: wavebench {path}");
+        let limit = match options.target.processor.generation {
+            Generation::Gfx125 => {
+                "\nThe emulator does not run this target, so launching it needs a GPU."
+            }
+            _ => "",
+        };
         let (tables, remarks, wrote) = (draw(layout), remarks(layout), printable(&wrote));
-        print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}\n"))?;
+        print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}{limit}\n"))?;
     }
     Ok(Status::Ok)
 }

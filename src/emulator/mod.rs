@@ -44,6 +44,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 pub use context::Context;
+pub use fault::BAD_INSTRUCTION_FETCH;
 pub use grid::run_grid;
 pub use notation::Notation;
 pub use observer::{GridObserver, Observer};

@@ -1,6 +1,7 @@
 //! The launch file, read and checked as far as it can be without a kernel.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::argument::Argument;
@@ -75,8 +76,15 @@ pub struct Overrides {
 
 /// Where the launch file of a source is by default. It ends in `.yml` if only that one exists.
 pub fn path_beside(source: &Path) -> PathBuf {
-    let [usual, short] = ["launch.yaml", "launch.yml"].map(|it| source.with_extension(it));
+    let [usual, short] = paths_beside(source);
     if !usual.exists() && short.exists() { short } else { usual }
+}
+
+/// Both names that the launch file of a source may have.
+pub fn paths_beside(source: &Path) -> [PathBuf; 2] {
+    let stem = source.with_extension("");
+    [".launch.yaml", ".launch.yml"]
+        .map(|ending| OsString::from_iter([stem.as_os_str(), ending.as_ref()]).into())
 }
 
 impl LaunchFile {

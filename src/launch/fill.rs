@@ -71,16 +71,22 @@ impl<'a> Filler<'a> {
 
     /// Refuses buffers that are too large, before any is made.
     pub fn check_sizes(&self, launch: &Launch) -> Result<(), Diagnostic> {
-        let mut total = 0;
+        let (mut total, mut expected) = (0, 0);
         for argument in &launch.args {
             let Some(entry) = argument.buffer() else { continue };
-            total = self.add_size(total, argument, &self.stated_shape(entry)?)?;
+            let sum = self.add_size(total, argument, &self.stated_shape(entry)?)?;
+            expected += if entry.expect.is_some() { sum - total } else { 0 };
+            total = sum;
         }
-        // An allocation that fails later would end the process. The device's copy doubles the need.
-        Vec::<u8>::new().try_reserve_exact(2 * total as usize).map_err(|_| {
-            let problem = format!("there is not enough memory for {} MiB of buffers", total >> 20);
-            mistake(launch.span.clone(), problem)
-        })
+        // An allocation that fails later would end the process. A buffer is held as filled, on the
+        // device and as it comes back, and may have as much expected of it.
+        Vec::<u8>::new().try_reserve_exact((3 * total + total / 2 + expected) as usize).map_err(
+            |_| {
+                let problem =
+                    format!("there is not enough memory for {} MiB of buffers", total >> 20);
+                mistake(launch.span.clone(), problem)
+            },
+        )
     }
 
     fn add_size(&self, total: u64, of: &Argument, shape: &[usize]) -> Result<u64, Diagnostic> {

@@ -33,7 +33,7 @@ pub use data::dump;
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
 pub use expression::literal;
-pub use file::{Launch, LaunchFile, Overrides, path_beside};
+pub use file::{Launch, LaunchFile, Overrides, path_beside, paths_beside};
 pub use guess::{guess, guessed_text};
 pub use minifloat::{Minifloat, Overflow};
 pub use prepare::{Context, Prepared, Work, prepare};

@@ -70,6 +70,8 @@ fn filled(entries: &str) -> String {
 fn a_mistake_in_the_file_has_its_line() {
     for text in [
         "target: gfx943\n#^ unknown target",
+        "launches:\n- grid: 1\n\tworkgroup: 1\n#^ not tabs",
+        "launches: [{grid: 1, name:\"a[i]\"}]\n#^ space after each colon",
         "lanches: []\n#^ did you mean `launches`",
         "launches:\n- grid: 1\n#^ needs `workgroup`",
         "launches:\n- grid: 1\n  grid: 2\n#^ given twice",

@@ -241,6 +241,11 @@ fn syntax_error(text: &str, span: Span, problem: &str) -> Diagnostic {
     // What is left open is reported past the last line.
     let last = text.lines().count() as u32;
     let span = if span.line > last { Span::line(span.file, last) } else { span };
+    // A tab is reported at the value above it.
+    let has_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t');
+    let tabbed = (1..).zip(text.lines()).find(|&(at, line)| at >= span.line && has_tab(line));
+    let tabbed = tabbed.filter(|_| problem.contains("tab")).map(|(at, _)| at);
+    let span = tabbed.map_or(span.clone(), |at| Span::line(span.file, at));
     let line = text.lines().nth((span.line as usize).saturating_sub(1)).unwrap_or_default();
     let bare_expression = ["expect:", "fill:"].iter().filter_map(|key| line.split_once(key));
     let bare_expression = bare_expression.map(|(_, rest)| rest.trim_start());
@@ -254,8 +259,12 @@ fn syntax_error(text: &str, span: Span, problem: &str) -> Diagnostic {
         .any(|rest| !rest.starts_with(['"', '\'', '[', '{']) && rest.contains(['[', '?']))
     {
         error.with_help("put the expression in quotes")
-    } else if line.starts_with('\t') {
+    } else if has_tab(line) {
         error.with_help("indent with spaces, not tabs")
+    } else if line.contains(":\"") || line.contains(":'") {
+        error.with_help("put a space after each colon")
+    } else if text.contains('\0') {
+        error.with_help("save it as UTF-8")
     } else {
         error
     }

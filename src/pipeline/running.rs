@@ -130,8 +130,10 @@ impl Runner<'_> {
         if checked.verdict == Verdict::Timeout && self.request.run.timeout.is_some() {
             return;
         }
-        let is_excused =
-            |it: &&mut Diagnostic| it.is_error() && it.origin != Origin::Launch && !it.blocking;
+        let is_excused = |it: &&mut Diagnostic| {
+            let is_about_the_code = it.code == emulator::BAD_INSTRUCTION_FETCH.name;
+            it.is_error() && it.origin != Origin::Launch && !it.blocking && !is_about_the_code
+        };
         for finding in checked.diagnostics.iter_mut().filter(is_excused) {
             finding.severity = Severity::Warning;
         }

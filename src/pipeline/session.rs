@@ -13,6 +13,7 @@ use crossbeam_channel::{Receiver, Sender, at, select, unbounded};
 use super::watcher::Watcher;
 use super::{Pipeline, Progress, Report, Request, Stage, Update};
 use crate::cancel::Cancel;
+use crate::launch::paths_beside;
 
 /// A running watch on one request. No method waits, but dropping it waits for its threads.
 pub struct Session {
@@ -207,7 +208,7 @@ impl Coordinator {
     /// Starts a revision if `always`, or if an input has changed.
     fn revise(&mut self, always: bool, without_launches: bool) {
         let changed = self.watcher.changed();
-        let needed = always || changed.iter().any(|path| self.inputs.contains(path));
+        let needed = always || changed.iter().any(|path| self.inputs().any(|it| it == *path));
         if needed {
             self.stop();
             let mut request = self.request.clone();
@@ -251,7 +252,15 @@ impl Coordinator {
     }
 
     fn watch(&mut self, read_at: Option<SystemTime>) {
-        self.watcher.watch(self.inputs.iter().chain(&self.also).cloned(), read_at);
+        let paths: Vec<_> = self.inputs().chain(self.also.iter().cloned()).collect();
+        self.watcher.watch(paths, read_at);
+    }
+
+    /// The files whose change starts a revision. A launch file may yet appear under either name.
+    fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let beside =
+            self.request.launch_file.is_none().then(|| paths_beside(&self.request.job.path));
+        self.inputs.iter().cloned().chain(beside.into_iter().flatten())
     }
 }
 

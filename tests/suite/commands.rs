@@ -98,7 +98,8 @@ fn bad_input_gets_one_message() {
     let (project, _) = saxpy_with("  s_endpgm", "  s_branch .Ldone");
     project.write("empty.s", "");
     project.write("broken.yaml", "launches:\n  - gird: [4]\n");
-    let cases: [(&[&str], _, _); 6] = [
+    let cases: [(&[&str], _, _); 7] = [
+        (&["run", "."], "error", "folder"),
         (&["run", "absent.s"], "error", "absent.s"),
         (&["run", "empty.s"], "failed", "empty"),
         (&["run", "k.s", "--launch", "broken.yaml"], "error", "gird"),

@@ -65,3 +65,13 @@ fn a_save_cancels_an_endless_kernel() {
     project.save_by_rename("parts/op.inc", MULTIPLY);
     assert_eq!(verdicts(&watch.next_report()), ["pass"]);
 }
+
+#[test]
+fn a_launch_file_is_noticed_under_its_short_name_too() {
+    let project = Project::new();
+    project.write("k.s", fixture("samples/saxpy.s"));
+    let mut watch = project.watch(&["k.s", "--device", "emu"]);
+    assert_eq!(verdicts(&watch.next_report()), ["unchecked"]);
+    project.save_by_rename("k.launch.yml", fixture("samples/saxpy.launch.yaml"));
+    assert_eq!(verdicts(&watch.next_report()), ["pass"]);
+}

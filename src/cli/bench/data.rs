@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use crate::analysis::Resources;
 use crate::cli::json::{Json, Kernel, Launch};
 use crate::diagnostic::printable;
+use crate::launch::{Number, literal};
 use crate::pipeline::Status;
 use crate::pipeline::sweep::{Column, Plan, Row, Sweep};
 
@@ -40,7 +41,12 @@ pub fn print_json(Sweep { rows, report }: &Sweep) -> io::Result<()> {
 fn entry(row: &Row) -> Entry<'_> {
     let value = |text: &str| match text.parse::<serde_json::Number>() {
         Ok(number) => Value::Number(number),
-        Err(_) => text.into(),
+        Err(_) => match literal(text) {
+            Some(Number::Int(whole)) => {
+                serde_json::Number::from_i128(whole).map_or(text.into(), Value::Number)
+            }
+            _ => text.into(),
+        },
     };
     Entry {
         launch: Launch::of(&row.launch),

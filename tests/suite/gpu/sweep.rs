@@ -17,7 +17,7 @@ fn padded() -> Project {
 fn a_broken_combination_does_not_stop_the_rest() {
     let report =
         padded().report(&["bench", "k.s", "--sweep=PAD=0x2,3,4,1", "--sweep=N=1,2", RACING]);
-    assert_eq!(each(&report, "define/PAD"), "0x2 0x2 3 3 4 4 1 1");
+    assert_eq!(each(&report, "define/PAD"), "2 2 3 3 4 4 1 1");
     assert_eq!(report["launches"][7]["define"], serde_json::json!({"PAD": 1, "N": 2}));
     assert_eq!(each(&report, "verdict"), "pass pass mismatch mismatch skipped skipped pass pass");
     assert_eq!(each(&report, "status"), "ok ok failed failed failed failed ok ok");
