@@ -4,7 +4,7 @@ use super::{Dependency, Rule, is_valu, meet, sgprs, verdict};
 use crate::analysis::checks::Context;
 use crate::analysis::dataflow::{self, Flow};
 use crate::diagnostic::Severity;
-use crate::isa::{Instruction, MemoryOp, Op, Register, Space, Unit};
+use crate::isa::{Instruction, MemoryOp, Op, Register, ScalarFunction, Space, Unit};
 
 pub const SGPR_READ: Rule = Rule {
     says: "this may read the old value of an SGPR whose pair VALU has read before",
@@ -18,6 +18,8 @@ pub const SGPR_READ: Rule = Rule {
         // SALU waits for VALU before it reads an SGPR, and scalar and buffer accesses wait for both.
         let flushed = match next.op {
             Op::Memory(MemoryOp { space, .. }) => space.is_scalar() || space == Space::Buffer,
+            // Setting one bit reads the others.
+            Op::Scalar(op) if matches!(op.function, ScalarFunction::SetBit(_)) => is_valu(first),
             _ => is_valu(first) && !is_valu(next) && sgprs(&next.reads).next().is_some(),
         };
         let over =
