@@ -166,19 +166,19 @@ pub fn instructions_at_cursor(app: &App) -> Vec<usize> {
     place.map(|(subject, line)| entrances(&subject.program, &line)).unwrap_or_default()
 }
 
-/// The same, of the nearest line from the cursor's on that has any.
+/// The same, or those of the code just below a comment or a label.
 pub fn instructions_from_cursor(app: &App) -> Vec<usize> {
     let place = app.stepper.session.subject.as_ref().zip(app.cursor_span());
     let found = place.and_then(|(subject, line)| {
-        let mut lines = lines_from(&line).map(|line| entrances(&subject.program, &line));
+        let mut lines = lines_from(&line, 4).map(|line| entrances(&subject.program, &line));
         lines.find(|pcs| !pcs.is_empty())
     });
     found.unwrap_or_default()
 }
 
 /// A line, and the few after it that may stand in for it.
-fn lines_from(line: &Span) -> impl Iterator<Item = Span> {
-    (line.line..).take(64).map(|number| Span::line(line.file.clone(), number))
+fn lines_from(line: &Span, count: usize) -> impl Iterator<Item = Span> {
+    (line.line..).take(count).map(|number| Span::line(line.file.clone(), number))
 }
 
 /// The user's breakpoints and watches.
@@ -260,8 +260,9 @@ fn same_place(old: &Moment, new: &Program) -> Option<Move> {
     let expansion = instructions_of(program, &line).iter().position(|&it| it == pc)?;
     let line = carried(&line, &program.source, &new.source);
     // A line that has lost its instruction gives way to the next that has one.
-    let pcs =
-        lines_from(&line).map(|line| instructions_of(new, &line)).find(|pcs| !pcs.is_empty())?;
+    let pcs = lines_from(&line, 64)
+        .map(|line| instructions_of(new, &line))
+        .find(|pcs| !pcs.is_empty())?;
     let pc = *pcs.get(expansion).or(pcs.last())?;
     Some(Move::ToArrival { pcs: vec![pc], nth: old.visits.saturating_add(1) })
 }

@@ -81,4 +81,5 @@ fn on_a_line_with_no_code_it_opens_at_the_next_that_has_some() {
     let mut bench = Workbench::sample("saxpy");
     let label = at(&bench, ".Ldone:");
     bench.keys(&label).keys("d").shows("s_endpgm").lacks("step 0");
+    Workbench::sample("reduce").keys("d").shows("step 0");
 }
