@@ -1,5 +1,6 @@
 //! Finds every instruction that a target has, by having LLVM disassemble every opcode.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use crate::isa::Generation::{self, Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12};
@@ -33,7 +34,7 @@ const fn sources(a: u64, b: u64, c: u64) -> u64 {
 const VOP3: &[u64] =
     &[sources(288, 320, 352), sources(288, 320, 0), sources(288, 0, 0), sources(4, 0, 0)];
 const VOP3P: &[u64] =
-    &[sources(288, 320, 352) | 3 << 27, sources(288, 320, 0) | 3 << 27, sources(288, 320, 352)];
+    &[sources(288, 320, 352) | 3 << 27, sources(288, 320, 352), sources(288, 320, 0) | 3 << 27];
 
 const fn format(
     generations: &'static [Generation],
@@ -78,16 +79,29 @@ const SCALED: &str = "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15],
     v_mfma_scale_f32_32x32x64_f8f6f4 a[0:15], v[0:7], v[8:15], a[0:15], v16, v17\n";
 
 /// Each opcode with each choice of operands, as its first word and those after it.
-fn encodings(target: &str) -> impl Iterator<Item = (u32, u64)> {
+fn encodings(target: &str, wave_size: u32) -> impl Iterator<Item = (u32, u64)> {
     let generation = target.parse::<Target>().unwrap().processor.generation;
-    FORMATS.iter().filter(move |format| format.generations.contains(&generation)).flat_map(
-        |format| {
-            let opcodes = (0..format.opcodes).map(|opcode| opcode << format.opcode_shift);
-            let firsts =
-                opcodes.flat_map(|opcode| format.first.iter().map(move |first| first + opcode));
-            firsts.flat_map(|first| format.rest.iter().map(move |&rest| (first, rest)))
-        },
-    )
+    let mut all = Vec::new();
+    for format in FORMATS.iter().filter(|format| format.generations.contains(&generation)) {
+        let opcodes = (0..format.opcodes).map(|opcode| opcode << format.opcode_shift);
+        let mut firsts: Vec<u32> = opcodes
+            .flat_map(|opcode| format.first.iter().map(move |first| first + opcode))
+            .collect();
+        for &rest in format.rest {
+            let tried = || firsts.iter().map(|&first| (first, rest));
+            all.extend(tried());
+            // A source of 0 is `s0`, and LLVM crashes on that for an operand of 192 or 1024 bits.
+            // So an opcode that has taken so many VGPRs is tried with nothing else.
+            if [VOP3, VOP3P].contains(&format.rest) {
+                let program = kernel_of(target, wave_size, tried());
+                let code = program.code.iter().map(|it| &*it.instruction);
+                let wide = code.filter(|it| it.reads.iter().any(|read| read.count >= 6));
+                let wide: HashSet<u32> = wide.map(|it| it.words[0]).collect();
+                firsts.retain(|first| !wide.contains(first));
+            }
+        }
+    }
+    all.into_iter()
 }
 
 fn kernel_of(target: &str, wave_size: u32, encodings: impl Iterator<Item = (u32, u64)>) -> Program {
@@ -102,7 +116,7 @@ fn kernel_of(target: &str, wave_size: u32, encodings: impl Iterator<Item = (u32,
 
 /// A kernel that holds every instruction of a target at least once, among words that are none.
 pub fn every_instruction(target: &str, wave_size: u32) -> Program {
-    kernel_of(target, wave_size, encodings(target))
+    kernel_of(target, wave_size, encodings(target, wave_size))
 }
 
 /// A kernel of the vector opcodes with random modifiers. LLVM sorts out which of them make sense.
@@ -111,7 +125,7 @@ pub fn with_modifiers(target: &str, wave_size: u32, random: &mut dyn FnMut() -> 
     const SDWA: u32 = 0xf9;
     const DPP: u32 = 0xfa;
     const DPP_CONTROLS: [u32; 6] = [0x1b, 0x101, 0x11f, 0x125, 0x140, 0x153];
-    let modified = encodings(target).filter_map(|(first, rest)| {
+    let modified = encodings(target, wave_size).filter_map(|(first, rest)| {
         let (any, sparse) = (random(), random() & random());
         let extended =
             |marker: u32, word: u32| (first & !0x1ff | marker, NOPS << 32 | u64::from(word | 32));
