@@ -49,6 +49,8 @@ fn is_thorough() -> bool {
 fn matrix_lds_atomic_and_buffer_kernels_from_clang_are_silent() {
     let every = MACHINES.iter().chain(&[("gfx1250", 32)]);
     let every = every.flat_map(|&(target, wave)| (0..4).map(move |level| (target, wave, level)));
+    // Unoptimised, clang 22 writes a scaled MFMA that its own assembler refuses.
+    let every = every.filter(|&(target, _, level)| (target, level) != ("gfx950", 0));
     let slice = vec![("gfx908", 64, 3), ("gfx1012", 32, 1), ("gfx1100", 64, 2)];
     let mut wrong = Vec::new();
     for (target, wave, level) in if is_thorough() { every.collect() } else { slice } {
