@@ -24,7 +24,7 @@ impl Pipeline {
         let Some(program) = report.program.clone() else { return };
         let findings = self.tidied(report.clone()).diagnostics;
         for launch in self.chosen_launches(request, &program, report) {
-            let prepared = self.prepare(&launch, request, &program, cancel);
+            let prepared = self.prepare(&launch, request, &program, report.kind, cancel);
             if cancel.is_cancelled() {
                 return;
             }
@@ -127,12 +127,13 @@ impl Pipeline {
         launch: &Launch,
         request: &Request,
         program: &Program,
+        kind: Kind,
         cancel: &Cancel,
     ) -> Result<Prepared, Vec<Diagnostic>> {
         let object = &program.object;
         let kernel = launch.kernel_in(object).map_err(|mistake| vec![mistake])?;
         let defines = building::job(request, &self.settings).defines;
-        let is_compiled = matches!(Kind::of_file(&request.job.path), Kind::Compiled(_));
+        let is_compiled = matches!(kind, Kind::Compiled(_));
         let (defines, cache) = (&defines, &self.buffers);
         let context = launch::Context { object, kernel, defines, is_compiled, cache, cancel };
         let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();

@@ -55,7 +55,8 @@ impl Pipeline {
         let mut request =
             Request { stage: Stage::Build, overrides: Default::default(), ..request.clone() };
         (request.run.no_sanitize, request.run.entry) = (true, Default::default());
-        let mut built = Report { program: report.program.clone(), ..Report::default() };
+        let mut built =
+            Report { program: report.program.clone(), kind: report.kind, ..Report::default() };
         if let Some(file) = &reference.file {
             (request.job.path, request.job.contents) = (file.clone(), None);
             (request.job.target, request.job.kernel) = (report.target, None);
@@ -63,7 +64,7 @@ impl Pipeline {
             report.files.extend(built.files);
         }
         let results = built.program.ok_or(built.diagnostics).and_then(|program| {
-            let ready = self.prepare(&theirs, &request, &program, cancel)?.unchecked();
+            let ready = self.prepare(&theirs, &request, &program, built.kind, cancel)?.unchecked();
             self.run_reference(program, ready, device, &request, (cancel, listener))
         });
         let span = reference.span.clone();

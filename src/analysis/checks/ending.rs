@@ -30,7 +30,7 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         let Exit::Astray(address) = exit else { continue };
         let follows = |end: &&Block| {
             let last = &cx.program.code[end.last()];
-            last.address + 4 * last.instruction.words.len() as u64 == address
+            last.address + last.instruction.size_bytes() == address
         };
         if !ends.iter().any(follows) {
             let message = format!("this goes to {address:#x}, where no instruction starts");

@@ -13,7 +13,8 @@ use rustc_hash::FxHashSet;
 use super::assembler::Settings;
 use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE, TRUNCATED_OFFSET};
 use super::source::{
-    EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, OFFSET_WARNING, Role, Source, Statement, words,
+    EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, OFFSET_WARNING, REPEAT_COUNT, Role, Source,
+    Statement, words,
 };
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
@@ -165,7 +166,7 @@ impl Context<'_> {
     /// The code that a message quotes, or that of its statement where the line is one of our guards.
     fn code_of<'s>(&'s self, message: &Message<'s>) -> &'s str {
         match Mark::split(message.quoted) {
-            Some((code, Mark::Statement(index))) if code.contains(".Lwavebench") => {
+            Some((code, Mark::Statement(index))) if code.contains(REPEAT_COUNT) => {
                 self.source.statements.get(index).map_or("", |it| it.code.trim_ascii())
             }
             other => other.map_or("", |(code, _)| code.trim_ascii()),
@@ -179,7 +180,7 @@ impl Context<'_> {
         if message.text.contains("absolute expression") {
             let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
             let is_as_quoted =
-                !message.quoted.contains('\t') && !message.quoted.contains(".Lwavebench");
+                !message.quoted.contains('\t') && !message.quoted.contains(REPEAT_COUNT);
             let rest = message.quoted.get(column as usize..).filter(|_| is_as_quoted);
             let expression = rest.unwrap_or(operands).split([',', ';', ']']).next()?;
             // A letter alone may be a register file.
@@ -302,7 +303,7 @@ fn unopened(statement: &Statement, rest: &[Statement], said: &str) -> Option<Dia
 fn unclosed_if(source: &Source) -> Option<&Statement> {
     let mut open: Vec<&Statement> = Vec::new();
     for statement in &source.statements {
-        if statement.is(&[".macro"]) || statement.head().to_lowercase().starts_with(".if") {
+        if statement.is(&[".macro"]) || statement.is_conditional() {
             open.push(statement);
         } else if statement.is(&[".endif", ".endm", ".endmacro"]) {
             let closed = open.pop();

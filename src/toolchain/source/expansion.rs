@@ -68,8 +68,7 @@ pub fn costs(statements: &[Statement]) -> Vec<Cost> {
 }
 
 fn opens_block(statement: &Statement) -> bool {
-    let is_conditional = statement.head().get(..3).is_some_and(|it| it.eq_ignore_ascii_case(".if"));
-    is_conditional || statement.is(&[".macro", ".rept", ".rep", ".irp", ".irpc"])
+    statement.is_conditional() || statement.is(&[".macro", ".rept", ".rep", ".irp", ".irpc"])
 }
 
 /// The least number of times that a block is assembled where it stands.

@@ -18,6 +18,9 @@ use crate::isa::Target;
 /// What the assembler says on reaching a statement that would expand past the limit.
 pub const EXPANSION_REFUSAL: &str = "expands too far";
 
+/// How the symbols start in which the guards on nested repeats multiply their counts.
+pub const REPEAT_COUNT: &str = ".Lwavebench.repeats";
+
 /// The columns of a `.loc` that open and close a macro call. A plain statement has column 0.
 pub(super) const CALL: u32 = 1;
 pub(super) const RETURN: u32 = 2;
@@ -172,10 +175,10 @@ impl Writer<'_> {
     fn guard_repeat(&mut self, index: usize, count: &str) {
         let outer = match self.repeat_depth {
             0 => "1".into(),
-            depth => format!(".Lwavebench.repeats{depth}"),
+            depth => format!("{REPEAT_COUNT}{depth}"),
         };
         self.repeat_depth += 1;
-        let product = format!(".Lwavebench.repeats{}", self.repeat_depth);
+        let product = format!("{REPEAT_COUNT}{}", self.repeat_depth);
         self.line(index, &format!(".set {product}, {outer} * ({count})"));
         let most = EXPANSION_LIMIT / self.costs[index].block_lines.max(1) as u64;
         self.line(index, &format!(".if {product} > {most}"));

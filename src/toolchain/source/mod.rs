@@ -22,7 +22,7 @@ use crate::diagnostic::{Code, Diagnostic, Origin, Span};
 use crate::object::SourceFile;
 
 pub use expansion::EXPANSION_LIMIT;
-pub use instrument::{EXPANSION_REFUSAL, Mark};
+pub use instrument::{EXPANSION_REFUSAL, Mark, REPEAT_COUNT};
 pub use offsets::OFFSET_WARNING;
 pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
 

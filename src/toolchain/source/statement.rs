@@ -52,6 +52,11 @@ impl Statement {
         directives.iter().any(|name| name.eq_ignore_ascii_case(self.head()))
     }
 
+    /// Whether it is `.if` or one of its kin, such as `.ifdef`.
+    pub fn is_conditional(&self) -> bool {
+        self.head().get(..3).is_some_and(|it| it.eq_ignore_ascii_case(".if"))
+    }
+
     /// All that follows the head.
     pub fn operands(&self) -> &str {
         self.code[self.head.end..].trim_start()
