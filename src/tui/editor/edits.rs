@@ -184,7 +184,9 @@ fn without_labels(line: &str) -> &str {
 
 /// A line from after the end of a block comment that began above it.
 fn without_comment_end(line: &str) -> &str {
-    let end = line.split_once("*/").filter(|(before, _)| !before.contains("/*"));
+    let end = line
+        .split_once("*/")
+        .filter(|(before, _)| !before.contains("/*") && !before.contains("//"));
     end.map(|(_, code)| code).filter(|code| !code.trim().is_empty()).unwrap_or(line)
 }
 
@@ -244,6 +246,7 @@ mod tests {
         let wait = |b: &mut Buffer| assert!(b.repair(0, &Edit::InsertBefore("s_nop 1".into())));
         check("|\tv_nop\r\n", wait, "\t|s_nop 1\r\n\tv_nop\r\n");
         check("|.L1: v_nop a:1", wait, ".L1: |s_nop 1\n     v_nop a:1");
+        check("|v_nop // a */ b", wait, "|s_nop 1\nv_nop // a */ b");
         check("|end */ v_nop", wait, "end */ |s_nop 1\n       v_nop");
     }
 
