@@ -44,6 +44,7 @@ pub use codes::{CODES, TARGET};
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
 pub use llvm::serve;
+pub use source::is_name_char;
 pub use survey::{Survey, survey};
 
 /// ROCm's largest libraries are about half of this.

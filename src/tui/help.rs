@@ -15,7 +15,7 @@ use super::{editing, files};
 pub const FEATURE: Feature = Feature {
     title: "The workbench",
     commands: &[
-        Command::new("palette", ": ctrl-p", "Run any command by name", palette).hint("commands"),
+        Command::new("palette", ": ctrl-p", "Run any command by name, or go to a line by its number", palette).hint("commands"),
         Command::new("help", "? f1", "Show the keys", help).hint("help"),
         Command::new("suspend", "ctrl-z", "Go to the shell; `fg` comes back", |app| app.effects.push(Effect::Suspend)),
         Command::new("save-and-quit", "", "Save every file, and quit", files::save_all_and_quit),

@@ -5,13 +5,10 @@ use std::collections::BTreeMap;
 use crate::isa::Register;
 use crate::launch::literal;
 use crate::object::{CodeObject, Program, SymbolKind};
+use crate::toolchain::is_name_char;
 
 /// A name for each register that the source reaches by one, under the register's own.
 pub type Names = BTreeMap<String, String>;
-
-fn is_name_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_.$".contains(c)
-}
 
 fn constants(object: &CodeObject) -> BTreeMap<&str, u64> {
     let constants = object.symbols.iter().filter(|it| it.kind == SymbolKind::Constant);
