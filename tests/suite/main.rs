@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod advice;
 mod against_clang;
 mod assemblers;
 mod binaries;
@@ -14,9 +15,14 @@ mod differential;
 mod gpu;
 mod kernargs;
 mod launch_files;
+mod overwriting;
 mod pty;
+mod sources;
 mod structure;
 mod support;
+mod toolchains;
 mod trace;
+mod triton;
+mod verdicts;
 mod watching;
 mod workbench;

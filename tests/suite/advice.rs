@@ -1,0 +1,1 @@
+//! Findings, fixes and traces say only what is so.

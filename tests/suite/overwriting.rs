@@ -1,0 +1,1 @@
+//! No command loses someone's work.

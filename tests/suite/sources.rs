@@ -1,0 +1,1 @@
+//! Sources as people and compilers write them.

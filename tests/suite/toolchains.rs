@@ -1,0 +1,1 @@
+//! Each toolchain alone runs the save loop.

@@ -1,0 +1,1 @@
+//! A wrong kernel never passes.
