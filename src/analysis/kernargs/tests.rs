@@ -111,12 +111,28 @@ fn holdings_follow_copies_and_overwrites() {
 }
 
 #[test]
-fn reordering_counts_what_it_would_gain() {
+fn a_gain_that_needs_no_reordering_says_so() {
     let body = "s_load_dword s4, s[0:1], 8; s_load_dwordx2 s[6:7], s[0:1], 16; \
         s_store_dword s4, s[6:7], 0";
     let (program, _, kernargs) = analysed("gfx942", "", body);
     assert_eq!(
         kernargs.reordering(&program.object.kernels[0]).unwrap().verdict(),
-        "reordering would give 2 arguments preloaded, not 0; 0 loads, not 2; 12 bytes, not 24"
+        "reordering would gain nothing (the present order allows 2 arguments preloaded, not 0; 0 loads, not 2)"
     );
+}
+
+#[test]
+fn reordering_is_credited_only_with_what_needs_it_and_drops_no_argument() {
+    let args = ".args: [{.name: unused, .offset: 0, .size: 56, .value_kind: by_value}, \
+        {.name: p, .offset: 56, .size: 8, .value_kind: global_buffer}]";
+    let body = "s_load_dwordx2 s[4:5], s[0:1], 56\ns_store_dword s2, s[4:5], 0\ns_endpgm";
+    let program = assemble(&kernel_with("gfx942", body, "", args));
+    let kernel = &program.object.kernels[0];
+    let kernargs = Kernargs::of(&program, kernel, &Cfg::of(&program, kernel));
+    let reordering = kernargs.reordering(kernel).unwrap();
+    assert_eq!(
+        reordering.verdict(),
+        "reordering would give 1 argument preloaded, not 0; 0 loads, not 1"
+    );
+    assert_eq!(reordering.origins, [1, 0]);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::picture::Picture;
-use crate::abi::{Content, Holding, Place, Slot, overlap, sgpr_list};
+use crate::abi::{Content, Holding, How, Place, Slot, overlap, sgpr_list};
 use crate::diagnostic::listed;
 use crate::launch::Prepared;
 use crate::tui::app::App;
@@ -70,10 +70,8 @@ pub fn plan(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         .loads
         .iter()
         .map(|load| format!("{} from {:#x}", Place::Sgprs(load.sgprs.clone()), load.bytes.start));
-    let unused = own.args.iter().enumerate();
-    let unused = unused.filter(|(index, slot)| !slot.hidden && !reordering.origins.contains(index));
-    let remarks =
-        [("load", listed(loads)), ("left out as unused:", listed(unused.map(|it| &it.1.name)))];
+    let unused = own.args.iter().filter(|slot| !slot.hidden && slot.how == How::Unused);
+    let remarks = [("load", listed(loads)), ("unused:", listed(unused.map(|slot| &slot.name)))];
     let remarks = remarks.into_iter().filter(|it| !it.1.is_empty());
     let picture = Picture {
         layout,
