@@ -8,6 +8,7 @@ mod checks;
 mod clash;
 mod constants;
 pub mod dataflow;
+mod expansions;
 pub mod kernargs;
 mod liveness;
 mod occupancy;
@@ -23,6 +24,7 @@ use crate::object::{Kernel, Program};
 pub use cfg::Cfg;
 pub use checks::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, codes};
 pub use clash::{Touch, clash, is_barrier, lds_access};
+pub use expansions::fit_fix;
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
 pub use occupancy::Demand;
@@ -78,6 +80,6 @@ fn analyse_with(
     };
     let mut findings = checks::Findings::default();
     check(&context, &mut findings);
-    let diagnostics = findings.finish(&kernel.name);
+    let diagnostics = findings.finish(program, kernel);
     Analysis { cfg, kernargs, resources, liveness, pressure, diagnostics }
 }

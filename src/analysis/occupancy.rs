@@ -18,6 +18,7 @@ pub struct Demand {
     pub wgp_mode: bool,
     /// With the AGPRs, where they share a file.
     pub vgprs: u32,
+    pub has_agprs: bool,
     /// With those set aside for VCC, flat scratch and the XNACK mask.
     pub sgprs: u32,
     pub lds_bytes: u32,
@@ -81,9 +82,12 @@ impl Demand {
         let sentence = |(limiter, most): (Limiter, Option<u32>)| {
             let (now, unit) =
                 (self.amount(limiter), if limiter == Limiter::Lds { " bytes" } else { "" });
+            let is_shared = self.has_agprs && self.processor.has_unified_vgprs();
+            let also =
+                if limiter == Limiter::Vgprs && is_shared { " and AGPRs together" } else { "" };
             match most {
                 Some(most) => format!(
-                    "limited by {limiter}: {} of {now}{unit} must go to gain a wave",
+                    "limited by {limiter}{also}: {} of {now}{unit} must go to gain a wave",
                     now - most
                 ),
                 None => format!("limited by {limiter}: groups of {now} do not fill the wave slots"),
@@ -175,8 +179,16 @@ mod tests {
     fn check(target: &str, [vgprs, sgprs, lds_bytes, size]: [u32; 4], expected: &str) {
         let processor = target.parse::<Target>().unwrap().processor;
         let (wave_size, workgroup) = (processor.default_wave_size(), size..=size);
-        let demand =
-            Demand { processor, wave_size, wgp_mode: true, vgprs, sgprs, lds_bytes, workgroup };
+        let demand = Demand {
+            processor,
+            wave_size,
+            wgp_mode: true,
+            vgprs,
+            has_agprs: false,
+            sgprs,
+            lds_bytes,
+            workgroup,
+        };
         let Occupancy { waves, most, limits } = demand.occupancy();
         assert_eq!(format!("{waves}/{most} {limits:?}"), expected);
     }

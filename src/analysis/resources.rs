@@ -6,6 +6,7 @@ use super::Cfg;
 use super::liveness::{Live, Pressure, entry_registers};
 use super::occupancy::{Demand, Limiter};
 use super::registers::{RegisterSet, whole};
+use crate::diagnostic::counted;
 use crate::isa::{File, Generation, Register, Target};
 use crate::object::{Kernel, Program};
 
@@ -18,7 +19,7 @@ pub struct Resources {
     pub agprs: u32,
     /// One past the highest SGPR, and those set aside for VCC, flat scratch and the XNACK mask.
     pub sgprs: u32,
-    /// Fixed bytes for each workgroup.
+    /// Bytes for each workgroup: the fixed ones, and the dynamic ones once [`Self::launched`].
     pub lds: u32,
     /// Fixed bytes for each work-item.
     pub scratch: u32,
@@ -37,9 +38,9 @@ pub struct Resources {
     pub named: RegisterSet,
     #[serde(skip)]
     pub demand: Demand,
-    /// One past the highest VGPR, whatever the AGPRs.
+    /// One past the highest VGPR, whatever the AGPRs. This is the count that people are shown.
     #[serde(skip)]
-    plain_vgprs: u32,
+    pub plain_vgprs: u32,
     #[serde(skip)]
     accum_offset: Option<u32>,
 }
@@ -55,7 +56,7 @@ impl Resources {
         let next_free = |file| named.runs(whole(file)).last().map_or(0, |it| u32::from(it.end()));
         let (vgprs, agprs) = (next_free(File::Vgpr), next_free(File::Agpr));
         let shared = kernel.descriptor.processor().has_unified_vgprs() && agprs > 0;
-        let demand = demand(kernel);
+        let demand = demand(kernel, agprs > 0);
         let occupancy = demand.occupancy();
         Self {
             vgprs: if shared { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) },
@@ -73,6 +74,26 @@ impl Resources {
             plain_vgprs: vgprs,
             accum_offset: kernel.descriptor.accum_offset(),
         }
+    }
+
+    /// The same kernel with one launch's workgroup and dynamic LDS.
+    pub fn launched(&self, workgroup: [u32; 3], lds_bytes: u32) -> Self {
+        let demand = self.demand.launched(workgroup, lds_bytes);
+        let occupancy = demand.occupancy();
+        Self {
+            lds: demand.lds_bytes,
+            occupancy: occupancy.waves,
+            limited_by: occupancy.limits.iter().map(|limit| limit.0).collect(),
+            demand,
+            ..self.clone()
+        }
+    }
+
+    /// The registers that the code uses, each counted once: "72 VGPRs", "64 AGPRs", "13 SGPRs".
+    pub fn registers(&self) -> Vec<String> {
+        let agprs = (self.agprs > 0).then(|| counted(self.agprs, "AGPR"));
+        let vgprs = counted(self.plain_vgprs, "VGPR");
+        [vgprs].into_iter().chain(agprs).chain([counted(self.sgprs, "SGPR")]).collect()
     }
 
     /// For each resource: what is allocated, what is used and the most that is live, where known.
@@ -119,7 +140,7 @@ fn reserved_sgprs(target: Target, named: &RegisterSet) -> u32 {
     }
 }
 
-fn demand(kernel: &Kernel) -> Demand {
+fn demand(kernel: &Kernel, has_agprs: bool) -> Demand {
     let (descriptor, metadata) = (&kernel.descriptor, kernel.metadata.as_ref());
     // The descriptor rounds up to 8, across the step at 100. The metadata may say where it was.
     let rounded = descriptor.sgprs().unwrap_or(0);
@@ -132,6 +153,7 @@ fn demand(kernel: &Kernel) -> Demand {
         wave_size: kernel.wave_size(),
         wgp_mode: descriptor.wgp_mode(),
         vgprs: descriptor.vgprs(),
+        has_agprs,
         sgprs: exact.unwrap_or(rounded),
         lds_bytes: kernel.lds_bytes(),
         workgroup: required.map_or(1..=largest.unwrap_or(u32::MAX), |size| size..=size),

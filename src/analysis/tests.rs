@@ -110,6 +110,15 @@ fn live_registers_are_counted_at_each_line() {
     assert_eq!((resources.sgprs, resources.peak_live.vgprs), (9, 4));
 }
 
+#[test]
+fn a_launch_counts_towards_occupancy_and_agprs_are_counted_once() {
+    let source = kernel("gfx942", "v_accvgpr_write_b32 a5, v9\ns_endpgm");
+    let (_, Analysis { resources, .. }) = analysed(&source);
+    assert_eq!(resources.registers(), ["10 VGPRs", "6 AGPRs", "9 SGPRs"]);
+    let launched = resources.launched([256, 1, 1], 60 << 10);
+    assert_eq!((resources.occupancy, launched.occupancy, launched.lds), (2, 1, 64 << 10));
+}
+
 /// A kernel in LLVM IR that names these registers and has this much LDS.
 fn kernel_that_uses(
     number: usize,

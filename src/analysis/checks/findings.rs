@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::fit_fix;
 use crate::diagnostic::{Diagnostic, Related, Span, counted};
+use crate::object::{Kernel, Program};
 
 /// What a finding says of a macro call that led to it, and of one that led to a repeat.
 pub const IN_CALL: &str = "in this call";
@@ -15,8 +17,15 @@ const MOST_RELATED: usize = 4;
 /// The findings so far.
 #[derive(Default)]
 pub struct Findings {
-    kept: Vec<(Diagnostic, u32)>,
+    kept: Vec<Kept>,
     repeats: FxHashMap<(Cow<'static, str>, Span), usize>,
+}
+
+struct Kept {
+    finding: Diagnostic,
+    weight: u32,
+    /// How many of its repeats asked for a fix on the same line.
+    fixes_needed: usize,
 }
 
 impl Findings {
@@ -26,57 +35,78 @@ impl Findings {
         self.push_weighted(finding, 0);
     }
 
-    /// The same, but among equally severe repeats the heaviest is kept, so that its fix mends all.
-    pub fn push_weighted(&mut self, mut finding: Diagnostic, weight: u32) {
-        let line = finding.span.clone().filter(|_| finding.address.is_some());
+    /// The same, but among equally severe repeats the heaviest is kept, so that its fix serves all.
+    pub fn push_weighted(&mut self, finding: Diagnostic, weight: u32) {
+        self.merge(Kept { finding, weight, fixes_needed: 1 });
+    }
+
+    fn merge(&mut self, mut new: Kept) {
+        let line = new.finding.span.clone().filter(|_| new.finding.address.is_some());
         let next = self.kept.len();
-        let place = line.map(|it| *self.repeats.entry((finding.code.clone(), it)).or_insert(next));
-        match place.and_then(|place| self.kept.get_mut(place)) {
-            None => self.kept.push((finding, weight)),
-            Some(kept) => {
-                if (finding.severity, Reverse(weight)) < (kept.0.severity, Reverse(kept.1)) {
-                    (finding, _) = std::mem::replace(kept, (finding, weight));
-                }
-                add_repeat(&mut kept.0, finding);
-            }
+        let place =
+            line.map(|it| *self.repeats.entry((new.finding.code.clone(), it)).or_insert(next));
+        let Some(kept) = place.and_then(|place| self.kept.get_mut(place)) else {
+            return self.kept.push(new);
+        };
+        if (new.finding.severity, Reverse(new.weight))
+            < (kept.finding.severity, Reverse(kept.weight))
+        {
+            std::mem::swap(kept, &mut new);
         }
+        if kept.fixed_line() == new.fixed_line() {
+            kept.fixes_needed += new.fixes_needed;
+        }
+        add_repeat(&mut kept.finding, new.finding);
     }
 
     /// Adds a finding that is never merged with another.
     pub fn push_apart(&mut self, finding: Diagnostic) {
-        self.kept.push((finding, 0));
+        self.kept.push(Kept { finding, weight: 0, fixes_needed: 1 });
+    }
+
+    /// Adds all of these findings.
+    pub fn append(&mut self, other: Self) {
+        other.kept.into_iter().for_each(|kept| self.merge(kept));
     }
 
     /// Adds the findings of one rule. On more than `most_lines` lines they show one habit, and become
     /// the first of them with the count of all and the next few lines.
-    pub fn absorb(&mut self, other: Self, most_lines: usize) {
+    pub fn absorb(&mut self, mut other: Self, most_lines: usize) {
         let lines = other.kept.len();
-        let mut kept = other.kept;
         if lines <= most_lines {
-            return kept.into_iter().for_each(|(it, weight)| self.push_weighted(it, weight));
+            return self.append(other);
         }
-        kept.sort_by_key(|it| it.0.severity);
-        let mut findings = kept.into_iter().map(|it| it.0);
-        let Some(mut first) = findings.next() else { return };
+        other.kept.sort_by_key(|it| it.finding.severity);
+        let mut all = other.kept.into_iter();
+        let Some(Kept { finding: mut first, fixes_needed, .. }) = all.next() else { return };
         first.message += &format!(" (and likewise in {})", counted(lines - 1, "more place"));
-        for (number, finding) in findings.enumerate() {
+        for (number, Kept { finding, .. }) in all.enumerate() {
             first.count += finding.count;
             first = first.with_related(finding.span.filter(|_| number < MOST_RELATED), "and here");
         }
-        self.push(first);
+        self.merge(Kept { finding: first, weight: 0, fixes_needed });
     }
 
     /// Every finding so far.
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.kept.iter().map(|kept| &kept.0)
+        self.kept.iter().map(|kept| &kept.finding)
     }
 
     /// The findings in order of place, each marked with its kernel.
-    pub fn finish(self, kernel: &str) -> Vec<Diagnostic> {
-        let mark = |(it, _)| Diagnostic { kernel: Some(kernel.to_owned()), ..it };
-        let mut findings: Vec<_> = self.kept.into_iter().map(mark).collect();
+    pub fn finish(self, program: &Program, kernel: &Kernel) -> Vec<Diagnostic> {
+        let finished = |kept: Kept| Diagnostic {
+            kernel: Some(kernel.name.clone()),
+            ..fit_fix(kept.finding, kept.fixes_needed, program, kernel)
+        };
+        let mut findings: Vec<_> = self.kept.into_iter().map(finished).collect();
         findings.sort_by(|a, b| (&a.span, a.address).cmp(&(&b.span, b.address)));
         findings
+    }
+}
+
+impl Kept {
+    fn fixed_line(&self) -> Option<&Span> {
+        self.finding.fix.as_ref().map(|fix| &fix.span)
     }
 }
 

@@ -26,8 +26,9 @@ const KERNARG_UNDECLARED: Code = Code {
     summary: "The code uses kernarg bytes that no argument covers",
     explanation: "HIP does not pass the caller's buffer through. It copies each entry of the \
         metadata's `.args` by offset and size, and fills only the hidden arguments listed there, so \
-        every other byte is undefined. Mend the load's offset or declare the argument. A wide load \
-        may run over padding or past the end, as long as nothing uses those dwords.",
+        every other byte is undefined. Fix the load's offset or declare the argument. A wide load \
+        may run over padding or past the end, as long as nothing uses those dwords. A kernel \
+        with no `.args` at all may use its whole segment, though HIP cannot launch it.",
 };
 
 pub fn check(cx: &Context, findings: &mut Findings) {
@@ -62,8 +63,13 @@ pub fn check(cx: &Context, findings: &mut Findings) {
 /// The bytes that hold something, sorted and merged, if the object says.
 fn covered(cx: &Context) -> Option<Vec<Range<u32>>> {
     let mut ranges: Vec<_> = cx.kernel.args().iter().map(|arg| arg.bytes()).collect();
-    if cx.kernel.metadata.is_none() {
-        ranges.push(Some(0..cx.kernel.kernarg_bytes()).filter(|all| !all.is_empty())?);
+    // Only HIP needs `.args`. Any other host fills the whole segment itself.
+    if ranges.is_empty() {
+        let segment = 0..cx.kernel.kernarg_bytes();
+        if segment.is_empty() && cx.kernel.metadata.is_none() {
+            return None;
+        }
+        ranges.push(segment);
     }
     ranges.sort_by_key(|bytes| bytes.start);
     ranges.dedup_by(|next, last| {
@@ -151,16 +157,14 @@ fn advice(cx: &Context, offset: i64) -> String {
                 slot.name, slot.bytes.start
             )
         }
-        _ if layout.args.is_empty() => {
-            "list every argument in `.args`: HIP copies no others".into()
-        }
+        _ if layout.args.is_empty() => "fix the offset, or raise the segment's size".into(),
         (_, Some(hidden)) if layout.args.iter().any(|slot| slot.hidden) => {
             format!(
                 "if this is `{}`, list it in `.args`, or the runtime will not fill it",
                 hidden.kind
             )
         }
-        _ => "mend the offset, or declare the argument in `.args` and the segment's size".into(),
+        _ => "fix the offset, or declare the argument in `.args` and the segment's size".into(),
     }
 }
 
@@ -212,7 +216,7 @@ mod tests {
         check(CODES, SCALE, &[("0x14", "0x40")], "0x40 => error: this reads kernarg bytes 64 to 67, past the end");
         check(CODES, SCALE, &[("      - {.name: count", "#")],
             "preload_length => error: this preloads kernarg bytes 16 to 19, which no argument covers");
-        check(CODES, &SCALE.replace("      - {", "#").replace(".args:", ""), &[], "preload_length => error: this preloads");
+        check(CODES, &SCALE.replace("      - {", "#").replace(".args:", ""), &[], "");
     }
 
     #[test]

@@ -117,7 +117,7 @@ pub fn all(cx: &Context, findings: &mut Findings) {
     };
     let mut along_paths = Findings::default();
     rayon::join(|| run(CHECKS, findings), || run(PATH_CHECKS, &mut along_paths));
-    along_paths.iter().for_each(|finding| findings.push(finding.clone()));
+    findings.append(along_paths);
 }
 
 impl<'a> Context<'a> {

@@ -15,7 +15,7 @@ use crate::analysis::liveness::entry_registers;
 use crate::diagnostic::{Code, Severity};
 use crate::isa::{
     Action, ControlOp, Instruction, Logic, MemoryOp, Op, Register, ScalarFunction as S, Space,
-    VectorFunction as V,
+    Unit, VectorFunction as V,
 };
 
 pub const CODES: &[Code] = &[UNWRITTEN_REGISTER];
@@ -230,6 +230,7 @@ impl Flow for Valued<'_> {
                 let block = self.0.cfg.block_of(index);
                 block.is_some_and(|id| self.0.cfg.blocks[id].exit == Exit::UnknownCall)
             }
+            Op::Unknown => instruction.unit() == Unit::Invalid,
             op => op == Op::Control(ControlOp::GprIndexOn),
         };
         if writes_any {

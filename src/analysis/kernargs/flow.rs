@@ -10,7 +10,7 @@ use crate::analysis::constants::is_indexed_write;
 use crate::analysis::dataflow::Flow;
 use crate::isa::{
     Action, Instruction, MemoryOp, MemoryOperands, Op, Register, ScalarFunction as F, ScalarOp,
-    Space,
+    Space, Unit,
 };
 use crate::object::{Program, UserSgpr};
 
@@ -55,7 +55,8 @@ impl Flow for Tracker<'_> {
                 half.register(0).into_iter().for_each(|zeroed| state.nonzero.remove(zeroed));
             }
         }
-        if matches!(instruction.op, Op::Scalar(op) if is_indexed_write(op)) {
+        let is_indexed = matches!(instruction.op, Op::Scalar(op) if is_indexed_write(op));
+        if is_indexed || instruction.unit() == Unit::Invalid {
             state.open(Register::sgprs(0, Register::SGPRS));
             state.written = RegisterSet::ALL;
         }

@@ -53,12 +53,14 @@ impl Knowledge {
     /// Runs one instruction.
     pub fn step(&mut self, program: &Program, index: usize) {
         let instruction = &*program.code[index].instruction;
-        if instruction.writes.iter().all(|it| it.is_vector()) {
+        // A word that does not decode lists no writes, and may make any.
+        let is_undecoded = instruction.unit() == Unit::Invalid;
+        if !is_undecoded && instruction.writes.iter().all(|it| it.is_vector()) {
             return;
         }
         let writes_any = match instruction.op {
             Op::Scalar(op) => is_indexed_write(op),
-            op => op == Op::Control(ControlOp::SwapPc),
+            op => is_undecoded || op == Op::Control(ControlOp::SwapPc),
         };
         if writes_any {
             return *self = Self::default();

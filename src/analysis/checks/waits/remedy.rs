@@ -55,7 +55,10 @@ impl Needs {
             let limit = traffic.limit(wait, counter).unwrap_or_default();
             finding = finding
                 .with_related(cx.span(wait), format!("this wait, for {limit}, does not cover it"));
-            if let Some(fixed) = change_count(traffic, wait, counter, count, &finding) {
+            let changed = change_count(traffic, wait, counter, count, &finding);
+            if let Some(fixed) =
+                changed.or_else(|| lower_expression(traffic, wait, counter, count, &finding))
+            {
                 return fixed;
             }
         }
@@ -89,4 +92,44 @@ pub fn change_count(
     let old = [old, in_hex].into_iter().find(|old| cx.is_written_as(wait, old))?;
     let title = format!("use {new}");
     Some(finding.clone().with_fix(title, cx.span(wait), Edit::Replace { old, new }))
+}
+
+/// A finding with the fix that subtracts from a wait's count, if that is written as an expression.
+fn lower_expression(
+    traffic: &Traffic,
+    wait: usize,
+    counter: Counter,
+    count: u32,
+    finding: &Diagnostic,
+) -> Option<Diagnostic> {
+    let cx = traffic.cx;
+    let source = &cx.program.source;
+    // Another expansion may give the expression another value, which could not take the subtraction.
+    let span = cx.span(wait).filter(|it| source.addresses(&it.file, it.line).len() == 1)?;
+    let excess =
+        u32::from(traffic.limit(wait, counter)?).checked_sub(count).filter(|&it| it > 0)?;
+    let pattern = counter.wait_operand(cx.processor().generation, 0);
+    let (head, tail) = pattern.rsplit_once('0')?;
+    let expression = leading_expression(source.text(&span)?.split_once(head)?.1);
+    let old = format!("{head}{expression}{tail}");
+    let is_one_word = expression.trim().chars().all(|c| c.is_alphanumeric() || "_.$\\".contains(c));
+    let new = match is_one_word {
+        true => format!("{head}{} - {excess}{tail}", expression.trim()),
+        false => format!("{head}({expression}) - {excess}{tail}"),
+    };
+    let title = format!("use {new}");
+    cx.is_written_as(wait, &old)
+        .then(|| finding.clone().with_fix(title, span, Edit::Replace { old, new }))
+}
+
+/// Text up to a comment, or to a closing bracket that it did not open.
+fn leading_expression(text: &str) -> &str {
+    let comment = [";", "//", "/*"].iter().filter_map(|mark| text.find(mark)).min();
+    let code = text[..comment.unwrap_or(text.len())].trim_end();
+    let mut depth = 0;
+    let end = code.find(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth < 0
+    });
+    &code[..end.unwrap_or(code.len())]
 }

@@ -82,7 +82,7 @@ fn a_macro_is_reported_once_with_the_strictest_fix() {
         "
         .macro use register
         v_mov_b32 v9, \\register
-        //^ error missing-wait: fix: insert `s_waitcnt lgkmcnt(0)` count: 2
+        //^ error missing-wait: fix: insert `s_waitcnt lgkmcnt(0)` in all 2 expansions of the line count: 2
         .endm
         ds_read_b32 v1, v0
         ds_write_b32 v0, v0
@@ -300,4 +300,37 @@ fn strict_waits_are_noted_on_request() {
     check("gfx942", &body.replace("//^", "//"));
     let twice = "ds_read_b32 v1, v0\ns_waitcnt lgkmcnt(0)\n//^ note strict-wait: nothing needs";
     check("gfx942", &format!("// strict\n{twice}\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1"));
+}
+
+#[test]
+fn a_count_that_is_an_expression_is_corrected_where_it_stands() {
+    for (target, wait, fix) in [
+        ("gfx942", "s_waitcnt vmcnt(N) ; (why)", "use vmcnt(N - 1)"),
+        ("gfx942", "s_waitcnt vmcnt((N >> 1) << 1) lgkmcnt(0)", "use vmcnt(((N >> 1) << 1) - 1)"),
+        ("gfx1201", "s_wait_loadcnt N // why", "use s_wait_loadcnt N - 1"),
+    ] {
+        let body = format!(
+            ".set N, 2
+            global_load_dword v5, v1, s[2:3]
+            global_load_dword v6, v1, s[2:3]
+            {wait}
+            .rept 4
+            v_add_f32 v7, v5, v5
+            //^ error missing-wait: fix: {fix}
+            .endr"
+        );
+        check(target, &body);
+    }
+}
+
+#[test]
+fn a_fix_adds_no_wait_to_an_expansion_that_needs_none() {
+    let load = "global_load_dword v5, v1, s[2:3]";
+    let user = |fix: &str| format!("v_add_f32 v7, v5, v5\n//^ error missing-wait: {fix}");
+    let none = user("expanded 4 times and only 1 of them would need it fix: none");
+    check("gfx942", &format!("{load}\n.rept 4\n{none}\n.endr"));
+    let hoisted = user("fix: insert `s_waitcnt vmcnt(0)` before the macro's call");
+    check("gfx942", &format!(".macro use\n.rept 4\n{hoisted}\n.endr\n.endm\nuse\n{load}\nuse"));
+    let everywhere = user("fix: insert `s_waitcnt vmcnt(0)` in all 3 expansions of the line");
+    check("gfx942", &format!(".rept 3\n{load}\n{everywhere}\n.endr"));
 }
