@@ -222,6 +222,10 @@ mod tests {
     #[test]
     fn enter_on_a_wrong_element_shows_what_is_behind_it() {
         let mut bench = Workbench::sample("bug_hunt");
+        // Two workgroups race for this element, and only one thread runs them in a fixed order.
+        bench.app.runs.request.run.threads = std::num::NonZero::new(1);
+        bench.app.runs.submit();
+        bench.keys("r");
         insta::assert_snapshot!(bench.keys("4g70<enter><enter>").shows("was written").pane());
     }
 

@@ -16,14 +16,25 @@ const BYTES: [u32; 4] = [0xff, 0xff00, 0xff_0000, 0xff00_0000];
 /// Finite and not zero in every format, so that as a factor it hides nothing.
 const HARMLESS: u32 = 0x3c3c_3c3c;
 
+/// New contents for a dword, from the old ones and the lane.
+type Change = fn(u32, usize) -> u32;
+
+/// Changes that show what the values of this run hang on.
+const PLAIN_CHANGES: &[Change] = &[|old, _| !old, |_, _| u32::MAX, |_, _| 0];
+/// Changes from [`HARMLESS`] that win a minimum or a maximum, and that no two lanes cancel.
+const TIE_BREAKERS: &[Change] = &[|_, _| 0, |_, lane| 0x7070_7040 + lane as u32];
+
 /// An instruction, and the results that are wanted of it.
 struct Inquiry<'a> {
     experiment: Experiment<'a>,
     wanted: &'a [Bits],
     /// The vector registers whose values are replaced by [`HARMLESS`].
     replaced: Vec<usize>,
+    changes: &'static [Change],
     /// The wanted registers when nothing else is changed.
     baseline: Vec<Row>,
+    /// The lanes of the result for which a source in a vector register has been found.
+    explained: u64,
 }
 
 /// The sources of the `wanted` bits of the instruction that `wave` is about to run.
@@ -35,70 +46,74 @@ pub fn sources(
     wanted: &[Bits],
 ) -> Vec<Bits> {
     let inputs = facts.inputs.iter().map(|&slot| usize::from(slot));
-    let is_scalar = |slot: usize| slot < Register::SCALARS;
-    let lanes = lanes_concerned(wanted) & wave.all_lanes;
-    let (is_matrix, mut found) = (matches!(instruction.op, Op::Matrix(_)), Vec::new());
     if uses_everything(instruction) {
-        let lanes = |slot| if is_scalar(slot) { 1 } else { lanes & wave.exec() };
+        let lanes = lanes_concerned(wanted) & wave.exec();
+        let lanes = |slot| if is_scalar(slot) { 1 } else { lanes };
         let reads = instruction.reads.iter().flat_map(|run| run.slots());
         return reads.map(|slot| (slot, row_of(lanes(slot), u32::MAX))).collect();
     }
+    let is_matrix = matches!(instruction.op, Op::Matrix(_));
     // A sparse product's third source says where the values go, and is no value itself.
     let indices =
         instruction.register(3).filter(|_| matches!(instruction.op, Op::Matrix(op) if op.sparse));
     let is_factor =
         |slot: &usize| is_matrix && !indices.is_some_and(|it| it.slots().contains(slot));
+    let factors = inputs.clone().filter(is_factor);
     let mut inquiry =
-        Inquiry::new(probe.experiment(wave, instruction), wanted, inputs.clone().filter(is_factor));
-    let takes_mask = [instruction]
-        .into_iter()
-        .chain(instruction.dual.as_deref())
-        .any(|half| matches!(half.op, Op::Vector(op) if op.sources().contains(&Type::Mask)));
-    let is_part = |(slot, row): &Bits| is_scalar(*slot) && row[0] != u32::MAX;
-    let wants_mask = wanted.iter().any(|it| is_scalar(it.0));
-    for slot in inputs {
-        let mut row = [0; MAX_LANES];
-        if Register::SCC.slots().contains(&slot) {
-            row[0] = u32::from(inquiry.changes(slot, 1, 1) != 0);
-        } else if is_scalar(slot) && (takes_mask || wanted.iter().any(is_part)) {
-            row[0] = bisect(0, 32, &mut |bits| inquiry.changes(slot, 1, bits as u32) != 0) as u32;
-        } else if is_scalar(slot) {
-            row[0] = if inquiry.changes(slot, 1, u32::MAX) != 0 { u32::MAX } else { 0 };
-        } else if wants_mask || instruction.crosses_lanes() {
-            let lanes = bisect(0, wave.lanes() as u32, &mut |lanes| {
-                inquiry.changes(slot, lanes, u32::MAX) != 0
-            });
-            for lane in lanes_of(lanes) {
-                row[lane] = BYTES
-                    .into_iter()
-                    .filter(|&byte| inquiry.changes(slot, 1 << lane, byte) != 0)
-                    .sum();
-            }
-        } else if inquiry.changes(slot, lanes, u32::MAX) != 0 {
-            for byte in BYTES {
-                lanes_of(inquiry.changes(slot, lanes, byte)).for_each(|lane| row[lane] |= byte);
-            }
-        }
-        if row != [0; MAX_LANES] {
-            found.push((slot, row));
-        }
+        Inquiry::new(probe.experiment(wave, instruction), wanted, factors, PLAIN_CHANGES);
+    let mut found = inquiry.search(wave, instruction, inputs.clone());
+
+    // Equal sources hide each other, as in the maximum of two ones, so neither seems to matter.
+    let unexplained = !inquiry.explained;
+    let rest: Vec<Bits> = wanted.iter().map(|bits| in_lanes(bits, unexplained)).collect();
+    if matches!(instruction.op, Op::Vector(_)) && rest.iter().any(|it| lanes_in(&it.1) != 0) {
+        let vectors = inputs.filter(|&slot| !is_scalar(slot));
+        let experiment = probe.experiment(wave, instruction);
+        let mut inquiry = Inquiry::new(experiment, &rest, vectors.clone(), TIE_BREAKERS);
+        found.extend(inquiry.search(wave, instruction, vectors));
     }
     found
 }
 
 /// The bytes of a partly written register that keep their old value.
 pub fn kept(probe: &mut Probe, wave: &Wave, instruction: &Instruction, slot: usize) -> Row {
+    // The register may also be the source, so only values that rise and fall from lane to lane tell
+    // a lane that is kept from one that takes its neighbour's value, or the larger of the two.
+    let olds: [fn(usize) -> u32; 5] =
+        [|_| 0, |_| u32::MAX, |_| 0x5a17_c3e9, in_each_byte, |lane| in_each_byte(63 - lane)];
     let mut experiment = probe.experiment(wave, instruction);
     let mut same = [u32::MAX; MAX_LANES];
-    for old in [0, u32::MAX, 0x5a17_c3e9] {
-        let outcome = experiment.run(|spare| {
-            let others = instruction.reads.iter().filter(|run| run.is_vector());
-            others.flat_map(|run| run.slots()).for_each(|it| spare.dwords_mut(it).fill(HARMLESS));
-            spare.dwords_mut(slot).fill(old);
-        });
-        same.iter_mut().zip(outcome.dwords(slot)).for_each(|(same, new)| *same &= !(new ^ old));
+    for old in olds {
+        let old: Row = std::array::from_fn(old);
+        // The other sources may hide a write, as a zero that is added does, or choose its lane.
+        for replaces_others in [true, false] {
+            let outcome = experiment.run(|spare| {
+                let others =
+                    instruction.reads.iter().filter(|it| replaces_others && it.is_vector());
+                others
+                    .flat_map(|run| run.slots())
+                    .for_each(|it| spare.dwords_mut(it).fill(HARMLESS));
+                spare.dwords_mut(slot).iter_mut().zip(old).for_each(|(dword, old)| *dword = old);
+            });
+            for (lane, new) in outcome.dwords(slot).iter().enumerate() {
+                same[lane] &= !(new ^ old[lane]);
+            }
+        }
     }
     same.map(|same| BYTES.into_iter().filter(|byte| same & byte == *byte).sum())
+}
+
+fn in_each_byte(lane: usize) -> u32 {
+    u32::from_le_bytes([lane as u8; 4])
+}
+
+fn is_scalar(slot: usize) -> bool {
+    slot < Register::SCALARS
+}
+
+/// The part of some bits that lies in `lanes`.
+fn in_lanes(&(slot, row): &Bits, lanes: u64) -> Bits {
+    (slot, std::array::from_fn(|lane| if lanes >> lane & 1 != 0 { row[lane] } else { 0 }))
 }
 
 /// Whether changing one source at a time could miss some: a product of two zeros stays zero, and few
@@ -150,11 +165,62 @@ impl<'a> Inquiry<'a> {
         experiment: Experiment<'a>,
         wanted: &'a [Bits],
         replaced: impl Iterator<Item = usize>,
+        changes: &'static [Change],
     ) -> Self {
+        let replaced = replaced.collect();
         let mut inquiry =
-            Self { experiment, wanted, replaced: replaced.collect(), baseline: Vec::new() };
+            Self { experiment, wanted, replaced, changes, baseline: Vec::new(), explained: 0 };
         inquiry.baseline = inquiry.outcome(|_| {});
         inquiry
+    }
+
+    /// The bits of these registers that the wanted ones hang on.
+    fn search(
+        &mut self,
+        wave: &Wave,
+        instruction: &Instruction,
+        slots: impl Iterator<Item = usize>,
+    ) -> Vec<Bits> {
+        let lanes = lanes_concerned(self.wanted) & wave.all_lanes;
+        let takes_mask = [instruction]
+            .into_iter()
+            .chain(instruction.dual.as_deref())
+            .any(|half| matches!(half.op, Op::Vector(op) if op.sources().contains(&Type::Mask)));
+        let wants_part =
+            self.wanted.iter().any(|(slot, row)| is_scalar(*slot) && row[0] != u32::MAX);
+        let wants_mask = self.wanted.iter().any(|it| is_scalar(it.0));
+        let mut found = Vec::new();
+        for slot in slots {
+            let mut row = [0; MAX_LANES];
+            if Register::SCC.slots().contains(&slot) {
+                row[0] = u32::from(self.changes(slot, 1, 1) != 0);
+            } else if is_scalar(slot) && (takes_mask || wants_part) {
+                row[0] = bisect(0, 32, &mut |bits| self.changes(slot, 1, bits as u32) != 0) as u32;
+            } else if is_scalar(slot) {
+                row[0] = if self.changes(slot, 1, u32::MAX) != 0 { u32::MAX } else { 0 };
+            } else if wants_mask || instruction.crosses_lanes() {
+                let lanes = bisect(0, wave.lanes() as u32, &mut |lanes| {
+                    self.changes(slot, lanes, u32::MAX) != 0
+                });
+                for lane in lanes_of(lanes) {
+                    for byte in BYTES {
+                        let changed = self.changes(slot, 1 << lane, byte);
+                        self.explained |= changed;
+                        row[lane] |= if changed == 0 { 0 } else { byte };
+                    }
+                }
+            } else if self.changes(slot, lanes, u32::MAX) != 0 {
+                for byte in BYTES {
+                    let changed = self.changes(slot, lanes, byte);
+                    self.explained |= changed;
+                    lanes_of(changed).for_each(|lane| row[lane] |= byte);
+                }
+            }
+            if row != [0; MAX_LANES] {
+                found.push((slot, row));
+            }
+        }
+        found
     }
 
     fn outcome(&mut self, alter: impl FnOnce(&mut Wave)) -> Vec<Row> {
@@ -171,13 +237,12 @@ impl<'a> Inquiry<'a> {
 
     /// The lanes whose wanted bits change when these bits of these lanes of a source do.
     fn changes(&mut self, slot: usize, lanes: u64, bits: u32) -> u64 {
-        let changes: [fn(u32) -> u32; 3] = [|old| !old, |_| u32::MAX, |_| 0];
         let mut changed = 0;
-        for change in changes {
+        for change in self.changes {
             let outcome = self.outcome(|spare| {
                 let dwords = spare.dwords_mut(slot);
                 lanes_of(lanes)
-                    .for_each(|it| dwords[it] = dwords[it] & !bits | change(dwords[it]) & bits);
+                    .for_each(|it| dwords[it] = dwords[it] & !bits | change(dwords[it], it) & bits);
             });
             for (new, old) in outcome.iter().zip(&self.baseline).filter(|(new, old)| new != old) {
                 changed |= lanes_in(&std::array::from_fn(|lane| new[lane] ^ old[lane]));

@@ -69,6 +69,39 @@ fn cross_lane_operations_lead_to_the_other_lane() {
 }
 
 #[test]
+fn a_cross_lane_step_whose_source_is_its_destination_is_not_lost() {
+    let with = |step: &str| format!("v_mov_b32 v2, v3\n{step} //+");
+    for (target, step, inputs) in [
+        ("gfx942", "v_mov_b32_dpp v2, v2 row_shr:2", "data[3]"),
+        ("gfx942", "v_max_f32_dpp v2, v2, v2 row_shl:1", "data[6]"),
+        ("gfx942", "v_min_f32_dpp v2, v2, v2 row_shr:1", "data[4] to data[5] (2 elements)"),
+        ("gfx942", "v_or_b32_dpp v2, v2, v2 row_mirror", "data[5], data[10] (2 elements)"),
+        ("gfx942", "ds_swizzle_b32 v2, v2 offset:swizzle(SWAP, 8)", "data[13]"),
+        ("gfx942", "v_xor_b32 v4, 8, v1\nds_permute_b32 v2, v4, v2", "data[7]"),
+        ("gfx942", "v_xor_b32 v4, 8, v1\nds_bpermute_b32 v2, v4, v2", "data[7]"),
+        ("gfx942", "v_readfirstlane_b32 s4, v2\nv_writelane_b32 v2, s4, 5", "data[0]"),
+        ("gfx1100", "v_mov_b32_dpp v2, v2 dpp8:[7,6,5,4,3,2,1,0]", "data[2]"),
+        ("gfx1100", "v_permlane16_b32 v2, v2, 0, 0", "data[0]"),
+        ("gfx1100", "v_permlanex16_b32 v2, v2, 0, 0", "data[16]"),
+        ("gfx1201 wave64", "v_permlane64_b32 v2, v2", "data[37]"),
+    ] {
+        check(&between(target, &with(step)), 5, inputs);
+    }
+    let masked_off = "v_mov_b32 v2, v3\nv_max_f32_dpp v2, v2, v2 row_shl:1 row_mask:0xe //-";
+    check(&between("gfx942", masked_off), 5, "data[5]");
+}
+
+#[test]
+fn equal_sources_do_not_hide_each_other() {
+    for step in ["v_max_f32_dpp", "v_and_b32_dpp", "v_xor_b32_dpp", "v_mul_u32_u24_dpp"] {
+        let mut case = between("gfx942", &format!("{step} v2, v3, v3 row_shr:1 //+"));
+        let value: f32 = if step == "v_max_f32_dpp" { 1.0 } else { 0.0 };
+        case.dispatch.buffers[0].bytes = value.to_le_bytes().repeat(256).into();
+        check(&case, 5, "data[4] to data[5] (2 elements)");
+    }
+}
+
+#[test]
 fn lds_and_scratch_lead_to_the_wave_that_stored() {
     let body = "ds_write_b32 v1, v3 //+
         ds_write_b32 v1, v0 offset:1024 //-
