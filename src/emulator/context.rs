@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::entry::{EntryTemplate, map_segments};
-use super::fault::{CANNOT_EMULATE, describe_lanes};
+use super::fault::{CANNOT_EMULATE, OUT_OF_MEMORY, describe_lanes};
 use super::memory::{Memory, Region, RegionKind};
 use super::operation::Machine;
 use super::{Entry, Options};
@@ -75,12 +75,17 @@ impl<'a> Context<'a> {
         context.scratch_bytes = context.scratch_bytes.next_multiple_of(4);
         for (index, buffer) in dispatch.buffers.iter().enumerate() {
             let name = format!("`{}`", buffer.name);
-            context.memory.map(RegionKind::Buffer(index), name, &buffer.bytes, options.straddle);
+            let kind = RegionKind::Buffer(index);
+            context
+                .memory
+                .map(kind, name, &buffer.bytes, options.straddle)
+                .or(Err(OUT_OF_MEMORY))?;
         }
         context.image_base = context.memory.next_base();
         let image = program.object.image(context.image_base).map_err(|it| it.to_string())?;
-        context.memory.map(RegionKind::Image, "the code object".into(), &image, false);
-        map_segments(&mut context);
+        let name = "the code object".into();
+        context.memory.map(RegionKind::Image, name, &image, false).or(Err(OUT_OF_MEMORY))?;
+        map_segments(&mut context).or(Err(OUT_OF_MEMORY))?;
         context.template = EntryTemplate::new(&context);
         context.code = Code::decode(&context);
         Ok(context)

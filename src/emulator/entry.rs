@@ -1,6 +1,7 @@
 //! What the runtime and the dispatcher prepare: the segments that a kernel can read, and each
 //! wave's registers at entry.
 
+use std::collections::TryReserveError;
 use std::ops::Range;
 
 use super::Entry;
@@ -26,7 +27,7 @@ pub struct EntryTemplate {
 }
 
 /// Maps the kernarg segment, the dispatch packet and the queue. Buffers are mapped already.
-pub fn map_segments(context: &mut Context) {
+pub fn map_segments(context: &mut Context) -> Result<(), TryReserveError> {
     let (kernarg, queue) = (kernarg_segment(context), queue());
     let packet = dispatch_packet(context, context.memory.next_base());
     for (kind, name, contents) in [
@@ -34,8 +35,9 @@ pub fn map_segments(context: &mut Context) {
         (RegionKind::DispatchPacket, "the dispatch packet", packet),
         (RegionKind::Queue, "the queue", queue),
     ] {
-        context.memory.map(kind, name.into(), &contents, false);
+        context.memory.map(kind, name.into(), &contents, false)?;
     }
+    Ok(())
 }
 
 fn kernarg_segment(context: &Context) -> Vec<u8> {

@@ -59,11 +59,14 @@ pub const EMULATOR_TIMEOUT: Code = Code {
 
 pub const CANNOT_EMULATE: Code = Code {
     name: "cannot-emulate",
-    summary: "The emulator lacks an instruction, or the whole target.",
+    summary: "The emulator lacks an instruction, the whole target, or memory.",
     explanation: "The launch stops rather than guess, and says nothing against the kernel. Image, \
         export and graphics instructions are out of scope, and so are gfx1250 and gfx1251. Such a \
         kernel can still be checked, and launched on a GPU.",
 };
+
+/// What a launch is refused with when an allocation fails.
+pub const OUT_OF_MEMORY: &str = "there is not enough memory for the emulator's copy of the buffers";
 
 /// Why a wave cannot go on. It is boxed to keep the results of instructions small.
 pub type Stop = Box<(Cause, u64)>;

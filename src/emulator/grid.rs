@@ -14,13 +14,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::context::Context;
-use super::fault::{self, Fault};
+use super::fault::{self, CANNOT_EMULATE, Fault, OUT_OF_MEMORY};
 use super::memory::RegionKind;
 use super::observer::GridObserver;
 use super::workgroup::Workgroup;
 use super::{Options, Progress};
 use crate::cancel::Cancel;
-use crate::diagnostic::Site;
+use crate::diagnostic::{Diagnostic, Origin, Site};
 use crate::launch::{End, Outcome};
 
 /// A grid of up to this many workgroups has one in each batch, so that any can wait for any other.
@@ -267,8 +267,13 @@ impl Context<'_> {
         outcome.approximation = self.code.approximations.note(&self);
         for region in self.memory.into_regions() {
             if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
-                outcome.buffers.push(region.contents(0..region.bytes));
-                outcome.written.push(region.written());
+                let Ok((bytes, written)) = region.copy_out() else {
+                    let refusal =
+                        Diagnostic::blocked(&CANNOT_EMULATE, Origin::Emulator, OUT_OF_MEMORY);
+                    return Outcome::stopped(End::Unsupported, refusal);
+                };
+                outcome.buffers.push(bytes);
+                outcome.written.push(written);
             }
         }
         outcome

@@ -27,8 +27,10 @@ mod operand;
 mod operation;
 mod probe;
 mod profile;
+mod read_only;
 mod sanitizer;
 mod scalar;
+mod sightings;
 pub mod stepper;
 #[cfg(test)]
 pub mod testing;
@@ -67,6 +69,7 @@ pub const CODES: &[Code] = &[
     fault::EMULATOR_TIMEOUT,
     fault::CANNOT_EMULATE,
     sanitizer::OUT_OF_BOUNDS,
+    read_only::READ_ONLY_STORE,
     sanitizer::BAD_BUFFER_DESCRIPTOR,
     sanitizer::UNINITIALISED,
     sanitizer::LDS_RACE,
@@ -121,5 +124,19 @@ pub fn run(
         true => sanitizer::run(&context, options, cancel, progress),
         false => run_grid(&context, options, cancel, progress, || ()).0,
     };
-    context.finish(outcome)
+    let overwritten = read_only::overwritten(&context);
+    let mut outcome = context.finish(outcome);
+    if !overwritten.is_empty() && outcome.end != End::Cancelled {
+        // A launch that has ended will end again, though more slowly now that it is watched.
+        let timeout = options.timeout.filter(|_| outcome.end != End::Finished);
+        let options = Options { timeout, ..*options };
+        outcome.diagnostics.extend(read_only::findings(
+            program,
+            dispatch,
+            &options,
+            cancel,
+            &overwritten,
+        ));
+    }
+    outcome
 }

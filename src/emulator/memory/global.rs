@@ -5,6 +5,7 @@
 //! Contents are relaxed atomics, so workgroups that race get hardware's vague results, not
 //! undefined behaviour.
 
+use std::collections::TryReserveError;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -65,7 +66,13 @@ impl Memory {
 
     /// Adds a region and gives its address. One that is to `straddle` has a multiple of 4 GiB a few
     /// lanes in, so that an address whose carry was dropped goes wild.
-    pub fn map(&mut self, kind: RegionKind, name: String, contents: &[u8], straddle: bool) -> u64 {
+    pub fn map(
+        &mut self,
+        kind: RegionKind,
+        name: String,
+        contents: &[u8],
+        straddle: bool,
+    ) -> Result<u64, TryReserveError> {
         let bytes = contents.len() as u64;
         let below_boundary = (bytes / 2).min(128) & !15;
         let base = self.next_base();
@@ -80,11 +87,11 @@ impl Memory {
             name,
             base,
             bytes,
-            words: words.map(|&word| u32::from_le_bytes(word).into()).collect(),
-            written: (0..bytes.div_ceil(64)).map(|_| 0.into()).collect(),
+            words: try_collect(words.map(|&word| u32::from_le_bytes(word).into()))?,
+            written: try_collect((0..bytes.div_ceil(64)).map(|_| 0.into()))?,
             wide_atomics: Mutex::new(()),
         });
-        base
+        Ok(base)
     }
 
     /// Every region. The dispatch's buffers come first, in its order.
@@ -127,10 +134,27 @@ impl Region {
         bits.is_some_and(|bits| bits.load(Relaxed) >> (offset % 64) & 1 != 0)
     }
 
-    /// Which bytes have been stored to.
-    pub fn written(&self) -> Written {
-        Written(self.written.iter().map(|bits| bits.load(Relaxed)).collect())
+    /// Whether any byte has been stored to.
+    pub fn has_stores(&self) -> bool {
+        self.written.iter().any(|bits| bits.load(Relaxed) != 0)
     }
+
+    /// All of its bytes, and which of them have been stored to.
+    pub fn copy_out(&self) -> Result<(Vec<u8>, Written), TryReserveError> {
+        let mut bytes =
+            try_collect(self.words.iter().flat_map(|it| it.load(Relaxed).to_le_bytes()))?;
+        bytes.truncate(self.bytes as usize);
+        let marks = try_collect(self.written.iter().map(|bits| bits.load(Relaxed)))?;
+        Ok((bytes, Written(marks)))
+    }
+}
+
+/// Collects an iterator that knows its length. A plain `collect` aborts when memory runs out.
+fn try_collect<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(items.size_hint().0)?;
+    all.extend(items);
+    Ok(all)
 }
 
 /// A region for the length of one access. Marks for neighbouring bytes are gathered and set
@@ -190,6 +214,9 @@ impl Cells for RegionCells<'_> {
         if wide {
             let region = self.region;
             let _held = region.wide_atomics.lock().unwrap_or_else(PoisonError::into_inner);
+            // An atomic that leaves the value as it was has still written it.
+            let end = index.saturating_add(2).min(self.words.len());
+            (index..end).for_each(|at| self.mark(at, u32::MAX));
             return self.update_alone(lane, index, wide, f);
         }
         let Some(word) = self.words.get(index) else { return UNDEFINED.into() };

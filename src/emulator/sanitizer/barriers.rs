@@ -1,9 +1,9 @@
 //! A barrier that some of a workgroup's waves never reach.
 
-use super::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::diagnostic::{Code, Diagnostic, Severity, Site};
 use crate::emulator::fault::describe_set;
 use crate::emulator::observer::Barrier;
+use crate::emulator::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::emulator::wave::lanes_of;
 use crate::emulator::{Context, Workgroup};
 

@@ -1,11 +1,11 @@
 //! Accesses outside a buffer, LDS, scratch or the kernarg segment.
 
-use super::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
 use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, RegionKind, Space};
+use crate::emulator::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use crate::emulator::wave::lanes_of;
 
 pub const OUT_OF_BOUNDS: Code = Code {

@@ -1,8 +1,8 @@
 //! Buffer descriptors through which nothing can be loaded or stored.
 
-use super::sightings::{Detail, Moment, Sightings, causes};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
+use crate::emulator::sightings::{Detail, Moment, Sightings, causes};
 use crate::emulator::transfer::{Descriptor, Flaw};
 use crate::emulator::wave::{Slot, Wave};
 use crate::isa::{Generation, Register};

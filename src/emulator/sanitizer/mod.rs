@@ -1,7 +1,7 @@
 //! The sanitizer: an observer that finds the bugs which hardware hides.
 //!
 //! It only looks, so a launch computes the same with it as without. Each check keeps its own state
-//! and its own [`sightings::Sightings`], which are merged in workgroup order and turned into
+//! and its own [`Sightings`], which are merged in workgroup order and turned into
 //! findings once the launch is over. No check depends on the order in which waves happened to run.
 
 mod barriers;
@@ -10,7 +10,6 @@ mod descriptors;
 mod lds_races;
 mod overlaps;
 mod reach;
-mod sightings;
 #[cfg(test)]
 mod tests;
 mod undefined;
@@ -20,6 +19,7 @@ use super::effect::Area;
 use super::facts::{Catalogue, Facts, Role};
 use super::memory::{Access, RowLoad, Space};
 use super::observer::Barrier;
+use super::sightings::{Moment, Sightings};
 use super::wave::Wave;
 use super::workgroup::is_skipped;
 use super::{Context, GridObserver, Observer, Options, Progress, Workgroup, run_grid};
@@ -28,7 +28,6 @@ use crate::diagnostic::{Diagnostic, Site};
 use crate::isa::{self, Instruction};
 use crate::launch::{End, Outcome};
 use reach::Reach;
-use sightings::{Moment, Sightings};
 
 pub use barriers::DIVERGENT_BARRIER;
 pub use bounds::OUT_OF_BOUNDS;

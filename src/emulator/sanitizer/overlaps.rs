@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use super::undefined::Use;
 use crate::diagnostic::{Code, Diagnostic, Severity, Site};
 use crate::emulator::effect::Area;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region};
+use crate::emulator::sightings::{Detail, Moment, Sightings, causes, describe_bytes, hull};
 use crate::emulator::wave::{Wave, lanes_of, low_bits};
 use crate::emulator::{Context, Workgroup};
 use crate::isa::{Action, Atomic};
@@ -217,7 +217,7 @@ impl Stores {
                     }
                     if store.mark.has(Mark::NEEDS_VALUE) {
                         let (at, area, offset) = list.place(store);
-                        undefined.add(at, Use::by_atomic(at.pc, area, offset));
+                        undefined.add(at, Use::by_atomic(&at, area, offset));
                     }
                     *owner = new;
                 }

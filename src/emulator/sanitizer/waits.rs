@@ -7,12 +7,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::analysis::{MISSING_WAIT, Needs, Touch, clash};
-use crate::diagnostic::{Diagnostic, Edit, Severity};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::emulator::Context;
 use crate::emulator::facts::{Facts, Role, Transfer};
 use crate::emulator::memory::{Access, Space};
+use crate::emulator::sightings::{Detail, Moment, Sightings, causes, line};
 use crate::emulator::wave::Wave;
 use crate::isa::{self, Counter, Generation, Instruction, Order, Register};
 
@@ -215,12 +215,8 @@ pub fn findings(context: &Context, seen: &Sightings<EarlyUse>) -> Vec<Diagnostic
             program.place(load, user),
         );
         let related = [(load, format!("{register} is loaded here"))];
-        let edit = Edit::InsertBefore(needs.instructions(generation).join("\n"));
-        (cause.finding(context, (Severity::Error, &MISSING_WAIT), &message, &related)).with_fix(
-            format!("insert {wait}"),
-            program.span(user),
-            edit,
-        )
+        let finding = cause.finding(context, (Severity::Error, &MISSING_WAIT), &message, &related);
+        cause.with_wait(context, finding, needs)
     });
     findings.collect()
 }

@@ -127,6 +127,27 @@ fn atomics_and_neighbouring_bytes_survive_many_threads() {
 }
 
 #[test]
+fn every_kind_of_store_marks_its_own_bytes_whatever_their_value() {
+    let setup = "v_mov_b32 v0, 0\nv_mov_b32 v1, 0\nv_mov_b32 v2, s0\nv_mov_b32 v3, s1
+        s_mov_b64 s[4:5], s[0:1]\ns_mov_b32 s6, 1024\ns_mov_b32 s7, 0x27fac";
+    for (store, bytes) in [
+        ("global_store_dwordx4 v0, v[0:3], s[0:1] offset:56", 56..72),
+        ("global_store_short_d16_hi v0, v0, s[0:1] offset:3", 3..5),
+        ("flat_store_byte v[2:3], v0 offset:9", 9..10),
+        ("buffer_store_dwordx2 v[0:1], v0, s[4:7], 0 offen offset:8", 8..16),
+        ("buffer_store_format_x v0, off, s[4:7], 0 offset:4", 4..8),
+        ("s_store_dwordx2 s[4:5], s[0:1], 16", 16..24),
+        ("global_atomic_add v0, v0, s[0:1] offset:4", 4..8),
+        ("global_atomic_add_x2 v0, v[0:1], s[0:1] offset:8", 8..16),
+        ("s_atomic_or_x2 s[4:5], s[0:1], 24", 24..32),
+    ] {
+        let outcome = Case::new("gfx942", &format!("{setup}\n{store}")).run();
+        let marked = (0..1024).filter(|&byte| outcome.written[0].any(byte..byte + 1));
+        assert_eq!(marked.collect::<Vec<_>>(), bytes.collect::<Vec<_>>(), "{store}");
+    }
+}
+
+#[test]
 fn only_approximate_instructions_that_ran_are_noted() {
     let skipped = "v_rcp_iflag_f32 v1, v0\ns_branch .Lon\nv_log_f32 v1, v0\n.Lon:";
     assert_eq!(Case::new("gfx942", skipped).run().approximation, None);

@@ -34,7 +34,7 @@ fn racy(target: &str) -> Case {
 
 fn contents(context: &Context) -> (Vec<u8>, crate::launch::Written) {
     let region = &context.memory.regions()[0];
-    (region.contents(0..region.bytes), region.written())
+    region.copy_out().unwrap()
 }
 
 impl Observer for Journal {

@@ -5,7 +5,7 @@
 
 use crate::emulator::memory::AccessKind;
 use crate::emulator::sanitizer::reach::Reach;
-use crate::emulator::sanitizer::sightings::hull;
+use crate::emulator::sightings::hull;
 use crate::emulator::wave::{Lanes, lanes_of, low_bits};
 
 /// Two for each wave of the largest workgroup.

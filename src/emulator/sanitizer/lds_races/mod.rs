@@ -12,12 +12,12 @@ use rustc_hash::FxHashMap;
 
 use super::barriers::arrival;
 use super::reach::Reach;
-use super::sightings::{Detail, Moment, Sightings, hull};
 use super::waits;
 use crate::diagnostic::Site;
 use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, RowLoad};
 use crate::emulator::observer::Barrier;
+use crate::emulator::sightings::{Detail, Moment, Sightings, hull};
 use crate::emulator::wave::Wave;
 use crate::emulator::{Context, Workgroup};
 use crate::isa::Counter;

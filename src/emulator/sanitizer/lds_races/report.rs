@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::{Conflict, Lack};
 use crate::analysis::{LDS_AT_BARRIER, MISSING_LDS_WAIT, Needs};
-use crate::diagnostic::{Code, Diagnostic, Edit, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
-use crate::emulator::sanitizer::sightings::{Cause, Line, Sightings, causes, describe_bytes, line};
+use crate::emulator::sightings::{Cause, Line, Sightings, causes, describe_bytes, line};
 use crate::isa::Counter;
 
 pub const LDS_RACE: Code = Code {
@@ -113,6 +113,5 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
     ];
     let finding =
         cause.finding(context, (severity, &code), &format!("{message}; it needs {wait}"), &related);
-    let edit = Edit::InsertBefore(needs.instructions(generation).join("\n"));
-    finding.with_fix(format!("insert {wait}"), program.span(pc), edit)
+    cause.with_wait(context, finding, needs)
 }

@@ -171,3 +171,21 @@ fn indexed_registers_are_those_that_the_index_reaches() {
     on("gfx1030", &(body.replace("INDEX", "1") + STORE));
     on("gfx1030", &(body.replace("INDEX", "2") + STORE + " //! error uninitialised: v10"));
 }
+
+#[test]
+fn the_wave_and_the_lane_that_read_the_value_are_named() {
+    let body = "v_mov_b32 v4, 0
+        v_cmp_gt_u32 vcc, 100, v0
+        s_and_saveexec_b64 s[6:7], vcc
+        v_mov_b32 v3, v0
+        v_readlane_b32 s4, v3, 63
+        v_mov_b32 v3, s4
+        ds_write_b32 v1, v3
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        ds_read_b32 v2, v4 offset:256
+        s_waitcnt lgkmcnt(0)
+        v_cmpx_gt_u32 vcc, 64, v0
+        global_store_dword v1, v2, s[0:1] //! error uninitialised: lane 63 of v3, which EXEC has off, is read by wave 1 on line 8 ... (workgroup 0, wave 0,";
+    on("gfx942", body);
+}

@@ -147,21 +147,26 @@ fn other_operand(slot: usize, wave: &Wave, instruction: &Instruction) -> Option<
     })
 }
 
-/// `v_readlane` and `v_writelane`, by which SGPRs are spilled into one register's lanes. Each lane
-/// keeps its own origin.
+/// The instructions that move one lane, by which SGPRs are also spilled into one register's lanes.
+/// Each lane keeps its own origin.
 fn move_lane(registers: &mut Registers, wave: &Wave, instruction: &Instruction) -> Option<()> {
     let Op::Vector(op) = instruction.op else { return None };
-    let (F::ReadLane | F::WriteLane, [to, from, selector]) =
-        (op.function, &instruction.operands[..])
-    else {
-        return None;
+    let lane = match (op.function, instruction.operands.get(2)) {
+        (F::ReadFirstLane, _) => wave.exec().trailing_zeros(),
+        (F::ReadLane | F::WriteLane, Some(selector)) => {
+            if selector.register().is_some_and(|it| registers.lanes(it.slots().start) != 0) {
+                return None;
+            }
+            Scalar::of(selector, Type::U32).ok()?.dword(wave)
+        }
+        _ => return None,
     };
-    if selector.register().is_some_and(|it| registers.lanes(it.slots().start) != 0) {
-        return None;
-    }
-    let lane = Scalar::of(selector, Type::U32).ok()?.dword(wave) as usize % wave.lanes();
-    let taint = from.register().map(|it| registers.read(it.slots().start, lane, wave.pc));
-    registers.set(to.register()?.slots().start, lane, taint.unwrap_or_default());
+    let lane = lane as usize % wave.lanes();
+    let taint = instruction.register(1).map(|from| match from.is_vector() {
+        true => registers.read_lane(from.slots().start, lane, wave),
+        false => registers.read(from.slots().start, lane, wave.pc),
+    });
+    registers.set(instruction.register(0)?.slots().start, lane, taint.unwrap_or_default());
     Some(())
 }
 

@@ -10,7 +10,7 @@ use crate::emulator::facts::Transfer;
 use crate::emulator::memory::{Access, AccessKind, Region, Space};
 use crate::emulator::sanitizer::bounds::{may_overrun, parked_lanes};
 use crate::emulator::sanitizer::reach::Reach;
-use crate::emulator::sanitizer::sightings::Moment;
+use crate::emulator::sightings::Moment;
 use crate::emulator::transfer::Transpose;
 use crate::emulator::wave::{MAX_LANES, Wave, lanes_of, low_bits};
 use crate::isa::{Action, Atomic, Half, Register};
@@ -59,7 +59,7 @@ impl Check<'_> {
     fn load_parked(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
         let source = Source::Overrun(Area::Lds);
         for piece in pieces(&Access { lanes: parked_lanes(access), ..*access }) {
-            let origin = Origin { pc: now.pc as u32, source, offset: piece.offset as u32 };
+            let origin = Origin::at(now, source, piece.offset as u32);
             self.stage(access, transfer, piece, Taint { bits: piece.mask(), origin });
         }
     }
@@ -80,7 +80,7 @@ impl Check<'_> {
                     0.. if is_blank && !region.is_written(offset as u64) => Source::Memory(area),
                     _ => return None,
                 };
-                let origin = Origin { pc: now.pc as u32, source, offset: offset as u32 };
+                let origin = Origin::at(now, source, offset as u32);
                 Some(Taint { bits: 0xff << (8 * byte), origin })
             };
             let taint = (0..piece.bytes).filter_map(taint).fold(Taint::default(), Taint::or);
@@ -115,7 +115,7 @@ impl Check<'_> {
                 let stored = shadow.get(index(area, dword, piece.lane));
                 let stored = stored.map(|bits| shifted(bits, -shift) & piece.mask());
                 let offset = (piece.offset as u32).wrapping_add(stored.bits.trailing_zeros() / 8);
-                let origin = Origin { pc: now.pc as u32, source: Source::Memory(area), offset };
+                let origin = Origin::at(now, Source::Memory(area), offset);
                 taint = taint.or(stored.read_as(origin));
             }
             self.stage(access, transfer, piece, taint);
@@ -138,11 +138,7 @@ impl Check<'_> {
                 let (index, mut taint) =
                     (index(area, dword, piece.lane), taint.map(|it| shifted(it, shift)));
                 if combines {
-                    let origin = Origin {
-                        pc: now.pc as u32,
-                        source: Source::Memory(area),
-                        offset: piece.offset as u32,
-                    };
+                    let origin = Origin::at(now, Source::Memory(area), piece.offset as u32);
                     taint = shadow.get(index).read_as(origin).or(taint);
                 }
                 shadow.put(index, shifted(piece.mask(), shift), taint);

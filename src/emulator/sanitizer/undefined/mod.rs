@@ -8,11 +8,11 @@ mod memory;
 mod report;
 mod shadow;
 
-use super::sightings::{Detail, Moment, Sightings};
 use crate::abi::{EntryState, EntryValue};
 use crate::emulator::effect::Area;
 use crate::emulator::facts::{Facts, Role, Transfer};
 use crate::emulator::probe::Probe;
+use crate::emulator::sightings::{Detail, Moment, Sightings};
 use crate::emulator::wave::{Wave, lanes_of};
 use crate::emulator::{Context, Entry};
 use crate::isa::{Branch, Instruction, Register};
@@ -33,6 +33,16 @@ struct Origin {
     source: Source,
     /// For memory, the first byte concerned.
     offset: u32,
+    /// The wave that read it, which need not be the one in which it comes to matter.
+    wave: u8,
+    /// For `v_readlane` and `v_readfirstlane`, the lane that was read.
+    lane: Option<ReadLane>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct ReadLane {
+    index: u8,
+    is_active: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,11 +82,18 @@ pub struct Check<'a> {
     pub seen: Sightings<Use>,
 }
 
+impl Origin {
+    /// A read of memory by the running instruction.
+    #[inline(always)]
+    fn at(now: &Moment, source: Source, offset: u32) -> Self {
+        Self { pc: now.pc as u32, source, offset, wave: now.site.wave as u8, lane: None }
+    }
+}
+
 impl Use {
     /// An atomic has combined with a buffer's element that had no value.
-    pub fn by_atomic(pc: usize, area: Area, offset: i64) -> Self {
-        let origin = Origin { pc: pc as u32, source: Source::Memory(area), offset: offset as u32 };
-        Self { origin, sink: Sink::Updated }
+    pub fn by_atomic(now: &Moment, area: Area, offset: i64) -> Self {
+        Self { origin: Origin::at(now, Source::Memory(area), offset as u32), sink: Sink::Updated }
     }
 }
 
@@ -98,7 +115,7 @@ impl<'a> Check<'a> {
         Self {
             context,
             filled_at_entry: filled_at_entry(context),
-            registers: waves.clone().map(|_| Registers::default()).collect(),
+            registers: waves.clone().map(Registers::new).collect(),
             lds: Shadow::default(),
             scratch: waves.map(|_| Shadow::default()).collect(),
             loaded: Vec::new(),

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Origin, Sink, Source, Use};
+use super::{Origin, ReadLane, Sink, Source, Use};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::emulator::Context;
 use crate::emulator::effect::Area;
 use crate::emulator::sanitizer::OUT_OF_BOUNDS;
-use crate::emulator::sanitizer::sightings::{Cause, Line, Sightings, causes, line};
+use crate::emulator::sightings::{Cause, Line, Sightings, causes, line};
 use crate::isa::Register;
 
 pub const UNINITIALISED: Code = Code {
@@ -75,7 +75,7 @@ fn finding(context: &Context, cause: &Cause<Use>) -> Diagnostic {
         Sink::Updated => "is updated by this atomic".into(),
     };
     let (code, source) = match origin.source {
-        Source::Register(slot) => (UNINITIALISED, Register::from_slot(slot.into()).to_string()),
+        Source::Register(slot) => (UNINITIALISED, describe_register(slot, origin.lane)),
         Source::Memory(area) => (UNINITIALISED, format!("byte {offset} of {}", area.name(context))),
         Source::Overrun(area) => {
             let (name, size) = (area.name(context), area.size_bytes(context));
@@ -85,7 +85,9 @@ fn finding(context: &Context, cause: &Cause<Use>) -> Diagnostic {
     };
     let place = if reader == user { "here".into() } else { context.program.place(reader, user) };
     let unwritten = if code == UNINITIALISED { " before anything has written it" } else { "" };
-    let message = format!("{source} is read {place}{unwritten}, and the value {effect}");
+    let is_same_wave = u32::from(origin.wave) == cause.first().at.site.wave;
+    let by = if is_same_wave { String::new() } else { format!(" by wave {}", origin.wave) };
+    let message = format!("{source} is read{by} {place}{unwritten}, and the value {effect}");
     let related = [(
         reader,
         format!(
@@ -98,7 +100,21 @@ fn finding(context: &Context, cause: &Cause<Use>) -> Diagnostic {
         Source::Memory(Area::Region(_)) => finding.with_help(
             "the launch gives this buffer no contents; if the kernel may read it, give it a `fill`",
         ),
+        _ if origin.lane.is_some_and(|lane| !lane.is_active) => finding.with_help(format!(
+            "vector instructions skip the lanes that EXEC has off, but `{}` reads them; \
+            give every lane a value before EXEC is narrowed",
+            context.program.code[reader].instruction.mnemonic
+        )),
         _ => finding,
+    }
+}
+
+fn describe_register(slot: u16, lane: Option<ReadLane>) -> String {
+    let register = Register::from_slot(slot.into());
+    match lane {
+        None => register.to_string(),
+        Some(ReadLane { index, is_active: true }) => format!("lane {index} of {register}"),
+        Some(ReadLane { index, .. }) => format!("lane {index} of {register}, which EXEC has off,"),
     }
 }
 

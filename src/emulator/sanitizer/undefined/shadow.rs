@@ -1,6 +1,6 @@
 //! Which bits of registers, LDS and scratch hold nothing, and why.
 
-use super::{Origin, Source};
+use super::{Origin, ReadLane, Source};
 use crate::emulator::sanitizer::reach::Reach;
 use crate::emulator::wave::{MAX_LANES, Wave, lanes_of};
 use crate::isa::Register;
@@ -14,6 +14,7 @@ pub struct Taint {
 
 /// One wave's registers, by slot. A scalar register has its taint in lane 0, for all lanes.
 pub struct Registers {
+    wave: u8,
     /// The lanes that have any taint. Clean code touches nothing else.
     lanes: [u64; Register::SLOTS],
     /// Whether a register has its row of taints. Until then, its tainted lanes are untouched.
@@ -33,8 +34,10 @@ pub struct Shadow {
 }
 
 impl Taint {
-    const UNTOUCHED: Self =
-        Self { bits: u32::MAX, origin: Origin { pc: 0, source: Source::Unread, offset: 0 } };
+    const UNTOUCHED: Self = Self {
+        bits: u32::MAX,
+        origin: Origin { pc: 0, source: Source::Unread, offset: 0, wave: 0, lane: None },
+    };
 
     /// As an instruction reads it, which becomes its origin if it is the first to.
     #[inline(always)]
@@ -53,18 +56,17 @@ impl Taint {
     }
 }
 
-impl Default for Registers {
-    fn default() -> Self {
+impl Registers {
+    pub fn new(wave: usize) -> Self {
         Self {
+            wave: wave as u8,
             lanes: [u64::MAX; _],
             is_detailed: [false; _],
             rows: Vec::new(),
             tainted_bits: [None; _],
         }
     }
-}
 
-impl Registers {
     pub fn reset(&mut self) {
         self.lanes.fill(u64::MAX);
         self.is_detailed.fill(false);
@@ -94,8 +96,19 @@ impl Registers {
     /// The taint that the instruction with index `pc` reads.
     #[inline(always)]
     pub fn read(&self, slot: usize, lane: usize, pc: usize) -> Taint {
+        self.get(slot, lane).read_as(self.origin(slot, pc))
+    }
+
+    /// The taint that `wave` reads by picking one lane, whatever EXEC holds.
+    pub fn read_lane(&self, slot: usize, lane: usize, wave: &Wave) -> Taint {
+        let picked = ReadLane { index: lane as u8, is_active: wave.exec() >> lane & 1 != 0 };
+        self.get(slot, lane).read_as(Origin { lane: Some(picked), ..self.origin(slot, wave.pc) })
+    }
+
+    #[inline(always)]
+    fn origin(&self, slot: usize, pc: usize) -> Origin {
         let source = Source::Register(slot as u16);
-        self.get(slot, lane).read_as(Origin { pc: pc as u32, source, offset: 0 })
+        Origin { pc: pc as u32, source, offset: 0, wave: self.wave, lane: None }
     }
 
     /// Whether these bits are clean in every lane of a wave.

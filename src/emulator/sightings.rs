@@ -4,7 +4,8 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Code, Diagnostic, Origin, Severity, Site, Span, counted};
+use crate::analysis::{Needs, fit_fix};
+use crate::diagnostic::{Code, Diagnostic, Edit, Origin, Severity, Site, Span, counted};
 use crate::emulator::Context;
 
 /// The most lines that a finding lists besides its own.
@@ -170,6 +171,20 @@ impl<'a, D> Cause<'a, D> {
             finding = finding.with_related(span, text);
         }
         finding
+    }
+
+    /// Gives its finding the fix that puts a wait before the instruction of the first sighting.
+    pub fn with_wait(&self, context: &Context, finding: Diagnostic, needs: Needs) -> Diagnostic {
+        let generation = context.machine.processor.generation;
+        let first = self.first().at.pc;
+        let mut copies: Vec<usize> = self.0.iter().map(|it| it.at.pc).collect();
+        copies.retain(|&pc| line(context, pc) == line(context, first));
+        copies.sort_unstable();
+        copies.dedup();
+        let title = format!("insert {}", needs.quoted(generation));
+        let edit = Edit::InsertBefore(needs.instructions(generation).join("\n"));
+        let finding = finding.with_fix(title, context.program.span(first), edit);
+        fit_fix(finding, copies.len(), context.program, context.kernel)
     }
 }
 
