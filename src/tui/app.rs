@@ -140,6 +140,7 @@ impl App {
         if self.layers.is_empty() && !self.runs.has_kernel() {
             self.effects.push(Effect::Quit);
         }
+        self.recovery.note(self.documents.all());
         if self.recovery_due.take_if(|due| *due <= Instant::now()).is_some() {
             let is_working = self.finish_copying();
             self.start_copying();
@@ -225,7 +226,7 @@ impl App {
     }
 
     fn start_copying(&mut self) {
-        self.documents.all().for_each(|document| self.recovery.update(document));
+        self.recovery.update(self.documents.all());
     }
 
     fn finish_copying(&mut self) -> bool {

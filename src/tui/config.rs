@@ -1,5 +1,7 @@
 //! The user's configuration file. A mistake in it is a finding with its line.
 
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -17,7 +19,7 @@ use crate::worker::Place;
 pub const BAD_CONFIG: Code = Code {
     name: "bad-config",
     summary: "The configuration file or a theme has a mistake.",
-    explanation: "The settings from before stay in force until the file is mended, and take effect \
+    explanation: "The settings from before stay in force until the file is fixed, and take effect \
         as soon as it is saved. `docs/configuration.md` lists every setting.",
 };
 
@@ -109,8 +111,20 @@ impl Config {
         }
     }
 
-    /// Reads the contents of the file at `path`.
-    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, Box<Diagnostic>> {
+    /// Reads the file at `path`, for the workbench and the commands alike. It need not exist.
+    pub fn load(path: &Path) -> Result<Self, Box<Diagnostic>> {
+        match fs::read(path) {
+            Ok(bytes) => Self::parse(&bytes, path),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Ok(Self::standard(path))
+            }
+            Err(error) => Err(mistake(error.to_string(), Span::file(path)).into()),
+        }
+    }
+
+    fn parse(bytes: &[u8], path: &Path) -> Result<Self, Box<Diagnostic>> {
         let mut config = Self::standard(path);
         let root = Node::parse(&encoding_rs::UTF_8.decode(bytes).0, path.into());
         root.and_then(|root| root.map_or(Ok(()), |root| config.read(&root))).map_err(|error| {
@@ -160,14 +174,10 @@ fn one_of<T: Copy>(words: &[(&str, T)]) -> impl FnOnce(&Node, &str) -> Result<T,
     }
 }
 
-/// The remotes of the user's configuration. A file that names none may have any mistake.
+/// The remotes of the user's configuration.
 pub fn configured_remotes() -> Result<Vec<Place>, Box<Diagnostic>> {
     let path = Folders::of_user().map(|folders| folders.config_path()).unwrap_or_default();
-    let bytes = std::fs::read(&path).unwrap_or_default();
-    if !String::from_utf8_lossy(&bytes).contains("remote") {
-        return Ok(Vec::new());
-    }
-    Config::parse(&bytes, &path).map(|config| config.remotes)
+    Config::load(&path).map(|config| config.remotes)
 }
 
 /// The finding for a mistake in the user's settings.
@@ -227,6 +237,14 @@ mod tests {
             (config.tab_width, config.layout, config.mouse),
             (8, Arrangement::Columns, false)
         );
+    }
+
+    #[test]
+    fn a_file_in_utf_16_gives_its_remote() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let units = "\u{feff}remote: ssh gpu\r\n".encode_utf16();
+        fs::write(&file, units.flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+        assert_eq!(Config::load(file.path()).ok().unwrap().remotes[0].prefix, ["ssh", "gpu"]);
     }
 
     #[test]

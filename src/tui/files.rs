@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::app::{App, Effect};
 use super::command::{Command, Scope};
-use super::editor::{Document, Orphan};
+use super::editor::Document;
 use super::features::Feature;
 use super::layers::{Choice, Dialog, Picker};
 use super::layout::Slot;
@@ -36,19 +36,22 @@ pub fn open(app: &mut App, path: &Path) {
     }
     app.documents.current.buffer.tab_width = app.settings.config.tab_width;
     watch_open_files(app);
-    let Some(Orphan { path: copy, text }) = app.recovery.find(&app.documents.current) else {
+    let Some(orphan) = app.recovery.find(&app.documents.current) else {
         return;
     };
     let name = app.documents.current.name();
-    let (path, same_copy) = (path.to_owned(), copy.clone());
+    let path = path.to_owned();
+    let copy = orphan.path.clone();
     let restore = move |app: &mut App| {
         open(app, &path);
-        app.edit(|buffer| buffer.set_text(&text));
-        if app.keep_unsaved() {
-            fs::remove_file(&copy).ok();
+        if !app.documents.current.restore(&orphan) {
+            let copy = orphan.path.display();
+            app.complain(format!("this file cannot be edited now; the edits stay in {copy}"));
+        } else if app.keep_unsaved() {
+            fs::remove_file(&orphan.path).ok();
         }
     };
-    let discard = move |_: &mut App| _ = fs::remove_file(&same_copy);
+    let discard = move |_: &mut App| _ = fs::remove_file(&copy);
     let dialog = question(
         app,
         "Unsaved edits",
@@ -89,8 +92,9 @@ pub fn save_then(app: &mut App, then: fn(&mut App)) {
     if !app.documents.current.conflicts {
         return write_then(app, then);
     }
-    let text =
-        format!("{} has changed on disk since you began to edit it.", app.documents.current.name());
+    let has = if app.documents.current.knows_its_base() { "has" } else { "may have" };
+    let name = app.documents.current.name();
+    let text = format!("{name} {has} changed on disk since you began to edit it.");
     let dialog = question(app, "Changed on disk", text)
         .answer('o', "overwrite it with your text", move |app| write_then(app, then))
         .answer('r', "reload it; undo brings your text back", reload);
@@ -111,9 +115,12 @@ fn save(app: &mut App) {
 
 fn write_then(app: &mut App, then: fn(&mut App)) {
     let name = app.documents.current.name();
+    let changes_an_input =
+        app.documents.current.is_modified() && app.runs.reads(&app.documents.current.path);
     if let Err(error) = app.documents.current.save() {
         return app.complain(format!("cannot save {name}: {error}; your edits are still here"));
     }
+    app.runs.is_outdated |= changes_an_input;
     app.runs.saved();
     app.keep_unsaved();
     then(app);

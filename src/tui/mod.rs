@@ -3,6 +3,7 @@
 //! It is a view of the pipeline's reports, and never waits for a build or a launch. Start with
 //! [`app`] for the state, [`features`] for what the keys do, and [`event_loop`] for the terminal.
 
+mod abort;
 mod app;
 mod canvas;
 mod command;
@@ -32,6 +33,7 @@ mod runs;
 mod screen;
 mod settings;
 mod spot;
+mod standing;
 mod start;
 mod status;
 mod stepper;
@@ -73,6 +75,7 @@ pub fn run(request: Request) -> anyhow::Result<()> {
     );
     let (sender, actions) = crossbeam_channel::unbounded();
     let mut app = App::new(request, Folders::of_user()?, sender.clone());
+    abort::guard(app.recovery.last_resort.clone())?;
     let ending = EventLoop::new(&sender, actions).and_then(|event_loop| event_loop.run(&mut app));
     // This stops the workers, and keeps unsaved edits.
     drop(app);

@@ -32,6 +32,8 @@ pub struct Runs {
     pub took: Option<Duration>,
     /// Whether the user stopped the last revision.
     pub was_cancelled: bool,
+    /// Whether a save or a new request awaits the revision that it will start.
+    pub is_outdated: bool,
     paused: bool,
     session: Option<Session>,
     /// Tells this session's news from that of a kernel opened before.
@@ -59,6 +61,7 @@ impl Runs {
             running: None,
             took: None,
             was_cancelled: false,
+            is_outdated: false,
             paused: false,
             session: None,
             session_number: 0,
@@ -77,8 +80,14 @@ impl Runs {
     }
 
     /// Runs the request as it now stands.
-    pub fn submit(&self) {
+    pub fn submit(&mut self) {
+        self.is_outdated = self.session.is_some();
         self.session.iter().for_each(|session| session.submit(self.request.clone()));
+    }
+
+    /// Whether the last report came from this file.
+    pub fn reads(&self, path: &Path) -> bool {
+        self.report.iter().flat_map(|report| &report.files).any(|file| file == path)
     }
 
     /// Says that a file may have changed.
@@ -145,6 +154,7 @@ pub fn take(app: &mut App, session_number: u32, event: Event) {
         Event::Started => {
             runs.running = Some(Running { since: Instant::now(), progress: None, checked: None });
             runs.was_cancelled = false;
+            runs.is_outdated = false;
         }
         Event::Checked(report) => {
             runs.running.iter_mut().for_each(|run| run.checked = Some(report.clone()))

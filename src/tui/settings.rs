@@ -1,7 +1,6 @@
 //! The settings in force: read from the configuration whenever it changes, and changed by commands.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -13,7 +12,7 @@ use super::keymap::Keymap;
 use super::layers::{Choice, Picker};
 use super::panes::diagnostics;
 use super::theme::{Depth, Theme};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 
 /// Settings that last until the workbench ends.
 #[rustfmt::skip]
@@ -40,7 +39,7 @@ pub struct Settings {
 impl Settings {
     /// The standard settings, until [`load`] is called.
     pub fn new(folders: Folders) -> Self {
-        let detected_depth = Depth::detect(|name| std::env::var(name).ok());
+        let detected_depth = Depth::detect();
         let config = Config::standard(&folders.config_path());
         Self { folders, config, mistake: None, detected_depth, read: Vec::new() }
     }
@@ -60,12 +59,7 @@ impl Settings {
     }
 
     fn read_config(&self) -> Result<(Config, Theme), Box<Diagnostic>> {
-        let path = self.folders.config_path();
-        let config = match fs::read(&path) {
-            Ok(bytes) => Config::parse(&bytes, &path)?,
-            Err(error) if error.kind() == ErrorKind::NotFound => Config::standard(&path),
-            Err(error) => return Err(mistake(error.to_string(), Span::file(path)).into()),
-        };
+        let config = Config::load(&self.folders.config_path())?;
         match Theme::load(&config.theme, &self.folders.themes()) {
             Ok(theme) => Ok((config, theme)),
             Err(error) => Err(mistake(format!("{error:#}"), config.theme_span).into()),

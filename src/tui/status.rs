@@ -9,12 +9,12 @@ use super::canvas::Canvas;
 use super::editor::file_name;
 use super::runs::NOTICEABLE;
 use super::spot::Spot;
+use super::standing;
 use super::theme::Theme;
-use crate::analysis::Resources;
-use crate::diagnostic::{Severity, counted, listed};
+use crate::diagnostic::{counted, listed};
 use crate::launch::Verdict;
 use crate::object::demangled;
-use crate::pipeline::{Entries, Progress, Report, Request};
+use crate::pipeline::{Entries, Progress, Request};
 
 const PROGRESS_CELLS: u64 = 12;
 
@@ -22,7 +22,7 @@ const PROGRESS_CELLS: u64 = 12;
 pub fn draw(app: &App, canvas: &mut Canvas) {
     let (theme, runs) = (&app.theme, &app.runs);
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
-    let state = revision_under_way(app).or_else(|| outcome(app));
+    let state = revision_under_way(app).or_else(|| standing::of(app));
     let job = app.jobs.running().find_map(|(name, since)| under_way(app, name, since));
     let parts = [state, paused, job, Some(theme.span("ui.muted", facts(app)))];
     let left: Line =
@@ -46,15 +46,14 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
 /// What the kernel at the cursor takes of the hardware.
 fn resources(app: &App) -> Option<String> {
     let spot = Spot::of(app).filter(|_| !app.runs.is_stale(&app.runs.built))?;
-    let Resources { vgprs, agprs, sgprs, lds, occupancy, .. } = spot.analysis.resources;
-    let parts = [
-        Some(counted(vgprs, "VGPR")),
-        (agprs > 0).then(|| counted(agprs, "AGPR")),
-        Some(counted(sgprs, "SGPR")),
-        (lds > 0).then(|| format!("{lds} B LDS")),
-        Some(counted(occupancy, "wave") + "/SIMD"),
-    ];
-    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    let mut used = spot.analysis.resources.clone();
+    if let Some(launch) = spot.launch(app) {
+        used = used.launched(launch.dispatch.workgroup, launch.dispatch.lds_bytes);
+    }
+    let mut parts = used.registers();
+    parts.extend((used.lds > 0).then(|| format!("{} B LDS", used.lds)));
+    parts.push(counted(used.occupancy, "wave") + "/SIMD");
+    Some(parts.join(" · "))
 }
 
 /// What was built, and every choice that differs from the usual.
@@ -119,31 +118,4 @@ fn progress(at: &Progress) -> String {
 pub fn bar(done: u64, all: u64) -> String {
     let filled = (done * PROGRESS_CELLS).checked_div(all).unwrap_or(0);
     (0..PROGRESS_CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect()
-}
-
-fn outcome(app: &App) -> Option<Span<'static>> {
-    if app.runs.was_cancelled {
-        return Some(app.theme.span("verdict", "○ cancelled"));
-    }
-    let report = app.runs.report.as_ref()?;
-    let mut span = worst(report, &app.theme);
-    let warnings = report.count(Severity::Warning);
-    if warnings > 0 {
-        span.content = format!("{}, {}", span.content, counted(warnings, "warning")).into();
-    }
-    Some(span)
-}
-
-/// Nothing is green unless every launch has passed and nothing is in error.
-fn worst(report: &Report, theme: &Theme) -> Span<'static> {
-    let verdicts = || report.launches.iter().map(|launch| launch.verdict);
-    let errors = report.count(Severity::Error);
-    match verdicts().find(|verdict| verdict.is_failure()) {
-        Some(failure) => verdict(failure, theme),
-        None if errors > 0 => theme.span("verdict.fail", format!("✗ {}", counted(errors, "error"))),
-        None => match verdicts().find(|&verdict| verdict != Verdict::Pass).or(verdicts().next()) {
-            Some(least) => verdict(least, theme),
-            None => theme.span("verdict", "○ not launched"),
-        },
-    }
 }

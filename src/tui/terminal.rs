@@ -1,6 +1,6 @@
 //! Borrowing the terminal and giving it back.
 //!
-//! Quitting, panicking, signals, suspending and `$EDITOR` all leave through [`restore`].
+//! Quitting, panicking, aborting, signals, suspending and `$EDITOR` all leave through [`restore`].
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -121,7 +121,7 @@ impl Drop for Terminal {
 }
 
 /// Puts the terminal back as it was found. Errors mean that it has gone, and are ignored.
-fn restore() {
+pub fn restore() {
     if BORROWED.swap(false, Ordering::SeqCst) {
         let mut out = io::stdout();
         execute!(out, DisableMouseCapture, DisableBracketedPaste, DisableFocusChange).ok();

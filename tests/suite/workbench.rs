@@ -98,6 +98,27 @@ fn signals_restore_the_terminal_and_keep_unsaved_edits() {
 }
 
 #[test]
+fn an_abort_restores_the_terminal_and_keeps_the_last_keystroke() {
+    let project = project();
+    let mut pty = start(&project, r#"ulimit -c 0; exec "$0" k.s"#);
+    pty.send("i; precious\r").wait_for("; precious").signal("ABRT");
+    assert!(pty.finish().signal().is_some_and(|name| name.starts_with("Abort")));
+    pty.wait_for("wavebench aborted").assert_restored();
+    open(&project).wait_for("restore them").send("r").wait_for("; precious");
+}
+
+#[test]
+fn colour_follows_the_terminals_name() {
+    for (variables, has_colour) in [("TERM=vte-256color", true), ("NO_COLOR=1", false)] {
+        let project = project();
+        let mut pty = start(&project, &format!(r#"{variables} exec "$0" k.s"#));
+        pty.wait_until("the top line", |screen| screen.contents().starts_with(" ✓ pass"));
+        let tick = pty.screen().cell(0, 1).unwrap().clone();
+        assert_eq!(tick.fgcolor() != vt100::Color::Default, has_colour, "{variables}");
+    }
+}
+
+#[test]
 fn a_kill_leaves_no_worker_and_loses_no_edit() {
     let project = project();
     let mut pty = open(&project);

@@ -21,18 +21,18 @@ pub enum Encoding {
 impl Encoding {
     /// The encoding and the text of a file, unless it is not text.
     pub fn read(bytes: &[u8]) -> Option<(Self, String)> {
-        let (big_endian, rest) = match bytes {
-            [0xff, 0xfe, rest @ ..] => (false, rest),
-            [0xfe, 0xff, rest @ ..] => (true, rest),
+        let (marked, mark_bytes) = encoding_rs::Encoding::for_bom(bytes).unzip();
+        let rest = &bytes[mark_bytes.unwrap_or(0)..];
+        match marked {
             // Every kind of object and bundle has a zero in its header.
-            _ if bytes.iter().take(64).any(|&byte| byte == 0) => return None,
-            [0xef, 0xbb, 0xbf, rest @ ..] => return Some((Self::MarkedUtf8, decode(rest))),
-            _ => return Some((Self::Utf8, decode(bytes))),
-        };
-        let (pairs, []) = rest.as_chunks() else { return None };
-        let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-        Some((Self::Utf16 { big_endian }, text.ok()?))
+            None if bytes.iter().take(64).any(|&byte| byte == 0) => None,
+            None => Some((Self::Utf8, decode(rest))),
+            Some(marked) if marked == encoding_rs::UTF_8 => Some((Self::MarkedUtf8, decode(rest))),
+            Some(utf16) => {
+                let text = utf16.decode_without_bom_handling_and_without_replacement(rest)?;
+                Some((Self::Utf16 { big_endian: utf16 == encoding_rs::UTF_16BE }, text.into()))
+            }
+        }
     }
 
     /// The file that holds these pieces of text.

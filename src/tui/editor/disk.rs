@@ -1,9 +1,14 @@
 //! Reading and writing the user's files. A save that fails leaves the old file as it was.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
+use xattr::FileExt as _;
 
 /// The largest file that the editor opens.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -24,7 +29,8 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Replaces a file's contents, and keeps its permissions, its owner and the links to it.
+/// Replaces a file's contents, and keeps its permissions, its owner, its extended attributes and the
+/// links to it.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let (target, old) = match fs::canonicalize(path) {
         Ok(target) => (target, fs::metadata(path)?),
@@ -38,29 +44,50 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     let file = File::options().write(true).open(&target)?;
-    // A rename would part a file from its other names, and cannot give it to another owner.
+    // A rename would part a file from its other names.
     if old.nlink() > 1 {
         return overwrite(&file, old.len(), bytes);
     }
-    match replace(&target, &old, bytes) {
+    // Only the file itself can keep an owner or an attribute that we may not give to another.
+    let Ok(mut twin) = empty_twin(&target, &file, &old) else {
+        return overwrite(&file, old.len(), bytes);
+    };
+    twin.write_all(bytes)?;
+    twin.as_file().set_permissions(old.permissions())?;
+    twin.as_file().sync_all()?;
+    match twin.persist(&target).map_err(io::Error::from) {
         Err(error)
             if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
         {
             overwrite(&file, old.len(), bytes)
         }
-        other => other,
+        other => other.map(drop),
     }
 }
 
-fn replace(target: &Path, old: &Metadata, bytes: &[u8]) -> io::Result<()> {
+/// A temporary file beside `target` with the same owner and extended attributes, which hold its ACL.
+fn empty_twin(target: &Path, file: &File, old: &Metadata) -> io::Result<NamedTempFile> {
     let folder = target.parent().unwrap_or(Path::new("/"));
-    let mut new = tempfile::Builder::new().prefix(".wavebench-").tempfile_in(folder)?;
-    new.as_file_mut().write_all(bytes)?;
-    fchown(new.as_file(), Some(old.uid()), Some(old.gid()))?;
-    new.as_file().set_permissions(old.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(target)?;
-    Ok(())
+    let twin = tempfile::Builder::new().prefix(".wavebench-").tempfile_in(folder)?;
+    fchown(twin.as_file(), Some(old.uid()), Some(old.gid()))?;
+    let wanted = attributes(file)?;
+    // A new file gets its folder's default ACL and a security label.
+    let inherited = attributes(twin.as_file())?;
+    for name in inherited.keys().filter(|&name| !wanted.contains_key(name)) {
+        twin.as_file().remove_xattr(name)?;
+    }
+    for (name, value) in wanted.iter().filter(|&(name, value)| inherited.get(name) != Some(value)) {
+        twin.as_file().set_xattr(name, value)?;
+    }
+    Ok(twin)
+}
+
+fn attributes(file: &File) -> io::Result<BTreeMap<OsString, Vec<u8>>> {
+    let names = match file.list_xattr() {
+        Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(BTreeMap::new()),
+        names => names?,
+    };
+    names.map(|name| Ok((name.clone(), file.get_xattr(&name)?.unwrap_or_default()))).collect()
 }
 
 /// Writes in place. The file grows first, so that a full disk shows before any old byte is lost.
@@ -102,6 +129,17 @@ mod tests {
             assert_eq!(fs::read_to_string(&hard).unwrap(), text);
         }
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn a_save_keeps_extended_attributes() {
+        let file = NamedTempFile::new().unwrap();
+        let was_set = xattr::set(&file, "user.reviewed", b"yes").is_ok();
+        write(file.path(), b"new").unwrap();
+        // A file system that has no attributes must still take the save.
+        let kept = xattr::get(&file, "user.reviewed").ok().flatten();
+        assert_eq!(kept, was_set.then(|| b"yes".to_vec()));
+        assert_eq!(fs::read(&file).unwrap(), b"new");
     }
 
     #[test]

@@ -12,6 +12,7 @@ mod glyphs;
 mod history;
 mod recovery;
 
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
@@ -22,11 +23,12 @@ pub use buffer::Buffer;
 pub use bytes::encode;
 pub use edits::matches;
 pub use glyphs::{column_of, glyphs};
-pub use recovery::{Orphan, Recovery};
+pub use recovery::{LastResort, Recovery};
 
 use super::syntax::Colouring;
 use crate::diagnostic::Span;
 use bytes::Encoding;
+use recovery::Orphan;
 
 /// An open file.
 pub struct Document {
@@ -45,6 +47,10 @@ pub struct Document {
     pub held_at: Option<usize>,
     /// The text as last read or written.
     saved: Rope,
+    saved_fingerprint: u64,
+    /// The fingerprint of the text that the edits began from, if that is known. Only edits that have
+    /// been restored can have begun from another text than `saved`.
+    base: Option<u64>,
     encoding: Encoding,
     modified: bool,
 }
@@ -62,6 +68,8 @@ impl Document {
         let mut document = Self {
             path: path.into(),
             saved: buffer.rope().clone(),
+            saved_fingerprint: fingerprint(buffer.rope()),
+            base: Some(fingerprint(buffer.rope())),
             buffer,
             colouring: Colouring::for_file(path),
             unreadable: None,
@@ -109,16 +117,43 @@ impl Document {
 
     /// Takes in a change made outside, unless there are unsaved edits: that sets `conflicts`.
     pub fn refresh(&mut self) {
-        // A file that has gone is most likely being replaced, and the text here is all that is left.
-        let Ok(contents) = Contents::read(&self.path) else { return };
+        let contents = match Contents::read(&self.path) {
+            Ok(contents) => contents,
+            // A file that has gone is most likely being replaced, and the text here is all that is left.
+            Err(error) if error.kind() == ErrorKind::NotFound => return,
+            // It has become something else, such as a binary, which a save would destroy.
+            Err(_) => {
+                self.conflicts = self.unreadable.is_none();
+                return;
+            }
+        };
         if self.saved == contents.text && self.unreadable.is_none() {
             self.encoding = contents.encoding;
-            self.conflicts = false;
+            self.conflicts = self.is_edit_of_other_text();
         } else if self.modified && *self.buffer.rope() != contents.text {
             self.conflicts = true;
         } else {
             self.load(&contents);
         }
+    }
+
+    /// Takes up the edits that an earlier process left, and says whether it could.
+    pub fn restore(&mut self, orphan: &Orphan) -> bool {
+        let is_restored = self.edit(|buffer| buffer.set_text(&orphan.text)).is_some();
+        if is_restored {
+            self.base = orphan.base;
+            self.conflicts |= self.is_edit_of_other_text();
+        }
+        is_restored
+    }
+
+    /// Whether it is known what the file held when the edits began.
+    pub fn knows_its_base(&self) -> bool {
+        self.base.is_some()
+    }
+
+    fn is_edit_of_other_text(&self) -> bool {
+        self.modified && self.base != Some(self.saved_fingerprint)
     }
 
     /// Replaces the text with the file's. Undo brings the edits back.
@@ -172,6 +207,8 @@ impl Document {
 
     fn mark_saved(&mut self) {
         self.saved = self.buffer.rope().clone();
+        self.saved_fingerprint = fingerprint(&self.saved);
+        self.base = Some(self.saved_fingerprint);
         self.buffer.drift.saved();
         self.buffer.close_step();
         (self.modified, self.conflicts) = (false, false);
@@ -184,6 +221,13 @@ impl Contents {
         let (encoding, text) = text.ok_or_else(|| io::Error::other("it is not text"))?;
         Ok(Self { text, encoding })
     }
+}
+
+/// Should another build hash differently, the cost is one needless question.
+fn fingerprint(text: &Rope) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.chunks().for_each(|chunk| hasher.write(chunk.as_bytes()));
+    hasher.finish()
 }
 
 /// The text that a document would hold if the file were opened now.
@@ -235,6 +279,14 @@ mod tests {
         assert_eq!((document.buffer.line(0), document.conflicts), ("three".into(), false));
         document.edit(Buffer::undo);
         assert_eq!((document.buffer.line(0), document.is_modified()), ("xtwo".into(), true));
+    }
+
+    #[test]
+    fn a_file_that_has_become_a_binary_is_a_conflict() {
+        let (file, mut document) = open(b"one");
+        fs::write(&file, b"\x7fELF\0").unwrap();
+        document.refresh();
+        assert!(document.conflicts);
     }
 
     #[test]

@@ -2,13 +2,19 @@
 //!
 //! Each process has its own copy of a document, and holds a lock on it while it lives. A copy that
 //! nobody holds is offered when the file next opens, and stays until the user has answered.
+//!
+//! A copy is the plain text. Its name is `FILE-OWNER.BASE-NAME`, of which the first three are hashes:
+//! of the file's path, of the process, and of the text that the edits began from. `.BASE` may be absent.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use ropey::Rope;
 use rustc_hash::FxBuildHasher;
@@ -24,62 +30,97 @@ pub struct Recovery {
     /// What it has put in each, and the open file that holds the lock.
     written: HashMap<PathBuf, (Rope, Option<File>)>,
     /// The copies still being written. A large one would hold up a keystroke.
-    writers: Vec<(PathBuf, JoinHandle<io::Result<File>>)>,
+    writers: Vec<(PathBuf, io::Result<JoinHandle<io::Result<File>>>)>,
+    pub last_resort: Arc<LastResort>,
+}
+
+/// The edits as of the last action, for a process that is aborting to write with no memory to spare.
+pub struct LastResort {
+    folder: PathBuf,
+    /// Where each is written before it takes the place of its copy.
+    draft: PathBuf,
+    copies: Mutex<Vec<(PathBuf, Rope)>>,
 }
 
 /// Edits that an earlier process left unsaved.
 pub struct Orphan {
     pub path: PathBuf,
-    pub text: String,
+    pub(super) text: String,
+    /// The fingerprint of the text that they began from, if the copy's name has it.
+    pub(super) base: Option<u64>,
 }
 
 impl Recovery {
     /// Keeps copies in `folder`, which is made when first needed.
     pub fn new(folder: PathBuf) -> Self {
         let owner = RandomState::new().hash_one(std::process::id());
-        Self { folder, owner, written: HashMap::new(), writers: Vec::new() }
+        let draft = folder.join(format!(".{owner:016x}"));
+        let last_resort =
+            LastResort { folder: folder.clone(), draft, copies: Mutex::default() }.into();
+        Self { folder, owner, written: HashMap::new(), writers: Vec::new(), last_resort }
     }
 
     /// The newest edits to a document that an earlier process left, if they differ from the file.
     pub fn find(&self, document: &Document) -> Option<Orphan> {
         let prefix = prefix_of(&document.path);
         let entries = fs::read_dir(&self.folder).ok()?.flatten();
-        let copies = entries.filter(|it| it.file_name().to_string_lossy().starts_with(&prefix));
-        let orphans = copies.filter_map(|copy| {
+        let orphans = entries.filter_map(|copy| {
+            let name = copy.file_name();
+            let (hashes, _) = name.to_str()?.strip_prefix(&prefix)?.split_once('-')?;
+            let base = hashes.split_once('.').and_then(|(_, it)| u64::from_str_radix(it, 16).ok());
             let file = File::open(copy.path()).ok()?;
             let is_held = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
             let text = io::read_to_string(&file).ok().filter(|_| !is_held)?;
             let date = file.metadata().and_then(|it| it.modified()).ok();
-            (*document.buffer.rope() != text).then(|| (date, Orphan { path: copy.path(), text }))
+            (*document.buffer.rope() != text)
+                .then(|| (date, Orphan { path: copy.path(), text, base }))
         });
         orphans.max_by_key(|it| it.0).map(|it| it.1)
     }
 
-    /// Starts to bring a document's copy up to date, or removes it if all is saved.
-    /// Call [`Recovery::wait`] between two updates of one document.
-    pub fn update(&mut self, document: &Document) {
-        let name: String = document.name().chars().take(40).collect();
-        let copy =
-            self.folder.join(format!("{}{:016x}-{name}", prefix_of(&document.path), self.owner));
-        let rope = document.buffer.rope();
-        if !document.is_modified() {
-            if self.written.contains_key(&copy) {
-                fs::remove_file(&copy).ok();
-                self.written.remove(&copy);
+    /// Tells the [`LastResort`] of the edits as they now stand. It writes nothing.
+    pub fn note<'a>(&self, documents: impl Iterator<Item = &'a Document>) {
+        let mut copies = self.copies_of(documents);
+        let mut noted = self.last_resort.copies.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::swap(&mut *noted, &mut copies);
+    }
+
+    /// Starts to bring the copies up to date, and removes those of documents that have been saved.
+    /// Call [`Recovery::wait`] between two updates.
+    pub fn update<'a>(&mut self, documents: impl Iterator<Item = &'a Document>) {
+        let copies = self.copies_of(documents);
+        for (copy, _) in self.written.extract_if(|copy, _| copies.iter().all(|it| it.0 != *copy)) {
+            fs::remove_file(copy).ok();
+        }
+        for (copy, rope) in copies {
+            if self.written.get(&copy).is_some_and(|(written, _)| *written == rope) {
+                continue;
             }
-        } else if self.written.get(&copy).is_none_or(|(written, _)| written != rope) {
             self.written.entry(copy.clone()).or_default().0 = rope.clone();
-            let (folder, path, rope) = (self.folder.clone(), copy.clone(), rope.clone());
+            let folder = self.folder.clone();
+            let path = copy.clone();
             let write = move || {
                 fs::create_dir_all(&folder)?;
                 let mut file = NamedTempFile::new_in(&folder)?;
                 // Where files take no locks, a copy is still better than none.
                 file.as_file().try_lock().ok();
-                file.write_all(rope.to_string().as_bytes())?;
+                write_text(&rope, &mut io::BufWriter::new(&mut file))?;
                 Ok(file.persist(path)?)
             };
-            self.writers.push((copy, thread::spawn(write)));
+            self.writers.push((copy, thread::Builder::new().spawn(write)));
         }
+    }
+
+    /// The path of the copy of each document that has edits, with its text.
+    fn copies_of<'a>(&self, documents: impl Iterator<Item = &'a Document>) -> Vec<(PathBuf, Rope)> {
+        let copy = |document: &Document| {
+            let prefix = prefix_of(&document.path);
+            let base = document.base.map(|base| format!(".{base:016x}")).unwrap_or_default();
+            let name: String = document.name().chars().take(40).collect();
+            let path = self.folder.join(format!("{prefix}{:016x}{base}-{name}", self.owner));
+            (path, document.buffer.rope().clone())
+        };
+        documents.filter(|document| document.is_modified()).map(copy).collect()
     }
 
     /// Whether [`Recovery::wait`] may have something to tell.
@@ -92,14 +133,47 @@ impl Recovery {
         let mut result = Ok(());
         for (copy, writer) in self.writers.drain(..) {
             let (text, lock) = self.written.entry(copy).or_default();
-            match writer.join() {
-                Ok(Ok(file)) => *lock = Some(file),
-                Ok(Err(error)) => (*text, result) = (Rope::new(), Err(error)),
-                Err(_) => {}
+            let panicked = |_| Err(io::Error::other("a bug in wavebench"));
+            match writer.and_then(|writer| writer.join().unwrap_or_else(panicked)) {
+                Ok(file) => *lock = Some(file),
+                Err(error) => {
+                    *text = Rope::new();
+                    result = Err(error);
+                }
             }
         }
         result
     }
+}
+
+impl LastResort {
+    /// Writes every copy without allocating, and says whether all the edits are now safe.
+    pub fn write(&self) -> bool {
+        // The lock may be held by the very thread that is aborting, so the wait has an end.
+        let attempt = |_| {
+            self.copies.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(10))).ok()
+        };
+        let Some(copies) = (0..200).find_map(attempt) else { return false };
+        let write = |(copy, rope): &(PathBuf, Rope)| {
+            fs::create_dir_all(&self.folder)?;
+            let mut options = File::options();
+            options.write(true).create(true).truncate(true).mode(0o600);
+            write_text(rope, &mut options.open(&self.draft)?)?;
+            fs::rename(&self.draft, copy)
+        };
+        copies.iter().filter(|copy| write(copy).is_err()).count() == 0
+    }
+}
+
+/// Goes from chunk to chunk by offset, since a rope's iterator allocates.
+fn write_text(rope: &Rope, file: &mut impl Write) -> io::Result<()> {
+    let mut offset = 0;
+    while offset < rope.len_bytes() {
+        let (chunk, ..) = rope.chunk_at_byte(offset);
+        file.write_all(chunk.as_bytes())?;
+        offset += chunk.len();
+    }
+    file.flush()
 }
 
 /// How the name of every copy of a file starts.
@@ -120,7 +194,7 @@ mod tests {
             let (mut recovery, mut document) =
                 (Recovery::new(copies.clone()), Document::open(&path));
             document.edit(|buffer| buffer.type_char(letter));
-            recovery.update(&document);
+            recovery.update([&document].into_iter());
             recovery.wait().unwrap();
             recovery
         };

@@ -169,7 +169,8 @@ pub fn changes(row: &Row, baseline: &Row) -> Vec<Change> {
         .collect();
     if let Some((now, then)) = row.resources.as_ref().zip(baseline.resources.as_ref()) {
         let figures = [
-            ("VGPRs", then.vgprs, now.vgprs),
+            ("VGPRs", then.plain_vgprs, now.plain_vgprs),
+            ("AGPRs", then.agprs, now.agprs),
             ("SGPRs", then.sgprs, now.sgprs),
             ("occupancy", then.occupancy, now.occupancy),
         ];

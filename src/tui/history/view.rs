@@ -80,7 +80,7 @@ fn cells(app: &App, entry: &Entry, launch: Option<&LaunchReport>) -> Vec<Span<'s
         time(row).map_or_else(Span::default, |(scope, time)| theme.span(scope, time)),
         text(sweep::Column::Instructions.text(row)),
         change.map_or_else(Span::default, |((scope, share), _)| theme.span(scope, share)),
-        text(resources.map(|it| format!("{}/{}", it.vgprs, it.sgprs)).unwrap_or_default()),
+        text(resources.map(|it| format!("{}/{}", it.plain_vgprs, it.sgprs)).unwrap_or_default()),
         text(sweep::Column::Occupancy.text(row)),
     ]
 }

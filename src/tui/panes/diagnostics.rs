@@ -53,6 +53,13 @@ pub struct State {
     placed: Vec<(usize, Rect)>,
 }
 
+impl State {
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
 /// Lists the findings of the last report, after any mistake in the configuration.
 pub fn gather(app: &mut App) {
     let reported = app.runs.report.iter().flat_map(|it| &it.diagnostics);
@@ -84,7 +91,7 @@ impl View for Diagnostics {
 
     fn detail(&self, app: &App) -> Line<'static> {
         let tally = |severity| {
-            let count = app.diagnostics.findings.iter().filter(|f| f.severity == severity).count();
+            let count = app.diagnostics.count(severity);
             let (glyph, scope) = severity_sign(severity);
             (count > 0).then(|| app.theme.span(scope, format!("{glyph} {count}")))
         };

@@ -136,14 +136,15 @@ impl View for ResourcesView {
         let Some(spot) = Spot::of(app) else {
             return canvas.remark("the resources show once a kernel builds");
         };
-        let resources = &spot.analysis.resources;
-        draw_occupancy("", &resources.demand, canvas);
-        if let Some(launch) = spot.launch(app) {
-            let demand =
-                resources.demand.launched(launch.dispatch.workgroup, launch.dispatch.lds_bytes);
-            if demand.occupancy() != resources.demand.occupancy() {
-                draw_occupancy("as launched: ", &demand, canvas);
-            }
+        let alone = &spot.analysis.resources;
+        let dispatch = spot.launch(app).map(|launch| &launch.dispatch);
+        let launched = dispatch.map(|it| alone.launched(it.workgroup, it.lds_bytes));
+        let resources = launched.as_ref().unwrap_or(alone);
+        if resources.demand.occupancy() == alone.demand.occupancy() {
+            draw_occupancy("", &resources.demand, canvas);
+        } else {
+            draw_occupancy("as launched: ", &resources.demand, canvas);
+            draw_occupancy("the kernel alone: ", &alone.demand, canvas);
         }
         if let Some(remark) = resources.slack() {
             canvas.push_wrapped(app.theme.span("diagnostic.warning", remark));

@@ -90,3 +90,45 @@ fn the_other_editor_opens_at_the_cursor_and_sees_the_edits() {
     assert_eq!(bench.app.effects, [Effect::Edit(bench.path("k.s"), 2)]);
     assert_eq!(bench.file("k.s"), "; a\n;; b\n");
 }
+
+#[test]
+fn restored_edits_do_not_replace_a_newer_file_without_a_question() {
+    let mut bench = open("; first\n");
+    bench.keys("i; mine<enter>");
+    let mut bench = bench.restart();
+    assert_eq!(bench.keys("rw").file("k.s"), "; mine\n; first\n");
+
+    bench.keys("1g1<enter>i; more<enter>");
+    fs::write(bench.path("k.s"), "; newer\n").unwrap();
+    // The question outlives a second crash, too.
+    let mut bench = bench.restart();
+    bench.keys("r").shows("changed on disk");
+    let mut bench = bench.restart();
+    assert_eq!(bench.keys("rw").shows("k.s has changed on disk").file("k.s"), "; newer\n");
+    assert_eq!(bench.keys("o").file("k.s"), "; more\n; mine\n; first\n");
+}
+
+#[test]
+fn a_copy_that_does_not_name_its_base_opens_and_asks() {
+    let mut bench = open("; first\n");
+    bench.keys("i; mine<enter>").app.keep_unsaved();
+    let copy = fs::read_dir(bench.path("state/unsaved")).unwrap().next().unwrap().unwrap();
+    let name = copy.file_name().into_string().unwrap();
+    let old_name = format!("{}-k.s", name.split('.').next().unwrap());
+    fs::copy(copy.path(), copy.path().with_file_name(old_name)).unwrap();
+    bench.keys("<ctrl-q>d");
+    let mut bench = bench.restart();
+    bench.keys("r").shows("; mine").keys("w").shows("may have changed on disk");
+    assert_eq!(bench.file("k.s"), "; first\n");
+}
+
+#[test]
+fn edits_that_cannot_be_restored_are_kept() {
+    let mut bench = open("; first\n");
+    bench.keys("i; mine<enter>");
+    fs::write(bench.path("k.s"), b"\0").unwrap();
+    let mut bench = bench.restart();
+    bench.keys("r").shows("the edits stay in");
+    fs::write(bench.path("k.s"), "; first\n").unwrap();
+    bench.restart().keys("r").shows("; mine");
+}

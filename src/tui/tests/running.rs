@@ -49,3 +49,45 @@ fn a_new_launch_file_starts_from_the_guess() {
     bench.shows("guessed-launch").keys("o<enter>").shows("launches:").keys("w");
     bench.lacks("guessed-launch").shows("unchecked");
 }
+
+#[test]
+fn the_top_line_is_green_only_for_everything_as_it_stands() {
+    let mut bench = Workbench::sample("store");
+    let source = bench.file("k.s");
+    let mut top =
+        |keys: &str| bench.keys(keys).screen().split("  ").next().unwrap().trim().to_owned();
+    assert_eq!(top(""), "✓ pass");
+    assert_eq!([top("i;<esc>"), top("w")], ["○ edits not run", "✓ pass"]);
+    assert_eq!(
+        [top("p"), top("i;<esc>w"), top("p")],
+        ["○ last run matched", "○ not launched", "✓ pass"]
+    );
+    assert_eq!(
+        [top("Lseven<enter>"), top("Lall<enter>")],
+        ["○ only 1 of 2 launches ran", "✓ pass"]
+    );
+    assert_eq!(top("agrid<enter><ctrl-u>1<enter>"), "○ matches with changed arguments");
+    assert_eq!(top("areset<enter>"), "✓ pass");
+
+    let second = ".text\n.globl b\n.p2align 8\n.type b,@function\nb: s_endpgm\n.rodata\n.p2align 6
+        .amdhsa_kernel b\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.amdhsa_accum_offset 4
+        .end_amdhsa_kernel\n";
+    let launch = bench.file("k.launch.yaml").replace("  - name:", "  - kernel: store\n    name:");
+    let mut bench = Workbench::kernel(&format!("{source}{second}"), &launch);
+    bench.keys("Kstore<enter>").shows("○ only 1 of 2 kernels ran");
+}
+
+#[test]
+fn the_top_line_counts_the_errors_beside_a_mismatch() {
+    let mut bench = Workbench::sample("bug_hunt");
+    let errors = bench.app.diagnostics.count(crate::diagnostic::Severity::Error);
+    bench.shows(&format!("✗ mismatch, {errors} errors")).shows(&format!("✗ {errors}"));
+}
+
+#[test]
+fn occupancy_is_that_of_the_launch() {
+    let mut bench = Workbench::sample("store");
+    let launch = bench.file("k.launch.yaml").replace("  - name:", "  - lds: 65536\n    name:");
+    bench.save_outside("k.launch.yaml", &launch).shows("65536 B LDS · 1 wave/SIMD");
+    bench.keys("R").shows("as launched: 1 of 8 waves");
+}

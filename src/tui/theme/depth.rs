@@ -14,19 +14,13 @@ pub enum Depth {
 const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
 
 impl Depth {
-    /// What the environment says, read through `variable`.
-    pub fn detect(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let [no_color, colorterm, term] =
-            ["NO_COLOR", "COLORTERM", "TERM"].map(|name| variable(name).unwrap_or_default());
-        if !no_color.is_empty() || term == "dumb" || term.starts_with("vt") {
-            Self::None
-        } else if matches!(&*colorterm, "truecolor" | "24bit") || term.ends_with("-direct") {
-            Self::True
-        } else if ["256", "kitty", "alacritty", "ghostty", "foot"].iter().any(|t| term.contains(t))
-        {
-            Self::Ansi256
-        } else {
-            Self::Ansi16
+    /// What the environment says of the terminal.
+    pub fn detect() -> Self {
+        match supports_color::on(supports_color::Stream::Stdout) {
+            None => Self::None,
+            Some(level) if level.has_16m => Self::True,
+            Some(level) if level.has_256 => Self::Ansi256,
+            Some(_) => Self::Ansi16,
         }
     }
 
@@ -83,17 +77,6 @@ fn nearest_of_16(rgb: [u8; 3]) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_environment_gives_the_depth() {
-        let detect = |set: &[(&str, &str)]| {
-            Depth::detect(|name| set.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
-        };
-        assert_eq!(detect(&[("TERM", "xterm")]), Depth::Ansi16);
-        assert_eq!(detect(&[("TERM", "tmux-256color"), ("NO_COLOR", "")]), Depth::Ansi256);
-        assert_eq!(detect(&[("COLORTERM", "truecolor")]), Depth::True);
-        assert_eq!(detect(&[("COLORTERM", "truecolor"), ("NO_COLOR", "1")]), Depth::None);
-    }
 
     #[test]
     fn palette_colours_are_their_own_nearest() {

@@ -1,0 +1,34 @@
+//! What is still done when the process aborts, as it does when an allocation fails.
+//!
+//! No destructor runs then, and the event loop may be the thread that failed. So the signal handler
+//! itself keeps the edits and gives the terminal back, and allocates nothing in doing so.
+
+#![allow(unsafe_code)]
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use signal_hook::consts::SIGABRT;
+use signal_hook::low_level::{emulate_default_handler, register};
+
+use super::editor::LastResort;
+use super::terminal;
+
+/// Arranges for the edits and the terminal to outlive an abort.
+pub fn guard(edits: Arc<LastResort>) -> io::Result<()> {
+    let handler = move || {
+        let fate = match edits.write() {
+            true => "any unsaved edits will be offered when the file next opens",
+            false => "the last edits could not be kept",
+        };
+        // Holding this to the end keeps the event loop from drawing on the restored terminal.
+        let _output = io::stdout().lock();
+        terminal::restore();
+        // The runtime's own message went to the screen that has just been left.
+        writeln!(io::stderr(), "wavebench aborted, most likely out of memory; {fate}").ok();
+        emulate_default_handler(SIGABRT).ok();
+    };
+    // SAFETY: the handler never returns to the code that it interrupted, and does not allocate. The
+    // locks that it takes are re-entrant, or held by other threads only for a moment.
+    unsafe { register(SIGABRT, handler) }.map(drop)
+}
