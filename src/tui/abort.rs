@@ -5,7 +5,9 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use signal_hook::consts::SIGABRT;
@@ -16,6 +18,8 @@ use super::terminal;
 
 /// Arranges for the edits and the terminal to outlive an abort.
 pub fn guard(edits: Arc<LastResort>) -> io::Result<()> {
+    // The signal may come in the middle of a write to `Stdout`, which then takes no other.
+    let screen = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let handler = move || {
         let fate = match edits.write() {
             true => "any unsaved edits will be offered when the file next opens",
@@ -23,9 +27,9 @@ pub fn guard(edits: Arc<LastResort>) -> io::Result<()> {
         };
         // Holding this to the end keeps the event loop from drawing on the restored terminal.
         let _output = io::stdout().lock();
-        terminal::restore();
+        terminal::restore_through(&mut &screen);
         // The runtime's own message went to the screen that has just been left.
-        writeln!(io::stderr(), "wavebench aborted, most likely out of memory; {fate}").ok();
+        writeln!(&screen, "wavebench aborted, most likely out of memory; {fate}").ok();
         emulate_default_handler(SIGABRT).ok();
     };
     // SAFETY: the handler never returns to the code that it interrupted, and does not allocate. The

@@ -1,6 +1,6 @@
 //! Borrowing the terminal and giving it back.
 //!
-//! Quitting, panicking, aborting, signals, suspending and `$EDITOR` all leave through [`restore`].
+//! Quitting, panicking, aborting, signals, suspending and `$EDITOR` all leave through [`restore_through`].
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -120,10 +120,13 @@ impl Drop for Terminal {
     }
 }
 
+fn restore() {
+    restore_through(&mut io::stdout());
+}
+
 /// Puts the terminal back as it was found. Errors mean that it has gone, and are ignored.
-pub fn restore() {
+pub fn restore_through(out: &mut impl Write) {
     if BORROWED.swap(false, Ordering::SeqCst) {
-        let mut out = io::stdout();
         execute!(out, DisableMouseCapture, DisableBracketedPaste, DisableFocusChange).ok();
         execute!(out, ResetColor, SetCursorStyle::DefaultUserShape, LeaveAlternateScreen, Show)
             .ok();
