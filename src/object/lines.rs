@@ -11,7 +11,7 @@ use super::{CodeObject, ObjectError};
 pub struct LineTable {
     /// Each file joined to its folder. A relative path starts from where the tool ran.
     pub files: Vec<PathBuf>,
-    /// In order of address, and in the table's order at one address. Each holds until the next.
+    /// Those of the code alone, in order of address, and in the table's order at one address. Each holds until the next.
     pub rows: Vec<LineRow>,
 }
 
@@ -47,6 +47,12 @@ impl CodeObject {
             while offset < length {
                 offset += table.add_program(&dwarf, offset)?;
             }
+            // Sections that are not loaded start at address 0, so a long one overlaps the code.
+            let is_code = |run: &&[LineRow]| {
+                self.section_at(run[0].address).is_some_and(|section| section.executable)
+            };
+            let runs = table.rows.split_inclusive(|row| row.end_sequence);
+            table.rows = runs.filter(is_code).flatten().copied().collect();
             // Where one run ends at the start of another, the start must come last.
             table.rows.sort_by_key(|row| (row.address, !row.end_sequence));
             Ok(table)

@@ -3,7 +3,7 @@
 use super::findings::UNKNOWN_CODE;
 use super::reference::BAD_REFERENCE;
 use super::running::{DEVICES_DIFFER, ENTRIES_DIFFER, KEPT_OFF_GPU};
-use super::sweep::NO_EFFECT;
+use super::sweep::{INPUT_CHANGED, NO_EFFECT};
 use crate::diagnostic::Code;
 use crate::{analysis, device, emulator, launch, toolchain};
 
@@ -48,7 +48,10 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
     [
         ("Building", [toolchain::CODES, &[NO_KERNEL]].concat()),
         ("Static checks", analysis::codes().copied().collect()),
-        ("Launching", [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE, NO_EFFECT]].concat()),
+        (
+            "Launching",
+            [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE, NO_EFFECT, INPUT_CHANGED]].concat(),
+        ),
         ("Emulating", [emulator::CODES, &[ENTRIES_DIFFER]].concat()),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
         ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, USAGE, INTERNAL]),

@@ -1,42 +1,116 @@
 //! The way from assembly source to a program: read, assemble, link, decode, map.
 
+use std::sync::Arc;
+
 use super::assembler::Settings;
 use super::backends::{Stop, failed};
-use super::codes::{DEFINE, INPUT, SYNTAX};
-use super::messages::{self, Context, obsolete};
-use super::source::{Source, is_name_char};
-use super::{Build, refuse};
+use super::codes::{INPUT, PREPROCESSOR, SYNTAX};
+use super::defines::{self, Define};
+use super::messages::{self, Context, Trials, metadata, symbols};
+use super::source::{Source, newer, words};
+use super::{Build, preprocess, refuse};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::isa::Target;
 use crate::object::{CodeObject, Program, SourceFile, SourceMap};
 
 impl Build<'_> {
     pub(super) fn assemble(&mut self, file: SourceFile) -> Result<Program, Stop> {
-        check_defines(&self.job.defines)?;
-        let source = Source::load(file, &self.job.includes)?;
-        self.built.inputs.extend(source.inputs.iter().cloned());
+        defines::check(&self.job.defines)?;
+        let mut source = self.read_source(Arc::new(file))?;
+        self.built.unused_defines = defines::unused_in(&source, &self.job.defines);
+        if let Some((span, name)) = &source.c_directive {
+            return Err(refuse(self.unpreprocessed(&source, name).at(span.clone())));
+        }
         if source.statements.is_empty() {
             let error = Diagnostic::error(&INPUT, Origin::Assembler, "the file holds no code");
             return Err(refuse(error.with_help("`wavebench new` writes a kernel to start from")));
         }
         let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
         let target = self.settle_target(declared);
+        source.refuse_other_settings(target, self.job.target.is_some());
         let relocatable = self.assemble_source(&source, target);
         if relocatable.is_err() && declared.is_none() {
             self.suspect_the_target(target);
         }
-        let object = self.link(&relocatable?, &source).inspect_err(|_| {
-            self.built.diagnostics.extend(obsolete::preprocessor(&source.files[0]));
-        })?;
+        let object = self.link(&relocatable?, &source)?;
+        if let Some(finding) = metadata::described_twice(&source, &object) {
+            return Err(refuse(finding));
+        }
         let source = source.map(&object);
         self.decode(object, source)
     }
 
+    /// Reads the includes, after the C preprocessor if the file is for that and there is one.
+    fn read_source(&mut self, main: Arc<SourceFile>) -> Result<Source, Stop> {
+        let job = self.job;
+        let plain =
+            Source::read(main.clone(), &job.includes, &job.snapshot, &mut self.built.inputs);
+        if !preprocess::is_wanted(&main.path) {
+            return Ok(plain?);
+        }
+        // Macros depend on the target, which a header or a macro may name. So guess, then look.
+        let declared = |source: &Source| source.target(job.target, &mut Vec::new()).ok().flatten();
+        let named = plain.as_ref().ok().and_then(declared).or(job.target);
+        let guess = named.or_else(&mut *self.local_gpu).unwrap_or_default();
+        let Some(clang) = self.toolchain.backends.compiler(guess, self.cancel) else {
+            return if self.cancel.is_cancelled() { Err(None) } else { Ok(plain?) };
+        };
+        let findings = self.built.diagnostics.len();
+        let source = self.preprocess(&clang, &main, guess)?;
+        // The guess may have come from a line that the preprocessor has left out.
+        let target = declared(&source).or_else(&mut *self.local_gpu).unwrap_or_default();
+        if target == guess {
+            return Ok(source);
+        }
+        self.built.diagnostics.truncate(findings);
+        self.preprocess(&clang, &main, target)
+    }
+
+    /// The finding for a directive of the C preprocessor, where that has not run.
+    fn unpreprocessed(&self, source: &Source, name: &str) -> Diagnostic {
+        let lacks_clang = preprocess::is_wanted(&self.job.path) && source.preprocessed == 0;
+        let (cause, help) = if lacks_clang {
+            (
+                "no clang that knows the target was found to run it",
+                "install clang 19 or later, or ROCm",
+            )
+        } else if source.preprocessed > 0 {
+            ("that does not read what `.include` names", "name this file with `#include`")
+        } else {
+            (
+                "that runs only on a `.S` file",
+                "give the source a capital `.S`, or use `.if`, `.set` and `.include`; start a comment with `//`",
+            )
+        };
+        let message = format!("`#{name}` needs the C preprocessor, and {cause}");
+        let error = Diagnostic::error(&PREPROCESSOR, Origin::Assembler, message).with_help(help);
+        Diagnostic { blocking: lacks_clang, ..error }
+    }
+
     /// The guards on offsets must never cause an error or repeat one, so a failure is tried without.
     fn assemble_source(&mut self, source: &Source, target: Target) -> Result<Vec<u8>, Stop> {
+        // What the preprocessor has replaced need not be an expression, and needs no symbol.
+        let is_symbol = |(name, _): &&Define| {
+            let mut names = source.statements.iter().flat_map(|it| words(&it.code));
+            source.preprocessed == 0 || names.any(|word| word == name)
+        };
+        let defines: Vec<Define> = self.job.defines.iter().filter(is_symbol).cloned().collect();
         let attempt = |this: &mut Self, guards_offsets| {
-            let text = source.instrumented(target, &this.job.defines, guards_offsets);
-            this.assemble_text(source, &text, source.settings(target)?)
+            let text = source.instrumented(target, &defines, guards_offsets);
+            let mut object =
+                this.assemble_text(source, &defines, &text, source.settings(target)?)?;
+            newer::restore_sources(&mut object);
+            source.fill_in_values(&mut object).map_err(|(value, number)| {
+                let names = symbols::known_names(source, &defines);
+                refuse(metadata::unevaluated(
+                    source,
+                    &names,
+                    value.statement,
+                    &value.expression,
+                    number,
+                ))
+            })?;
+            Ok(object)
         };
         if source.has_doubtful_offsets(target) {
             let before = self.built.diagnostics.len();
@@ -78,8 +152,7 @@ impl Build<'_> {
             linker.link(relocatable, self.cancel).map_err(|it| failed("the linker", it))?;
         let relinked =
             linked.product.is_none().then(|| linker.link_anyway(relocatable, self.cancel));
-        let causes =
-            relinked.flatten().map(|object| messages::symbols::explain(source, object, map));
+        let causes = relinked.flatten().map(|object| symbols::explain(source, object, map));
         let causes = causes.filter(|causes| !causes.is_empty());
         self.built.diagnostics.extend(causes.unwrap_or_else(|| messages::linker(&linked.log)));
         self.parse(linked.product.ok_or_else(|| self.silent_failure(&linked.log))?)
@@ -89,6 +162,7 @@ impl Build<'_> {
     fn assemble_text(
         &mut self,
         source: &Source,
+        defines: &[Define],
         text: &str,
         attempts: Vec<Settings>,
     ) -> Result<Vec<u8>, Stop> {
@@ -105,7 +179,12 @@ impl Build<'_> {
             }
         }
         let (settings, output) = kept.ok_or(None)?;
-        let context = Context { source, defines: &self.job.defines, settings };
+        let mut trials = Trials::of(source, &output.log, settings);
+        if let Some(text) = trials.added_to(text) {
+            let backends = &mut self.toolchain.backends;
+            trials.read(&backends.assemble(&text, settings, &mut Vec::new(), self.cancel)?.log);
+        }
+        let context = Context { source, defines, settings, trials };
         self.built.diagnostics.extend(context.assembler(&output.log));
         output.product.ok_or_else(|| self.silent_failure(&output.log))
     }
@@ -118,22 +197,4 @@ impl Build<'_> {
         let said = log.lines().find(|line| !line.trim().is_empty()).unwrap_or("it said nothing");
         refuse(Diagnostic::blocked(&SYNTAX, Origin::Assembler, format!("LLVM failed: {said}")))
     }
-}
-
-fn check_defines(defines: &[(String, String)]) -> Result<(), Stop> {
-    for (name, value) in defines {
-        let problem = if name.is_empty() || !name.chars().all(is_name_char) {
-            "the name is not a symbol"
-        } else if value.contains(['\n', '\r', ';', '"'])
-            || value.contains("//")
-            || value.contains("/*")
-        {
-            "the value is not an expression"
-        } else {
-            continue;
-        };
-        let message = format!("cannot define `{name}={value}`: {problem}");
-        return Err(refuse(Diagnostic::blocked(&DEFINE, Origin::Assembler, message)));
-    }
-    Ok(())
 }

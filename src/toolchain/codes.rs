@@ -9,6 +9,7 @@ pub const CODES: &[Code] = &[
     INPUT,
     SYNTAX,
     COMPILER,
+    PREPROCESSOR,
     DESCRIPTOR,
     METADATA,
     UNDEFINED,
@@ -37,8 +38,16 @@ pub const INPUT: Code = Code {
 pub const SYNTAX: Code = Code {
     name: "assembler",
     summary: "The assembler objects to a statement",
-    explanation: "The message is LLVM's. Inside a macro it is placed on the line of the macro's \
+    explanation: "The objection is LLVM's. Inside a macro it is placed on the line of the macro's \
         body, and the calls that led there are listed with it.",
+};
+
+pub const PREPROCESSOR: Code = Code {
+    name: "preprocessor",
+    summary: "The C preprocessor objects to a line, or is needed and does not run",
+    explanation: "As with clang, only a source whose name ends in a capital `.S` is preprocessed, \
+        and what it names in `.include` is not. That takes clang. Anywhere else the assembler \
+        would read `#if` as a comment and build both of its arms, so wavebench refuses it.",
 };
 
 pub const INCLUDE: Code = Code {
@@ -57,8 +66,11 @@ pub const TARGET: Code = Code {
 
 pub const DEFINE: Code = Code {
     name: "bad-define",
-    summary: "A `-D` is not a symbol with a value",
-    explanation: "In assembly, `-D NAME=VALUE` acts as `.set NAME, VALUE` before the first line.",
+    summary: "A `-D` is not a symbol with a value, or the source overrides it",
+    explanation: "In assembly, `-D NAME=VALUE` acts as `.set NAME, VALUE` before the first line. \
+        A later line that gives the symbol an unrelated value would undo it, so put a default \
+        between `.ifndef NAME` and `.endif`. In a `.S` or a compiled source it is a macro, and \
+        `#ifndef` does the same.",
 };
 
 pub const TRUNCATED_OFFSET: Code = Code {
@@ -85,13 +97,13 @@ pub const TOO_LARGE: Code = Code {
 pub const NO_TOOLCHAIN: Code = Code {
     name: "no-toolchain",
     summary: "No LLVM on this machine can build for the target",
-    explanation: "wavebench uses ROCm's LLVM, the system's, or the one that rustup installs with \
-        Rust. `wavebench doctor` lists those that it found, and what is wrong with each.",
+    explanation: "wavebench uses ROCm's LLVM, conda's, the system's, or the one that rustup \
+        installs with Rust. `wavebench doctor` lists those that it found, and what is wrong with each.",
 };
 
 pub const CRASH: Code = Code {
     name: "llvm-crash",
     summary: "LLVM crashed on this input",
-    explanation: "LLVM runs in a process of its own, so nothing is lost. If the in-process \
-        assembler crashes and clang is installed, clang builds the file instead.",
+    explanation: "LLVM runs in a process of its own, so nothing is lost. No other \
+        assembler is tried unasked; `--assembler` chooses one.",
 };

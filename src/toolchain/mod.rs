@@ -10,6 +10,7 @@ mod binary;
 mod codes;
 mod compile;
 mod decode;
+mod defines;
 mod directives;
 mod disasm;
 mod discover;
@@ -17,7 +18,9 @@ mod input;
 mod linker;
 mod llvm;
 mod messages;
+mod preprocess;
 mod process;
+mod snapshot;
 mod source;
 mod subprocess;
 mod survey;
@@ -41,9 +44,11 @@ use decode::{CODE_LIMIT_BYTES, Decoder};
 pub use backends::Choice;
 pub use binary::{Offer, offered, targets};
 pub use codes::{CODES, TARGET};
+pub use defines::UnusedDefine;
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
 pub use llvm::serve;
+pub use snapshot::Snapshot;
 pub use source::is_name_char;
 pub use survey::{Survey, survey};
 
@@ -76,6 +81,8 @@ pub struct Job {
     pub preload: Option<u32>,
     /// More options for the compiler.
     pub cflags: Vec<String>,
+    /// The way to the source and its includes.
+    pub snapshot: Snapshot,
 }
 
 /// All that a build worked out. A cancelled one has neither a program nor an error.
@@ -89,6 +96,8 @@ pub struct Built {
     pub kind: Kind,
     /// The code objects that a binary holds, of which `program` is one.
     pub offers: Vec<Offer>,
+    /// The job's defines that the source never mentions.
+    pub unused_defines: Vec<UnusedDefine>,
 }
 
 /// One build under way.
@@ -196,8 +205,17 @@ impl Build<'_> {
             self.built.diagnostics.push(note.with_help("`wavebench plan` lays out preloading"));
         }
         match self.built.kind {
-            Kind::Binary => self.open_binary(&bytes),
-            Kind::Compiled(language) => self.compile(&bytes, language),
+            Kind::Binary => {
+                let unused =
+                    |(name, _): &(String, _)| UnusedDefine { name: name.clone(), nearest: None };
+                self.built.unused_defines = self.job.defines.iter().map(unused).collect();
+                self.open_binary(&bytes)
+            }
+            Kind::Compiled(language) => {
+                self.job.snapshot.bypass(&self.job.path);
+                let program = self.compile(&bytes, language);
+                self.review_macros().and(program)
+            }
             Kind::Assembly if input::is_opaque(&bytes) => Err(unusable(
                 "this is not a source, a code object, an offload bundle or a host binary; if it is text, save it as UTF-8",
             )),
@@ -211,12 +229,10 @@ impl Build<'_> {
     /// Reads the main file, and notes its kind.
     fn read(&mut self) -> Result<Vec<u8>, Stop> {
         let path = self.job.path.as_path();
-        let read = || {
-            let is_binary = Kind::of_file(path) == Kind::Binary;
-            source::read_file(
-                path,
-                if is_binary { BINARY_LIMIT_BYTES } else { source::SOURCE_LIMIT_BYTES },
-            )
+        let read = || match Kind::of_file(path) {
+            // A binary may be too large to keep a copy of.
+            Kind::Binary => snapshot::read_file(path, BINARY_LIMIT_BYTES),
+            _ => Ok(self.job.snapshot.read(path, source::SOURCE_LIMIT_BYTES)?.to_vec()),
         };
         let bytes = self.job.contents.clone().map_or_else(read, Ok);
         let bytes = bytes

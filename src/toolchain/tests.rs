@@ -162,6 +162,7 @@ fn endless_sources_are_refused() {
     ] {
         let (built, said) = build_files(&[("main.s", source)]);
         let [finding] = &built.diagnostics[..] else { panic!("{said:?}") };
+        assert!(finding.blocking);
         assert_eq!((&*finding.code, finding.span.as_ref().unwrap().line), ("build-limit", line));
     }
 }
@@ -186,4 +187,125 @@ fn nothing_to_build_is_one_error() {
         assert!(built.program.is_none());
         assert_eq!(built.diagnostics.len(), 1);
     }
+}
+
+#[test]
+fn a_broken_include_is_still_an_input() {
+    let (built, said) = build_files(&[("main.s", ".include \"a.inc\""), ("a.inc", "/* open")]);
+    assert_eq!(said, ["a.inc:1: this comment is never closed with `*/`"]);
+    assert!(built.inputs.iter().any(|path| path.ends_with("a.inc")));
+}
+
+#[test]
+fn a_define_that_the_source_overrides_is_an_error_at_that_line() {
+    for (source, place) in [
+        (".set N, 4", "main.s:1"),
+        ("s_nop N\nN = 4", "main.s:2"),
+        (".if N > 4\n.equ N, 4\n.endif", "main.s:2"),
+        (".set N, later\nlater:", "main.s:1"),
+        (".include \"n.inc\"", "n.inc:1"),
+        (".macro let name, value\n.set \\name, \\value\n.endm\nlet M, 1\nlet N, 4", "main.s:2"),
+    ] {
+        let (built, said) = build_files(&[("main.s", source), ("n.inc", ".set N, 4")]);
+        let expected = format!("{place}: this line overrides `N=5`");
+        assert!(said.len() == 1 && said[0].starts_with(&expected), "{source}: {said:?}");
+        assert!(built.program.is_none());
+    }
+}
+
+#[test]
+fn a_source_may_default_a_define_or_build_on_it() {
+    for (source, value) in [
+        (".ifndef N\n.set N, 4\n.endif", 5),
+        (".macro default n, v\n.ifndef \\n\n.set \\n, \\v\n.endif\n.endm\ndefault N, 4", 5),
+        (".set N, 5", 5),
+        (".set N, N * 2", 10),
+        ("M = N + 1\nN = M", 6),
+        (".macro next n\n.set \\n, \\n + 1\n.endm\nnext N", 6),
+    ] {
+        let (built, said) = build_files(&[("main.s", &format!("{source}\ns_nop N"))]);
+        assert_eq!(said, [""; 0], "{source}");
+        assert_eq!(*built.program.unwrap().code[0].instruction.text, format!("s_nop {value}"));
+    }
+}
+
+#[test]
+fn unused_defines_come_with_the_nearest_name() {
+    let body = ".macro m axis\ns_nop SIZE_\\axis\n.endm\nm X\n.ifdef FAST\n.endif ; SLOW";
+    let built = build_job(&Job {
+        contents: Some(kernel("gfx942", body).into()),
+        defines: ["FSAT", "FAST", "SIZE_X", "SLOW"].map(|name| (name.into(), "1".into())).into(),
+        ..Job::default()
+    });
+    let unused = built.unused_defines.iter().map(|it| (it.name.as_str(), it.nearest.as_deref()));
+    assert_eq!(unused.collect::<Vec<_>>(), [("FSAT", Some("FAST")), ("SLOW", None)]);
+}
+
+#[test]
+fn a_long_debug_section_takes_no_line_from_the_code() {
+    for opening in [".section .debug_info,\"\",@progbits", ".section .remarks"] {
+        let body = format!("s_nop 1\ns_endpgm\n{opening}\n.rept 4000\n.long 0\n.endr");
+        check_lines(&body, &["s_nop 1 @1", "s_endpgm @2"]);
+    }
+}
+
+#[test]
+fn symbols_in_the_metadata_take_their_values() {
+    let keys = ".group_segment_fixed_size: TILE * (TILE + 1) # padded\n\
+        .max_flat_workgroup_size: \"max(TILE, 64)\"\n.agpr_count: TILE\n\
+        .reqd_workgroup_size:\n  - TILE\n  - TILE / 4\n  - 1\n\
+        .args: [{.name: TILE, .offset: TILE - 8, .size: 4, .value_kind: by_value}]";
+    let object = assemble(&kernel_with("gfx942", "s_endpgm\n.set TILE, 16", "", keys)).object;
+    let metadata = object.kernels[0].metadata.as_ref().unwrap();
+    assert_eq!((metadata.lds_bytes, metadata.max_flat_workgroup_size), (272, 64));
+    assert_eq!((metadata.agpr_count, metadata.required_workgroup), (Some(16), Some([16, 4, 1])));
+    assert_eq!((metadata.args[0].name.as_deref(), metadata.args[0].offset), (Some("TILE"), 8));
+}
+
+#[test]
+fn metadata_in_a_macro_takes_each_calls_values() {
+    let source = kernel_with("gfx942", "s_endpgm", "", ".reqd_workgroup_size: [\\x, Y, 1]");
+    let (code, block) = source.split_at(source.find(".amdgpu_metadata").unwrap());
+    let calls = "Y = 2\ndescribe Y*4\nY = 3\ndescribe 5";
+    let object = assemble(&format!("{code}.macro describe x\n{block}.endm\n{calls}")).object;
+    let sizes = object.metadata.unwrap().kernels.into_iter().map(|it| it.required_workgroup);
+    assert_eq!(sizes.collect::<Vec<_>>(), [Some([8, 2, 1]), Some([5, 3, 1])]);
+}
+
+#[test]
+fn the_prefetch_size_counts_cache_lines_up_to_its_fields_limit() {
+    const RSRC3_OFFSET: u64 = 44;
+    for (target, words, lines) in
+        [("gfx1100", 32, 1), ("gfx1100", 33, 2), ("gfx1100", 9000, 63), ("gfx1201", 9000, 255)]
+    {
+        let body = format!(".fill {words}, 4, 0xbf800000\n.Lend:");
+        let directive = ".amdhsa_inst_pref_size ((instprefsize(.Lend-k)<<4)&4080)>>4";
+        let object = assemble(&kernel_with(target, &body, directive, "")).object;
+        let rsrc3 = object.kernels[0].descriptor_address + RSRC3_OFFSET;
+        let bytes = object.bytes_at(rsrc3..rsrc3 + 2).unwrap();
+        assert_eq!(u16::from_le_bytes([bytes[0], bytes[1]]) >> 4, lines);
+    }
+}
+
+#[test]
+fn dual_halves_may_read_one_vgpr_on_gfx12_alone() {
+    for dual in [
+        "v_dual_sub_f32 v3, v1, v0 :: v_dual_sub_f32 v4, v2, v0",
+        "v_dual_mul_f32 v3, v8, v1 :: v_dual_add_f32 v4, v8, v2",
+        "v_dual_mul_f32 v3, v255, v7 :: v_dual_fmac_f32 v4, v255, v7",
+        "v_dual_fmamk_f32 v3, v1, 0x40400000, v6 :: v_dual_fmamk_f32 v4, v2, 0x40400000, v6",
+    ] {
+        let program = assemble(&kernel("gfx1201", &format!(".rept 2\n{dual}\n.endr")));
+        assert_eq!(listing(&program), [format!("{dual} @2"), format!("{dual} @2")]);
+        assert!(build(&kernel("gfx1100", dual)).program.is_none());
+    }
+    let clash = "v_dual_sub_f32 v3, v1, v0 :: v_dual_sub_f32 v4, v2, v4";
+    assert!(build(&kernel("gfx1201", clash)).program.is_none());
+}
+
+#[test]
+fn a_newer_compilers_spelling_of_the_target_needs_no_note() {
+    let source = kernel("gfx942", "s_endpgm")
+        .replace("amdgcn-amd-amdhsa--", "amdgpu9.42-amd-amdhsa-unknown-");
+    assert_eq!(build(&source).diagnostics, []);
 }

@@ -10,9 +10,8 @@ use crate::pipeline::Report;
 pub const NO_EFFECT: Code = Code {
     name: "sweep-no-effect",
     summary: "A swept symbol changes neither the code nor the launch.",
-    explanation: "Either the name is misspelt, or the source sets the symbol itself, which wins over \
-        a definition from outside. Give it a default that yields: `.ifndef TILE`, `.set TILE, 16`, \
-        `.endif`.",
+    explanation: "Either the name is misspelt, or these values all lead to the same code, as when \
+        the symbol is used only in an arm of a conditional that is not assembled.",
 };
 
 /// Differs between two builds unless they run the same code on the same inputs. It is not known
@@ -62,10 +61,7 @@ pub fn gather(plan: &Plan, all: &[Measured], losses: Vec<Diagnostic>) -> Vec<Dia
     let idle = plan.axes.iter().enumerate().filter(|&(axis, _)| has_no_effect(axis, all));
     findings.extend(idle.map(|(_, axis)| {
         let message = format!("`{}` changes neither the code nor the launch", axis.name);
-        let help = format!(
-            "check its spelling; if the source sets it, put that under `.ifndef {}`",
-            axis.name
-        );
+        let help = "check its spelling, and where the source uses it";
         Diagnostic::warning(&NO_EFFECT, Origin::Launch, message).with_help(help)
     }));
     findings.sort_by_key(|finding| finding.severity);

@@ -6,13 +6,16 @@
 mod findings;
 mod plan;
 mod pool;
+mod revision;
 mod row;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::thread;
 
 use super::{Pipeline, Report, Request, Stage};
 use crate::cancel::Cancel;
@@ -21,16 +24,16 @@ use crate::diagnostic::Diagnostic;
 use crate::launch::Cache;
 use crate::worker::Place;
 use pool::Pool;
+use revision::Revision;
 
 pub use findings::NO_EFFECT;
 pub use plan::{Axis, Plan, Point};
+pub use revision::INPUT_CHANGED;
 pub use row::Row;
 pub use table::{Column, across_targets, best, sort};
 
 /// Each thread has an LLVM process of its own, and more than this only wait for a device.
 const MAX_BUILDERS: usize = 16;
-/// A source up to this size is read once, so that a save during the sweep does not mix revisions.
-const PINNED_SOURCE_BYTES: u64 = 16 << 20;
 
 /// A finished sweep.
 pub struct Sweep {
@@ -50,6 +53,7 @@ struct Measured {
 }
 
 /// Runs every point of `plan`. `progress` gets each one's rows as it ends, on this thread.
+/// A sweep that is cancelled gives the rows of the points that had ended.
 pub fn run(
     request: &Request,
     plan: &Plan,
@@ -65,10 +69,8 @@ pub fn run(
     };
     let mut request = request.clone();
     request.run.timed = true;
-    let path = &request.job.path;
-    if fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= PINNED_SOURCE_BYTES) {
-        request.job.contents = fs::read(path).ok();
-    }
+    let revision = Revision::begin(&[request.job.path.clone(), request.launch_path()]);
+    request.job.snapshot = revision.snapshot.clone();
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let (next, buffers) = (AtomicUsize::new(0), Cache::default());
     let (mut all, mut first_built) = (Vec::new(), usize::MAX);
@@ -77,12 +79,17 @@ pub fn run(
         for _ in 0..cores.min(MAX_BUILDERS).max(pool.size()).min(plan.count()) {
             let (sender, next, request, pool) = (sender.clone(), &next, &request, &pool);
             let (buffers, devices) = (buffers.clone(), pool.for_building());
+            let revision = &revision;
             scope.spawn(move || {
                 let mut pipeline = Pipeline { buffers, devices, ..Pipeline::default() };
                 let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for index in indices.take_while(|&it| it < plan.count() && !cancel.is_cancelled()) {
                     let point = plan.point(index);
                     let (whole, place) = pipeline.run_point(request, &point, pool, cancel);
+                    // A point that was cut short lacks launches, or the findings against them.
+                    if cancel.is_cancelled() || !revision.covers(&whole.files) {
+                        break;
+                    }
                     let measured = Measured {
                         rows: Row::all_of(&whole, &point, &place, request),
                         diagnostics: whole.diagnostics.clone(),
@@ -94,7 +101,7 @@ pub fn run(
             });
         }
         drop(sender);
-        for (measured, whole) in finished.iter().filter(|_| !cancel.is_cancelled()) {
+        for (measured, whole) in finished {
             progress(&measured.rows);
             report.unsettled |= whole.unsettled;
             report.timings += whole.timings;
@@ -107,6 +114,7 @@ pub fn run(
     });
     all.sort_by_key(|measured| measured.point.index);
     report.diagnostics = findings::gather(plan, &all, pool.losses());
+    report.diagnostics.splice(..0, revision.change());
     let rows: Vec<Row> = all.into_iter().flat_map(|measured| measured.rows).collect();
     report.launches = rows.iter().map(|row| row.launch.clone()).collect();
     Sweep { rows, report }

@@ -24,6 +24,16 @@ pub struct Row {
     pub problem: Option<Diagnostic>,
 }
 
+/// How far a row can be trusted, the furthest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Passed,
+    /// Nothing is known against it, but nothing was compared either.
+    Unchecked,
+    NotRun,
+    Wrong,
+}
+
 impl Row {
     /// The rows of one report. If it launched nothing, each launch that was asked for still has one.
     pub fn all_of(report: &Report, point: &Point, place: &Place, request: &Request) -> Vec<Self> {
@@ -74,7 +84,17 @@ impl Row {
 
     /// Whether it ran to its end, and nothing is known against it.
     pub fn is_right(&self) -> bool {
-        self.status() == Status::Ok && self.launch.verdict != Verdict::Skipped
+        self.standing() <= Standing::Unchecked
+    }
+
+    /// Where it ranks, whatever its figures.
+    pub fn standing(&self) -> Standing {
+        match (self.status(), self.launch.verdict) {
+            (Status::Ok, Verdict::Pass) => Standing::Passed,
+            (Status::Ok, Verdict::Unchecked) => Standing::Unchecked,
+            (Status::Failed, _) => Standing::Wrong,
+            _ => Standing::NotRun,
+        }
     }
 
     /// Its verdict, or `error` where that would hide one.

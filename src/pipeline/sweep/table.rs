@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
+use super::row::Standing;
 use super::{Plan, Row};
 use crate::device::Rate;
-use crate::launch::{Number, literal};
+use crate::launch::{Number, Verdict, literal};
 
 /// One thing to know about each row.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,6 +133,9 @@ impl Column {
 
     /// The best first: the least of a cost, and the most of a rate or of occupancy.
     fn compare(&self, a: &Row, b: &Row) -> Ordering {
+        if *self == Self::Verdict {
+            return (a.standing(), a.outcome()).cmp(&(b.standing(), b.outcome()));
+        }
         let more_is_better = matches!(self, Self::Bandwidth | Self::Throughput | Self::Occupancy);
         match (self.number(a), self.number(b)) {
             (Some(a), Some(b)) if more_is_better => b.total_cmp(&a),
@@ -142,23 +146,29 @@ impl Column {
     }
 }
 
-/// Sorts by a column. Unless it is a symbol, wrong rows come last, however good their figures.
+/// Sorts by a column. Unless it is a symbol, rows that passed come first and wrong ones last,
+/// however good their figures.
 pub fn sort(rows: &mut [Row], by: &Column, reversed: bool) {
-    let is_last = |row: &Row| !matches!(by, Column::Symbol(_) | Column::Verdict) && !row.is_right();
+    let rank =
+        |row: &Row| (!matches!(by, Column::Symbol(_) | Column::Verdict)).then(|| row.standing());
     rows.sort_by(|a, b| {
         let order = if reversed { by.compare(b, a) } else { by.compare(a, b) };
-        is_last(a).cmp(&is_last(b)).then(order).then(a.point.index.cmp(&b.point.index))
+        rank(a).cmp(&rank(b)).then(order).then(a.point.index.cmp(&b.point.index))
     });
 }
 
 /// The fastest of the right rows that compete with `row`, with how many others are within the noise
 /// of it. Where none was timed, it is the one with the fewest instructions, and among
-/// those the fewest bank conflicts and cache lines.
+/// those the fewest bank conflicts and cache lines. An unchecked row competes only if none was compared.
 pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
-    let competes = |it: &&Row| {
-        it.is_right() && it.launch.name == row.launch.name && it.point.target == row.point.target
-    };
-    let rivals = || rows.iter().filter(competes);
+    let competes =
+        |it: &&Row| it.launch.name == row.launch.name && it.point.target == row.point.target;
+    let contest = || rows.iter().filter(competes);
+    // Where some were compared, one that was not has most likely left its work undone.
+    let was_compared =
+        contest().any(|it| matches!(it.launch.verdict, Verdict::Pass | Verdict::Mismatch));
+    let needed = if was_compared { Standing::Passed } else { Standing::Unchecked };
+    let rivals = || contest().filter(|it| it.standing() == needed);
     let by_counts = |a: &Row, b: &Row| {
         let counts = [Column::Instructions, Column::BankConflicts, Column::CacheLines];
         counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)))
@@ -187,6 +197,6 @@ pub fn across_targets<'a>(
                 && it.point.define == row.point.define
                 && it.launch.name == row.launch.name
         };
-        rows.iter().filter(is_it).max_by_key(|it| (!it.is_right(), it.launch.verdict.is_failure()))
+        rows.iter().filter(is_it).max_by_key(|it| (it.standing(), it.launch.verdict.is_failure()))
     })
 }

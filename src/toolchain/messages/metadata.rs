@@ -1,94 +1,26 @@
 //! Finds what is wrong with a metadata block. LLVM says only "invalid HSA metadata", at its end.
 //!
-//! The rules are those of LLVM's `MetadataVerifier`. They run only after it has refused a block,
-//! so a rule that is too strict can mislead but cannot fail a build.
+//! The rules run only after LLVM has refused a block, so a rule
+//! that is too strict can mislead but cannot fail a build.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::symbols;
 use crate::diagnostic::{Code, Diagnostic, Edit, Origin, closest, listed};
-use crate::object::Node;
-use crate::toolchain::source::Source;
+use crate::object::{CodeObject, Node};
+use crate::toolchain::source::schema::Kind::{
+    self, Boolean, Integer, Integers, ListOf, OneOf, Text,
+};
+use crate::toolchain::source::schema::{ROOT, Schema, is_boolean, is_hidden_kind};
+use crate::toolchain::source::{Source, words};
 
 pub const METADATA: Code = Code {
     name: "invalid-metadata",
     summary: "The metadata block is not valid YAML, lacks a key, or has a value of the wrong kind",
     explanation: "The runtime finds a kernel and its arguments through the YAML between \
-        `.amdgpu_metadata` and `.end_amdgpu_metadata`. The assembler evaluates no symbols there, \
-        and reads `true` or `12` as a boolean or a number even in quotes: write `!str 12`.",
+        `.amdgpu_metadata` and `.end_amdgpu_metadata`. A number there may be a symbol or an \
+        expression. The assembler reads `true` or `12` as a boolean or a number even in quotes: write `!str 12`.",
 };
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Text,
-    Integer,
-    Boolean,
-    OneOf(&'static [&'static str]),
-    Integers(usize),
-    ListOf(&'static Schema),
-}
-
-struct Schema {
-    noun: &'static str,
-    required: &'static [(&'static str, Kind)],
-    optional: &'static [(&'static str, Kind)],
-}
-
-use Kind::{Boolean, Integer, Integers, ListOf, OneOf, Text};
-
-const ROOT: Schema = Schema {
-    noun: "the metadata",
-    required: &[("amdhsa.version", Integers(2)), ("amdhsa.kernels", ListOf(&KERNEL))],
-    optional: &[],
-};
-
-const KERNEL: Schema = Schema {
-    noun: "this kernel's metadata",
-    required: &[
-        (".name", Text),
-        (".symbol", Text),
-        (".kernarg_segment_size", Integer),
-        (".kernarg_segment_align", Integer),
-        (".group_segment_fixed_size", Integer),
-        (".private_segment_fixed_size", Integer),
-        (".wavefront_size", Integer),
-        (".sgpr_count", Integer),
-        (".vgpr_count", Integer),
-        (".max_flat_workgroup_size", Integer),
-    ],
-    optional: &[
-        (".args", ListOf(&ARGUMENT)),
-        (".language", OneOf(&["OpenCL C", "OpenCL C++", "HCC", "HIP", "OpenMP", "Assembler"])),
-        (".language_version", Integers(2)),
-        (".reqd_workgroup_size", Integers(3)),
-        (".workgroup_size_hint", Integers(3)),
-        (".sgpr_spill_count", Integer),
-        (".vgpr_spill_count", Integer),
-        (".uniform_work_group_size", Integer),
-        (".workgroup_processor_mode", Integer),
-        (".uses_dynamic_stack", Boolean),
-    ],
-};
-
-const ACCESS: Kind = OneOf(&["read_only", "write_only", "read_write"]);
-
-const ARGUMENT: Schema = Schema {
-    noun: "this argument",
-    required: &[(".size", Integer), (".offset", Integer), (".value_kind", OneOf(VALUE_KINDS))],
-    optional: &[
-        (".name", Text),
-        (".type_name", Text),
-        (".pointee_align", Integer),
-        (".address_space", OneOf(&["private", "global", "constant", "local", "generic", "region"])),
-        (".access", ACCESS),
-        (".actual_access", ACCESS),
-        (".is_const", Boolean),
-        (".is_restrict", Boolean),
-        (".is_volatile", Boolean),
-        (".is_pipe", Boolean),
-    ],
-};
-
-/// Less the hidden kinds, which [`is_hidden_kind`] knows.
-const VALUE_KINDS: &[&str] =
-    &["by_value", "global_buffer", "dynamic_shared_pointer", "sampler", "image", "pipe", "queue"];
 
 /// What is wrong with the block that opens at this statement. It may find nothing.
 pub fn explain(source: &Source, opening: usize) -> Vec<Diagnostic> {
@@ -111,6 +43,39 @@ pub fn explain(source: &Source, opening: usize) -> Vec<Diagnostic> {
         );
     }
     findings
+}
+
+/// The finding for an expression in the statement at `index` that came to no count, but perhaps
+/// to another `number`.
+pub fn unevaluated(
+    source: &Source,
+    names: &FxHashSet<&str>,
+    index: usize,
+    expression: &str,
+    number: Option<i64>,
+) -> Diagnostic {
+    let span = source.span(&source.statements[index]);
+    let is_function = |word: &str| expression.contains(&format!("{word}("));
+    let is_unknown =
+        |word: &&str| !names.contains(word) && !is_function(word) && !expression.contains('\\');
+    let message = match (number, words(expression).find(is_unknown)) {
+        (Some(number), _) => format!("`{expression}` comes to {number}, which is not a count"),
+        (None, Some(name)) => return symbols::undefined(source, names, name, Some(span)),
+        (None, None) => format!("`{expression}` must come to a number"),
+    };
+    error(message).at(span)
+}
+
+/// The finding for a kernel that has two entries which disagree. LLVM lets that pass, and only one
+/// of them can be used.
+pub fn described_twice(source: &Source, object: &CodeObject) -> Option<Diagnostic> {
+    let mut first_entries = FxHashMap::default();
+    let entries = &object.metadata.as_ref()?.kernels;
+    let second = entries.iter().find(|&it| *first_entries.entry(&it.name).or_insert(it) != it)?;
+    let outline = source.outline();
+    let nodes = outline.metadata_kernels().filter(|it| it.value_of(".name") == second.name);
+    let message = format!("the metadata has two entries named `{}`, and they differ", second.name);
+    Some(error(message).at(nodes.last().map(|node| node.span.clone())))
 }
 
 fn check_mapping(node: &Node, schema: &Schema, findings: &mut Vec<Diagnostic>) {
@@ -159,13 +124,12 @@ fn check_value(node: &Node, kind: Kind, findings: &mut Vec<Diagnostic>) {
                 .push(finding.with_help(format!("write `!str {value}`; quotes are not enough")));
         }
         Text if node.is_collection => "text".into(),
-        Integer if !is_integer(value) => {
-            "a number; symbols and expressions are not evaluated here".into()
+        Integer if value.is_empty() || is_boolean(value) || is_bad_number(value) => {
+            "a number".into()
         }
         Boolean if !is_boolean(value) => "`true` or `false`".into(),
         Integers(count)
-            if children.len() != count
-                || !children.iter().all(|it| is_integer(&it.value) || it.value.contains('\\')) =>
+            if children.len() != count || children.iter().any(|it| is_bad_number(&it.value)) =>
         {
             format!("a list of {count} numbers")
         }
@@ -185,19 +149,10 @@ fn check_value(node: &Node, kind: Kind, findings: &mut Vec<Diagnostic>) {
     findings.push(error(format!("`{key}` {given}must be {expected}")).at(node.span.clone()));
 }
 
-fn is_hidden_kind(kind: &str) -> bool {
-    const BY_AXIS: [&str; 4] = ["block_count", "group_size", "remainder", "global_offset"];
-    const SINGLE: &str = "grid_dims none printf_buffer hostcall_buffer heap_v1 default_queue \
-        completion_action multigrid_sync_arg dynamic_lds_size private_base shared_base queue_ptr";
-    let Some(name) = kind.strip_prefix("hidden_") else { return false };
-    match name.rsplit_once('_') {
-        Some((stem, "x" | "y" | "z")) => BY_AXIS.contains(&stem),
-        _ => SINGLE.split(' ').any(|single| single == name),
-    }
-}
-
-fn is_boolean(value: &str) -> bool {
-    matches!(value, "true" | "True" | "TRUE" | "false" | "False" | "FALSE")
+/// Whether a value such as `64k` is neither a number nor an expression.
+fn is_bad_number(value: &str) -> bool {
+    let is_one_word = value.chars().all(|c| c.is_ascii_alphanumeric());
+    is_one_word && value.starts_with(|c: char| c.is_ascii_digit()) && !is_integer(value)
 }
 
 fn is_integer(value: &str) -> bool {

@@ -1,28 +1,35 @@
 //! Turns what the assembler and the linker print into findings at the user's own lines.
 
+mod blocks;
 mod descriptor;
 pub mod log;
-mod metadata;
-pub mod obsolete;
+pub mod metadata;
+mod obsolete;
+mod operands;
+mod rules;
 pub mod symbols;
 #[cfg(test)]
 mod tests;
+mod trials;
 
 use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
 use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE, TRUNCATED_OFFSET};
+use super::defines::{self, Define};
 use super::source::{
-    EXPANSION_LIMIT, EXPANSION_REFUSAL, Mark, OFFSET_WARNING, REPEAT_COUNT, Role, Source,
-    Statement, words,
+    EARLY_END, EXPANSION_LIMIT, EXPANSION_REFUSAL, GIVEN_VALUE, Mark, OFFSET_WARNING, REPEAT_COUNT,
+    Role, Source, Statement,
 };
 use crate::diagnostic::{Diagnostic, Origin, Severity, Span};
+use blocks::{unclosed_if, unopened, unplaced};
 use log::Message;
 
 pub use descriptor::DESCRIPTOR;
 pub use metadata::METADATA;
 pub use obsolete::{LISTING, VERSION_2};
 pub use symbols::{ABSOLUTE, UNDEFINED};
+pub use trials::Trials;
 
 const CALLED_HERE: &str = "in the macro called here";
 const UNMATCHED_IF: &str = "unmatched .ifs";
@@ -33,8 +40,9 @@ const FINDING_LIMIT: usize = 100;
 /// What was being built.
 pub struct Context<'a> {
     pub source: &'a Source,
-    pub defines: &'a [(String, String)],
+    pub defines: &'a [Define],
     pub settings: Settings,
+    pub trials: Trials,
 }
 
 impl Context<'_> {
@@ -47,10 +55,12 @@ impl Context<'_> {
         {
             return vec![other];
         }
-        let mut findings = Vec::from_iter(main.and_then(|file| obsolete::preprocessor(file)));
-        let mut names =
-            if failed { symbols::defined_names(self.source) } else { FxHashSet::default() };
-        names.extend(self.defines.iter().map(|(name, _)| name.as_str()));
+        let mut findings: Vec<Diagnostic> = Vec::new();
+        let names = if failed {
+            symbols::known_names(self.source, self.defines)
+        } else {
+            FxHashSet::default()
+        };
         let mut broken_block = None;
         for message in messages.iter().filter(|message| message.severity != Severity::Note) {
             if let Some(refusal) = self.refusal(message) {
@@ -60,6 +70,10 @@ impl Context<'_> {
                     findings.last().is_some_and(|it| it.is_error() && line(it) == line(&refusal));
                 findings.extend((!is_echo).then_some(refusal));
                 break;
+            }
+            if let Some(cause) = self.in_value(message, &names) {
+                add(&mut findings, cause);
+                continue;
             }
             let block = self.block_of(message).filter(|_| message.severity == Severity::Error);
             let is_late = block.is_some() || self.span(message).is_none();
@@ -89,6 +103,16 @@ impl Context<'_> {
             findings.retain(|it| it.code != SYNTAX.name || it.span.is_some());
         }
         findings
+    }
+
+    /// The finding for a message about an expression in the metadata. No other line of that block
+    /// has a mark, and this one reads `.quad KEY, (EXPRESSION)`.
+    fn in_value(&self, message: &Message, names: &FxHashSet<&str>) -> Option<Diagnostic> {
+        let (code, Mark::Statement(index)) = Mark::split(message.quoted)? else { return None };
+        self.source.statements.get(index).filter(|it| it.role == Role::Metadata)?;
+        let expression = code.split_once(", (")?.1.strip_suffix(')')?;
+        let finding = metadata::unevaluated(self.source, names, index, expression, None);
+        Some(self.with_calls(finding, message))
     }
 
     /// The statement that opens the descriptor or metadata block that a message is about.
@@ -134,10 +158,19 @@ impl Context<'_> {
         if text == OFFSET_WARNING {
             return Diagnostic { code: TRUNCATED_OFFSET.name.into(), ..finding }
                 .with_help("put the rest in the SGPR offset, or in the VGPR");
+        } else if text == EARLY_END {
+            return finding.with_help("a macro ends with `.endm`, and a conditional with `.endif`");
+        } else if self.statement(message).is_some_and(|it| it.is(&[".print"]))
+            && !finding.is_error()
+        {
+            return Diagnostic { severity: Severity::Note, ..finding };
         } else if text.starts_with(UNMATCHED_IF) {
             let opening = unclosed_if(self.source).map(|it| self.source.span(it));
             let message = "this `.if` has no `.endif`".into();
             return opening.map_or(finding.clone(), |at| Diagnostic { message, ..finding.at(at) });
+        }
+        if let Some(cause) = unplaced(self.source, text).filter(|_| finding.span.is_none()) {
+            return cause;
         }
         let prefixes = ["undefined label", "Undefined temporary symbol"];
         if let Some(name) = prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)) {
@@ -153,14 +186,22 @@ impl Context<'_> {
             };
             return Diagnostic { message, ..finding };
         }
-        if let Some(name) = self.culprit(message, names) {
+        if let Some(name) = symbols::culprit(self.source, names, message, code) {
             let finding = symbols::undefined(self.source, names, name, finding.span);
             return self.with_calls(finding, message);
+        }
+        if let Some(cause) = self.trials.cause_of(message) {
+            return cause.told_in(finding);
         }
         let mode = format!("{target} in wave{wave_size}");
         let message =
             text.replace("this GPU or mode", &mode).replace("this GPU", &target.to_string());
-        Diagnostic { message, ..finding }
+        rules::explain(Diagnostic { message, ..finding }, code, self.settings)
+    }
+
+    fn statement(&self, message: &Message) -> Option<&Statement> {
+        let (_, Mark::Statement(index)) = Mark::split(message.quoted)? else { return None };
+        self.source.statements.get(index)
     }
 
     /// The code that a message quotes, or that of its statement where the line is one of our guards.
@@ -171,30 +212,6 @@ impl Context<'_> {
             }
             other => other.map_or("", |(code, _)| code.trim_ascii()),
         }
-    }
-
-    /// The undefined symbol behind a message that speaks only of its operand.
-    fn culprit<'s>(&'s self, message: &Message<'s>, names: &FxHashSet<&str>) -> Option<&'s str> {
-        let is_unknown = |word: &&str| !names.contains(word) && !word.starts_with('.');
-        let operands = self.code_of(message).split_once([' ', '\t'])?.1;
-        if message.text.contains("absolute expression") {
-            let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
-            let is_as_quoted =
-                !message.quoted.contains('\t') && !message.quoted.contains(REPEAT_COUNT);
-            let rest = message.quoted.get(column as usize..).filter(|_| is_as_quoted);
-            let expression = rest.unwrap_or(operands).split([',', ';', ']']).next()?;
-            // A letter alone may be a register file.
-            return words(expression).filter(|it| !["v", "s", "a"].contains(it)).find(is_unknown);
-        }
-        let is_vague = ["invalid operand", "literal operands", "expected relocatable"];
-        is_vague.iter().find(|it| message.text.starts_with(*it))?;
-        // Registers and modifiers are in lower case, and their own constants follow `:` or `(`.
-        let plain = operands.split('(').next()?.split(',').filter(|it| !it.contains('['));
-        let name = plain
-            .flat_map(|it| it.split(':').take(1).flat_map(words))
-            .filter(is_unknown)
-            .find(|it| it.contains(char::is_uppercase));
-        name.filter(|_| !symbols::makes_names(self.source))
     }
 
     /// The finding for a message after which no other means anything.
@@ -209,17 +226,21 @@ impl Context<'_> {
         };
         let finding = match &statement.role {
             Role::Refused(finding) => (**finding).clone(),
+            _ if let Some((_, rest)) = message.quoted.split_once(GIVEN_VALUE) => {
+                let index = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+                defines::overridden_symbol(self.defines.get(index.parse::<usize>().ok()?)?)
+            }
             _ if message.text == EXPANSION_REFUSAL => {
                 let text = match statement.is(&[".fill", ".zero", ".space", ".skip"]) {
                     true => "this fills more than the limit of a gigabyte".into(),
                     false => format!("this expands past the limit of {EXPANSION_LIMIT} statements"),
                 };
-                Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
+                Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, text)
                     .with_help("a count must be a whole number; a fraction reads as a vast one")
             }
             _ if message.text.starts_with("macros cannot be nested") => {
                 let text = format!("`{}` is called more than 20 macros deep", statement.head());
-                Diagnostic::error(&TOO_LARGE, Origin::Assembler, text)
+                Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, text)
                     .with_help("a macro that calls itself needs an `.if` that stops it")
             }
             _ => obsolete::version_2(statement)
@@ -242,7 +263,12 @@ impl Context<'_> {
         let offset = message.place?.column.saturating_sub(1) as usize;
         let before = statement.code.get(..offset).filter(|before| !before.contains('\\'));
         let is_own_text = quoted.trim_start().starts_with(statement.head());
-        Some(match before.filter(|_| is_own_text) {
+        // The preprocessor may have changed the line, if only its spaces.
+        let written = self.source.files[statement.file].line(statement.line).unwrap_or_default();
+        let is_unmoved = |before: &&str| {
+            statement.file >= self.source.preprocessed || written.starts_with(before)
+        };
+        Some(match before.filter(is_unmoved).filter(|_| is_own_text) {
             Some(before) => span.with_column(before.chars().count() as u32 + 1),
             None => span,
         })
@@ -273,46 +299,6 @@ pub fn linker(log: &str) -> Vec<Diagnostic> {
         add(&mut findings, Diagnostic::new(severity, &LINK, Origin::Assembler, text.trim()));
     }
     findings
-}
-
-/// The finding for a statement that LLVM does not know, if it starts a descriptor or metadata block
-/// whose opening directive is missing or misspelt.
-fn unopened(statement: &Statement, rest: &[Statement], said: &str) -> Option<Diagnostic> {
-    let is_unknown = ["unknown directive", "unexpected token at start", "invalid instruction"];
-    is_unknown
-        .iter()
-        .find(|it| said.starts_with(*it))
-        .filter(|_| statement.role == Role::Ordinary)?;
-    let edges =
-        [".amdhsa_kernel", ".amdgpu_metadata", ".end_amdhsa_kernel", ".end_amdgpu_metadata"];
-    let opener = rest.iter().find(|it| it.is(&edges))?.head().strip_prefix(".end_")?;
-    let (code, opener) =
-        (if opener == "amdhsa_kernel" { DESCRIPTOR } else { METADATA }, format!(".{opener}"));
-    let head = statement.head();
-    if strsim::osa_distance(head, &opener) <= 2 {
-        let message = format!("unknown directive `{head}`; did you mean `{opener}`?");
-        return Some(Diagnostic::error(&code, Origin::Assembler, message));
-    }
-    let is_inside =
-        ["---", "amdhsa.", ".amdhsa_"].iter().any(|it| statement.code.trim().starts_with(it));
-    let message = format!("this block needs `{opener}` above it");
-    is_inside.then(|| Diagnostic::error(&code, Origin::Assembler, message))
-}
-
-/// The first conditional that is still open at the end of its macro, or of the source.
-fn unclosed_if(source: &Source) -> Option<&Statement> {
-    let mut open: Vec<&Statement> = Vec::new();
-    for statement in &source.statements {
-        if statement.is(&[".macro"]) || statement.is_conditional() {
-            open.push(statement);
-        } else if statement.is(&[".endif", ".endm", ".endmacro"]) {
-            let closed = open.pop();
-            if !statement.is(&[".endif"]) && closed.is_some_and(|it| !it.is(&[".macro"])) {
-                return closed;
-            }
-        }
-    }
-    open.into_iter().find(|it| !it.is(&[".macro"]))
 }
 
 fn is_repetition(code: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Origin, Span};
 use crate::object::SourceFile;
-use crate::toolchain::codes::{INPUT, SYNTAX};
+use crate::toolchain::codes::INPUT;
 use crate::toolchain::source::Statement;
 
 pub const VERSION_2: Code = Code {
@@ -70,19 +70,5 @@ pub fn launch_file(file: &SourceFile) -> Option<Diagnostic> {
     let message = "this is a launch file, not a kernel";
     let finding = Diagnostic::blocked(&INPUT, Origin::Assembler, message)
         .with_help("open the source that it belongs to; `--launch` names a launch file");
-    Some(finding.at(Span::line(file.path.clone(), index as u32 + 1)))
-}
-
-/// A warning at the first line that is meant for the C preprocessor.
-pub fn preprocessor(file: &SourceFile) -> Option<Diagnostic> {
-    let is_directive = |line: &str| {
-        let starts = ["#define ", "#include \"", "#include <", "#ifdef "];
-        starts.iter().any(|it| line.trim_start().starts_with(it))
-    };
-    let index = file.lines().position(is_directive)?;
-    let message = "the C preprocessor is not run, so this line is a comment";
-    let finding = Diagnostic::warning(&SYNTAX, Origin::Assembler, message);
-    let finding =
-        finding.with_help("use `.set`, `.include` and `.if`, or open the output of `clang -E -P`");
     Some(finding.at(Span::line(file.path.clone(), index as u32 + 1)))
 }

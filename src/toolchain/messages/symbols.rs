@@ -1,13 +1,15 @@
-//! Finds the line behind the linker's complaints about symbols, which name none.
+//! Finds the undefined symbol behind a complaint, and its line. LLVM seldom names both.
 
 use object::read::elf::{ElfFile64, SectionHeader, Sym};
 use object::{LittleEndian, elf};
 use rustc_hash::FxHashSet;
 
 use super::add;
+use super::log::Message;
 use crate::diagnostic::{Code, Diagnostic, Edit, Origin, Span, closest};
 use crate::object::{CodeObject, Relocation, SourceMap};
-use crate::toolchain::source::{Role, Source, Statement, words};
+use crate::toolchain::defines::Define;
+use crate::toolchain::source::{REPEAT_COUNT, Role, Source, Statement, words};
 
 pub const UNDEFINED: Code = Code {
     name: "undefined-symbol",
@@ -158,8 +160,43 @@ pub fn unresolved(source: &Source, names: &FxHashSet<&str>, said: &str) -> Optio
     })
 }
 
+/// The undefined symbol behind a message that speaks only of an operand of `code`.
+pub fn culprit<'a>(
+    source: &Source,
+    names: &FxHashSet<&str>,
+    message: &Message<'a>,
+    code: &'a str,
+) -> Option<&'a str> {
+    let is_unknown = |word: &&str| !names.contains(word) && !word.starts_with('.');
+    let operands = code.split_once([' ', '\t'])?.1;
+    if message.text.contains("absolute expression") {
+        let column = message.place.map_or(0, |place| place.column.saturating_sub(1));
+        let is_as_quoted = !message.quoted.contains('\t') && !message.quoted.contains(REPEAT_COUNT);
+        let rest = message.quoted.get(column as usize..).filter(|_| is_as_quoted);
+        let expression = rest.unwrap_or(operands).split([',', ';', ']']).next()?;
+        // A letter alone may be a register file.
+        return words(expression).filter(|it| !["v", "s", "a"].contains(it)).find(is_unknown);
+    }
+    let is_vague = ["invalid operand", "literal operands", "expected relocatable"];
+    is_vague.iter().find(|it| message.text.starts_with(*it))?;
+    // Registers and modifiers are in lower case, and their own constants follow `:` or `(`.
+    let plain = operands.split('(').next()?.split(',').filter(|it| !it.contains('['));
+    let name = plain
+        .flat_map(|it| it.split(':').take(1).flat_map(words))
+        .filter(is_unknown)
+        .find(|it| it.contains(char::is_uppercase));
+    name.filter(|_| !makes_names(source))
+}
+
+/// The names that the source or a `-D` defines.
+pub fn known_names<'a>(source: &'a Source, defines: &'a [Define]) -> FxHashSet<&'a str> {
+    let mut names = defined_names(source);
+    names.extend(defines.iter().map(|(name, _)| name.as_str()));
+    names
+}
+
 /// Whether a macro defines a name that it is given or pieces together.
-pub fn makes_names(source: &Source) -> bool {
+fn makes_names(source: &Source) -> bool {
     source.statements.iter().any(|it| {
         let is_set = it.is(&[".set", ".equ", ".equiv"]);
         it.is_assignment() && it.head().contains('\\') || is_set && it.first_name().contains('\\')
@@ -167,7 +204,7 @@ pub fn makes_names(source: &Source) -> bool {
 }
 
 /// The names that the source defines in so many words. Macros can make more.
-pub fn defined_names(source: &Source) -> FxHashSet<&str> {
+fn defined_names(source: &Source) -> FxHashSet<&str> {
     let mut names = FxHashSet::default();
     for statement in &source.statements {
         names.extend(statement.labels());

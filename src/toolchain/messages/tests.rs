@@ -31,7 +31,11 @@ fn metadata() {
     check(&[
         ["    .sgpr_count: 16\n", "", "- .name: scale", "lacks `.sgpr_count`"],
         [".sgpr_count", ".sgpr_cont", ".sgpr_cont", "did you mean `.sgpr_count`"],
-        [".vgpr_count: 12", ".vgpr_count: VGPRS", "VGPRS", "not evaluated"],
+        [".vgpr_count: 12", ".vgpr_count: VGPRS", "VGPRS", "undefined symbol `VGPRS`"],
+        [".vgpr_count: 12", ".vgpr_count: 4 * VGPRS", "VGPRS", "undefined symbol `VGPRS`"],
+        [".vgpr_count: 12", ".vgpr_count: 4 - 5", "4 - 5", "comes to -1"],
+        [".vgpr_count: 12", ".vgpr_count: scale", "t: scale", "must come to a number"],
+        [".vgpr_count: 12", ".vgpr_count: 12k", "12k", "must be a number"],
         ["global_buffer", "global_bufer", ".name: x", "did you mean `global_buffer`"],
         [".name: count", ".name: 2", ".name: 2", "`!str 2`"],
         [".name: count", ".name: 'true'", "true", "`!str true`"],
@@ -79,7 +83,6 @@ fn symbols() {
         ["v_mov_b32 v5, 0", "s_mov_b32 s4,COUNT*4", "COUNT", "undefined symbol `COUNT`"],
         ["v_mov_b32 v5, 0", "v_mad_u32_u24 v1, COUNT, v0, v0", "COUNT", "undefined symbol `COUNT`"],
         ["v_mov_b32 v5, 0", ".rept N\ns_nop 0\n.endr", ".rept", "-D N="],
-        ["v_mov_b32 v5, 0", "global_load_dword v5, v0, s[2:3] glc", "glc", "invalid operand"],
         ["v_mov_b32 v5, 0", "\u{a0}s_nop 0", "s_nop", "U+00A0"],
         ["s_branch .Lbody", "s_branch 1f", "1f", "needs a `1:` below"],
         ["v_mov_b32 v5, 0", ".if 1\n.endif\n.macro m\n.if 2\n.endm\nm", ".if 2", "no `.endif`"],
@@ -88,6 +91,60 @@ fn symbols() {
         ["s_branch .Lbody", "s_branch body", "s_branch", "undefined symbol `body`"],
         [".amdhsa_kernel scale", ".amdhsa_kernel scal", "kernel scal", "did you mean `scale`"],
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn operands() {
+    let cases = [
+        ["ds_read_b128 v[7:10], v0", "`v[7:10]` starts on an odd register"],
+        ["here: v_add_f64 v[1:2], v[3:4], v[4:5]", "several operands start on an odd register"],
+        [".set r, 2\n.rept 3\nv_add_f64 v[0:1], v[2:3], v[r : r + 1]\n.set r, r + 3\n.endr", "`v[r : r + 1]` starts on an odd"],
+        [".macro m r\n\tds_read_b64\tv[\\r:\\r+1], v0\n.endm\nm 2\nm 3\nm 5", "`v[3:3+1]` starts on an odd"],
+        ["s_load_dwordx4 s[2:5], s[0:1], 0", "a longer tuple on a multiple of 4"],
+        ["s_load_dwordx4 s[4:5], s[0:1], 0", "takes 4 SGPRs in place of `s[4:5]`"],
+        ["global_load_dword v1, v0, off", "takes 2 VGPRs in place of `v0`"],
+        ["s_add_u32 s0, v0, 1", "takes 1 SGPR in place of `v0`"],
+        ["s_mov_b32 s104, 0", "the SGPRs at s101"],
+        ["v_add_f32 v0, s0, s1", "at most one SGPR or literal"],
+        ["v_fma_f32 v0, 1.5, v1, v2", "only the first source of a 32-bit encoding"],
+        ["s_add_u32 s0, 1000, 2000", "room for one literal"],
+        ["s_movk_i32 s0, 0x12345", "`0x12345` does not fit"],
+        ["v_cmp_eq_u32 vcc_lo, v0, v1", "in wave64 a lane mask is `vcc`"],
+        ["v_cndmask_b32 v0, v1, v2, s0", "a lane mask takes 2 SGPRs"],
+        ["global_load_dword v5, v0, s[2:3] offset:4 glc slc", "does not take `glc slc` here on gfx942"],
+        ["global_load_dword v5, v0, s[2:3] offset:8192", "from -4096 to 4095"],
+        ["global_load_b32 v0, v1, s[0:1]", "which has `global_load_dword`"],
+        ["s_wait_loadcnt 0", "write `s_waitcnt vmcnt(N)`"],
+        ["v_add_u32 v0, vcc, v1, v2", "takes 3 operands, not 4"],
+    ];
+    for [code, words] in cases {
+        let blamed = code.lines().find(|line| line.contains('_')).unwrap();
+        check(&[["v_mov_b32 v5, 0", code, blamed, words]]);
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn nothing_changes_the_code_in_silence() {
+    let at = "v_mov_b32 v5, 0";
+    let entry = &GOOD[GOOD.find("  - .name: scale").unwrap()..GOOD.find("...").unwrap()];
+    let entry = entry.replace(".sgpr_count: 16", ".sgpr_count: 17");
+    check(&[
+        [at, "#if 0\ns_trap 2\n#endif", "#if 0", "runs only on a `.S` file"],
+        ["    .sgpr_count: 16", "#ifdef BIG\n    .sgpr_count: 16\n#endif", "#ifdef", "needs the C preprocessor"],
+        [at, ".end", ".end", "the statements after it are left out"],
+        [at, ".data", ".size scale", "two places in one section"],
+        [".amdgpu_metadata", ".amdhsa_kernel scale ; again\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 8\n.end_amdhsa_kernel\n.amdgpu_metadata", "again", "a second `.amdhsa_kernel`"],
+        ["amdhsa.kernels:\n", &format!("amdhsa.kernels:\n{entry}"), "- .name: scale", "two entries named `scale`"],
+        [at, ".err", ".err", ".err encountered"],
+        [at, ".error \"no such tile\"", ".error", "no such tile"],
+        [at, ".print \"tile is 4\"", ".print", "tile is 4"],
+        [at, ".amdgcn_target \"amdgcn-amd-amdhsa--gfx950\"", "gfx950", "being built for gfx942"],
+        [at, ".amdhsa_code_object_version 6", "version 6", "being built as version 5"],
+    ]);
+    let harmless = "# if the lane is off, skip it\n# 12 \"k.S\" 2\n/*\n#if 0\n*/\n.if 0\n.end\n.endif";
+    assert_eq!(build(&GOOD.replacen(at, harmless, 1)).diagnostics, []);
 }
 
 #[test]

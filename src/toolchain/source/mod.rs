@@ -3,27 +3,39 @@
 //! Nothing is evaluated here: conditionals and macros are LLVM's. An include is therefore read
 //! wherever it is written, and one that fails becomes an error only if assembly reaches it.
 
+mod c_directive;
+mod expanded;
 mod expansion;
 mod instrument;
 mod lines;
+pub mod newer;
 mod offsets;
 mod outline;
+mod overrides;
+mod records;
+pub mod schema;
 mod settings;
 mod statement;
+mod values;
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::codes::{INCLUDE, SYNTAX, TOO_LARGE};
+use super::snapshot::Snapshot;
 use crate::diagnostic::{Code, Diagnostic, Origin, Span};
 use crate::object::SourceFile;
 
+pub use super::snapshot::read_file;
+pub use c_directive::CDirective;
+pub use expanded::Expanded;
 pub use expansion::EXPANSION_LIMIT;
-pub use instrument::{EXPANSION_REFUSAL, Mark, REPEAT_COUNT};
+pub use instrument::{EARLY_END, EXPANSION_REFUSAL, Mark, REPEAT_COUNT};
 pub use offsets::OFFSET_WARNING;
+pub use overrides::GIVEN_VALUE;
 pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
 
 /// The most text that a source may hold, with every include written out.
@@ -38,20 +50,45 @@ pub struct Source {
     /// The main file first.
     pub files: Vec<Arc<SourceFile>>,
     pub statements: Vec<Statement>,
-    /// Every path that was read or looked for, but the main file's.
-    pub inputs: Vec<PathBuf>,
+    /// How many of `files`, from the first, went through the C preprocessor.
+    pub preprocessed: usize,
+    /// The first directive of the C preprocessor in any other file, and its name.
+    pub c_directive: Option<(Span, String)>,
 }
 
 impl Source {
     /// Reads the includes of `main`. They are looked for beside the file that names them, in
     /// `folders`, beside `main`, beside the real file if that one is a link, and in the working folder.
     pub fn load(main: SourceFile, folders: &[PathBuf]) -> Result<Self, Box<Diagnostic>> {
-        let open = Vec::from_iter(fs::canonicalize(&main.path));
-        let source = Self { files: vec![Arc::new(main)], ..Self::default() };
-        let mut loader = Loader { source, folders, open, bytes: 0, lines: 0, includes: 0 };
+        Self::read(Arc::new(main), folders, &Snapshot::default(), &mut Vec::new())
+    }
+
+    /// Like [`Self::load`], through a snapshot. Every include that is read or looked for is added
+    /// to `inputs`, even if this fails.
+    pub fn read(
+        main: Arc<SourceFile>,
+        folders: &[PathBuf],
+        snapshot: &Snapshot,
+        inputs: &mut Vec<PathBuf>,
+    ) -> Result<Self, Box<Diagnostic>> {
+        let mut loader = Loader::new(vec![main], folders, snapshot, inputs);
         loader.append(0)?;
-        loader.source.inputs.sort();
-        loader.source.inputs.dedup();
+        Ok(loader.source)
+    }
+
+    /// Like [`Self::read`], for the preprocessor's output. What that names in `.include` is not
+    /// preprocessed, as with clang.
+    pub fn of_expanded(
+        Expanded { files, lines }: Expanded,
+        folders: &[PathBuf],
+        snapshot: &Snapshot,
+        inputs: &mut Vec<PathBuf>,
+    ) -> Result<Self, Box<Diagnostic>> {
+        let mut loader = Loader::new(files, folders, snapshot, inputs);
+        loader.source.preprocessed = loader.source.files.len();
+        loader.spend(0, lines.iter().map(|(.., text)| text.len()).sum(), lines.len())?;
+        let lines = lines.iter().map(|(file, line, text)| (*file, *line, text.as_str()));
+        loader.append_split(0, statement::split(lines))?;
         Ok(loader.source)
     }
 
@@ -66,24 +103,11 @@ impl Source {
     }
 }
 
-/// Reads a regular file of at most `limit` bytes. A pipe or a device might never end.
-pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        let kind = if metadata.is_dir() { "it is a folder" } else { "it is not a regular file" };
-        return Err(io::Error::other(kind));
-    }
-    if metadata.len() > limit {
-        return Err(io::Error::other(format!("it is over the limit of {} MiB", limit >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 struct Loader<'a> {
     source: Source,
     folders: &'a [PathBuf],
+    snapshot: &'a Snapshot,
+    inputs: &'a mut Vec<PathBuf>,
     /// The real paths of the files that are being read, outermost first.
     open: Vec<PathBuf>,
     bytes: u64,
@@ -91,17 +115,42 @@ struct Loader<'a> {
     includes: usize,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(
+        files: Vec<Arc<SourceFile>>,
+        folders: &'a [PathBuf],
+        snapshot: &'a Snapshot,
+        inputs: &'a mut Vec<PathBuf>,
+    ) -> Self {
+        let open = Vec::from_iter(fs::canonicalize(&files[0].path));
+        let source = Source { files, ..Source::default() };
+        Self { source, folders, snapshot, inputs, open, bytes: 0, lines: 0, includes: 0 }
+    }
+
     fn append(&mut self, index: usize) -> Result<(), Box<Diagnostic>> {
         let file = self.source.files[index].clone();
-        self.spend(&file)?;
-        let (statements, open_comment) = statement::split(&file, index);
-        if let Some(line) = open_comment {
+        self.spend(index, file.text().len(), file.lines().len())?;
+        let split =
+            statement::split((1..).zip(file.lines()).map(|(line, text)| (index, line, text)));
+        if let Some((line, directive)) = CDirective::first_in(&file, &split.hash_lines) {
+            let span = Span::line(file.path.clone(), line);
+            self.source.c_directive.get_or_insert((span, directive.name.into()));
+        }
+        self.append_split(index, split)
+    }
+
+    fn append_split(
+        &mut self,
+        index: usize,
+        split: statement::Split,
+    ) -> Result<(), Box<Diagnostic>> {
+        if let Some(line) = split.open_comment {
+            let file = &self.source.files[index];
             let error = refusal(&SYNTAX, "this comment is never closed with `*/`".into());
             return Err(error.at(Span::line(file.path.clone(), line)).into());
         }
         let mut block = Role::Ordinary;
-        for mut statement in statements {
+        for mut statement in split.statements {
             if statement.is(&[".end_amdhsa_kernel", ".end_amdgpu_metadata", ".endm", ".endmacro"]) {
                 block = Role::Ordinary;
             }
@@ -124,9 +173,9 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn spend(&mut self, file: &SourceFile) -> Result<(), Box<Diagnostic>> {
-        self.bytes += file.text().len() as u64;
-        self.lines += file.lines().len();
+    fn spend(&mut self, file: usize, bytes: usize, lines: usize) -> Result<(), Box<Diagnostic>> {
+        self.bytes += bytes as u64;
+        self.lines += lines;
         self.includes += 1;
         let excess = if self.bytes > SOURCE_LIMIT_BYTES {
             format!("{} MiB", SOURCE_LIMIT_BYTES >> 20)
@@ -138,7 +187,8 @@ impl Loader<'_> {
             return Ok(());
         };
         let message = format!("with its includes, the source is over the limit of {excess}");
-        Err(refusal(&TOO_LARGE, message).at(Span::file(file.path.clone())).into())
+        let span = Span::file(self.source.files[file].path.clone());
+        Err(Diagnostic::blocked(&TOO_LARGE, Origin::Assembler, message).at(span).into())
     }
 
     /// Finds the file that a statement names. Gives its index and real path if it is to be read.
@@ -165,9 +215,14 @@ impl Loader<'_> {
             return Ok(None);
         };
         let path = self.locate(&name, statement.file)?;
-        let unreadable = |error| refusal(&INCLUDE, format!("cannot read `{name}`: {error}"));
-        let real_path = fs::canonicalize(&path).map_err(unreadable)?;
+        let unreadable = |error: io::Error| Diagnostic {
+            blocking: error.kind() == io::ErrorKind::FileTooLarge,
+            ..refusal(&INCLUDE, format!("cannot read `{name}`: {error}"))
+        };
+        // A file that the snapshot holds may be gone from the disk.
+        let real_path = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
         if statement.is(&[".incbin"]) {
+            self.snapshot.bypass(&path);
             read_file(&path, SOURCE_LIMIT_BYTES).map_err(unreadable)?;
             let range = statement.operands().rsplit('"').next().unwrap_or_default();
             statement.set_operands(&(quoted(real_path.as_os_str().as_bytes()) + range));
@@ -181,7 +236,7 @@ impl Loader<'_> {
         let files = &mut self.source.files;
         let index = files.iter().position(|file| *file.path == *path).unwrap_or(files.len());
         if index == files.len() {
-            let bytes = read_file(&path, SOURCE_LIMIT_BYTES).map_err(unreadable)?;
+            let bytes = self.snapshot.read(&path, SOURCE_LIMIT_BYTES).map_err(unreadable)?;
             files.push(Arc::new(SourceFile::new(path, &bytes)));
         }
         Ok(Some((index, real_path)))
@@ -195,8 +250,10 @@ impl Loader<'_> {
         let last_resorts = [beside(0), behind_link.map(Path::to_path_buf), Some(PathBuf::new())];
         for folder in folders.chain(last_resorts.into_iter().flatten()) {
             let path = folder.join(name);
-            self.source.inputs.push(path.clone());
-            if path.exists() {
+            if !self.inputs.contains(&path) {
+                self.inputs.push(path.clone());
+            }
+            if self.snapshot.exists(&path) {
                 return Ok(path);
             }
         }

@@ -44,7 +44,8 @@ impl Source {
             }
             (Ok(own), None) => {
                 let new = format!("{TRIPLE}--{own}");
-                if *id != new {
+                // Compilers after LLVM 22 start with the generation, as in `amdgpu9.42-`.
+                if *id != new && !id.starts_with("amdgpu") {
                     let text = format!("read as `{new}`; not every LLVM takes this spelling");
                     let edit = Edit::Replace { old: id.clone(), new };
                     notes.push(note(text).with_fix("use that spelling", span.clone(), edit));
@@ -63,6 +64,40 @@ impl Source {
                 };
                 Err(error.at(span).into())
             }
+        }
+    }
+
+    /// The target and the version are chosen before any conditional is worked out. So a line that
+    /// states another is made an error, should assembly reach it. A `chosen` target wins anyway.
+    pub fn refuse_other_settings(&mut self, target: Target, is_chosen: bool) {
+        let version = self.version(target).ok();
+        for statement in self.statements.iter_mut().filter(|it| it.role == Role::Ordinary) {
+            let operands = statement.operands();
+            let error = if statement.is(&[".amdgcn_target"]) && !is_chosen {
+                let id = strings(operands).next().unwrap_or_default();
+                let Some(other) = id.parse::<Target>().ok().filter(|it| *it != target) else {
+                    continue;
+                };
+                let message = format!(
+                    "this line names {other}, but the source is being built for {target}, which it names first"
+                );
+                Diagnostic::error(&TARGET, Origin::Assembler, message)
+                    .with_help("choose one with `--target`, or with `target:` in the launch file")
+            } else if statement.is(&[".amdhsa_code_object_version"]) {
+                let Some((other, first)) =
+                    operands.parse::<u32>().ok().zip(version).filter(|it| it.0 != it.1)
+                else {
+                    continue;
+                };
+                let message = format!(
+                    "this line asks for version {other}, but the source is being built as version {first}, which it states first"
+                );
+                Diagnostic::error(&SYNTAX, Origin::Assembler, message)
+                    .with_help("state one version, outside any conditional")
+            } else {
+                continue;
+            };
+            statement.role = Role::Refused(error.into());
         }
     }
 

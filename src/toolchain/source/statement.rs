@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::diagnostic::Diagnostic;
-use crate::object::SourceFile;
 
 /// One logical line. A block comment can make it longer than one line of the file.
 #[derive(Clone, Debug)]
@@ -82,6 +81,12 @@ impl Statement {
     /// Whether it has the form `NAME = VALUE`.
     pub fn is_assignment(&self) -> bool {
         self.operands().starts_with('=')
+    }
+
+    /// The symbol that it gives a value, which a later statement could change.
+    pub fn assigned(&self) -> Option<&str> {
+        let by_directive = self.is(&[".set", ".equ"]).then(|| self.first_name());
+        by_directive.or_else(|| self.is_assignment().then(|| self.head()))
     }
 
     /// Whether a string runs to the end of the line. LLVM would read on, into the lines below.
@@ -171,22 +176,36 @@ pub fn quoted(bytes: &[u8]) -> String {
     format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
 }
 
-/// Every statement of a file, blank ones included, and the line of a comment left open.
-pub fn split(file: &SourceFile, index: usize) -> (Vec<Statement>, Option<u32>) {
-    let mut statements = Vec::with_capacity(file.lines().len());
-    let mut open_comment = None;
-    let (mut code, mut first_line) = (String::new(), 0);
-    for (line, text) in (1..).zip(file.lines()) {
+/// Some text, split up.
+#[derive(Default)]
+pub struct Split {
+    /// Blank ones included.
+    pub statements: Vec<Statement>,
+    /// The line of a comment that is left open.
+    pub open_comment: Option<u32>,
+    /// The lines that are comments because they start with `#`.
+    pub hash_lines: Vec<u32>,
+}
+
+/// Splits lines, each given with its file's index and its number.
+pub fn split<'a>(lines: impl Iterator<Item = (usize, u32, &'a str)>) -> Split {
+    let mut split = Split::default();
+    let mut code = String::new();
+    let mut first_line = 0;
+    for (file, line, text) in lines {
         if code.trim().is_empty() {
             code.clear();
             first_line = line;
         }
-        append_code(&mut code, text, line, &mut open_comment);
-        if open_comment.is_none() {
-            statements.push(Statement::new(index, first_line, std::mem::take(&mut code)));
+        if split.open_comment.is_none() && text.trim_start().starts_with('#') {
+            split.hash_lines.push(line);
+        }
+        append_code(&mut code, text, line, &mut split.open_comment);
+        if split.open_comment.is_none() {
+            split.statements.push(Statement::new(file, first_line, std::mem::take(&mut code)));
         }
     }
-    (statements, open_comment)
+    split
 }
 
 fn append_code(code: &mut String, mut text: &str, line: u32, open_comment: &mut Option<u32>) {
@@ -224,12 +243,11 @@ fn append_code(code: &mut String, mut text: &str, line: u32, open_comment: &mut 
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
     fn check(text: &str, expected: &[(u32, &str, &str)]) {
-        let (statements, _) = split(&SourceFile::new(Path::new("k.s"), text.as_bytes()), 0);
+        let statements =
+            split((1..).zip(text.lines()).map(|(line, text)| (0, line, text))).statements;
         let found: Vec<_> =
             statements.iter().map(|it| (it.line, it.head(), it.operands())).collect();
         assert_eq!(found, expected);
