@@ -18,3 +18,10 @@ impl Cancel {
         self.0.load(Ordering::Relaxed)
     }
 }
+
+/// A flag that someone else sets, such as a signal handler.
+impl From<Arc<AtomicBool>> for Cancel {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}

@@ -7,10 +7,10 @@ use anyhow::Result;
 use clap::ValueHint;
 use serde::Serialize;
 
-use super::build::write_output;
 use super::flags::Input;
 use super::json;
 use super::output::{print_findings, print_plain};
+use super::outputs::{Outputs, Overwrite};
 use crate::cancel::Cancel;
 use crate::diagnostic::printable;
 use crate::pipeline::{self, Report, Request, Stage, Status};
@@ -26,6 +26,8 @@ pub struct Args {
     /// Write addresses, encodings and source lines, for reading and not for building
     #[arg(long)]
     listing: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 #[derive(Serialize)]
@@ -34,14 +36,14 @@ struct Extra {
     text: Option<String>,
 }
 
-pub fn main(Args { input, output, listing }: Args) -> Result<Status> {
+pub fn main(Args { input, output, listing, overwrite }: Args) -> Result<Status> {
     let request = input.request(Stage::Build);
     let mut report = pipeline::run(&request);
     let mut text = disassemble(&request, listing, &mut report);
     if let Some(path) = &output
         && let Some(text) = text.take()
     {
-        write_output(path, text.as_bytes(), &report)?;
+        Outputs::at(path, &overwrite).write(path, text.as_bytes(), &report)?;
     }
     if input.json {
         json::print(&report, Extra { text })?;

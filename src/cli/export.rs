@@ -8,10 +8,10 @@ use clap::ValueHint;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::build::write_output;
 use super::flags::Input;
 use super::json;
 use super::output::{print, print_findings};
+use super::outputs::{Outputs, Overwrite};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Severity, printable};
 use crate::isa::Target;
@@ -32,6 +32,8 @@ pub struct Args {
     /// The folder that gets one folder for each kernel
     #[arg(short, long, value_name = "DIR", default_value = "export", value_hint = ValueHint::DirPath)]
     output: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 #[derive(Serialize)]
@@ -43,6 +45,7 @@ struct Extra {
 struct Exporter<'a> {
     request: &'a Request,
     root: PathBuf,
+    outputs: Outputs,
     /// Whether each target has a folder of its own under the root.
     by_target: bool,
     toolchain: Toolchain,
@@ -57,7 +60,7 @@ struct Exporter<'a> {
 
 type Files = Vec<(String, Vec<u8>)>;
 
-pub fn main(Args { input, output }: Args) -> Result<Status> {
+pub fn main(Args { input, output, overwrite }: Args) -> Result<Status> {
     let request = input.request(Stage::Check);
     let (mut pipeline, cancel) = (Pipeline::default(), Cancel::default());
     let mut toolchain = Toolchain::new(request.assembler);
@@ -66,6 +69,7 @@ pub fn main(Args { input, output }: Args) -> Result<Status> {
     let wanted: Vec<_> = toolchain::offered(&stock.offers, &request.job).collect();
     let mut exporter = Exporter {
         request: &request,
+        outputs: Outputs::at(&output, &overwrite),
         root: output,
         by_target: wanted.iter().any(|(target, _)| *target != wanted[0].0),
         toolchain,
@@ -118,15 +122,20 @@ impl Exporter<'_> {
                 continue;
             }
             let folder = self.new_folder(program.object.target, &kernel.kernel.name)?;
-            for (name, contents) in self.own_files(program, &listing, kernel)? {
-                write_output(&folder.join(name), &contents, report)?;
+            let own = self.own_files(program, &listing, kernel)?;
+            // A kernel's folder is replaced whole or not at all.
+            for (name, contents) in own.iter().chain(&shared) {
+                self.outputs.check(&folder.join(name), contents, report)?;
+            }
+            for (name, contents) in own {
+                self.outputs.write(&folder.join(name), &contents, report)?;
             }
             for (name, contents) in &shared {
                 // A library's code object would otherwise be copied once for each of its kernels.
                 let twin = self.written.as_ref().filter(|_| contents.len() > LINKED_BYTES);
                 let path = folder.join(name);
                 if twin.is_none_or(|(_, first)| fs::hard_link(first.join(name), &path).is_err()) {
-                    write_output(&path, contents, report)?;
+                    self.outputs.write(&path, contents, report)?;
                 }
             }
             self.written.get_or_insert_with(|| (shared.clone(), folder));

@@ -8,7 +8,7 @@ use clap::ValueHint;
 
 use crate::diagnostic::printable;
 use crate::isa::Target;
-use crate::pipeline::{Entries, Request, RunOptions, Stage};
+use crate::pipeline::{Demands, Entries, Request, RunOptions, Stage};
 use crate::worker::Place;
 use crate::{analysis, device, toolchain, tui};
 
@@ -23,6 +23,19 @@ pub struct Input {
     /// Print one report on one line of standard output
     #[arg(long)]
     pub json: bool,
+    /// Exit 1 on any warning
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+/// The flags of a command that launches and then exits.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    launch: LaunchFlags,
+    /// Exit 1 unless every launch's verdict is `pass`
+    #[arg(long)]
+    require_pass: bool,
 }
 
 #[derive(clap::Args)]
@@ -81,7 +94,7 @@ pub struct LaunchFlags {
     /// How many threads the emulator uses [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
-    /// Stop a launch after this long [default: 30 on the emulator, 10 on a GPU]
+    /// Stop a launch, or one of its expressions, after this long [default: 30 on the emulator, 10 on a GPU]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 }
@@ -119,7 +132,16 @@ impl RemoteFlags {
 impl Input {
     /// The request to take this file as far as `stage`.
     pub fn request(&self, stage: Stage) -> Request {
-        Request { stage, ..self.build.request(self.file.clone()) }
+        let demands = Demands { no_warnings: self.deny_warnings, pass: false };
+        Request { stage, demands, ..self.build.request(self.file.clone()) }
+    }
+}
+
+impl RunFlags {
+    /// `request` with these choices.
+    pub fn apply(&self, mut request: Request) -> Request {
+        request.demands.pass = self.require_pass;
+        self.launch.apply(request)
     }
 }
 

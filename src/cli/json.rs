@@ -11,7 +11,7 @@ use crate::analysis::Resources;
 use crate::device::Timing;
 use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printable_json};
 use crate::emulator::Counts;
-use crate::launch::{Contents, Verdict};
+use crate::launch::{Contents, Deviation, Tolerance, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
 
 /// A whole report. A command with its own `kernels` or `launches` replaces those fields.
@@ -89,7 +89,7 @@ struct Moment {
 pub struct Kernel<'a> {
     #[serde(flatten)]
     layout: &'a Layout,
-    resources: &'a Resources,
+    resources: Resources,
 }
 
 #[derive(Serialize)]
@@ -98,6 +98,8 @@ pub struct Launch<'a> {
     kernel: Option<&'a str>,
     device: &'a str,
     verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
     guessed: bool,
     instructions: Option<u64>,
     seconds: f64,
@@ -121,11 +123,16 @@ struct Buffer<'a> {
     wrong: usize,
     unwritten: usize,
     first_wrong: Option<usize>,
+    changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_error: Option<Deviation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerance: Option<Tolerance>,
 }
 
 /// Prints a report on one line, with the fields of `extra` after the usual ones.
 pub fn print(report: &Report, extra: impl Serialize) -> io::Result<()> {
-    let kernels: Vec<_> = report.kernels.iter().map(Kernel::of).collect();
+    let kernels: Vec<_> = Kernel::all_of(report);
     let launches: Vec<_> = report.launches.iter().map(Launch::of).collect();
     Json::new(report, kernels, launches, extra).print()
 }
@@ -184,8 +191,14 @@ impl<'a> Place<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub fn of(report: &'a KernelReport) -> Self {
-        Self { layout: &report.analysis.kernargs.layout, resources: &report.analysis.resources }
+    pub fn all_of(report: &'a Report) -> Vec<Self> {
+        let one = |kernel: &'a KernelReport| {
+            let mut resources = report.resources(kernel);
+            // Scripts read `lds` as the kernel's own, without a launch's dynamic part.
+            resources.lds = kernel.analysis.resources.lds;
+            Self { layout: &kernel.analysis.kernargs.layout, resources }
+        };
+        report.kernels.iter().map(one).collect()
     }
 }
 
@@ -199,12 +212,16 @@ impl<'a> Launch<'a> {
             wrong: contents.wrong,
             unwritten: contents.unwritten,
             first_wrong: contents.first_wrong,
+            changed: contents.is_changed(),
+            max_error: contents.expected.as_ref().map(|_| contents.largest_error),
+            tolerance: contents.expected.as_ref().map(|_| contents.tolerance),
         };
         Self {
             name: &launch.name,
             kernel: launch.prepared.as_ref().map(|it| it.dispatch.kernel.as_str()),
             device: &launch.device,
             verdict: launch.verdict,
+            reason: launch.why_unchecked.as_deref(),
             guessed: launch.is_guessed(),
             instructions: launch.instructions,
             seconds: launch.seconds,

@@ -39,6 +39,7 @@ pub fn main(Args { input }: Args) -> Result<Status> {
         offered.map(|(target, name)| Listed { name, demangled: demangled(name), target }).collect();
     let mut report = Report::default();
     report.diagnostics = built.diagnostics;
+    report.demands = request.demands;
     if kernels.is_empty() && !built.offers.is_empty() {
         let targets = listed(toolchain::targets(built.offers.iter()));
         let message = format!("found no such kernel; the file holds code for {targets}");

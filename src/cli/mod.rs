@@ -18,6 +18,7 @@ mod list;
 mod manual;
 mod new;
 mod output;
+mod outputs;
 mod plan;
 mod profile;
 mod run;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::flags::{Input, LaunchFlags};
+use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings};
 use super::table::{Cell, HEADING, QUIET, plain, styled, table};
 use super::{json, summary};
@@ -23,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
-    launch: LaunchFlags,
+    launch: RunFlags,
 }
 
 #[derive(Default, Serialize)]

@@ -1,18 +1,23 @@
 //! `wavebench run`: everything, once or after every save.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::flags::{Input, LaunchFlags};
+use super::flags::{Input, RunFlags};
 use super::output::{eprint, print_report};
+use super::outputs::refuse_input;
 use crate::cancel::Cancel;
-use crate::diagnostic::{listed, printable};
+use crate::diagnostic::{Diagnostic, Origin, listed, printable};
 use crate::launch;
-use crate::pipeline::{Event, Pipeline, Progress, Report, Request, Session, Stage, Status, Update};
+use crate::pipeline::{
+    Event, Pipeline, Progress, Report, Request, Session, Stage, Status, Update, codes,
+};
 
 /// A launch that ends sooner than this never shows a progress bar.
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -22,7 +27,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
-    launch: LaunchFlags,
+    launch: RunFlags,
     /// Run again after every save, until interrupted
     #[arg(long)]
     watch: bool,
@@ -33,7 +38,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Status> {
     let request = args.launch.apply(args.input.request(Stage::Launch));
-    if args.watch { watch(request, &args) } else { finish(&once(&request), &args) }
+    if args.watch { watch(request, &args) } else { finish(once(&request), &args) }
 }
 
 /// Runs a request, with a progress bar on a terminal.
@@ -61,7 +66,7 @@ fn watch(request: Request, args: &Args) -> Result<Status> {
             Event::Progress(progress) => bar.iter().for_each(|bar| bar.show(progress.clone())),
             Event::Finished(report) => {
                 bar = None;
-                status = finish(&report, args)?;
+                status = finish(Arc::unwrap_or_clone(report), args)?;
             }
             _ => {}
         }
@@ -69,35 +74,53 @@ fn watch(request: Request, args: &Args) -> Result<Status> {
     Ok(status)
 }
 
-fn finish(report: &Report, args: &Args) -> Result<Status> {
-    if let Some(folder) = &args.dump {
-        for launch in report.launches.iter().filter(|launch| !launch.buffers.is_empty()) {
-            launch::dump(folder, &launch.name, &launch.buffers)
-                .with_context(|| format!("cannot write buffers into `{}`", folder.display()))?;
-        }
+fn finish(mut report: Report, args: &Args) -> Result<Status> {
+    if let Some(Err(error)) = args.dump.as_ref().map(|folder| dump(folder, &report)) {
+        let message = format!("cannot dump the buffers: {error:#}");
+        report.refuse(Diagnostic::blocked(&codes::USAGE, Origin::Launch, message));
     }
-    Ok(print_report(report, args.input.json)?)
+    Ok(print_report(&report, args.input.json)?)
+}
+
+/// Writes every buffer, or none if one would land on an input.
+fn dump(folder: &Path, report: &Report) -> Result<()> {
+    let mut files = Vec::new();
+    for launch in &report.launches {
+        let file = |buffer| (launch::dump_path(folder, &launch.name, buffer), buffer);
+        files.extend(launch.buffers.iter().map(file));
+    }
+    files.iter().try_for_each(|(path, _)| refuse_input(path, report))?;
+    files.iter().try_for_each(|(path, buffer)| {
+        launch::dump(path, buffer).with_context(|| format!("cannot write `{}`", path.display()))
+    })
 }
 
 /// A progress bar on standard error, which clears itself when dropped.
-struct Bar(ProgressBar);
+struct Bar {
+    bar: ProgressBar,
+    /// Whether a log, which gets no bar, has been told of a slow expression.
+    has_told: AtomicBool,
+}
 
 impl Bar {
     fn new() -> Self {
-        let style = ProgressStyle::with_template(
-            "{msg} {bar:30} {human_pos}/{human_len} workgroups, {elapsed}",
-        );
-        Self(
-            ProgressBar::no_length()
-                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())),
-        )
+        let style = ProgressStyle::with_template("{prefix} {bar:30} {msg}, {elapsed}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self { bar: ProgressBar::no_length().with_style(style), has_told: AtomicBool::new(false) }
     }
 
     fn show(&self, progress: Progress) {
-        if self.0.elapsed() >= QUIET_TIME {
-            self.0.set_length(progress.workgroups);
-            self.0.set_position(progress.workgroups_done);
-            self.0.set_message(printable(&progress.launch).into_owned());
+        if self.bar.elapsed() < QUIET_TIME {
+            return;
         }
+        let text = printable(&progress.text()).into_owned();
+        let is_news = || !self.has_told.swap(true, Ordering::Relaxed);
+        if self.bar.is_hidden() && progress.working_out.is_some() && is_news() {
+            _ = eprint(&format!("{text}\n"));
+        }
+        self.bar.set_length(progress.workgroups);
+        self.bar.set_position(progress.workgroups_done);
+        self.bar.set_prefix(printable(&progress.launch).into_owned());
+        self.bar.set_message(text);
     }
 }

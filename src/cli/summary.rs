@@ -17,7 +17,7 @@ const SHOWN_ELEMENTS: usize = 6;
 
 /// The summary, with colour codes.
 pub fn of(report: &Report) -> String {
-    let mut text: String = report.kernels.iter().map(kernel).collect();
+    let mut text: String = report.kernels.iter().map(|it| kernel(report, it)).collect();
     text.extend(report.launches.iter().map(launch));
     text + &totals(report)
 }
@@ -26,7 +26,8 @@ pub fn of(report: &Report) -> String {
 pub fn totals(report: &Report) -> String {
     let mut text = String::new();
     let (word, style) = match report.status() {
-        Status::Ok => ("ok", GOOD),
+        Status::Ok if report.launches.is_empty() || report.is_pass() => ("ok", GOOD),
+        Status::Ok => ("ok", UNSURE),
         Status::Failed => ("failed", BAD),
         Status::Error => ("could not finish", BAD),
     };
@@ -36,17 +37,24 @@ pub fn totals(report: &Report) -> String {
     if report.silenced > 0 {
         let _ = write!(text, ", {} silenced", report.silenced);
     }
+    let unchecked = report.launches.iter().filter(|it| it.verdict == Verdict::Unchecked).count();
+    if unchecked > 0 {
+        let _ = write!(text, ", {unchecked} unchecked");
+    }
+    if let Some(flag) = report.unmet_demand() {
+        let _ = write!(text, "; {flag} is not met");
+    }
     text + "\n"
 }
 
-fn kernel(KernelReport { kernel, analysis }: &KernelReport) -> String {
-    let used = &analysis.resources;
+fn kernel(report: &Report, of: &KernelReport) -> String {
+    let used = report.resources(of);
+    let kernel = &of.kernel;
     format!(
-        "{} for {}: {}, {}, {} of LDS, {} of scratch, {} per SIMD\n",
+        "{} for {}: {}, {} of LDS, {} of scratch, {} per SIMD\n",
         printable(&demangled(&kernel.name)),
         kernel.descriptor.processor().name,
-        counted(used.vgprs, "VGPR"),
-        counted(used.sgprs, "SGPR"),
+        used.registers().join(", "),
         counted(used.lds, "byte"),
         used.scratch,
         counted(used.occupancy, "wave"),
@@ -85,6 +93,9 @@ pub fn launch(launch: &LaunchReport) -> String {
             writeln!(text, " on {}{}", launch.device, figures.unwrap_or_default())
         }
     };
+    if let Some(reason) = &launch.why_unchecked {
+        let _ = writeln!(text, "  because {}", printable(reason));
+    }
     text.extend(
         launch.buffers.iter().filter(|it| it.is_output() || it.expected.is_some()).map(buffer),
     );
@@ -110,6 +121,15 @@ fn buffer(contents: &Contents) -> String {
             row(&|index| contents.element.show(contents.cell(index).expected.unwrap_or(0)));
         let _ =
             writeln!(text, "  {:>width$}   {expected}", "expected", width = label.chars().count());
+        return text;
     }
+    let change = if contents.is_changed() { "changed" } else { "unchanged" };
+    let accuracy = contents.accuracy().unwrap_or_else(|| "not compared".into());
+    let _ = writeln!(
+        text,
+        "  {:width$}   {change}; {accuracy}",
+        "",
+        width = label.chars().count().max(8)
+    );
     text
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 
-use super::flags::{Input, LaunchFlags};
+use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings};
 use super::table::{HEADING, QUIET, plain, styled, table};
 use super::{json, profile};
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "NAME[INDEX]")]
     element: String,
     #[command(flatten)]
-    launch: LaunchFlags,
+    launch: RunFlags,
 }
 
 #[derive(Serialize)]

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::compare::Tolerance;
+use super::data::Wanted;
 use super::expression::literal;
 use super::file::path_in;
 use super::formula::Formula;
 use super::yaml::{Fields, Node};
-use super::{Element, Number};
+use super::{Element, Number, Tolerance};
 use crate::diagnostic::{Diagnostic, Span, closest, listed};
 use crate::isa::{Matrix, Processor};
 
@@ -112,6 +112,12 @@ impl Type {
         if processor.matrix == Matrix::Gfx942 { self.on_gfx942 } else { self.elsewhere }
     }
 
+    /// What to ask of a data file of this type.
+    pub(super) fn wanted(self, processor: &Processor, is_sized: bool) -> Wanted {
+        let follows_target = self.on_gfx942 != self.elsewhere;
+        Wanted { element: self.on(processor), follows_target, is_sized }
+    }
+
     pub fn is_float(self) -> bool {
         self.elsewhere.is_float()
     }
@@ -168,6 +174,21 @@ impl Argument {
             Kind::Buffer(entry) => Some(entry),
             Kind::Scalar(_) => None,
         }
+    }
+
+    /// Every expression in it.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let (scalar, entry) = match &self.kind {
+            Kind::Scalar(value) => (Some(value), None),
+            Kind::Buffer(entry) => (None, Some(&**entry)),
+        };
+        let sizes = entry.into_iter().flat_map(|entry| entry.shape.iter().chain(&entry.count));
+        let sources = entry.into_iter().flat_map(BufferEntry::sources);
+        let elements = sources.filter_map(|source| match source {
+            Source::Formula(formula) => Some(formula),
+            _ => None,
+        });
+        self.offset.iter().chain(scalar).chain(sizes).chain(elements)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -253,7 +274,7 @@ impl Source {
 
 fn read_tolerance(node: &Node, _: &str) -> Result<Tolerance, Diagnostic> {
     if node.scalar() == Some("bits") {
-        return Ok(Tolerance { bitwise: true, ..Tolerance::default() });
+        return Ok(Tolerance { bits: true, ..Tolerance::default() });
     } else if let Some(number) = node.scalar() {
         let kinds = if number.parse::<u64>().is_ok() { ["ulp", "abs"] } else { ["rel", "abs"] };
         let help = format!("write `{{{}: {number}}}` or `{{{}: {number}}}`", kinds[0], kinds[1]);
@@ -266,5 +287,5 @@ fn read_tolerance(node: &Node, _: &str) -> Result<Tolerance, Diagnostic> {
     };
     let [abs, rel, ulp] = ["abs", "rel", "ulp"].map(|key| fields.optional(key, bound));
     let [abs, rel, ulp] = [abs?, rel?, ulp?].map(Option::unwrap_or_default);
-    Ok(Tolerance { abs, rel, ulp: ulp as u64, bitwise: false })
+    Ok(Tolerance { abs, rel, ulp: ulp as u64, bits: false })
 }

@@ -4,30 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Buffer, Element, Number, Written};
+use super::expectation::{Basis, Expected};
+use super::{Buffer, Deviation, Element, Tolerance, Written};
 use crate::diagnostic::Span;
-
-/// How far an element may be from its expected value. The default asks for the same value, with
-/// any NaN equal to any other and the two zeros equal.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tolerance {
-    pub abs: f64,
-    /// A fraction of the expected value, added to `abs`.
-    pub rel: f64,
-    /// Steps between neighbouring values. Being this near is enough by itself.
-    pub ulp: u64,
-    /// Whether only the same bits will do.
-    pub bitwise: bool,
-}
-
-/// What a buffer should hold.
-#[derive(Clone, Debug)]
-pub struct Expected {
-    pub bytes: Arc<Vec<u8>>,
-    pub span: Option<Span>,
-    /// The run that gave it, unless it comes from `expect`.
-    pub from: Option<String>,
-}
 
 /// One buffer after a launch. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -45,10 +24,14 @@ pub struct Contents {
     pub first_wrong: Option<usize>,
     /// The wrong element that is furthest from its expected value, unwritten ones aside.
     pub worst_wrong: Option<usize>,
-    pub(super) tolerance: Tolerance,
+    /// The largest error in each measure, over the elements that were written and compared.
+    pub largest_error: Deviation,
+    pub tolerance: Tolerance,
+    pub(super) expectation: Option<Expected>,
     /// Whether it was given no contents.
     pub poisoned: bool,
-    written: Option<Arc<Written>>,
+    /// Absent if the device cannot tell.
+    pub(super) written: Option<Arc<Written>>,
 }
 
 /// One element after a launch. [`Element::show`] turns its bits into text.
@@ -60,37 +43,6 @@ pub struct Cell {
     pub unwritten: bool,
 }
 
-impl Tolerance {
-    fn accepts(&self, element: Element, actual: u64, expected: u64) -> bool {
-        if actual == expected || self.bitwise {
-            return actual == expected;
-        }
-        let [got, want] = [actual, expected].map(|bits| element.decode(bits).to_f64());
-        if !got.is_finite() || !want.is_finite() {
-            return got.is_nan() && want.is_nan();
-        }
-        distance(element, actual, expected) <= self.abs + self.rel * want.abs()
-            || ulps(element, actual, expected) <= self.ulp.into()
-    }
-}
-
-/// The absolute difference, which is infinite if only one is a number.
-pub fn distance(element: Element, a: u64, b: u64) -> f64 {
-    match (element.decode(a), element.decode(b)) {
-        (Number::Int(a), Number::Int(b)) => a.abs_diff(b) as f64,
-        (a, b) => (a.to_f64() - b.to_f64()).abs().min(f64::INFINITY),
-    }
-}
-
-/// How many steps between neighbouring values lead from one to the other.
-pub fn ulps(element: Element, a: u64, b: u64) -> u128 {
-    let rank = |bits: u64| match element.decode(bits) {
-        Number::Int(value) => value,
-        Number::Float(value) => i128::from(bits & element.mask() >> 1) * value.signum() as i128,
-    };
-    rank(a).abs_diff(rank(b))
-}
-
 /// What is wrong in a stretch of a buffer.
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -98,6 +50,7 @@ struct Tally {
     unwritten: usize,
     first: Option<usize>,
     worst: Option<(f64, usize)>,
+    largest: Deviation,
 }
 
 impl Tally {
@@ -108,6 +61,7 @@ impl Tally {
             unwritten: self.unwritten + later.unwritten,
             first: self.first.or(later.first),
             worst: if worse { later.worst } else { self.worst },
+            largest: self.largest.max(later.largest),
         }
     }
 }
@@ -131,6 +85,8 @@ impl Contents {
             unwritten: 0,
             first_wrong: None,
             worst_wrong: None,
+            largest_error: Deviation::default(),
+            expectation: None,
             tolerance,
             poisoned: buffer.poisoned,
             written: written.map(Arc::new),
@@ -138,24 +94,42 @@ impl Contents {
     }
 
     /// Counts what is wrong and what is unwritten.
-    pub(super) fn expecting(mut self, expected: Option<&Arc<Vec<u8>>>) -> Self {
-        self.expected = expected.cloned();
-        let needs_a_look = self.poisoned || expected.is_some_and(|bytes| *bytes != self.after);
-        let Tally { wrong, unwritten, first, worst } =
-            if needs_a_look { self.tally() } else { Tally::default() };
-        let worst_wrong = worst.map(|(_, index)| index);
-        Self { wrong, unwritten, first_wrong: first, worst_wrong, ..self }
+    pub(super) fn expecting(mut self, expected: Option<Expected>) -> Self {
+        self.expected = expected.as_ref().map(|expected| Arc::clone(&expected.bytes));
+        self.expectation = expected;
+        let differs = self.expected.as_ref().is_some_and(|bytes| *bytes != self.after);
+        let tally = if self.poisoned || differs { self.tally() } else { Tally::default() };
+        Self {
+            wrong: tally.wrong,
+            unwritten: tally.unwritten,
+            first_wrong: tally.first,
+            worst_wrong: tally.worst.map(|(_, index)| index),
+            largest_error: tally.largest,
+            ..self
+        }
+    }
+
+    /// These results, as what another run should give.
+    pub(super) fn as_expected(&self, basis: Basis, span: Option<Span>) -> Expected {
+        let unwritten = match self.unwritten {
+            0 => Arc::default(),
+            _ => (0..self.count()).map(|index| self.cell(index).unwritten).collect(),
+        };
+        Expected { bytes: Arc::clone(&self.after), unwritten, span, basis }
     }
 
     fn tally(&self) -> Tally {
         let one = |index| {
             let Cell { actual, expected, wrong, unwritten } = self.cell(index);
-            let gap = expected.filter(|_| wrong && !unwritten);
+            let compared = expected.filter(|&expected| !unwritten && expected != actual);
+            let error = compared.map(|it| Deviation::between(self.element, actual, it));
+            let error = error.unwrap_or_default();
             Tally {
                 wrong: wrong.into(),
                 unwritten: unwritten.into(),
                 first: wrong.then_some(index),
-                worst: gap.map(|expected| (distance(self.element, actual, expected), index)),
+                worst: (wrong && !unwritten).then_some((error.abs, index)),
+                largest: error,
             }
         };
         let indices = (0..self.count()).into_par_iter().with_min_len(1 << 14);
@@ -172,17 +146,21 @@ impl Contents {
         let (element, size) = (self.element, self.element.size());
         let actual = element.load(&self.after, index).unwrap_or(0);
         let expected = self.expected.as_ref().and_then(|bytes| element.load(bytes, index));
-        let is_poison = |bits| self.poisoned && bits == element.poison();
-        let unwritten = is_poison(actual)
-            && match &self.written {
-                Some(written) => !written.any(index * size..(index + 1) * size),
-                // A GPU cannot tell, and one byte in 256 equals the poison by chance.
-                None => size > 2 || expected != Some(actual),
-            };
-        // Poison is a NaN, but it stands for no value: it equals only itself.
-        let wrong = expected.is_some_and(|expected| match unwritten || is_poison(expected) {
-            true => actual != expected,
-            false => !self.tolerance.accepts(element, actual, expected),
+        let is_poison = self.poisoned && actual == element.poison();
+        let unwritten = match &self.written {
+            Some(written) => self.poisoned && !written.all(index * size..(index + 1) * size),
+            None => is_poison,
+        };
+        let should_be_unwritten =
+            self.expectation.as_ref().is_some_and(|it| it.is_unwritten(index));
+        let wrong = expected.is_some_and(|expected| {
+            if should_be_unwritten || unwritten {
+                return !(should_be_unwritten && unwritten && is_poison);
+            }
+            // Poison that was copied is a NaN, but stands for no value. An 8-bit float has too few
+            // NaNs to tell them apart.
+            let is_copied_poison = is_poison && size > 1 && actual != expected;
+            is_copied_poison || !self.tolerance.accepts(element, actual, expected)
         });
         Cell { actual, expected, wrong, unwritten }
     }
@@ -195,7 +173,24 @@ impl Contents {
 
     /// Whether the kernel was meant to write it or did.
     pub fn is_output(&self) -> bool {
-        self.poisoned || !Arc::ptr_eq(&self.before, &self.after)
+        self.poisoned || self.is_changed() || self.was_stored_to()
+    }
+
+    /// Whether the launch left other bytes in it than it found.
+    pub fn is_changed(&self) -> bool {
+        !Arc::ptr_eq(&self.before, &self.after)
+    }
+
+    /// Whether the device saw a store to it, whatever the value.
+    pub(super) fn was_stored_to(&self) -> bool {
+        self.written.as_ref().is_some_and(|written| !written.is_empty())
+    }
+
+    /// Its largest error beside its tolerance, if it was compared and is right.
+    pub fn accuracy(&self) -> Option<String> {
+        let error = self.tolerance.measure(self.largest_error);
+        let is_right = self.expected.is_some() && self.wrong == 0;
+        is_right.then(|| format!("largest error {error}, tolerance {}", self.tolerance))
     }
 
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
@@ -246,7 +241,7 @@ mod tests {
             (exact, 1.0, 1f32.next_up(), false),
             (exact, -0.0, 0.0, true),
             (exact, f32::NAN, -f32::NAN, true),
-            (Tolerance { bitwise: true, ..exact }, -0.0, 0.0, false),
+            (Tolerance { bits: true, ..exact }, -0.0, 0.0, false),
             (Tolerance { ulp: 2, ..exact }, -tiny, tiny, true),
             (Tolerance { ulp: 1, ..exact }, -tiny, tiny, false),
             (Tolerance { ulp: 9, ..exact }, f32::INFINITY, f32::MAX, false),

@@ -45,6 +45,8 @@ pub struct Outcome {
     pub buffers: Vec<Vec<u8>>,
     /// Which bytes of each buffer were stored to. Empty if the device cannot tell.
     pub written: Vec<Written>,
+    /// The same for the poisoned buffers alone, where a second run has shown it.
+    pub inferred: Vec<Option<Written>>,
     pub diagnostics: Vec<Diagnostic>,
     /// A note for beside an inexact comparison, if the device only approximates the hardware.
     pub approximation: Option<Diagnostic>,
@@ -102,6 +104,31 @@ impl Outcome {
 impl Written {
     /// Whether any of these bytes was stored to.
     pub fn any(&self, mut bytes: Range<usize>) -> bool {
-        bytes.any(|byte| self.0.get(byte / 64).is_some_and(|word| word >> (byte % 64) & 1 != 0))
+        bytes.any(|byte| self.has(byte))
+    }
+
+    /// Whether all of these bytes were stored to.
+    pub fn all(&self, mut bytes: Range<usize>) -> bool {
+        bytes.all(|byte| self.has(byte))
+    }
+
+    /// Whether nothing was stored.
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|&word| word == 0)
+    }
+
+    fn has(&self, byte: usize) -> bool {
+        self.0.get(byte / 64).is_some_and(|word| word >> (byte % 64) & 1 != 0)
+    }
+}
+
+impl FromIterator<bool> for Written {
+    fn from_iter<I: IntoIterator<Item = bool>>(bytes: I) -> Self {
+        let mut words = Vec::new();
+        for (byte, is_written) in bytes.into_iter().enumerate() {
+            words.resize(byte / 64 + 1, 0);
+            words[byte / 64] |= u64::from(is_written) << (byte % 64);
+        }
+        Self(words)
     }
 }

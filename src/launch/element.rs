@@ -112,6 +112,20 @@ impl Element {
             .collect()
     }
 
+    /// The bits of each element of a buffer.
+    pub fn unpack(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
+        (0..).map_while(move |index| self.load(bytes, index))
+    }
+
+    /// Whether a finite `value` would round to more than the largest float of this type.
+    pub fn overflows_at(self, value: f64) -> bool {
+        let bits = match self.minifloat() {
+            Some(format) => format.encode(value, Overflow::NonFinite).into(),
+            None => self.encode(Number::Float(value)),
+        };
+        value.is_finite() && !self.decode(bits).to_f64().is_finite()
+    }
+
     /// The value that these bits stand for.
     #[inline]
     pub fn decode(self, bits: u64) -> Number {

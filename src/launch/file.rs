@@ -1,7 +1,6 @@
 //! The launch file, read and checked as far as it can be without a kernel.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::argument::Argument;
@@ -25,6 +24,8 @@ pub struct LaunchFile {
     /// Finding codes that the user does not want to see.
     pub silence: Vec<Silenced>,
     pub launches: Vec<Launch>,
+    /// Where `launches` is, if the file has that key.
+    pub launches_span: Option<Span>,
 }
 
 /// One entry of `silence`.
@@ -74,24 +75,12 @@ pub struct Overrides {
     pub workgroup: Option<String>,
 }
 
-/// Where the launch file of a source is by default. It ends in `.yml` if only that one exists.
-pub fn path_beside(source: &Path) -> PathBuf {
-    let [usual, short] = paths_beside(source);
-    if !usual.exists() && short.exists() { short } else { usual }
-}
-
-/// Both names that the launch file of a source may have.
-pub fn paths_beside(source: &Path) -> [PathBuf; 2] {
-    let stem = source.with_extension("");
-    [".launch.yaml", ".launch.yml"]
-        .map(|ending| OsString::from_iter([stem.as_os_str(), ending.as_ref()]).into())
-}
-
 impl LaunchFile {
     /// Reads a launch file, and reports the first mistake of each launch.
     pub fn load(path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let bytes = read_limited(path, MAX_FILE_BYTES)
-            .map_err(|problem| vec![mistake(Span::file(path), problem)])?;
+        let bytes = read_limited(path, MAX_FILE_BYTES).map_err(|error| {
+            vec![mistake(Span::file(path), format!("cannot read {}: {error}", path.display()))]
+        })?;
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
     }
 
@@ -126,7 +115,8 @@ impl LaunchFile {
         let target = fields.optional("target", |node, key| {
             node.text(key)?.parse::<Target>().map_err(|error| node.error(error.to_string()))
         })?;
-        let mut file = Self { target, ..Self::default() };
+        let launches_span = fields.key("launches").map(|key| key.span.clone());
+        let mut file = Self { target, launches_span, ..Self::default() };
         for node in fields.items("include") {
             file.include.push(path_in(node, "include")?);
         }
@@ -141,6 +131,19 @@ impl LaunchFile {
             file.silence.push(Silenced { code, span: node.span.clone() });
         }
         Ok((file, at_most(fields.items("launches"), MAX_LAUNCHES, "launches")?))
+    }
+
+    #[expect(dead_code)]
+    /// Every name that a `-D` can give a value to: the scalars, and what the expressions read.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for launch in &self.launches {
+            let scalars = launch.args.iter().filter(|argument| argument.buffer().is_none());
+            names.extend(scalars.map(|argument| argument.name.as_str()));
+            let expressions = launch.formulas().filter_map(|formula| formula.expression().ok());
+            names.extend(expressions.flat_map(|expression| expression.names()));
+        }
+        names
     }
 
     /// Every file that its launches read, for the watcher.
@@ -203,6 +206,20 @@ impl Launch {
             flops: amount("flops")?,
             args,
         })
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let of_reference = self.reference.iter().flat_map(|reference| {
+            reference.grid.iter().chain(&reference.workgroup).flatten().chain(&reference.lds)
+        });
+        let single = [&self.lds, &self.seed, &self.bytes, &self.flops].into_iter().flatten();
+        let of_arguments = self.args.iter().flat_map(Argument::formulas);
+        self.grid
+            .iter()
+            .chain(&self.workgroup)
+            .chain(single)
+            .chain(of_arguments)
+            .chain(of_reference)
     }
 
     /// The kernel that it names, or the only one.

@@ -12,7 +12,7 @@ const LONGEST_REJOINED: usize = 4096;
 #[derive(Clone, Debug)]
 pub struct Formula {
     /// The key that holds it.
-    key: String,
+    pub key: String,
     pub text: String,
     /// What the user typed in the workbench is not checked until it is used.
     parsed: Result<Expression, String>,
@@ -102,9 +102,8 @@ impl Formula {
         self.expression()?.number(scope, cancel).map_err(|problem| self.error(problem))
     }
 
-    /// A size or a count, from 0 to `limit`.
-    pub fn whole(&self, limit: u64, scope: &Scope, cancel: &Cancel) -> Result<u64, Diagnostic> {
-        let value = self.number(scope, cancel)?;
+    /// Its `value` as a size or a count, from 0 to `limit`.
+    pub fn as_whole(&self, value: Number, limit: u64) -> Result<u64, Diagnostic> {
         let whole = match value {
             Number::Int(whole) => whole,
             Number::Float(float) if float.fract() == 0.0 => float as i128,

@@ -12,8 +12,8 @@ pub const ARGUMENT_MISMATCH: Code = Code {
     name: "argument-mismatch",
     summary: "The launch's arguments are not the ones that the kernel declares.",
     explanation: "An entry with `offset` goes to that byte. The others match the metadata's `.args` \
-        by name where its names are present and unique, and otherwise by position. Each declared \
-        argument must be given once, with its declared size; a buffer takes 8 bytes. HIP copies \
+        by name where a name is present and unique, and otherwise by position. Each declared \
+        argument but padding must be given once, with its declared size; a buffer takes 8 bytes. HIP copies \
         only the bytes that `.args` covers, so an argument that is not declared never reaches the \
         kernel.",
 };
@@ -78,7 +78,18 @@ pub fn place(
     let by_offset = entries.iter().all(|entry| entry.offset.is_some());
     for (index, arg) in declared.iter().enumerate() {
         let given = placed.iter().any(|(_, bytes)| overlap(bytes, &arg.bytes()));
-        if !(given || arg.size == 0 || misspelt(arg) || by_offset && is_padding(arg)) {
+        if given || arg.size == 0 {
+            continue;
+        }
+        // A convolution has a real argument of this name, so one that stands alone gets a word.
+        let is_lone = !by_offset && declared.iter().filter(|it| is_padding(it)).count() == 1;
+        if is_padding(arg) && !(is_lone && context.is_compiled) {
+            if is_lone {
+                let message = format!("`{}` is taken for padding, and is 0", arg.label(index));
+                let note = Diagnostic::note(&ARGUMENT_MISMATCH, Origin::Launch, message);
+                findings.push(note.at(at.clone()));
+            }
+        } else if !misspelt(arg) {
             let (name, size) = (arg.label(index), counted(arg.size, "byte"));
             let message = format!("the launch lacks `{name}`, {size} at offset {}", arg.offset);
             let finding = Diagnostic::blocked(&ARGUMENT_MISMATCH, Origin::Launch, message);
@@ -102,8 +113,13 @@ fn overlap(a: &Range<u32>, b: &Range<u32>) -> bool {
 }
 
 fn is_padding(arg: &Argument) -> bool {
-    let name = arg.name.as_deref().unwrap_or_default().to_lowercase();
-    matches!(name.trim_matches(|c: char| !c.is_alphabetic()), "pad" | "padding")
+    !arg.is_buffer() && arg.name.as_deref().is_some_and(names_padding)
+}
+
+/// `pad`, `_pad0`, `Padding_2` and the like.
+fn names_padding(name: &str) -> bool {
+    let letters = name.trim_matches(|c: char| !c.is_alphabetic());
+    ["pad", "padding"].iter().any(|word| letters.eq_ignore_ascii_case(word))
 }
 
 /// As a C compiler lays out parameters.
@@ -122,21 +138,41 @@ fn declared_offsets(
     &Context { kernel, is_compiled, .. }: &Context,
     findings: &mut Vec<Diagnostic>,
 ) -> Vec<Option<u32>> {
-    let names: HashSet<&str> = declared.iter().filter_map(|arg| arg.name.as_deref()).collect();
-    let fits_its_place = |(entry, arg): (&Entry, &&Argument)| {
-        arg.name.as_deref() == Some(entry.name) || !names.contains(entry.name)
-    };
-    let is_in_order =
-        entries.len() == declared.len() && entries.iter().zip(declared).all(fits_its_place);
-    let by_name = names.len() == declared.len() && !(is_compiled && is_in_order);
+    let is_unique =
+        |name: &&str| declared.iter().filter(|arg| arg.name.as_deref() == Some(name)).count() == 1;
+    let names = declared.iter().filter_map(|arg| arg.name.as_deref());
+    let names: HashSet<&str> = names.filter(is_unique).collect();
     let is_claimed = |arg: &Argument| {
         entries.iter().filter_map(|entry| entry.offset).any(|at| arg.bytes().contains(&at))
     };
-    let mut unclaimed = declared.iter().filter(|arg| !is_claimed(arg));
+    let unclaimed: Vec<&Argument> = declared.iter().copied().filter(|it| !is_claimed(it)).collect();
+    let unplaced: Vec<&Entry> = entries.iter().filter(|entry| entry.offset.is_none()).collect();
+
+    // A launch that lists every argument in order may use names of its own, unless the kernel's
+    // author has named them all.
+    let fits_its_place = |(entry, arg): (&&Entry, &&Argument)| {
+        arg.name.as_deref() == Some(entry.name) || !names.contains(entry.name)
+    };
+    let is_in_order =
+        unplaced.len() == unclaimed.len() && unplaced.iter().zip(&unclaimed).all(fits_its_place);
+    let by_name = !(is_in_order && (is_compiled || names.len() < declared.len()));
+
+    // Otherwise the entries that no name places take the nameless arguments in turn. Padding takes
+    // part only if there are entries for it.
+    let has_name = |arg: &Argument| arg.name.as_deref().is_some_and(|name| names.contains(name));
+    let mut rest: Vec<&Argument> = unclaimed;
+    if by_name {
+        rest.retain(|arg| !has_name(arg));
+        let takers = || unplaced.iter().filter(|entry| !names.contains(entry.name));
+        if takers().count() < rest.len() && !takers().any(|entry| names_padding(entry.name)) {
+            rest.retain(|arg| !is_padding(arg));
+        }
+    }
+    let mut rest = rest.into_iter();
     let mut find = |entry: &Entry| {
-        let found = match by_name {
-            true => declared.iter().find(|arg| arg.name.as_deref() == Some(entry.name)),
-            false => unclaimed.next(),
+        let found = match by_name && names.contains(entry.name) {
+            true => declared.iter().copied().find(|arg| arg.name.as_deref() == Some(entry.name)),
+            false => rest.next(),
         };
         if found.is_none() {
             let labels =

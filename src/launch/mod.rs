@@ -9,17 +9,23 @@ mod compare;
 mod data;
 mod dispatch;
 mod element;
+mod evidence;
+mod expectation;
 mod expression;
 mod file;
 mod fill;
 mod formula;
 mod geometry;
 mod guess;
+mod headroom;
+mod location;
 mod matching;
 mod minifloat;
+mod patience;
 mod prepare;
 #[cfg(test)]
 mod tests;
+mod tolerance;
 mod verify;
 mod whole_floats;
 mod yaml;
@@ -28,15 +34,19 @@ use crate::diagnostic::Code;
 
 pub use argument::Type;
 pub use cache::Cache;
-pub use compare::{Contents, distance};
-pub use data::dump;
+pub use compare::Contents;
+pub use data::{dump, dump_path};
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
+pub use expectation::Basis;
 pub use expression::literal;
-pub use file::{Launch, LaunchFile, Overrides, path_beside, paths_beside};
+pub use file::{Launch, LaunchFile, Overrides};
 pub use guess::{guess, guessed_text};
+pub use location::{misnamed_beside, path_beside, paths_beside};
 pub use minifloat::{Minifloat, Overflow};
+pub use patience::Patience;
 pub use prepare::{Context, Prepared, Work, prepare};
+pub use tolerance::{Deviation, Tolerance, distance};
 pub use verify::{Checked, MISMATCH, Verdict, verify};
 pub use yaml::Node;
 
@@ -48,6 +58,8 @@ pub const CODES: &[Code] = &[
     geometry::LAUNCH_SHAPE,
     verify::MISMATCH,
     verify::UNWRITTEN_OUTPUT,
+    evidence::WEAK_CHECK,
+    fill::CONVERTED_DATA,
 ];
 
 pub const BAD_LAUNCH_FILE: Code = Code {

@@ -1,14 +1,12 @@
 //! From a launch and a kernel to a dispatch that a device can take.
 
-use std::sync::Arc;
-
 use super::argument::Kind;
-use super::compare::{Expected, Tolerance};
+use super::expectation::{Basis, Expected};
 use super::fill::Filler;
 use super::formula::Formula;
 use super::matching::{self, Entry, MAX_KERNARG_BYTES};
 use super::yaml::mistake;
-use super::{Cache, Contents, Dispatch, Launch, geometry};
+use super::{Cache, Contents, Dispatch, Launch, Patience, Tolerance, geometry};
 use crate::abi::{Hidden, HiddenValue};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Span};
@@ -24,6 +22,7 @@ pub struct Context<'a> {
     pub is_compiled: bool,
     pub cache: &'a Cache,
     pub cancel: &'a Cancel,
+    pub patience: Patience<'a>,
 }
 
 /// A launch that is ready to run and to be checked.
@@ -122,7 +121,7 @@ fn try_prepare(
             filler.add_buffer(argument, entry, offset as usize)?;
         }
     }
-    let checks = checks(launch, &filler)?;
+    let checks = checks(launch, &mut filler)?;
     let values = entries.iter().zip(offsets).map(|(entry, at)| value(entry, at, &filler)).collect();
     findings.extend(filler.warnings);
     dispatch.buffers = filler.scope.buffers;
@@ -187,16 +186,15 @@ fn hidden_value(value: HiddenValue, dispatch: &Dispatch) -> u32 {
     }
 }
 
-fn checks(launch: &Launch, filler: &Filler) -> Result<Vec<Check>, Diagnostic> {
-    let entries = launch.args.iter().filter_map(|it| Some((it.buffer()?, it.span.clone())));
-    let checks = entries.zip(&filler.scope.buffers).map(|((entry, span), buffer)| {
-        let expected = entry.expect.as_ref().map(|source| {
-            let bytes = filler.expected(buffer, source);
-            bytes.map(|bytes| Expected { bytes, span: source.span(), from: None })
-        });
-        Ok(Check { expected: expected.transpose()?, tolerance: entry.tolerance, span })
-    });
-    checks.collect()
+fn checks(launch: &Launch, filler: &mut Filler) -> Result<Vec<Check>, Diagnostic> {
+    let entries = launch.args.iter().filter_map(|argument| Some((argument, argument.buffer()?)));
+    let mut checks = Vec::new();
+    for (index, (argument, entry)) in entries.enumerate() {
+        let expected = entry.expect.as_ref().map(|it| filler.expected(argument, index, it));
+        let span = argument.span.clone();
+        checks.push(Check { expected: expected.transpose()?, tolerance: entry.tolerance, span });
+    }
+    Ok(checks)
 }
 
 fn value(entry: &Entry, offset: u32, filler: &Filler) -> Value {
@@ -208,17 +206,15 @@ fn value(entry: &Entry, offset: u32, filler: &Filler) -> Value {
 
 impl Prepared {
     /// Expects of each buffer that has no `expect` what another run left in it, provided that run
-    /// started from the same contents. `from` names the run, as in "the reference". Returns
-    /// whether it did start from the same.
-    pub fn expect_like(&mut self, others: &[Contents], from: &str, span: Option<Span>) -> bool {
+    /// started from the same contents. Returns whether it did start from the same.
+    pub fn expect_like(&mut self, others: &[Contents], basis: Basis, span: Option<Span>) -> bool {
         let inputs = self.dispatch.buffers.iter().map(|buffer| (&buffer.name, &buffer.bytes));
         if !inputs.eq(others.iter().map(|other| (&other.name, &other.before))) {
             return false;
         }
         for (check, other) in self.checks.iter_mut().zip(others) {
             let span = span.clone().or(check.span.clone()).filter(|_| !self.guessed);
-            let bytes = Arc::clone(&other.after);
-            check.expected.get_or_insert(Expected { bytes, span, from: Some(from.into()) });
+            check.expected.get_or_insert_with(|| other.as_expected(basis, span));
         }
         true
     }

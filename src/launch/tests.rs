@@ -26,7 +26,11 @@ fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, 
     let (object, cancel) = (&object(args), &Cancel::default());
     let kernel = launch.kernel_in(object).map_err(|error| vec![error])?;
     let defines = &[("N".into(), "0x8".into())];
-    prepare(launch, &Context { object, kernel, defines, is_compiled: false, cache, cancel })
+    let patience = Patience::default();
+    prepare(
+        launch,
+        &Context { object, kernel, defines, is_compiled: false, cache, cancel, patience },
+    )
 }
 
 fn first_launch(text: &str) -> Result<Launch, Vec<Diagnostic>> {
@@ -201,6 +205,28 @@ fn other_arguments_go_by_offset_position_or_alignment() {
         offsets(UNDECLARED, &[byte, byte, field, byte, buffer].join(",")),
         [0, 1, 12, 16, 24]
     );
+}
+
+#[test]
+fn padding_needs_no_entry_and_unique_names_still_match() {
+    let args = "[{.name: y, .offset: 0, .size: 8, .value_kind: global_buffer}, \
+        {.name: pad, .offset: 8, .size: 4, .value_kind: by_value}, \
+        {.name: a, .offset: 12, .size: 4, .value_kind: by_value}, \
+        {.name: pad, .offset: 16, .size: 4, .value_kind: by_value}, \
+        {.name: b, .offset: 20, .size: 4, .value_kind: by_value}]";
+    for (names, offsets) in [
+        ("b a", &[0, 20, 12][..]),
+        ("p0 a p1 b", &[0, 8, 12, 16, 20]),
+        ("p0 b p1 a", &[0, 8, 20, 16, 12]),
+        ("p0 first p1 second", &[0, 8, 12, 16, 20]),
+    ] {
+        let entry = |name| format!("  - {{name: {name}, type: u32, value: 1}}\n");
+        let entries: String = names.split(' ').map(entry).collect();
+        let text = format!("{ONE_WAVE}  - {{name: y, type: f32, count: 1}}\n{entries}");
+        let prepared = prepared(args, &text).unwrap();
+        assert_eq!(prepared.values.iter().map(|it| it.offset).collect::<Vec<_>>(), offsets);
+        assert_eq!(prepared.diagnostics, []);
+    }
 }
 
 #[test]

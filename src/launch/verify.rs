@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::compare::{Expected, distance, ulps};
+use super::evidence;
+use super::expectation::{Basis, Expected};
 use super::prepare::Check;
-use super::{Contents, End, Outcome, Prepared, Work};
+use super::{Contents, Deviation, End, Outcome, Prepared, Work};
 use crate::diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const MISMATCH: Code = Code {
@@ -22,7 +23,8 @@ pub const UNWRITTEN_OUTPUT: Code = Code {
     summary: "The kernel never wrote some of a buffer that was given no contents.",
     explanation: "A buffer with no `fill`, `values` or `file` is taken for an output, and starts \
         poisoned. If the kernel is meant to leave parts of it alone, as with padding or a \
-        workspace, give it `fill: zero`. With an `expect`, such elements are a mismatch instead.",
+        workspace, give it `fill: zero`. With an `expect`, such elements are a mismatch instead. \
+        If a reference or a baseline left them unwritten too, the launch is `unchecked`.",
 };
 
 /// What a launch showed.
@@ -33,7 +35,7 @@ pub enum Verdict {
     Mismatch,
     Fault,
     Timeout,
-    /// It ran, but there was nothing to compare with.
+    /// It ran, but nothing was compared that a wrong kernel would have failed.
     Unchecked,
     /// It did not run, or not to the end, through no fault of the kernel's.
     Skipped,
@@ -43,6 +45,8 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Checked {
     pub verdict: Verdict,
+    /// Why the verdict is `unchecked`, as a clause.
+    pub why_unchecked: Option<String>,
     /// Empty if the device lost them.
     pub buffers: Vec<Contents>,
     /// The device's findings, then the mismatches.
@@ -84,7 +88,8 @@ impl Checked {
         for (buffer, other) in self.buffers.iter_mut().zip(&other.buffers) {
             // Two results can both be within the tolerance of `expect`, on opposite sides.
             let both_right = buffer.expected.is_some() && buffer.wrong + other.wrong == 0;
-            let compared = buffer.clone().expecting(Some(&other.after));
+            let compared =
+                buffer.clone().expecting(Some(other.as_expected(Basis::Reference, None)));
             let Some(first) = compared.first_wrong.filter(|_| !both_right) else { continue };
             let show = |of: &Contents| match of.cell(first) {
                 cell if cell.unwritten => "unwritten".into(),
@@ -98,7 +103,9 @@ impl Checked {
                 compared.wrong
             ));
             if buffer.expected.is_none() {
-                (*buffer, self.verdict) = (compared, Verdict::Mismatch);
+                *buffer = compared;
+                self.verdict = Verdict::Mismatch;
+                self.why_unchecked = None;
             }
         }
         differences
@@ -108,11 +115,12 @@ impl Checked {
 /// Compares the buffers. A launch that stopped early keeps its buffers, but gets no mismatches.
 pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
     let Outcome { end, mut diagnostics, instructions, seconds, .. } = outcome;
-    let (mut written, mut buffers) = (outcome.written.into_iter(), Vec::new());
+    let mut written = outcome.written.into_iter().map(Some).chain(outcome.inferred);
+    let mut buffers = Vec::new();
     let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
     for ((buffer, Check { expected, tolerance, span }), after) in checks.zip(outcome.buffers) {
-        let contents = Contents::new(buffer, after, written.next(), *tolerance)
-            .expecting(expected.as_ref().map(|it| &it.bytes));
+        let contents = Contents::new(buffer, after, written.next().flatten(), *tolerance)
+            .expecting(expected.clone());
         diagnostics.extend(match expected {
             _ if end != End::Finished => None,
             Some(expected) => mismatch(&contents, expected),
@@ -121,14 +129,20 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
         });
         buffers.push(contents);
     }
-    if end == End::Finished && buffers.iter().any(is_inexact) {
+    if end == End::Finished && buffers.iter().any(differs_in_last_bits) {
         diagnostics.extend(outcome.approximation);
     }
-    let was_compared = |buffer: &Contents| buffer.expected.is_some() && buffer.count() > 0;
+    let mut why_unchecked = None;
     let verdict = match end {
         End::Finished if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
-        End::Finished if buffers.iter().any(was_compared) => Verdict::Pass,
-        End::Finished => Verdict::Unchecked,
+        End::Finished => match evidence::doubt(&buffers) {
+            None => Verdict::Pass,
+            Some(doubt) => {
+                why_unchecked = Some(doubt.reason);
+                diagnostics.extend(doubt.finding.filter(|_| !prepared.guessed));
+                Verdict::Unchecked
+            }
+        },
         End::Fault => Verdict::Fault,
         End::Timeout => Verdict::Timeout,
         End::Unsupported | End::Cancelled => Verdict::Skipped,
@@ -138,31 +152,49 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
         finding.kernel = Some(prepared.dispatch.kernel.clone());
     }
     let work = Work { bytes: prepared.work.bytes.or(outcome.bytes_moved), ..prepared.work };
-    Checked { verdict, buffers, diagnostics, instructions, work, seconds }
+    Checked { verdict, why_unchecked, buffers, diagnostics, instructions, work, seconds }
 }
 
-/// Whether the kernel computed floats that differ at all from those expected.
-fn is_inexact(contents: &Contents) -> bool {
-    let only_unwritten = contents.wrong > 0 && contents.worst_wrong.is_none();
-    let differs = contents.expected.as_ref().is_some_and(|it| *it != contents.after);
-    contents.element.is_float() && differs && !only_unwritten
+/// Whether it holds floats that differ from those expected, and by no more than rounding could.
+fn differs_in_last_bits(contents: &Contents) -> bool {
+    /// Sums that cancel lose more than their last bits, so an error is also held against the
+    /// largest value in the buffer.
+    const SMALL_SHARE: f64 = 1e-3;
+    const FEW_ULPS: u64 = 4;
+    let (element, error) = (contents.element, contents.largest_error);
+    let Some(expected) = contents.expected.as_ref().filter(|_| element.is_float()) else {
+        return false;
+    };
+    let largest_value = || {
+        let values = element.unpack(expected).map(|bits| element.decode(bits).to_f64().abs());
+        values.filter(|value| value.is_finite()).fold(0.0, f64::max)
+    };
+    let is_small = || {
+        contents.wrong == 0 || error.ulp <= FEW_ULPS || error.abs <= SMALL_SHARE * largest_value()
+    };
+    error.abs > 0.0 && error.abs.is_finite() && is_small()
 }
 
 fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
     let first = contents.first_wrong?;
     let describe = |index| {
         let (cell, label) = (contents.cell(index), contents.label(index));
-        let show = |bits| match contents.element.show(bits) {
-            _ if bits == contents.element.poison() && contents.element.size() > 2 => {
-                "poison".into()
+        let (element, size) = (contents.element, contents.element.size());
+        let bytes = index * size..(index + 1) * size;
+        let got = match &contents.written {
+            Some(written) if cell.unwritten && written.any(bytes) => {
+                "was only partly written".into()
             }
-            text => text,
+            _ if cell.unwritten => "was never written".into(),
+            _ if cell.actual == element.poison() && size > 2 => "is poison".into(),
+            _ => format!("is {}", element.show(cell.actual)),
         };
-        let (got, want) = (show(cell.actual), show(cell.expected.unwrap_or_default()));
-        let got = if cell.unwritten { "was never written".into() } else { format!("is {got}") };
-        match &expected.from {
-            Some(from) => format!("{label} {got}, where {from} has {want}"),
-            None => format!("{label} {got}, expected {want}"),
+        let want = element.show(cell.expected.unwrap_or_default());
+        match (expected.basis.run(), expected.is_unwritten(index)) {
+            (Some(run), true) => format!("{label} {got}, where {run} wrote nothing"),
+            (Some(run), false) => format!("{label} {got}, where {run} has {want}"),
+            (None, true) => format!("{label} {got}, expected to stay unwritten"),
+            (None, false) => format!("{label} {got}, expected {want}"),
         }
     };
     let (wrong, all) = (contents.wrong, counted(contents.count(), "element"));
@@ -184,18 +216,23 @@ fn unwritten(contents: &Contents) -> Option<Diagnostic> {
 
 /// Names the usual causes that the pattern of wrong elements points to.
 fn hint(contents: &Contents) -> Option<String> {
+    let (name, element) = (&contents.name, contents.element);
     let Some(worst) = contents.worst_wrong else {
-        return Some("the wrong elements were never stored to; check the grid and `exec`".into());
+        return Some("check the grid, `exec` and the width of the store".into());
     };
-    if contents.before == contents.after {
-        return Some(format!("the kernel left `{}` as it was", contents.name));
+    if !contents.is_changed() {
+        return Some(match &contents.written {
+            Some(written) if written.is_empty() => format!("the kernel left `{name}` as it was"),
+            Some(_) => format!("the kernel stored to `{name}`, but only what it already held"),
+            None => format!("`{name}` holds what it held before the launch"),
+        });
     }
-    let (element, cell) = (contents.element, contents.cell(worst));
+    let cell = contents.cell(worst);
     let expected = cell.expected?;
-    let (gap, steps) =
-        (distance(element, cell.actual, expected), ulps(element, cell.actual, expected));
-    let relative = gap / element.decode(expected).to_f64().abs();
-    let could_be_rounding = element.is_float() && gap > 0.0 && (steps <= 4 || relative < 1e-4);
+    let Deviation { abs, rel: relative, ulp: steps } =
+        Deviation::between(element, cell.actual, expected);
+    let is_near = steps <= 4 || relative > 0.0 && relative < 1e-4;
+    let could_be_rounding = element.is_float() && abs > 0.0 && abs.is_finite() && is_near;
     could_be_rounding.then(|| {
         format!("the worst is off by {steps} ulp, or {relative:.1e} relative; if that is rounding, set `tolerance`")
     })

@@ -211,6 +211,11 @@ impl<'a> Fields<'a> {
         self.entries.iter().rfind(|(key, _)| key.scalar() == Some(name)).map(|&(_, value)| value)
     }
 
+    /// The key itself, for its place.
+    pub fn key(&self, name: &str) -> Option<&'a Node> {
+        self.entries.iter().map(|&(key, _)| key).rfind(|key| key.scalar() == Some(name))
+    }
+
     pub fn require(&self, name: &str) -> Result<&'a Node, Diagnostic> {
         self.get(name).ok_or_else(|| self.node.error(format!("{} needs `{name}`", self.what)))
     }

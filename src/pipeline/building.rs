@@ -62,6 +62,11 @@ impl Builder {
         self.last.take_if(|(_, built)| changed.iter().any(|path| built.files.contains(path)));
     }
 
+    /// The files that the kept build was made from.
+    pub fn files(&self) -> &[PathBuf] {
+        self.last.as_ref().map_or(&[], |(_, built)| &built.files)
+    }
+
     pub fn warm_up(&mut self) {
         if let Some((_, toolchain)) = &mut self.toolchain {
             toolchain.warm_up();

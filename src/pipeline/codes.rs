@@ -25,16 +25,16 @@ pub const GUESSED_LAUNCH: Code = Code {
     name: "guessed-launch",
     summary: "There is no launch file, so wavebench made up a small launch.",
     explanation: "The guess comes from the metadata, runs on the emulator only, and has nothing to \
-        compare with. What it finds may be the guess's fault, so those findings are warnings. It \
-        gives up after two seconds, also with a warning; running past a `--timeout` of your own is an \
-        error. Write `STEM.launch.yaml` beside the source to say what the kernel should do.",
+        compare with. What it finds may be the guess's fault, so those findings are warnings, and the \
+        exit status is 2. It gives up after two seconds; running past a `--timeout` of your own is \
+        the kernel's error. Write `STEM.launch.yaml` beside the source to say what the kernel should do.",
 };
 
 pub const USAGE: Code = Code {
     name: "usage",
     summary: "The command could not be carried out.",
-    explanation: "Its arguments are wrong, or it could not write its output. This code appears only \
-        with `--json`, so that a script gets a report in every case.",
+    explanation: "Its arguments are wrong, it was interrupted, or it could not write its output. With \
+        `--json` a script gets a report even then.",
 };
 
 pub const INTERNAL: Code = Code {

@@ -4,10 +4,12 @@
 //! worked out beside the findings. Nothing here writes to the terminal.
 
 mod building;
+mod choosing;
 pub mod codes;
 mod findings;
 mod launching;
 pub mod new_kernel;
+mod poison;
 mod profiling;
 mod reference;
 mod report;
@@ -34,8 +36,9 @@ use findings::Silences;
 pub use building::{chosen_kernels, job};
 pub use profiling::profile;
 pub use report::{KernelReport, LaunchReport, Progress, Report, Status, Timings};
-pub use request::{Entries, Request, RunOptions, Stage};
+pub use request::{Demands, Entries, Request, RunOptions, Stage};
 pub use session::{Event, Session};
+pub use watcher::is_same_file;
 
 /// The stages, with what they keep from one revision to the next.
 #[derive(Default)]
@@ -68,6 +71,7 @@ impl Pipeline {
     pub fn run(&mut self, request: &Request, cancel: &Cancel, listener: Listener) -> Report {
         let mut report = Report {
             files: vec![request.job.path.clone(), request.launch_path()],
+            demands: request.demands,
             ..Report::default()
         };
         let stages = AssertUnwindSafe(|| self.run_stages(request, &mut report, cancel, listener));
@@ -78,6 +82,8 @@ impl Pipeline {
             let message = format!("wavebench itself failed: {text}");
             report.diagnostics.push(Diagnostic::blocked(&codes::INTERNAL, Origin::Static, message));
         }
+        // A build that is kept must stay watched, even through revisions that do not get that far.
+        report.files.extend_from_slice(self.references.builder.files());
         self.tidied(report)
     }
 

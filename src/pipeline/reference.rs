@@ -4,19 +4,21 @@ use std::sync::Arc;
 
 use super::building::Builder;
 use super::running::Runner;
-use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage};
+use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage, is_same_file};
 use crate::analysis;
 use crate::cancel::Cancel;
 use crate::device::Id;
 use crate::diagnostic::{Code, Diagnostic, Origin};
-use crate::launch::{Contents, Dispatch, Launch, Prepared, Verdict};
+use crate::launch::{Basis, Contents, Dispatch, Launch, Prepared, Verdict};
 use crate::object::Program;
 
 pub const BAD_REFERENCE: Code = Code {
     name: "bad-reference",
     summary: "The launch's reference kernel gave no results to compare with.",
     explanation: "The reference is built for the same target and run with the same arguments on the \
-        same device, or on the emulator if it has static errors. The findings beside this one say why it failed.",
+        same device, or on the emulator if it has static errors. The findings beside this one say why it \
+        failed. A kernel cannot be its own reference on the same grid, since it always agrees with \
+        itself; to compare with an earlier version, keep a copy of the file, or pin a save.",
 };
 
 /// What is kept of reference kernels, which are often slow and seldom change.
@@ -52,6 +54,8 @@ impl Pipeline {
         else {
             return;
         };
+        let is_own_file =
+            reference.file.as_ref().is_none_or(|it| is_same_file(it, &request.job.path));
         let mut request =
             Request { stage: Stage::Build, overrides: Default::default(), ..request.clone() };
         (request.run.no_sanitize, request.run.entry) = (true, Default::default());
@@ -63,15 +67,29 @@ impl Pipeline {
             self.references.builder.run(&request, &self.settings, &mut built, &mut || None, cancel);
             report.files.extend(built.files);
         }
-        let results = built.program.ok_or(built.diagnostics).and_then(|program| {
-            let ready = self.prepare(&theirs, &request, &program, built.kind, cancel)?.unchecked();
-            self.run_reference(program, ready, device, &request, (cancel, listener))
-        });
         let span = reference.span.clone();
+        let results = built.program.ok_or(built.diagnostics).and_then(|program| {
+            let ready =
+                self.prepare(&theirs, &request, &program, built.kind, (cancel, listener))?;
+            let ours = report.program.as_ref().map(|ours| (&**ours, &prepared.dispatch));
+            if ours.is_some_and(|ours| is_same_run(ours, (&program, &ready.dispatch))) {
+                if is_own_file {
+                    return Ok(None);
+                }
+                let message = "the reference builds to the same code as the kernel";
+                let note = Diagnostic::note(&BAD_REFERENCE, Origin::Launch, message);
+                report.diagnostics.push(note.at(span.clone()));
+            }
+            self.run_reference(program, ready.unchecked(), device, &request, (cancel, listener))
+                .map(Some)
+        });
         let (problem, causes) = match results {
-            Ok(buffers) if prepared.expect_like(&buffers, "the reference", Some(span.clone())) => {
+            Ok(Some(buffers))
+                if prepared.expect_like(&buffers, Basis::Reference, Some(span.clone())) =>
+            {
                 return;
             }
+            Ok(None) => ("is that same kernel on the same grid, and cannot disagree", Vec::new()),
             Ok(_) => ("starts from other buffers, since its symbols differ", Vec::new()),
             Err(causes) => ("gave no results", causes),
         };
@@ -119,6 +137,15 @@ impl Pipeline {
     }
 }
 
+/// Whether two launches run the same instructions in the same shape.
+fn is_same_run(ours: (&Program, &Dispatch), theirs: (&Program, &Dispatch)) -> bool {
+    let run = |(program, dispatch): (&Program, &Dispatch)| {
+        let entry = program.object.kernel(&dispatch.kernel).map(|kernel| kernel.entry);
+        (entry, dispatch.grid, dispatch.workgroup)
+    };
+    run(ours) == run(theirs) && ours.0.object.code().eq(theirs.0.object.code())
+}
+
 /// Makes `prepared` expect what the baseline's launch of the same name left, on the same device if
 /// it ran there.
 pub fn expect_baseline(prepared: &mut Prepared, device: Id, baseline: &[LaunchReport]) {
@@ -140,6 +167,6 @@ pub fn expect_baseline(prepared: &mut Prepared, device: Id, baseline: &[LaunchRe
     };
     let comparable = finished.filter(|launch| launch.prepared.as_deref().is_some_and(same_inputs));
     if let Some(launch) = comparable.max_by_key(|launch| launch.device == device.name()) {
-        prepared.expect_like(&launch.buffers, "the baseline", None);
+        prepared.expect_like(&launch.buffers, Basis::Baseline, None);
     }
 }

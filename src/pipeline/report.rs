@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Entries;
-use crate::analysis::Analysis;
+use super::{Demands, Entries};
+use crate::analysis::{Analysis, Resources};
 use crate::device::{Rate, Seconds, Timing};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::emulator::Counts;
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
@@ -39,7 +39,9 @@ pub struct Report {
     /// Every file that was read or looked for. A change to any of them outdates this report.
     pub files: Vec<PathBuf>,
     pub timings: Timings,
-    /// Whether the launch file is broken, so that the build may have lacked its settings.
+    pub demands: Demands,
+    /// Whether the job was not done as asked, so that no finding settles that the kernel is wrong.
+    /// A broken launch file does this, since the build may have lacked its settings.
     pub(super) unsettled: bool,
 }
 
@@ -61,6 +63,8 @@ pub struct LaunchReport {
     /// The dispatch and the arguments. Absent when the launch does not fit the kernel.
     pub prepared: Option<Arc<Prepared>>,
     pub verdict: Verdict,
+    /// Why the verdict is `unchecked`, as a clause.
+    pub why_unchecked: Option<String>,
     /// Empty if it did not run, or the device lost them.
     pub buffers: Vec<Contents>,
     /// Wave-instructions, which only the emulator counts.
@@ -80,8 +84,23 @@ pub struct LaunchReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Progress {
     pub launch: String,
+    /// The expression being worked out before the launch. The counts are then of its elements.
+    pub working_out: Option<String>,
     pub workgroups_done: u64,
     pub workgroups: u64,
+}
+
+impl Progress {
+    /// In words, such as "12 of 64 workgroups".
+    pub fn text(&self) -> String {
+        let done = self.workgroups_done;
+        match &self.working_out {
+            Some(what) => {
+                format!("working out {what}: {done} of {}", counted(self.workgroups, "element"))
+            }
+            None => format!("{done} of {}", counted(self.workgroups, "workgroup")),
+        }
+    }
 }
 
 /// Seconds spent in each stage. One that was cached or skipped took none.
@@ -119,13 +138,44 @@ impl Report {
         match errors().next() {
             _ if wrong && !self.unsettled => Status::Failed,
             Some(_) => Status::Error,
+            None if self.unmet_demand().is_some() => Status::Failed,
             None => Status::Ok,
         }
+    }
+
+    /// The flag that this report does not satisfy, if there is one.
+    pub fn unmet_demand(&self) -> Option<&'static str> {
+        if self.demands.pass && !self.is_pass() {
+            return Some("--require-pass");
+        }
+        (self.demands.no_warnings && self.count(Severity::Warning) > 0).then_some("--deny-warnings")
+    }
+
+    /// Whether something was launched, and every launch passed.
+    pub fn is_pass(&self) -> bool {
+        !self.launches.is_empty() && self.launches.iter().all(|it| it.verdict == Verdict::Pass)
+    }
+
+    /// Says that the command could not do all that it was asked to, whatever the kernel is like.
+    pub fn refuse(&mut self, finding: Diagnostic) {
+        self.diagnostics.insert(0, finding);
+        self.unsettled = true;
     }
 
     /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.diagnostics.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    /// What a kernel takes of the hardware in the launch that leaves room for the fewest waves.
+    pub fn resources(&self, of: &KernelReport) -> Resources {
+        let resources = &of.analysis.resources;
+        let dispatches = self.launches.iter().filter(|launch| !launch.is_guessed());
+        let dispatches = dispatches.filter_map(|launch| Some(&launch.prepared.as_ref()?.dispatch));
+        let launched = dispatches
+            .filter(|dispatch| dispatch.kernel == of.kernel.name)
+            .map(|dispatch| resources.launched(dispatch.workgroup, dispatch.lds_bytes));
+        launched.min_by_key(|resources| resources.occupancy).unwrap_or_else(|| resources.clone())
     }
 
     /// The analysed kernel of that name.
@@ -151,6 +201,7 @@ impl LaunchReport {
             entries: None,
             prepared,
             verdict: Verdict::Skipped,
+            why_unchecked: None,
             buffers: Vec::new(),
             instructions: None,
             counts: None,

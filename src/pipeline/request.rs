@@ -31,6 +31,15 @@ pub struct Request {
     pub run: RunOptions,
     /// Earlier launches, whose results are expected of buffers that have no `expect`.
     pub baseline: Option<Arc<[LaunchReport]>>,
+    pub demands: Demands,
+}
+
+/// What a report must meet to be `ok`, beyond having no error and no mismatch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demands {
+    /// Every launch passes, and there is at least one.
+    pub pass: bool,
+    pub no_warnings: bool,
 }
 
 /// Where and how launches run.

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Entries, LaunchReport, Listener, Progress, Report, Request, RunOptions, Update};
+use super::codes::GUESSED_LAUNCH;
+use super::{
+    Entries, LaunchReport, Listener, Progress, Report, Request, RunOptions, Update, poison,
+};
 use crate::cancel::Cancel;
 use crate::device::{Choice, Devices, Id, Timing};
 use crate::diagnostic::{Code, Diagnostic, Origin, Severity};
 use crate::emulator::{self, Counts, Entry, Options, Profile};
-use crate::launch::{self, Checked, Prepared, Verdict};
+use crate::launch::{self, Checked, End, Prepared, Verdict};
 use crate::object::Program;
 
 pub const KEPT_OFF_GPU: Code = Code {
@@ -104,7 +107,9 @@ impl Runner<'_> {
             entry.has_errors = checked.diagnostics.iter().any(Diagnostic::is_error);
             let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
             report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
-            (entry.verdict, entry.buffers) = (checked.verdict, checked.buffers.clone());
+            entry.verdict = checked.verdict;
+            entry.why_unchecked = checked.why_unchecked.clone();
+            entry.buffers = checked.buffers.clone();
             (entry.instructions, entry.work) = (checked.instructions, checked.work);
             entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);
             report.launches.push(entry);
@@ -134,15 +139,22 @@ impl Runner<'_> {
             let is_about_the_code = it.code == emulator::BAD_INSTRUCTION_FETCH.name;
             it.is_error() && it.origin != Origin::Launch && !it.blocking && !is_about_the_code
         };
+        let mut was_excused = false;
         for finding in checked.diagnostics.iter_mut().filter(is_excused) {
             finding.severity = Severity::Warning;
+            was_excused = true;
         }
-        match checked.verdict {
-            _ if checked.diagnostics.iter().any(Diagnostic::is_error) => {}
-            Verdict::Fault | Verdict::Timeout => checked.verdict = Verdict::Skipped,
-            Verdict::Mismatch => checked.verdict = Verdict::Unchecked,
-            _ => {}
+        if !was_excused || checked.diagnostics.iter().any(Diagnostic::is_error) {
+            return;
         }
+        checked.verdict = match checked.verdict {
+            Verdict::Fault | Verdict::Timeout => Verdict::Skipped,
+            _ => Verdict::Unchecked,
+        };
+        let message = "the guessed launch went wrong, and the kernel or the guess may be to blame";
+        let help = format!("say what to run in {}", self.request.launch_path().display());
+        let finding = Diagnostic::blocked(&GUESSED_LAUNCH, Origin::Launch, message);
+        checked.diagnostics.push(finding.with_help(help));
     }
 
     /// Runs on one device. Only the emulator can choose its entry.
@@ -189,11 +201,28 @@ impl Runner<'_> {
         let mut progress = |progress: emulator::Progress| {
             let launch = prepared.name.clone();
             let (workgroups_done, workgroups) = (progress.done, progress.total);
-            listener(Update::Progress(Progress { launch, workgroups_done, workgroups }));
+            listener(Update::Progress(Progress {
+                launch,
+                working_out: None,
+                workgroups_done,
+                workgroups,
+            }));
         };
         let device = self.devices.get(id);
-        let outcome =
-            device.run(self.program, &prepared.dispatch, &options, self.cancel, &mut progress);
+        let mut run =
+            |dispatch| device.run(self.program, dispatch, &options, self.cancel, &mut progress);
+        let mut outcome = run(&prepared.dispatch);
+        let other = poison::second_try(&prepared.dispatch, &outcome);
+        if let Some(other) = other.as_ref().filter(|_| outcome.end == End::Finished) {
+            let second = run(other);
+            match second.end {
+                End::Finished => {
+                    outcome.inferred =
+                        poison::written([(&prepared.dispatch, &outcome), (other, &second)]);
+                }
+                _ => outcome = second,
+            }
+        }
         launch::verify(prepared, outcome)
     }
 

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use crossbeam_channel::{Receiver, Sender, at, select, unbounded};
 
-use super::watcher::Watcher;
+use super::watcher::{News, Watcher};
 use super::{Pipeline, Progress, Report, Request, Stage, Update};
 use crate::cancel::Cancel;
 use crate::launch::paths_beside;
@@ -74,7 +74,8 @@ impl Session {
                 also: Vec::new(),
                 paused: false,
                 number: 0,
-                started_at: SystemTime::now(),
+                read_from: None,
+                read_until: None,
                 running: None,
                 revisions,
                 notify: Box::new(notify),
@@ -149,7 +150,10 @@ struct Coordinator {
     also: Vec<PathBuf>,
     paused: bool,
     number: u64,
-    started_at: SystemTime,
+    /// When the first revision since the last report started. What a cancelled one built is kept.
+    read_from: Option<SystemTime>,
+    /// When the last revision ended, unless one is running.
+    read_until: Option<SystemTime>,
     running: Option<Cancel>,
     revisions: Sender<Revision>,
     notify: Box<dyn Fn(Event) + Send>,
@@ -207,18 +211,19 @@ impl Coordinator {
 
     /// Starts a revision if `always`, or if an input has changed.
     fn revise(&mut self, always: bool, without_launches: bool) {
-        let changed = self.watcher.changed();
-        let needed = always || changed.iter().any(|path| self.inputs().any(|it| it == *path));
+        let News { changed, outdated } = self.watcher.look(self.read_until);
+        let needed = always || outdated.iter().any(|path| self.inputs().any(|it| it == *path));
         if needed {
             self.stop();
             let mut request = self.request.clone();
             if without_launches {
                 request.stage = request.stage.min(Stage::Check);
             }
-            (self.number, self.started_at) = (self.number + 1, SystemTime::now());
+            self.number += 1;
+            self.read_from.get_or_insert_with(SystemTime::now);
+            self.read_until = None;
             let cancel = self.running.insert(Cancel::default()).clone();
-            let revision =
-                Revision { number: self.number, request, changed: changed.clone(), cancel };
+            let revision = Revision { number: self.number, request, changed: outdated, cancel };
             let _ = self.revisions.send(revision);
         }
         if !changed.is_empty() {
@@ -238,10 +243,16 @@ impl Coordinator {
             let is_partial = matches!(event, Event::Checked(_));
             self.inputs.retain(|path| is_partial && !report.files.contains(path));
             self.inputs.extend_from_slice(&report.files);
-            self.watch(Some(self.started_at));
+            self.watch(self.read_from);
+            // The next look starts afresh, and this report is of text that may be gone.
+            if self.watcher.is_any_written(&self.inputs) {
+                return;
+            }
         }
         if matches!(event, Event::Finished(_)) {
             self.running = None;
+            self.read_from = None;
+            self.read_until = Some(SystemTime::now());
         }
         (self.notify)(event);
     }

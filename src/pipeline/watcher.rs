@@ -3,10 +3,14 @@
 //! It watches folders, because editors save by renaming. Events only say when to look: what counts
 //! is whether the contents differ, so our own reads and a `touch` change nothing. A slow poll covers
 //! network mounts and containers, where no events arrive.
+//!
+//! Equal contents do not prove that a reader saw them: the file may have been saved twice meanwhile.
+//! So a file that was written at all while it was being read counts as outdated.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -33,19 +37,36 @@ pub struct Watcher {
     next_look: Instant,
 }
 
+/// What a look at the files found.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct News {
+    /// The files with new contents, or gone.
+    pub changed: Vec<PathBuf>,
+    /// Those, and the files that may have held something else when they were read.
+    pub outdated: Vec<PathBuf>,
+}
+
 struct Watched {
     /// The absolute paths that events name: the file itself, and its target if it is a link.
     names: Vec<PathBuf>,
     stamp: Option<Stamp>,
     contents: Option<u64>,
-    /// An event named it. Two saves within one tick of the file clock can have equal stamps.
+    /// An event named it since the last look.
     touched: bool,
+    /// The saves that events have told of since then. Two within one tick of the file clock can
+    /// have equal stamps. It starts at -1 if the look came before the event of the save that it saw.
+    saves: i32,
+    /// It may have been written since it was read, whatever the next look finds.
+    is_suspect: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Stamp {
     size_bytes: u64,
+    inode: u64,
     modified: Option<SystemTime>,
+    /// The inode's own time, which no program can set back.
+    written: SystemTime,
 }
 
 impl Watcher {
@@ -73,11 +94,13 @@ impl Watcher {
         self.files.extend(new.iter().map(|path| (path.clone(), Watched::unread(path))));
         self.watch_folders();
         for (path, file) in self.files.iter_mut().filter(|(path, _)| new.contains(path)) {
-            let modified = Stamp::of(path).and_then(|stamp| stamp.modified);
-            if modified.zip(read_at).is_some_and(|(at, read_at)| at + FILE_CLOCK_LAG > read_at) {
+            // A file that is gone has left its mark on its folder.
+            let stamp = Stamp::of(path).or_else(|| Stamp::of(&path.parent()?.join(".")));
+            file.refresh(path);
+            file.saves = 0;
+            file.is_suspect = stamp.zip(read_at).is_some_and(|(stamp, at)| stamp.is_after(at));
+            if file.is_suspect {
                 self.next_look = Instant::now();
-            } else {
-                file.refresh(path);
             }
         }
     }
@@ -86,27 +109,53 @@ impl Watcher {
     pub fn notice(&mut self, event: &Event) {
         for file in self.files.values_mut() {
             if event.paths.iter().any(|path| file.names.contains(path)) {
+                let wait = settling_time(event.kind).unwrap_or(POLL);
                 file.touched = true;
-                self.next_look = Instant::now() + settling_time(event.kind).unwrap_or(POLL);
+                file.saves += i32::from(wait == SETTLE_FINISHED);
+                self.next_look = Instant::now() + wait;
             }
         }
     }
 
-    /// When to call [`Self::changed`].
+    /// When to call [`Self::look`].
     pub fn next_look(&self) -> Instant {
         self.next_look
     }
 
-    /// The files whose contents differ from when they were last seen.
-    pub fn changed(&mut self) -> Vec<PathBuf> {
+    /// Whether any of these files has been written since the last look. If so, a look is due soon.
+    pub fn is_any_written(&mut self, paths: &[PathBuf]) -> bool {
+        let mut is_written = false;
+        for path in paths {
+            let Some(file) = self.files.get_mut(path) else { continue };
+            file.is_suspect = file.is_written(Stamp::of(path));
+            is_written |= file.is_suspect;
+        }
+        if is_written {
+            self.next_look = self.next_look.min(Instant::now() + SETTLE_UNFINISHED);
+        }
+        is_written
+    }
+
+    /// Looks at every file. `read_until` is when their reader ended, if it has.
+    pub fn look(&mut self, read_until: Option<SystemTime>) -> News {
         self.next_look = Instant::now() + POLL;
-        let files = self.files.iter_mut();
-        let changed: Vec<_> =
-            files.filter_map(|(path, file)| file.refresh(path).then(|| path.clone())).collect();
-        if !changed.is_empty() {
+        let mut news = News::default();
+        for (path, file) in &mut self.files {
+            let stamp = Stamp::of(path);
+            let is_later = |until| stamp.is_some_and(|it| it.written > until);
+            let raced = file.is_written(stamp) && !read_until.is_some_and(is_later);
+            let is_changed = file.refresh(path);
+            if is_changed {
+                news.changed.push(path.clone());
+            }
+            if is_changed || raced {
+                news.outdated.push(path.clone());
+            }
+        }
+        if !news.outdated.is_empty() {
             self.watch_folders();
         }
-        changed
+        news
     }
 
     fn watch_folders(&mut self) {
@@ -139,15 +188,24 @@ fn settling_time(kind: EventKind) -> Option<Duration> {
 
 impl Watched {
     fn unread(path: &Path) -> Self {
-        Self { names: names(path), stamp: None, contents: None, touched: true }
+        let names = names(path);
+        Self { names, stamp: None, contents: None, touched: true, saves: 0, is_suspect: false }
+    }
+
+    /// Whether it has been written since the last look, even with the same contents.
+    fn is_written(&self, stamp: Option<Stamp>) -> bool {
+        self.is_suspect || self.saves > 0 || stamp != self.stamp
     }
 
     /// Looks at the file again, and says whether its contents have changed.
     fn refresh(&mut self, path: &Path) -> bool {
         let stamp = Stamp::of(path);
-        if !std::mem::take(&mut self.touched) && stamp == self.stamp {
+        let was_touched = std::mem::take(&mut self.touched);
+        self.is_suspect = false;
+        if !was_touched && stamp == self.stamp {
             return false;
         }
+        self.saves = if was_touched { 0 } else { -1 };
         let contents = stamp.map(|stamp| {
             let mut hasher = DefaultHasher::new();
             match stamp.size_bytes {
@@ -157,7 +215,8 @@ impl Watched {
             }
             hasher.finish()
         });
-        (self.stamp, self.names) = (stamp, names(path));
+        self.stamp = stamp;
+        self.names = names(path);
         std::mem::replace(&mut self.contents, contents) != contents
     }
 }
@@ -165,8 +224,25 @@ impl Watched {
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        Some(Self { size_bytes: metadata.len(), modified: metadata.modified().ok() })
+        let age = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+        Some(Self {
+            size_bytes: metadata.len(),
+            inode: metadata.ino(),
+            modified: metadata.modified().ok(),
+            written: SystemTime::UNIX_EPOCH.checked_add(age)?,
+        })
     }
+
+    /// Whether the file may have been written after `moment`.
+    fn is_after(self, moment: SystemTime) -> bool {
+        self.written > moment - FILE_CLOCK_LAG
+    }
+}
+
+/// Whether two paths lead to one file that exists.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|about| (about.dev(), about.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
 }
 
 fn names(path: &Path) -> Vec<PathBuf> {
@@ -196,13 +272,13 @@ mod tests {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("k.s");
         let (mut watcher, _events) = watching(&path);
-        assert!(watcher.changed().is_empty());
+        assert!(watcher.look(None).changed.is_empty());
         for (contents, changes) in [("a", 1), ("a", 0), ("bc", 1)] {
             fs::write(&path, contents).unwrap();
-            assert_eq!(watcher.changed().len(), changes, "{contents}");
+            assert_eq!(watcher.look(None).changed.len(), changes, "{contents}");
         }
         fs::remove_file(&path).unwrap();
-        assert_eq!(watcher.changed(), [path]);
+        assert_eq!(watcher.look(None).changed, [path]);
     }
 
     #[test]
@@ -218,17 +294,34 @@ mod tests {
         while !watcher.files[&link].touched {
             watcher.notice(&events.recv_timeout(Duration::from_secs(30)).unwrap());
         }
-        assert_eq!(watcher.changed(), [link]);
+        assert_eq!(watcher.look(None).changed, [link]);
     }
 
     #[test]
-    fn a_file_saved_while_it_was_being_read_counts_as_changed() {
+    fn a_file_saved_while_it_was_being_read_counts_as_outdated() {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("macros.inc");
         let (mut watcher, _events) = watching(&folder.path().join("k.s"));
         let read_at = SystemTime::now();
         fs::write(&path, "a").unwrap();
         watcher.watch([path.clone()], Some(read_at));
-        assert_eq!(watcher.changed(), [path]);
+        assert_eq!(watcher.look(None).outdated, [path]);
+    }
+
+    #[test]
+    fn a_file_that_changes_and_changes_back_outdates_only_a_reader_that_was_at_work() {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("k.s");
+        fs::write(&path, "a").unwrap();
+        let (mut watcher, events) = watching(&path);
+        for (read_until, outdated) in [(None, 1), (Some(SystemTime::UNIX_EPOCH), 0)] {
+            fs::write(&path, "b").unwrap();
+            fs::write(&path, "a").unwrap();
+            while watcher.files[&path].saves < 2 {
+                watcher.notice(&events.recv_timeout(Duration::from_secs(30)).unwrap());
+            }
+            let news = watcher.look(read_until);
+            assert_eq!((news.changed.len(), news.outdated.len()), (0, outdated));
+        }
     }
 }

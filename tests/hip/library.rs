@@ -150,6 +150,7 @@ impl State {
         match behaviour.as_str() {
             "store" => *out = value,
             "wrong" => *out = value + 1.0,
+            "idle" => {}
             "copy" => out.copy_from((kernarg as *const *const f32).add(1).read_unaligned(), 64),
             "overrun" => (*out, *out.add(2)) = (value, value),
             "add" => {

@@ -103,7 +103,7 @@ fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
 }
 
 #[test]
-fn what_a_guessed_launch_finds_is_a_warning_and_it_gives_up_by_itself() {
+fn a_guess_that_goes_wrong_neither_clears_nor_blames_the_kernel() {
     let (project, store) = (Project::new(), fixture("samples/store.s"));
     project.write("wild.s", store.replace("v_mov_b32 v0, 0 ", "v_mov_b32 v0, 0x7000000 "));
     project.write(
@@ -114,10 +114,11 @@ fn what_a_guessed_launch_finds_is_a_warning_and_it_gives_up_by_itself() {
         let report = project.report(&["run", file]);
         assert_eq!(
             (&report["status"], verdicts(&report)),
-            (&"ok".into(), vec!["skipped"]),
+            (&"error".into(), vec!["skipped"]),
             "{report}"
         );
-        assert_eq!(report["diagnostics"][0]["severity"], "warning");
+        assert_eq!(report["diagnostics"][0]["code"], "guessed-launch");
+        assert_eq!(report["diagnostics"][1]["severity"], "warning");
         assert_eq!(report["launches"][0]["guessed"], true);
     }
     assert_eq!(verdicts(&project.report(&["run", "endless.s", "--timeout=0.05"])), ["timeout"]);

@@ -3,12 +3,12 @@
 #![allow(dead_code, clippy::unwrap_used)]
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -60,14 +60,10 @@ impl Project {
         self.0.path().join(name)
     }
 
-    /// The file is dated a moment ago. A build that began in the same tick of the file clock could
-    /// not be sure of what it read, and would be made again.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        let mut file = fs::File::create(path).unwrap();
-        file.write_all(contents.as_ref()).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_millis(100)).unwrap();
+        fs::write(path, contents).unwrap();
     }
 
     /// Saves as most editors do: a new file, renamed over the old.
@@ -127,6 +123,11 @@ impl Watch {
     /// Waits for the next revision to finish. The limit only keeps a broken test from hanging.
     pub fn next_report(&mut self) -> Value {
         serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(120)).unwrap()).unwrap()
+    }
+
+    /// The next report, if one comes within `quiet`.
+    pub fn report_within(&mut self, quiet: Duration) -> Option<Value> {
+        self.lines.recv_timeout(quiet).ok().map(|line| serde_json::from_str(&line).unwrap())
     }
 }
 

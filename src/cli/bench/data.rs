@@ -34,7 +34,7 @@ struct Problem<'a> {
 }
 
 pub fn print_json(Sweep { rows, report }: &Sweep) -> io::Result<()> {
-    let kernels: Vec<_> = report.kernels.iter().map(Kernel::of).collect();
+    let kernels: Vec<_> = Kernel::all_of(report);
     Json::new(report, kernels, rows.iter().map(entry).collect::<Vec<_>>(), ()).print()
 }
 

@@ -3,23 +3,28 @@
 mod data;
 mod text;
 
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::flags::{Input, LaunchFlags};
+use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings, print_plain};
 use crate::cancel::Cancel;
-use crate::diagnostic::listed;
+use crate::diagnostic::{Diagnostic, Origin, listed};
 use crate::isa::Target;
 use crate::pipeline::sweep::{self, Axis, Column, Plan};
-use crate::pipeline::{Stage, Status};
+use crate::pipeline::{Stage, Status, codes};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
-    launch: LaunchFlags,
+    launch: RunFlags,
     /// Try each of these values of a symbol. Repeat it for every combination of several
     #[arg(long, value_name = "NAME=V1,V2,...")]
     sweep: Vec<Axis>,
@@ -40,7 +45,14 @@ pub fn main(args: Args) -> Result<Status> {
     let request = args.launch.apply(args.input.request(Stage::Launch));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} combinations, {eta} left")?;
     let bar = ProgressBar::new(plan.count() as u64).with_style(style);
-    let mut sweep = sweep::run(&request, &plan, &Cancel::default(), &mut |_| bar.inc(1));
+    let cancel = Cancel::from(catch_interrupts()?);
+    let mut sweep = sweep::run(&request, &plan, &cancel, &mut |_| bar.inc(1));
+    sweep.report.demands = request.demands;
+    if cancel.is_cancelled() {
+        let message =
+            format!("interrupted after {} of {} combinations", bar.position(), plan.count());
+        sweep.report.refuse(Diagnostic::blocked(&codes::USAGE, Origin::Launch, message));
+    }
     bar.finish_and_clear();
     order.iter().for_each(|column| sweep::sort(&mut sweep.rows, column, false));
     if args.input.json {
@@ -52,7 +64,22 @@ pub fn main(args: Args) -> Result<Status> {
             false => print(&text::of(&plan, &sweep))?,
         }
     }
+    if cancel.is_cancelled() {
+        // Ending by the signal is what stops a shell's loop around this command.
+        signal_hook::low_level::emulate_default_handler(SIGINT)?;
+    }
     Ok(sweep.report.status())
+}
+
+/// A flag that the first Ctrl-C or SIGTERM sets, so that the finished rows are not lost. The second
+/// ends the process at once.
+fn catch_interrupts() -> io::Result<Arc<AtomicBool>> {
+    let flag = Arc::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&flag))?;
+        signal_hook::flag::register(signal, Arc::clone(&flag))?;
+    }
+    Ok(flag)
 }
 
 fn column(name: &str, plan: &Plan) -> Result<Column> {

@@ -138,6 +138,15 @@ impl Hip {
             let finding = Diagnostic::blocked(&HIP_ERROR, Origin::Hardware, message);
             return Err(Outcome::stopped(End::Unsupported, finding).into());
         };
+        if metadata.args.is_empty() && !dispatch.kernarg.is_empty() {
+            let message = format!(
+                "HIP cannot pass arguments to `{}`, whose metadata has no `.args`",
+                dispatch.kernel
+            );
+            let finding = Diagnostic::blocked(&HIP_ERROR, Origin::Hardware, message)
+                .with_help("list them under `.args`, or run it with `--device emu`");
+            return Err(Outcome::stopped(End::Unsupported, finding).into());
+        }
         let mut stage = || self.stage(object, &metadata.name, dispatch, cancel);
         let addresses = match stage() {
             Err(Trouble::Failure(Failure::Forgotten)) => stage(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::syntax::Tree;
+use super::syntax::{REDUCTIONS, Tree};
 use super::value::{Eval, Frame, SLOTS, Scalar, Typed, typed};
 use super::{MAX_STEPS, Scope, functions, random_bits, random_unit};
 use crate::cancel::Cancel;
@@ -106,7 +106,7 @@ impl<'a> Compiler<'a> {
                 functions::rounded_quotient(name, parts.collect::<Result<_, _>>()?)
             }
             ("random", [] | [_, _]) => self.random(arguments),
-            ("sum" | "maximum" | "minimum", _) => self.reduction(name, arguments),
+            _ if REDUCTIONS.contains(&name) => self.reduction(name, arguments),
             _ => {
                 let passes_through = |position| is_result && name == "if" && position > 0;
                 let arguments = arguments.iter().enumerate();

@@ -30,6 +30,12 @@ const REAL: [(&str, Real); 16] = [
 const OTHERS: &str = "abs min max clamp pow mod ceil_div fma popcount int float random sum \
                       maximum minimum f32_from_bits f32_to_bits";
 
+/// Whether `name` is a function of one real number that does not round it.
+pub fn is_smooth(name: &str) -> bool {
+    let rounds = ["floor", "ceil", "trunc", "round"].contains(&name);
+    !rounds && REAL.iter().any(|&(known, _)| known == name)
+}
+
 /// Builds the call of an operator or a function.
 pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
     let count = arguments.len();

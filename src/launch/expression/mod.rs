@@ -9,9 +9,11 @@ mod syntax;
 mod value;
 
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
 
+use super::patience::Effort;
 use super::{Buffer, Element, Number};
 use crate::cancel::Cancel;
 use crate::object::{Symbol, SymbolKind};
@@ -29,7 +31,7 @@ const MAX_STEPS: u64 = 10_000_000_000;
 pub struct Expression(Tree);
 
 /// What names can refer to. Buffers hide numbers, and numbers hide symbols.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope<'a> {
     pub buffers: Vec<Buffer>,
     /// Defines, then scalars. The last of a name counts.
@@ -61,6 +63,36 @@ impl Expression {
         Some(Self(self.0.with_float(operation))).filter(|other| other != self)
     }
 
+    /// The divisions whose value is carried to the result, unless they hold a loop.
+    pub fn quotients(&self) -> Vec<Self> {
+        let quotients = self.0.quotients().into_iter().filter(|tree| !tree.has_loop());
+        quotients.cloned().map(Self).collect()
+    }
+
+    /// Whether it has a reduction, and so may take long even for one value.
+    pub fn has_loop(&self) -> bool {
+        self.0.has_loop()
+    }
+
+    /// How many arms of its choices are an element of `buffer`, just as it is.
+    pub fn arms_that_are(&self, buffer: &str) -> usize {
+        self.0.arms_that_are(buffer, false)
+    }
+
+    /// In how many places it reads a buffer.
+    pub fn reads(&self) -> usize {
+        self.0.reads()
+    }
+
+    /// Whether it can give each element a value of its own.
+    pub fn is_by_element(&self, scope: &Scope) -> bool {
+        let is_coordinate = |name: &&str| {
+            ["row", "col", "batch"].contains(name) && !scope.names().any(|known| known == *name)
+        };
+        let names = self.names();
+        names.contains(&"i") || names.iter().any(is_coordinate) || self.0.calls(&["random"])
+    }
+
     /// Its value, where it does not depend on an element.
     pub fn number(&self, scope: &Scope, cancel: &Cancel) -> Result<Number, String> {
         let mut frame = Frame::new(MAX_STEPS, cancel);
@@ -70,7 +102,8 @@ impl Expression {
     }
 
     /// Its value for every element. After a cancel, the bytes mean nothing.
-    pub fn bytes(&self, of: Elements, scope: &Scope, cancel: &Cancel) -> Result<Vec<u8>, String> {
+    pub fn bytes(&self, of: Elements, scope: &Scope, effort: &Effort) -> Result<Vec<u8>, String> {
+        let cancel = &effort.cancel;
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
         let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
@@ -98,6 +131,8 @@ impl Expression {
             for (index, slot) in (start..).zip(chunk.chunks_exact_mut(of.element.size())) {
                 of.element.store(bits(&mut frame, index)?, slot);
             }
+            let elements = chunk.len() / of.element.size();
+            effort.elements_done.fetch_add(elements as u64, Ordering::Relaxed);
             Ok(())
         })
     }
@@ -154,15 +189,13 @@ pub fn generate(
     cancel: &Cancel,
     fill: impl Fn(usize, &mut [u8]) -> Result<(), String> + Sync,
 ) -> Result<Vec<u8>, String> {
-    const CHUNK: usize = 1024;
+    // A few costly elements are still shared among the cores, and still show progress.
+    let chunk_elements = (count / 128).clamp(1, 1024);
     let mut bytes = vec![0; count * element.size()];
-    if count <= CHUNK {
-        return fill(0, &mut bytes).map(|()| bytes);
-    }
-    let chunks = bytes.par_chunks_mut(CHUNK * element.size()).enumerate();
+    let chunks = bytes.par_chunks_mut(chunk_elements * element.size()).enumerate();
     let fault = chunks.find_map_first(|(number, chunk)| match cancel.is_cancelled() {
         true => Some("cancelled".into()),
-        false => fill(number * CHUNK, chunk).err(),
+        false => fill(number * chunk_elements, chunk).err(),
     });
     fault.map_or(Ok(bytes), Err)
 }
@@ -212,7 +245,7 @@ mod tests {
         ];
         let scope = Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], symbols: &[] };
         let of = Elements { element, shape: &[2, 3], seed: 1 };
-        let bytes = Expression::parse(text)?.bytes(of, &scope, &Cancel::default())?;
+        let bytes = Expression::parse(text)?.bytes(of, &scope, &Effort::default())?;
         let shown = (0..6).map(|i| element.show(element.load(&bytes, i).unwrap()));
         Ok(shown.collect::<Vec<_>>().join(" "))
     }

@@ -1,9 +1,11 @@
 //! The text of an expression, read into a tree.
 
+use super::functions;
 use crate::launch::Number;
 
 const MAX_TOKENS: usize = 2000;
 const MAX_NESTING: u32 = 64;
+pub const REDUCTIONS: [&str; 3] = ["sum", "maximum", "minimum"];
 
 /// Operators and special forms are calls too: `a + b` calls `+`, and `c ? a : b` calls `if`.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,19 +62,56 @@ impl Tree {
     /// Those in indices, conditions and integer operations stay as they are.
     pub fn with_float(&self, name: &str) -> Self {
         let Self::Call(op, parts) = self else { return self.clone() };
-        let first_carrier = match op.as_str() {
-            "+" | "-" | "*" | "/" | "abs" | "min" | "max" | "clamp" | "fma" => 0,
-            "if" => 1,
-            "let" => 2,
-            _ => parts.len(),
-        };
-        let (kept, carriers) = parts.split_at(first_carrier.min(parts.len()));
+        let (kept, carriers) = split_carriers(op, parts);
         let carriers = carriers.iter().map(|part| part.with_float(name));
         let mut parts: Vec<_> = kept.iter().cloned().chain(carriers).collect();
         if let Some(first) = parts.first_mut().filter(|_| op == name) {
             *first = Self::call("float", [first.clone()]);
         }
         Self::call(op, parts)
+    }
+
+    /// Each division whose value is carried to the result.
+    pub fn quotients(&self) -> Vec<&Self> {
+        let Self::Call(op, parts) = self else { return Vec::new() };
+        let inner = split_carriers(op, parts).1.iter().flat_map(Self::quotients);
+        inner.chain((op == "/").then_some(self)).collect()
+    }
+
+    /// Whether it calls one of these anywhere.
+    pub fn calls(&self, functions: &[&str]) -> bool {
+        match self {
+            Self::Call(name, _) if functions.contains(&name.as_str()) => true,
+            Self::Call(_, parts) | Self::Index(_, parts) => {
+                parts.iter().any(|part| part.calls(functions))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.calls(&REDUCTIONS)
+    }
+
+    /// In how many ways a condition can make an element of `buffer` the result.
+    pub fn arms_that_are(&self, buffer: &str, is_in_arm: bool) -> usize {
+        match self {
+            Self::Index(name, _) => usize::from(is_in_arm && name == buffer),
+            Self::Call(op, parts) if op == "if" || op == "let" => {
+                let results = split_carriers(op, parts).1.iter();
+                results.map(|part| part.arms_that_are(buffer, is_in_arm || op == "if")).sum()
+            }
+            _ => 0,
+        }
+    }
+
+    /// In how many places it reads a buffer.
+    pub fn reads(&self) -> usize {
+        match self {
+            Self::Index(_, parts) => 1 + parts.iter().map(Self::reads).sum::<usize>(),
+            Self::Call(_, parts) => parts.iter().map(Self::reads).sum(),
+            _ => 0,
+        }
     }
 
     /// Whether it has the form `a * variable + b`, with neither `a` nor `b` depending on it.
@@ -88,6 +127,20 @@ impl Tree {
             _ => fixed(self),
         }
     }
+}
+
+/// The operands of a call that only steer it, and those whose value is carried to its result.
+fn split_carriers<'a>(op: &str, parts: &'a [Tree]) -> (&'a [Tree], &'a [Tree]) {
+    let first_carrier = match op {
+        "+" | "-" | "*" | "/" | "**" | "abs" | "min" | "max" | "clamp" | "fma" | "pow" => 0,
+        "f16" | "bf16" | "f32" | "f64" => 0,
+        _ if functions::is_smooth(op) => 0,
+        "if" => 1,
+        "let" => 2,
+        _ if REDUCTIONS.contains(&op) => parts.len().saturating_sub(1),
+        _ => parts.len(),
+    };
+    parts.split_at(first_carrier.min(parts.len()))
 }
 
 /// A number as C, Python, YAML or an assembler writes it. A leading zero does not mean octal.

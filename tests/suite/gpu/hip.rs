@@ -124,3 +124,25 @@ fn the_real_runtime_says_that_there_is_no_device() {
     let doctor = run(&["doctor"]);
     assert!(doctor.stdout.contains("libamdhip64.so") && doctor.stdout.contains("sees no device"));
 }
+
+#[test]
+fn a_second_run_tells_a_result_that_equals_the_poison_from_no_result() {
+    let rig = Rig::new("");
+    let launch = LAUNCH
+        .replace("type: f32, count: 1, expect: 6", "type: u32, count: 1, expect: 0xdeadbeef")
+        .replace("value: 6", "value: f32_from_bits(0xdeadbeef)");
+    rig.project.write("k.launch.yaml", launch);
+    assert_eq!(verdicts(&rig.report(RUN)), ["pass"]);
+    assert_says(&rig.script("kernel=idle").report(RUN), "mismatch", "was never written");
+}
+
+#[test]
+fn metadata_with_no_arguments_stops_only_a_launch_through_hip() {
+    let rig = Rig::new("");
+    let source = store();
+    let (start, rest) = source.split_once("    .args:").unwrap();
+    let end = &rest[rest.find("\n...").unwrap()..];
+    rig.project.write("k.s", [start, end].concat());
+    assert_says(&rig.report(RUN), "hip-error", "has no `.args`");
+    assert_eq!(verdicts(&rig.report(&["run", "k.s", "--device=emu"])), ["pass"]);
+}
