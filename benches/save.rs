@@ -39,5 +39,5 @@ fn main() {
         save * 1e3,
         clang * 1e3
     );
-    at_most("save to verdict, over clang", save / clang, 0.4);
+    at_most("save to verdict, over clang", save / clang, 0.15);
 }

@@ -7,6 +7,8 @@ use std::process::ExitCode;
 
 mod cancel;
 
+mod files;
+
 mod diagnostic;
 
 mod worker;

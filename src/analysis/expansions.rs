@@ -19,13 +19,16 @@ pub fn fit_fix(
     // A listing has no macros, and may be very long.
     let Some(mut fix) = finding.fix.take_if(|_| !program.source.is_listing) else { return finding };
     let copies = expansions(program, &fix.span, 0..u64::MAX);
-    let is_insertion = matches!(fix.edit, Edit::InsertBefore(_));
+    let goes_before = matches!(fix.edit, Edit::InsertBefore(_));
+    let is_insertion =
+        goes_before || matches!(&fix.edit, Edit::Replace { new, .. } if new.contains('\n'));
     if copies <= 1 {
         finding.fix = Some(fix);
     } else if !is_insertion || needed >= expansions(program, &fix.span, kernel.entry..kernel.end) {
         fix.title += &format!(" in all {copies} expansions of the line");
         finding.fix = Some(fix);
     } else if needed == 1
+        && goes_before
         && let Some(call) = finding.address.and_then(|it| call_starting_at(program, it, &fix.span))
     {
         fix.title += " before the macro's call";

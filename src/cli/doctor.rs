@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use serde::Serialize;
 
 use super::flags::RemoteFlags;
@@ -70,7 +71,7 @@ pub fn main(args: Args) -> Result<Status> {
     };
     let toolchain = toolchain::survey(target, args.assembler);
     let can_work =
-        toolchain.can_build() && hip.iter().all(|it| it.remote.is_none() || it.problem.is_none());
+        toolchain.can_build && hip.iter().all(|it| it.remote.is_none() || it.problem.is_none());
     let version = env!("CARGO_PKG_VERSION");
     let machine = Machine { version, toolchain, hip, device: chosen.map(Id::name) };
     let text = printable(&machine.text()?).into_owned();
@@ -155,7 +156,7 @@ impl Hip {
 
 impl Machine {
     fn text(&self) -> Result<String> {
-        let Survey { target, assemblers, linker, compiler, advice } = &self.toolchain;
+        let Survey { target, assemblers, tools, advice, .. } = &self.toolchain;
         let mut text = format!("wavebench {}\n\nAssemblers, tried on {target}\n", self.version);
         for assembler in assemblers {
             let state = match &assembler.problem {
@@ -163,7 +164,10 @@ impl Machine {
                 None if assembler.used => "in use",
                 None => "works",
             };
-            let (kind, vendor, path) = (assembler.kind, assembler.vendor, assembler.path.display());
+            let kind = assembler.kind.to_possible_value().unwrap_or_default();
+            let kind = kind.get_name();
+            let vendor = assembler.vendor;
+            let path = assembler.path.display();
             writeln!(text, "  {state:8}{kind:12}{path} ({vendor})")?;
             if let Some(problem) = &assembler.problem {
                 writeln!(text, "{:22}{problem}", "")?;
@@ -172,9 +176,15 @@ impl Machine {
         if assemblers.is_empty() {
             text += "  none found\n";
         }
-        for (title, tool) in [("Linker", linker), ("Compiler", compiler)] {
+        writeln!(text, "\nA build for {target} uses")?;
+        for (role, tool) in [
+            ("assembler", &tools.assembler),
+            ("decoder", &tools.decoder),
+            ("linker", &tools.linker),
+            ("compiler", &tools.compiler),
+        ] {
             let path = tool.as_ref().map_or("none found".into(), |path| path.to_string_lossy());
-            writeln!(text, "{title}\n  {path}")?;
+            writeln!(text, "  {role:11}{path}")?;
         }
         self.hip.iter().try_for_each(|hip| hip.write(&mut text))?;
         match self.device.as_deref() {

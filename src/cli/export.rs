@@ -150,7 +150,8 @@ impl Exporter<'_> {
         let path = &self.request.job.path;
         let name = Path::new("source").with_extension(path.extension().unwrap_or_default());
         files.extend(fs::read(path).ok().map(|bytes| (name.display().to_string(), bytes)));
-        let settings = LaunchFile::load(&self.request.launch_path()).unwrap_or_default();
+        let settings = LaunchFile::load(&self.request.launch_path(), &self.request.job.snapshot)
+            .unwrap_or_default();
         let job = pipeline::job(self.request, &settings);
         match self.toolchain.ir(&job, language, program.object.target) {
             Ok(ir) => files.push(("kernel.ll".into(), ir)),

@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printabl
 use crate::emulator::Counts;
 use crate::launch::{Contents, Deviation, Tolerance, Verdict};
 use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
+use crate::toolchain::Tools;
 
 /// A whole report. A command with its own `kernels` or `launches` replaces those fields.
 #[derive(Serialize)]
@@ -23,6 +24,7 @@ pub struct Json<'a, Kernels, Launches, Extra> {
     pub kernels: Kernels,
     pub launches: Launches,
     pub timings: Timings,
+    pub tools: &'a Tools,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -142,7 +144,16 @@ impl<'a, K: Serialize, L: Serialize, E: Serialize> Json<'a, K, L, E> {
     pub fn new(report: &'a Report, kernels: K, launches: L, extra: E) -> Self {
         let diagnostics = report.diagnostics.iter().map(Finding::of).collect();
         let (status, timings) = (report.status(), report.timings);
-        Self { schema: 1, status, diagnostics, kernels, launches, timings, extra }
+        Self {
+            schema: 1,
+            status,
+            diagnostics,
+            kernels,
+            launches,
+            timings,
+            tools: &report.tools,
+            extra,
+        }
     }
 
     pub fn print(&self) -> io::Result<()> {

@@ -31,8 +31,10 @@ struct Listed<'a> {
 
 pub fn main(Args { input }: Args) -> Result<Status> {
     let request = input.request(Stage::Build);
-    let job =
-        pipeline::job(&request, &LaunchFile::load(&request.launch_path()).unwrap_or_default());
+    let job = pipeline::job(
+        &request,
+        &LaunchFile::load(&request.launch_path(), &request.job.snapshot).unwrap_or_default(),
+    );
     let built = Toolchain::new(request.assembler).list(&job, &Cancel::default());
     let offered = toolchain::offered(&built.offers, &request.job);
     let kernels: Vec<_> =

@@ -118,8 +118,8 @@ impl Bar {
         if self.bar.is_hidden() && progress.working_out.is_some() && is_news() {
             _ = eprint(&format!("{text}\n"));
         }
-        self.bar.set_length(progress.workgroups);
-        self.bar.set_position(progress.workgroups_done);
+        self.bar.set_length(progress.total);
+        self.bar.set_position(progress.done);
         self.bar.set_prefix(printable(&progress.launch).into_owned());
         self.bar.set_message(text);
     }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    ControlOp, MatrixOp, MemoryOp, Modifiers, Operand, Processor, Register, ScalarOp, Space,
-    VectorOp, control, effects, matrix, memory, operand, scalar, vector,
+    ControlOp, Encoding, MatrixOp, MemoryOp, Modifiers, Operand, Processor, Register, ScalarOp,
+    Space, VectorOp, Words, control, effects, matrix, memory, operand, scalar, vector,
 };
 
 /// One instruction, with its meaning for one processor and wave size.
@@ -13,7 +13,7 @@ pub struct Instruction {
     /// As LLVM prints it.
     pub text: Box<str>,
     /// Its encoding.
-    pub words: SmallVec<[u32; 4]>,
+    pub words: Words,
     /// Without the suffix that [`Self::form`] holds.
     pub mnemonic: Box<str>,
     pub form: Form,
@@ -84,8 +84,7 @@ const FORMS: [(&str, Form); 5] = [
 ];
 
 impl Instruction {
-    /// Gives a meaning to the text that LLVM's disassembler printed for `words`. It accepts any
-    /// text; pass `.long 0x...` for a word that does not decode.
+    /// Gives a meaning to the text that LLVM's disassembler printed for `words`. It accepts any text.
     pub fn parse(text: &str, words: &[u32], processor: &'static Processor, wave_size: u32) -> Self {
         let text = text.trim();
         let (first, second) = text.split_once(" :: ").map_or((text, None), |(x, y)| (x, Some(y)));
@@ -117,6 +116,22 @@ impl Instruction {
         };
         effects::record(&mut instruction);
         instruction
+    }
+
+    /// Words that decode to no instruction.
+    pub fn undecoded(words: &[u32], processor: &'static Processor, wave_size: u32) -> Self {
+        let numbers: Vec<String> = words.iter().map(|word| format!("{word:#010x}")).collect();
+        Self::parse(&format!(".long {}", numbers.join(", ")), words, processor, wave_size)
+    }
+
+    /// Whether `other` differs from its words only in fields that an opcode may leave unused. If
+    /// both decode to the same text, they then mean the same.
+    pub fn differs_only_in_spare_bits(&self, other: &[u32]) -> bool {
+        let own = Encoding::of(&self.words, self.processor);
+        let differences = own.bits ^ Encoding::of(other, self.processor).bits;
+        self.words.len() == other.len()
+            && self.words.get(4..) == other.get(4..)
+            && differences & !own.spare_bits(self.operands.len()) == 0
     }
 
     /// The length of its encoding.

@@ -1,12 +1,13 @@
 //! The targets, their instructions, and what each instruction reads, writes and counts against.
 //!
-//! LLVM decodes; this module gives its text a meaning. It holds no encodings and no machine state.
+//! LLVM decodes; this module gives its text a meaning. It holds no opcode table and no machine state.
 //! One table, split by family, maps a mnemonic to an [`Op`], and analysis, execution and help all
 //! start from that. Names that changed between generations map to the same `Op`.
 
 mod control;
 mod counter;
 mod effects;
+mod encoding;
 mod help;
 mod instruction;
 mod layout;
@@ -21,6 +22,7 @@ mod vector;
 
 pub use control::{Branch, ControlOp};
 pub use counter::{Counter, Order};
+pub use encoding::{Encoding, Field, LONGEST_WORDS, Words};
 pub use instruction::{Form, Instruction, Op, Unit};
 pub use layout::{Layout, Place, Side};
 pub use matrix::MatrixOp;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::argument::Argument;
-use super::data::read_limited;
 use super::formula::Formula;
 use super::yaml::{Node, mistake};
 use crate::diagnostic::{Diagnostic, Span, closest, listed};
+use crate::files::Snapshot;
 use crate::isa::Target;
 use crate::object::{CodeObject, Kernel};
 
@@ -77,8 +77,8 @@ pub struct Overrides {
 
 impl LaunchFile {
     /// Reads a launch file, and reports the first mistake of each launch.
-    pub fn load(path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let bytes = read_limited(path, MAX_FILE_BYTES).map_err(|error| {
+    pub fn load(path: &Path, files: &Snapshot) -> Result<Self, Vec<Diagnostic>> {
+        let bytes = files.read(path, MAX_FILE_BYTES).map_err(|error| {
             vec![mistake(Span::file(path), format!("cannot read {}: {error}", path.display()))]
         })?;
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
@@ -133,7 +133,6 @@ impl LaunchFile {
         Ok((file, at_most(fields.items("launches"), MAX_LAUNCHES, "launches")?))
     }
 
-    #[expect(dead_code)]
     /// Every name that a `-D` can give a value to: the scalars, and what the expressions read.
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();

@@ -271,10 +271,11 @@ impl<'a> Filler<'a> {
             }
             Source::File { path, span } => {
                 let file = path.display();
-                let array = data::read(path, wanted).map_err(|problem| match problem {
-                    Unusable::Unreadable(error) => format!("cannot read {file}: {error}"),
-                    problem => format!("{file} {problem}"),
-                });
+                let array =
+                    data::read(path, wanted, self.context.files).map_err(|problem| match problem {
+                        Unusable::Unreadable(error) => format!("cannot read {file}: {error}"),
+                        problem => format!("{file} {problem}"),
+                    });
                 let array = array.map_err(|problem| mistake(span.clone(), problem))?;
                 let note = array.converted_from.map(|stored| {
                     let message = format!("{file} holds {stored}, which is converted to {element}");

@@ -10,6 +10,7 @@ use super::{Cache, Contents, Dispatch, Launch, Patience, Tolerance, geometry};
 use crate::abi::{Hidden, HiddenValue};
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::files::Snapshot;
 use crate::object::{CodeObject, Kernel};
 
 /// What a launch is prepared against.
@@ -21,6 +22,7 @@ pub struct Context<'a> {
     /// Whether clang named the arguments, in which case a launch need not use its names.
     pub is_compiled: bool,
     pub cache: &'a Cache,
+    pub files: &'a Snapshot,
     pub cancel: &'a Cancel,
     pub patience: Patience<'a>,
 }

@@ -29,7 +29,16 @@ fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, 
     let patience = Patience::default();
     prepare(
         launch,
-        &Context { object, kernel, defines, is_compiled: false, cache, cancel, patience },
+        &Context {
+            object,
+            kernel,
+            defines,
+            is_compiled: false,
+            cache,
+            files: &Default::default(),
+            cancel,
+            patience,
+        },
     )
 }
 

@@ -55,6 +55,8 @@ impl Builder {
         report.files.extend(built.files);
         (report.target, report.timings) = (built.target, built.timings);
         (report.kind, report.offers) = (built.kind, built.offers);
+        report.tools = built.tools;
+        report.unused_defines = built.unused_defines;
         (report.program, report.kernels) = (built.program, built.kernels);
     }
 
@@ -82,7 +84,8 @@ impl Builder {
         let started = Instant::now();
         self.toolchain.take_if(|(choice, _)| *choice != recipe.assembler);
         let new = || (recipe.assembler, Toolchain::new(recipe.assembler));
-        let built = self.toolchain.get_or_insert_with(new).1.build(&recipe.job, local_gpu, cancel);
+        let (_, toolchain) = self.toolchain.get_or_insert_with(new);
+        let built = toolchain.build(&recipe.job, local_gpu, cancel);
         let mut report = Report {
             diagnostics: built.diagnostics,
             target: built.target,
@@ -90,6 +93,8 @@ impl Builder {
             files: built.inputs,
             kind: built.kind,
             offers: built.offers.into(),
+            tools: toolchain.take_tools(),
+            unused_defines: built.unused_defines,
             ..Report::default()
         };
         report.timings.build = started.elapsed().as_secs_f64();

@@ -1,5 +1,6 @@
 //! The catalogue of every kind of finding.
 
+use super::defines::UNUSED_DEFINE;
 use super::findings::UNKNOWN_CODE;
 use super::reference::BAD_REFERENCE;
 use super::running::{DEVICES_DIFFER, ENTRIES_DIFFER, KEPT_OFF_GPU};
@@ -46,7 +47,7 @@ pub const INTERNAL: Code = Code {
 /// The codes under a title for each stage.
 pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
     [
-        ("Building", [toolchain::CODES, &[NO_KERNEL]].concat()),
+        ("Building", [toolchain::CODES, &[UNUSED_DEFINE, NO_KERNEL]].concat()),
         ("Static checks", analysis::codes().copied().collect()),
         (
             "Launching",

@@ -89,8 +89,8 @@ impl Pipeline {
             listener(Update::Progress(Progress {
                 launch: launch.name.clone(),
                 working_out: Some(what.into()),
-                workgroups_done: done,
-                workgroups: total,
+                done,
+                total,
             }));
         };
         let context = launch::Context {
@@ -99,6 +99,7 @@ impl Pipeline {
             defines: &defines,
             is_compiled: matches!(kind, Kind::Compiled(_)),
             cache: &self.buffers,
+            files: &request.job.snapshot,
             cancel,
             patience: Patience { limit: request.run.timeout, progress: &progress },
         };

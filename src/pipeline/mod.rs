@@ -6,6 +6,7 @@
 mod building;
 mod choosing;
 pub mod codes;
+mod defines;
 mod findings;
 mod launching;
 pub mod new_kernel;
@@ -113,6 +114,9 @@ impl Pipeline {
         self.devices.try_again();
         let mut local_gpu = || self.devices.local_target(cancel);
         self.builder.run(request, &self.settings, report, &mut local_gpu, cancel);
+        if can_launch {
+            report.diagnostics.extend(defines::unused(request, &self.settings, report));
+        }
         if request.stage >= Stage::Prepare && can_launch && report.program.is_some() {
             listener(Update::Checked(&self.tidied(report.clone())));
             let started = Instant::now();
@@ -124,11 +128,15 @@ impl Pipeline {
     /// Says whether the launch file, or its absence, allows launching.
     fn read_launch_file(&mut self, request: &Request, report: &mut Report) -> bool {
         let path = request.launch_path();
-        if request.launch_file.is_none() && path.symlink_metadata().is_err() {
+        if request.launch_file.is_none()
+            && !request.job.snapshot.exists(&path)
+            && !path.is_symlink()
+        {
             self.settings = LaunchFile::default();
             return true;
         }
-        let loaded = LaunchFile::load(&path).map(|file| self.settings = file);
+        let loaded =
+            LaunchFile::load(&path, &request.job.snapshot).map(|file| self.settings = file);
         report.launch_file = Some(path);
         report.launch_names = self.settings.launches.iter().map(|it| it.name.clone()).collect();
         report.files.extend(self.settings.data_files());

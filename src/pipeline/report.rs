@@ -13,7 +13,7 @@ use crate::emulator::Counts;
 use crate::isa::Target;
 use crate::launch::{Contents, Prepared, Verdict, Work};
 use crate::object::{Kernel, Program};
-use crate::toolchain::{Kind, Offer};
+use crate::toolchain::{Kind, Offer, Tools, UnusedDefine};
 
 /// The outcome of one request. Clones are cheap.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,10 @@ pub struct Report {
     pub kind: Kind,
     /// The code objects of a binary, of which `program` is one.
     pub offers: Arc<[Offer]>,
+    /// The tools that made `program`.
+    pub tools: Tools,
+    /// The defines that the source never mentions.
+    pub(super) unused_defines: Vec<UnusedDefine>,
     /// Absent when the build failed.
     pub program: Option<Arc<Program>>,
     /// The kernels that were checked: the chosen one, or all.
@@ -86,19 +90,20 @@ pub struct Progress {
     pub launch: String,
     /// The expression being worked out before the launch. The counts are then of its elements.
     pub working_out: Option<String>,
-    pub workgroups_done: u64,
-    pub workgroups: u64,
+    /// In workgroups.
+    pub done: u64,
+    pub total: u64,
 }
 
 impl Progress {
     /// In words, such as "12 of 64 workgroups".
     pub fn text(&self) -> String {
-        let done = self.workgroups_done;
+        let done = self.done;
         match &self.working_out {
             Some(what) => {
-                format!("working out {what}: {done} of {}", counted(self.workgroups, "element"))
+                format!("working out {what}: {done} of {}", counted(self.total, "element"))
             }
-            None => format!("{done} of {}", counted(self.workgroups, "workgroup")),
+            None => format!("{done} of {}", counted(self.total, "workgroup")),
         }
     }
 }

@@ -200,12 +200,12 @@ impl Runner<'_> {
         let (options, listener) = (self.options(id, entry, prepared), self.listener);
         let mut progress = |progress: emulator::Progress| {
             let launch = prepared.name.clone();
-            let (workgroups_done, workgroups) = (progress.done, progress.total);
+
             listener(Update::Progress(Progress {
                 launch,
                 working_out: None,
-                workgroups_done,
-                workgroups,
+                done: progress.done,
+                total: progress.total,
             }));
         };
         let device = self.devices.get(id);

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::process::{Failure, Output};
 use crate::cancel::Cancel;
-use crate::isa::{Generation, Target};
+use crate::isa::{Generation, Target, Words};
 
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
+/// The smallest source that holds code.
+pub const PROBE_SOURCE: &str = ".text\nk:\ns_endpgm\n";
 
 /// All that LLVM needs to know beside the text or the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,15 +23,17 @@ pub struct Settings {
     pub halves: bool,
 }
 
-/// One instruction's length in bytes and its text, which is empty for a word that is none.
-pub type Decoded = (usize, String);
+/// One instruction, as LLVM reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decoded {
+    pub length_words: usize,
+    pub text: String,
+}
 
 /// Turns text into a relocatable object, and code back into text. Both kinds give the same.
 pub trait Assembler: Send {
-    /// The library or program.
-    fn path(&self) -> &Path;
-
-    fn is_in_process(&self) -> bool;
+    /// The library or program that disassembles, if it has one.
+    fn decoder(&self) -> Option<&Path>;
 
     /// Gets ready for a call without waiting.
     fn warm_up(&mut self) {}
@@ -41,14 +45,13 @@ pub trait Assembler: Send {
         cancel: &Cancel,
     ) -> Result<Output, Failure>;
 
-    /// Decodes from the start of `code`, for at least `wanted` bytes.
+    /// Decodes the instruction at the start of each run of words, and gives one answer for each.
     fn disassemble(
         &mut self,
-        code: &[u8],
-        wanted: usize,
+        runs: &[Words],
         settings: Settings,
         cancel: &Cancel,
-    ) -> Result<Vec<Decoded>, Failure>;
+    ) -> Result<Vec<Option<Decoded>>, Failure>;
 }
 
 impl Settings {
@@ -87,8 +90,17 @@ pub fn probe(
     cancel: &Cancel,
 ) -> Result<(), Failure> {
     let settings = Settings::plain(target);
-    match assembler.assemble(".text\nk:\ns_endpgm\n", settings, cancel)?.product {
+    let Output { product, log } = assembler.assemble(PROBE_SOURCE, settings, cancel)?;
+    let name = target.processor.name;
+    match product {
         Some(object) if settings.describes(&object) => Ok(()),
-        _ => Err(Failure::Unusable(format!("does not know {}", target.processor.name))),
+        // A tool that fails without naming the processor or the triple has some other trouble.
+        None if !log.contains(name) && !log.contains(TRIPLE) => {
+            Err(Failure::Unusable(log.lines().next().unwrap_or("it fails in silence").into()))
+        }
+        _ => Err(Failure::UnknownTarget(name.into())),
     }
 }
+
+/// `s_nop 0`, which every target encodes alike.
+pub const S_NOP: u32 = 0xbf80_0000;

@@ -4,10 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::backends::Stop;
 use super::codes::DEFINE;
-use super::snapshot::read_file;
 use super::source::{SOURCE_LIMIT_BYTES, Source, is_name_char, words};
 use super::{Build, refuse};
 use crate::diagnostic::{Diagnostic, Origin, closest};
+use crate::files::read_file;
 
 /// A name and its value.
 pub type Define = (String, String);

@@ -20,7 +20,6 @@ mod llvm;
 mod messages;
 mod preprocess;
 mod process;
-mod snapshot;
 mod source;
 mod subprocess;
 mod survey;
@@ -35,20 +34,20 @@ use rustc_hash::FxHashMap;
 
 use crate::cancel::Cancel;
 use crate::diagnostic::{Diagnostic, Origin, Span};
+use crate::files::{Snapshot, read_file};
 use crate::isa::Target;
 use crate::object::{CodeObject, Kernel, Program, SourceFile, SourceMap};
 use backends::{Backends, Stop};
 use codes::{INPUT, TOO_LARGE};
 use decode::{CODE_LIMIT_BYTES, Decoder};
 
-pub use backends::Choice;
+pub use backends::{Choice, Tools};
 pub use binary::{Offer, offered, targets};
 pub use codes::{CODES, TARGET};
 pub use defines::UnusedDefine;
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
 pub use llvm::serve;
-pub use snapshot::Snapshot;
 pub use source::is_name_char;
 pub use survey::{Survey, survey};
 
@@ -231,7 +230,7 @@ impl Build<'_> {
         let path = self.job.path.as_path();
         let read = || match Kind::of_file(path) {
             // A binary may be too large to keep a copy of.
-            Kind::Binary => snapshot::read_file(path, BINARY_LIMIT_BYTES),
+            Kind::Binary => read_file(path, BINARY_LIMIT_BYTES),
             _ => Ok(self.job.snapshot.read(path, source::SOURCE_LIMIT_BYTES)?.to_vec()),
         };
         let bytes = self.job.contents.clone().map_or_else(read, Ok);

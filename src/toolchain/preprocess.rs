@@ -10,10 +10,10 @@ use super::codes::{INCLUDE, PREPROCESSOR};
 use super::defines::{self, Define, identifiers};
 use super::messages::{self, log};
 use super::process::{self, Limits};
-use super::snapshot::read_file;
 use super::source::{CDirective, Expanded, SOURCE_LIMIT_BYTES, Source, strings};
 use super::{Build, Job, refuse};
 use crate::diagnostic::{Diagnostic, Origin, Span};
+use crate::files::read_file;
 use crate::isa::Target;
 use crate::object::SourceFile;
 
@@ -46,6 +46,10 @@ impl Build<'_> {
             expanded = self.expand(clang, main, target, &macros)?;
         }
         if let Some(finding) = overriding(&expanded, &macros) {
+            // clang has warned of the same line.
+            let line =
+                |it: &Diagnostic| it.span.as_ref().map(|span| (span.file.clone(), span.line));
+            self.built.diagnostics.retain(|warning| line(warning) != line(&finding));
             return Err(refuse(finding));
         }
         self.built.diagnostics.extend(lost_to_a_comment(&expanded));

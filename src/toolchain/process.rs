@@ -43,8 +43,11 @@ pub struct Output {
 }
 
 /// Why a tool gave no verdict.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Failure {
+    /// It is in good order, but too old or built without AMDGPU.
+    #[error("does not know {0}")]
+    UnknownTarget(String),
     #[error("{0}")]
     Unusable(String),
     #[error("crashed: {0}")]

@@ -5,9 +5,14 @@ use std::process::Command;
 
 use object::elf;
 
-use super::assembler::{Assembler, Decoded, Settings, TRIPLE};
+use super::assembler::{Assembler, Decoded, S_NOP, Settings, TRIPLE};
 use super::process::{self, Failure, Limits, Output};
 use crate::cancel::Cancel;
+use crate::isa::{LONGEST_WORDS, Words};
+
+/// `llvm-objdump` reads a stream, so each run gets a slot that ends in `s_nop`s. Whatever it makes
+/// of the run's last word ends among those, and it starts the next slot in step.
+const SLOT_WORDS: usize = 2 * LONGEST_WORDS - 1;
 
 pub struct Subprocess {
     pub clang: PathBuf,
@@ -15,12 +20,8 @@ pub struct Subprocess {
 }
 
 impl Assembler for Subprocess {
-    fn path(&self) -> &Path {
-        &self.clang
-    }
-
-    fn is_in_process(&self) -> bool {
-        false
+    fn decoder(&self) -> Option<&Path> {
+        self.objdump.as_deref()
     }
 
     fn assemble(
@@ -49,32 +50,47 @@ impl Assembler for Subprocess {
         process::run(&mut command, text.as_bytes(), Limits::ASSEMBLE, cancel)
     }
 
-    /// Starting the program costs more than decoding, so it decodes all that it is given.
     fn disassemble(
         &mut self,
-        code: &[u8],
-        _wanted: usize,
+        runs: &[Words],
         settings: Settings,
         cancel: &Cancel,
-    ) -> Result<Vec<Decoded>, Failure> {
-        let missing = || Failure::Unusable("has no llvm-objdump beside it".into());
+    ) -> Result<Vec<Option<Decoded>>, Failure> {
+        let missing = || Failure::Unusable("clang has no llvm-objdump beside it".into());
         let mut command = Command::new(self.objdump.as_ref().ok_or_else(missing)?);
-        command.args(["--disassemble", "--disassemble-zeroes", "--triple", TRIPLE]);
-        command.args(["--mcpu", settings.target.processor.name]);
+        command.args(["--disassemble", "--disassemble-zeroes"]);
+        command.arg(format!("--triple={TRIPLE}"));
+        command.arg(format!("--mcpu={}", settings.target.processor.name));
         command.arg(format!("--mattr={}", settings.features().join(","))).arg("-");
-        let output = process::run(&mut command, &bare_object(code), Limits::ASSEMBLE, cancel)?;
-        let listing = output.product.ok_or(Failure::Unusable(output.log))?;
-        Ok(String::from_utf8_lossy(&listing).lines().filter_map(listed_instruction).collect())
+        let slot = |run: &Words| {
+            let padded = run.clone().into_iter().chain(std::iter::repeat(S_NOP));
+            padded.take(SLOT_WORDS).flat_map(u32::to_le_bytes)
+        };
+        let code: Vec<u8> = runs.iter().flat_map(slot).collect();
+        let output = process::run(&mut command, &bare_object(&code), Limits::ASSEMBLE, cancel)?;
+        let listing = output.product.ok_or_else(|| Failure::Unusable(output.log.trim().into()))?;
+        let listing = String::from_utf8_lossy(&listing);
+        let lines = listing.lines().filter_map(listed_instruction);
+        let starts = lines.filter(|(offset_bytes, _)| offset_bytes % (4 * SLOT_WORDS) == 0);
+        let answer = |(run, (_, decoded)): (&Words, (usize, Decoded))| {
+            Some(decoded).filter(|it| it.length_words <= run.len() && !it.text.starts_with('.'))
+        };
+        let answers: Vec<_> = runs.iter().zip(starts).map(answer).collect();
+        if answers.len() < runs.len() {
+            return Err(Failure::Unusable("llvm-objdump's listing cannot be read".into()));
+        }
+        Ok(answers)
     }
 }
 
-/// Reads a line such as `s_nop 0 // 000000000100: BF800000`.
-fn listed_instruction(line: &str) -> Option<Decoded> {
+/// Reads the offset and the instruction from a line such as `s_nop 0 // 000000000100: BF800000`.
+fn listed_instruction(line: &str) -> Option<(usize, Decoded)> {
     let (text, comment) = line.rsplit_once("// ")?;
+    let (offset, words) = comment.split_once(": ")?;
     let is_word = |word: &&str| word.len() == 8 && u32::from_str_radix(word, 16).is_ok();
-    let words = comment.split_once(": ")?.1.split_whitespace().take_while(is_word).count();
-    let text = if text.trim_start().starts_with('.') { "" } else { text.trim() };
-    (words > 0).then(|| (words * 4, text.into()))
+    let length_words = words.split_whitespace().take_while(is_word).count();
+    let decoded = Decoded { length_words, text: text.trim().into() };
+    usize::from_str_radix(offset, 16).ok().filter(|_| length_words > 0).zip(Some(decoded))
 }
 
 /// An ELF file that holds `code` and no symbols. With symbols, branches would be printed by name,

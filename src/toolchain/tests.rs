@@ -266,8 +266,9 @@ fn symbols_in_the_metadata_take_their_values() {
 fn metadata_in_a_macro_takes_each_calls_values() {
     let source = kernel_with("gfx942", "s_endpgm", "", ".reqd_workgroup_size: [\\x, Y, 1]");
     let (code, block) = source.split_at(source.find(".amdgpu_metadata").unwrap());
-    let calls = "Y = 2\ndescribe Y*4\nY = 3\ndescribe 5";
-    let object = assemble(&format!("{code}.macro describe x\n{block}.endm\n{calls}")).object;
+    let block = block.replace(".name: k", ".name: \\name");
+    let calls = "Y = 2\ndescribe k, Y*4\nY = 3\ndescribe alias, 5";
+    let object = assemble(&format!("{code}.macro describe name, x\n{block}.endm\n{calls}")).object;
     let sizes = object.metadata.unwrap().kernels.into_iter().map(|it| it.required_workgroup);
     assert_eq!(sizes.collect::<Vec<_>>(), [Some([8, 2, 1]), Some([5, 3, 1])]);
 }

@@ -110,8 +110,7 @@ fn under_way(app: &App, doing: &str, since: Instant) -> Option<Span<'static>> {
 }
 
 fn progress(at: &Progress) -> String {
-    let (done, all) = (at.workgroups_done, at.workgroups);
-    format!("{} {done}/{}", bar(done, all), counted(all, "workgroup"))
+    format!("{} {}", bar(at.done, at.total), at.text())
 }
 
 /// A progress bar.

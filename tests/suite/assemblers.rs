@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use crate::binaries::{section, with_memory_cap};
 use crate::comgr::Comgr;
 use crate::support::{Project, Ran, findings, fixture, line_of, repository, verdicts};
-
-const BOTH: [&str; 2] = ["in-process", "subprocess"];
+use crate::toolchains::machine::Machine;
 
 fn sources_in(folder: PathBuf) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -19,15 +18,17 @@ fn sources_in(folder: PathBuf) -> Vec<PathBuf> {
 #[test]
 #[ignore = "needs clang and libamd_comgr"]
 fn every_sample_and_case_builds_alike_and_comgr_reads_both() {
-    let (project, comgr) = (Project::new(), Comgr::load());
+    let project = Project::new();
+    let comgr = Comgr::load();
+    let machines = [Machine::with_rust(), Machine::with_clang()];
     let sources = ["samples", "tests/cases"].map(repository).map(sources_in).concat();
     assert!(sources.len() > 20);
     for source in sources {
-        let objects = BOTH.map(|how| {
-            let ran =
-                project.run(&["build", source.to_str().unwrap(), "-o", how, "--assembler", how]);
+        let objects = machines.each_ref().map(|machine| {
+            _ = fs::remove_file(project.path("k.co"));
+            let ran = machine.run(&project, &["build", source.to_str().unwrap(), "-o", "k.co"]);
             assert_eq!(ran.status, 0, "{source:?}: {ran:?}");
-            fs::read(project.path(how)).unwrap()
+            fs::read(project.path("k.co")).unwrap()
         });
         for name in [".text", ".rodata", ".note"] {
             assert_eq!(
@@ -43,6 +44,7 @@ fn every_sample_and_case_builds_alike_and_comgr_reads_both() {
             assert_eq!(comgr.kernel_symbols(object), declared, "{source:?}");
         }
     }
+    assert!(machines[1].programs_run().contains("clang"));
 }
 
 /// A source with a byte-order mark, CRLF and Latin-1, behind a link, under an awkward name.
@@ -145,10 +147,13 @@ fn both_disassemblers_write_the_same_source() {
     let project = Project::new();
     for sample in ["mfma_tile", "saxpy_gfx1201"] {
         project.write("k.s", fixture(&format!("samples/{sample}.s")));
-        assert_eq!(project.run(&["build", "k.s", "-o", "k.co"]).status, 0);
+        let binary = format!("{sample}.co");
+        assert_eq!(project.run(&["build", "k.s", "-o", &binary]).status, 0);
+        let machines = [Machine::with_rust(), Machine::with_clang()];
         let [library, objdump] =
-            BOTH.map(|how| project.run(&["disasm", "k.co", "--assembler", how]));
+            machines.each_ref().map(|it| it.run(&project, &["disasm", &binary]));
         assert!(library.stdout.contains("s_endpgm") && objdump.stderr.is_empty(), "{objdump:?}");
         assert_eq!(library.stdout, objdump.stdout);
+        assert!(machines[1].programs_run().contains("llvm-objdump"));
     }
 }

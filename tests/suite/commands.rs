@@ -121,7 +121,7 @@ fn likely_slips_are_named() {
     let (project, _) =
         saxpy_with("v_lshlrev_b32 v0, 2, v0", "#define BY 2\nv_lshlrev_b32 v0, BY, v0");
     let ran = project.run(&["check", "k.s"]);
-    assert_eq!(ran.stderr.matches("the C preprocessor is not run").count(), 1, "{ran:?}");
+    assert_eq!(ran.stderr.matches("needs the C preprocessor").count(), 1, "{ran:?}");
     assert!(project.run(&["chek", "k.s"]).stderr.contains("did you mean `check`?"));
     project.write("rdna.s", "s_clause 1\n".repeat(6));
     assert!(project.run(&["check", "rdna.s"]).stderr.contains("if this is not for gfx942"));

@@ -183,3 +183,38 @@ fn a_compilers_dump_and_its_relocatable_object_open() {
     }
     assert!(project.run(&["disasm", "k.amdgcn", "--listing"]).stdout.contains("/k.cl:3\n"));
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_header_that_shadows_another_or_was_missing_is_noticed() {
+    let project = project("scale");
+    let scaled = OPENCL.replace("2 * a", "F * a");
+    // Each way to name the header, and the places where clang looks for it, from last to first.
+    for (row, (lead, flags, places)) in [
+        ("#include \"H\"", "", &["far/", "near/", ""][..]),
+        ("#include <H>", "", &["far/", "near/"]),
+        ("#define NAME \"H\"\n#include NAME", "", &["far/", ""]),
+        ("#if __has_include(\"H\")\n#include \"H\"\n#endif", "", &["far/", "near/"]),
+        ("#include \"sub/outer.h\"", "", &["far/", "sub/"]),
+        ("", "--cflag=-includeH", &["far/", ""]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let name = format!("h{row}.h");
+        project.write("k.cl", format!("{}\n{scaled}", lead.replace('H', &name)));
+        project.write("sub/outer.h", format!("#include \"{name}\"\n"));
+        let flags = flags.replace('H', &name);
+        let args = ["k.cl", "--device", "emu", "-I", "near", "-I", "far", &flags];
+        let mut watch =
+            project.watch(&Vec::from_iter(args.into_iter().filter(|it| !it.is_empty())));
+        assert_eq!(watch.next_report()["status"], "failed", "{lead}");
+        for (folder, (factor, verdict)) in
+            places.iter().zip([(2, "pass"), (3, "mismatch"), (2, "pass")])
+        {
+            fs::create_dir_all(project.path(folder)).unwrap();
+            project.save_by_rename(&format!("{folder}{name}"), format!("#define F {factor}\n"));
+            assert_eq!(verdicts(&watch.next_report()), [verdict], "{lead}: {folder}");
+        }
+    }
+}

@@ -79,7 +79,7 @@ fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
     for (from, to, text) in [
         ("count: 6", "count: 25e12", "over the limit"),
         ("shape: [2, 3]", "shape: [5000000, 5000000]", "past 4 GiB"),
-        ("fill: iota", "file: huge.bin", "larger than 4096 MiB"),
+        ("fill: iota", "file: huge.bin", "over the limit of 4096 MiB"),
         ("fill: iota", "file: /dev/zero", "not a regular file"),
         (
             "grid: [1]\n    workgroup: [256]",

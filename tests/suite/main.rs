@@ -2,7 +2,6 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod advice;
 mod against_clang;
 mod assemblers;
 mod binaries;

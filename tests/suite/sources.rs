@@ -157,3 +157,24 @@ fn a_source_over_a_limit_exits_with_2() {
     let project = Project::with_kernel(&kernel(".rept 9000000\ns_nop 0\n.endr"), LAUNCH);
     assert_eq!(project.run(&["run", "k.s"]).status, 2);
 }
+
+#[test]
+fn a_define_that_nothing_uses_is_a_warning() {
+    let source = kernel(".ifndef VALUE\n.set VALUE, 7\n.endif\nv_mov_b32 v1, VALUE");
+    let project = Project::with_kernel(&source, &LAUNCH.replace("grid: 1", "grid: GROUPS"));
+    let run = |define| project.report(&["run", "k.s", "-D", "GROUPS=1", "-D", define]);
+    assert_eq!(findings(&run("VALUE=7")), []);
+    let report = run("VALEU=8");
+    assert_eq!(findings(&report), [("unused-define", 0)]);
+    assert_eq!(report["diagnostics"][0]["help"], "did you mean `VALUE`?");
+}
+
+/// Some builds of LLVM end the process over this.
+#[test]
+fn a_size_across_sections_is_an_error_at_its_line() {
+    let project = project("v_mov_b32 v1, 7\n.data\n.size k, . - k\n.text");
+    project.write("k.s", std::fs::read(project.path("src/k.S")).unwrap());
+    let report = project.report(&["check", "k.s"]);
+    assert_eq!(places(&report), ["assembler k.s:4"]);
+    assert!(report.to_string().contains("two places in one section"), "{report}");
+}

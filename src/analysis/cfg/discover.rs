@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Exit;
 use super::addresses::Addresses;
 use crate::analysis::constants::Constants;
-use crate::isa::{ControlOp, Instruction, Op, Register};
+use crate::isa::{ControlOp, Instruction, Op, Register, Unit};
 use crate::object::Program;
 
 /// What [`explore`] found. Everything is an index into the program's code.
@@ -124,6 +124,7 @@ impl Explorer<'_> {
                     held.filter(|&it| self.program.index_of(it).is_some()).collect();
                 self.call(function, index, &known, state);
             }
+            _ if instruction.unit() == Unit::Invalid => self.call(function, index, &[], state),
             _ if ends_wave(instruction) => _ = self.record(index, Exit::End),
             Op::Unknown if is_unfollowed_jump(instruction) => {
                 _ = self.record(index, Exit::Indirect)

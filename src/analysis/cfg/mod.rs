@@ -49,7 +49,8 @@ pub enum Exit {
     Jump,
     /// The successors are the functions that it may call, and they return to the next instruction.
     Call,
-    /// A call to an unknown address. The successor is the next instruction.
+    /// A call to an unknown address, or words that do not decode: either may do anything. The
+    /// successor is the next instruction.
     UnknownCall,
     /// The successors are the places after each call of this function.
     Return,

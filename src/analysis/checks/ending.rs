@@ -103,6 +103,12 @@ mod tests {
     }
 
     #[test]
+    fn no_end_is_offered_inside_a_repeat() {
+        let body = ".rept 2\nv_mov_b32 v1, 0\n//^ error runs-off-end: fix: none\n.endr";
+        crate::analysis::checks::testing::check(super::check, "gfx942", body);
+    }
+
+    #[test]
     fn every_path_must_end() {
         check(CODES, SCALE, &[("  s_endpgm\n", "")], "global_store => error: execution runs off the end (fix)");
         check(CODES, SCALE, &[("  global_store", "s_cbranch_execz .Lend\n  global_store")], "s_cbranch_execz => error: ");

@@ -12,7 +12,8 @@ pub const NOT_CHECKED: Code = Code {
     summary: "The static checks could not follow part of the kernel",
     explanation: "The checks follow direct branches, and jumps and calls through registers whose \
         value comes from `s_getpc_b64` and constants. They stop at any other jump, and take any \
-        other call to wait for everything and to write every register. They do not know which \
+        other call, and any words that do not decode, to wait for everything and to write every \
+        register. They do not know which \
         register an index in M0 chooses, nor the counters of image and export instructions. gfx1250 \
         has no hazard rules. The emulator's sanitizer follows the path that a launch really takes.",
 };
@@ -26,9 +27,14 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     };
     let exits = |exit| cx.cfg.blocks.iter().filter(move |it| it.exit == exit).map(|it| it.last());
     note(exits(Exit::Indirect).collect(), "where this jump leads is not known, so not checked");
-    note(exits(Exit::UnknownCall).collect(), "the function called is not known, so not checked");
+    let (undecoded, calls) =
+        exits(Exit::UnknownCall).partition(|&it| cx.instruction(it).unit() == Unit::Invalid);
+    note(calls, "the function called is not known, so not checked");
+    let name = cx.processor().name;
+    note(undecoded, &format!("LLVM knows no such {name} instruction, so it is not checked"));
 
-    let (mut indexed, mut graphics) = (Vec::new(), Vec::new());
+    let mut indexed = Vec::new();
+    let mut graphics = Vec::new();
     for index in cx.cfg.instructions() {
         let instruction = cx.instruction(index);
         if instruction.op == Op::Control(ControlOp::GprIndexOn)
@@ -47,7 +53,6 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         note(entry(), "this kernel has too many paths to follow, so some waits are not checked");
     }
     if cx.processor().generation == Generation::Gfx125 {
-        let name = cx.processor().name;
         let also = if cx.names_registers_plainly() { "" } else { ", nor registers in this kernel" };
         note(entry(), &format!("hazards and asynchronous copies are not checked on {name}{also}"));
     }
@@ -69,6 +74,21 @@ mod tests {
             //^ note not-checked: the function called is not known
             s_setpc_b64 s[6:7]
             //^ note not-checked: where this jump leads",
+        );
+    }
+
+    #[test]
+    fn words_that_do_not_decode_are_noted_and_may_have_done_anything() {
+        // The opcode is unassigned. Its second word alone would be `v_cndmask_b32 v1, v2, v3`.
+        check(
+            super::super::all,
+            "gfx1100",
+            "
+            ds_load_b32 v1, v0
+            .long 0xd7ff0009, 0x02020702
+            //^ note not-checked: LLVM knows no such gfx1100 instruction
+            ds_store_b32 v0, v9
+            s_endpgm",
         );
     }
 

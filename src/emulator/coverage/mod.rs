@@ -146,7 +146,10 @@ fn page() -> String {
 #[test]
 fn every_vector_and_matrix_instruction_runs() {
     let refused = grouped(|probed| {
-        Some(probed.refusal.filter(|_| probed.instruction.text.starts_with("v_"))?.to_string())
+        let text = &probed.instruction.text;
+        // That is the first half of a scaled MFMA, and means nothing alone.
+        let is_whole = !text.starts_with("v_mfma_ld_scale");
+        Some(probed.refusal.filter(|_| text.starts_with("v_") && is_whole)?.to_string())
     });
     assert!(refused.is_empty(), "{refused:?}");
 }

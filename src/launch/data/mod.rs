@@ -6,11 +6,13 @@ mod npy;
 mod raw;
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Contents, Element};
 use crate::diagnostic::counted;
+use crate::files::Snapshot;
 
 /// The most that the buffers of one launch may hold, and so the most that a data file may.
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -64,23 +66,9 @@ pub enum Unusable {
     Ragged { bytes: usize, wanted: Element },
 }
 
-/// Reads a whole file. A pipe or a device is refused before it can block.
-pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let about = fs::metadata(path)?;
-    if !about.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    } else if about.len() > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
-    }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(about.len() as usize)?;
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 /// The elements of a data file.
-pub fn read(path: &Path, wanted: Wanted) -> Result<Array, Unusable> {
-    let bytes = read_limited(path, MAX_BYTES).map_err(Unusable::Unreadable)?;
+pub fn read(path: &Path, wanted: Wanted, files: &Snapshot) -> Result<Array, Unusable> {
+    let bytes = Arc::unwrap_or_clone(files.read(path, MAX_BYTES).map_err(Unusable::Unreadable)?);
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     match extension.as_str() {
         _ if bytes.starts_with(npy::MAGIC) => npy::read(bytes, wanted),

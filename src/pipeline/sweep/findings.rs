@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::{Measured, Plan};
 use crate::diagnostic::{Code, Diagnostic, Origin, counted};
 use crate::pipeline::Report;
+use crate::pipeline::defines::UNUSED_DEFINE;
 
 pub const NO_EFFECT: Code = Code {
     name: "sweep-no-effect",
@@ -36,7 +37,15 @@ pub fn gather(plan: &Plan, all: &[Measured], losses: Vec<Diagnostic>) -> Vec<Dia
     let mut causes: Vec<(&Diagnostic, Vec<usize>)> = Vec::new();
     let mut known = HashMap::new();
     for (index, measured) in all.iter().enumerate() {
-        for finding in &measured.diagnostics {
+        // An idle axis gets its own warning below, which says more.
+        let is_of_an_axis = |finding: &&Diagnostic| {
+            finding.code == UNUSED_DEFINE.name
+                && plan
+                    .axes
+                    .iter()
+                    .any(|axis| finding.message.contains(&format!("`{}`", axis.name)))
+        };
+        for finding in measured.diagnostics.iter().filter(|finding| !is_of_an_axis(finding)) {
             let on_a_line = finding.span.as_ref().is_some_and(|span| span.line > 0);
             // At one line, messages differ by the values that they quote.
             let message = (!on_a_line || all.len() == 1).then_some(&finding.message);

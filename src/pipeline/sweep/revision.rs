@@ -14,14 +14,14 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use crate::diagnostic::{Code, Diagnostic, Origin, Span};
-use crate::toolchain::Snapshot;
+use crate::files::Snapshot;
 
 pub const INPUT_CHANGED: Code = Code {
     name: "sweep-input-changed",
     summary: "A file changed during a sweep, which stopped so as not to mix two revisions.",
-    explanation: "A sweep reads an assembly source and its `.include` files once, so you may go on \
-        editing those. A change to any other input, such as a compiled source or a C header, ends \
-        it. The rows that it shows are all from before the change.",
+    explanation: "A sweep reads an assembly source, its `.include` files, the launch file and its \
+        data once, so you may go on editing those. A change to any other input, such as a compiled \
+        source or a C header, ends it. The rows that it shows are all from before the change.",
 };
 
 /// Files are dated by a clock that lags by up to a scheduler tick.

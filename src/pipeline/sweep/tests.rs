@@ -60,6 +60,19 @@ fn an_include_is_read_once() {
 }
 
 #[test]
+fn the_launch_file_and_its_data_are_read_once() {
+    let (folder, request) = project("v_mov_b32 v1, 7");
+    let data = folder.path().join("y.bin");
+    fs::write(&data, 7_u32.to_le_bytes()).unwrap();
+    fs::write(request.launch_path(), LAUNCH.replace("7", "{file: y.bin}")).unwrap();
+    let change = || {
+        fs::write(&data, 8_u32.to_le_bytes()).unwrap();
+        fs::remove_file(request.launch_path()).unwrap();
+    };
+    assert_eq!(two_points(&request, change), (Verdict::Pass, None));
+}
+
+#[test]
 fn a_change_to_a_file_that_llvm_reads_ends_the_sweep() {
     let (folder, request) = project(".incbin \"move.bin\"");
     let file = folder.path().join("move.bin");

@@ -8,10 +8,10 @@ use crate::diagnostic::Span;
 use crate::object::{CodeObject, SourceFile, SourceMap, Stretch};
 use crate::toolchain::source::{SOURCE_LIMIT_BYTES, read_file};
 
-/// `main` and the headers among `inputs`, each once.
-pub fn read_files(main: SourceFile, inputs: &[PathBuf]) -> Vec<Arc<SourceFile>> {
+/// `main` and its headers, each once.
+pub fn read_files(main: SourceFile, headers: &[PathBuf]) -> Vec<Arc<SourceFile>> {
     let mut files = vec![Arc::new(main)];
-    for path in inputs {
+    for path in headers {
         if files.iter().all(|file| *file.path != **path)
             && let Ok(bytes) = read_file(path, SOURCE_LIMIT_BYTES)
         {

@@ -3,6 +3,7 @@
 //! clang is asked for assembly, which it then assembles. For HIP, asking for an object would have
 //! it link through temporary files.
 
+pub(super) mod headers;
 mod ir_lines;
 mod lines;
 
@@ -16,12 +17,13 @@ use super::codes::{NO_TOOLCHAIN, TARGET};
 use super::input::{Language, is_bitcode};
 use super::messages::{self, UNDEFINED, log};
 use super::process::{self, Limits, Output};
-use super::source::{Source, strings};
+use super::source::Source;
 use super::subprocess::Subprocess;
 use super::{Build, refuse};
 use crate::diagnostic::{Code, Diagnostic, Origin, Span, listed};
 use crate::isa::Target;
 use crate::object::{Program, SourceFile, demangled};
+use headers::Headers;
 
 pub const COMPILER: Code = Code {
     name: "compiler",
@@ -75,15 +77,12 @@ impl Build<'_> {
             Some(output) => output,
             None => self.clang(&invocation, &["-gline-tables-only", "-gdwarf-4"], None)?,
         };
-        let headers = output.log.lines().filter(|line| line.starts_with('.'));
-        let headers = headers.filter_map(|line| line.trim_start_matches('.').strip_prefix(' '));
-        // clang escapes these as it would in a string.
-        let headers = headers.filter_map(|path| strings(&format!("\"{path}\"")).next());
-        self.built.inputs.extend(headers.map(|it| it.strip_prefix("./").unwrap_or(&it).into()));
-        self.report_compiler(&output.log);
-        let assembly = output.product.ok_or_else(|| self.silent_failure(&output.log))?;
+        let headers = Headers::of_log(&output.log);
+        let files = lines::read_files(file, &headers.read);
+        self.built.inputs.extend(headers.inputs(&files));
+        self.report_compiler(&headers.messages);
+        let assembly = output.product.ok_or_else(|| self.silent_failure(&headers.messages))?;
         let relocatable = self.assemble_compiled(&invocation, &assembly)?;
-        let files = lines::read_files(file, &self.built.inputs);
         let map = |object: &_| lines::map(object, &files);
         let object = self
             .link_mapped(&relocatable, &Source::default(), &map)
@@ -96,7 +95,7 @@ impl Build<'_> {
     pub(super) fn emit_ir(&mut self, language: Language, target: Target) -> Result<Vec<u8>, Stop> {
         let invocation = self.invocation(language, target)?;
         let output = self.clang(&invocation, &["-emit-llvm"], None)?;
-        output.product.ok_or_else(|| self.silent_failure(&output.log))
+        output.product.ok_or_else(|| self.silent_failure(&Headers::of_log(&output.log).messages))
     }
 
     fn invocation(&mut self, language: Language, target: Target) -> Result<Invocation, Stop> {
@@ -119,6 +118,7 @@ impl Build<'_> {
     ) -> Result<Output, Stop> {
         loop {
             let mut command = self.command(invocation);
+            command.args(headers::OPTIONS);
             command.args(options).args(&self.job.cflags).args(["-S", "-o", "-"]);
             command.arg(if text.is_some() { "-".into() } else { operand(&self.job.path) });
             let input = text.unwrap_or_default().as_bytes();
@@ -158,9 +158,8 @@ impl Build<'_> {
                 // HIP's headers before ROCm 7 use this macro, which clang 22 no longer defines.
                 let wave64 = self.job.cflags.iter().any(|flag| flag == "-mwavefrontsize64");
                 let lanes = if wave64 { 64 } else { settings.wave_size };
-                command
-                    .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"))
-                    .arg("-Wno-macro-redefined");
+                command.arg("-U__AMDGCN_WAVEFRONT_SIZE");
+                command.arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
                 command.arg(format!("--offload-arch={target}"))
             }
         };
@@ -177,12 +176,7 @@ impl Build<'_> {
             "-fintegrated-cc1",
             "-fdebug-compilation-dir=.",
         ]);
-        command.args([
-            "-Xclang",
-            "-H",
-            "-fno-caret-diagnostics",
-            "-Wno-unused-command-line-argument",
-        ]);
+        command.args(["-fno-caret-diagnostics", "-Wno-unused-command-line-argument"]);
         command.arg(format!("-mcode-object-version={}", settings.version));
         if let Some(count) = self.job.preload {
             command.args(["-mllvm", &format!("-amdgpu-kernarg-preload-count={count}")]);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::labels::Labels;
 use super::references::References;
 use super::writer::{own_sections, start_power};
+use crate::isa::Target;
 use crate::object::{Program, Section};
 
 /// What differs, in a few words each. Addresses may, and so may the distances between sections,
@@ -32,6 +33,7 @@ pub fn differences(original: &Program, rebuilt: &Program, references: &Reference
                 expected.copy_from_slice(actual);
             }
         }
+        ignore_unused_fields(original, rebuilt, section, place, &mut expected);
         if expected != actual {
             let offset = expected.iter().zip(actual).take_while(|(a, b)| a == b).count() as u64;
             found.push(format!(
@@ -53,12 +55,34 @@ pub fn differences(original: &Program, rebuilt: &Program, references: &Reference
         found.push("the kernels' entries".into());
     }
     let documents = |program: &Program| -> Vec<Value> {
-        program.object.metadata.iter().flat_map(|it| &it.documents).map(sorted).collect()
+        program.object.metadata.iter().flat_map(|it| &it.documents).map(normal).collect()
     };
     if documents(original) != documents(rebuilt) {
         found.push("the metadata".into());
     }
     found
+}
+
+/// Puts the rebuilt words into a section's `contents` wherever they are the same instruction.
+fn ignore_unused_fields(
+    original: &Program,
+    rebuilt: &Program,
+    section: &Section,
+    place: u64,
+    contents: &mut [u8],
+) {
+    let first = original.code.partition_point(|located| located.address < section.address);
+    let own = original.code[first..].iter();
+    for located in own.take_while(|located| section.addresses().contains(&located.address)) {
+        let offset = located.address - section.address;
+        let Some(index) = rebuilt.index_of(place.wrapping_add(offset)) else { continue };
+        let before = &located.instruction;
+        let after = &rebuilt.code[index].instruction;
+        if before.text == after.text && before.differs_only_in_spare_bits(&after.words) {
+            let bytes = after.words.iter().flat_map(|word| word.to_le_bytes());
+            contents.iter_mut().skip(offset as usize).zip(bytes).for_each(|(old, new)| *old = new);
+        }
+    }
 }
 
 /// Where each section, or piece of one, should be in the rebuilt object.
@@ -74,13 +98,17 @@ fn places<'a>(original: &'a Program, rebuilt: &Program) -> Vec<(&'a Section, u64
     own_sections(original).map(place).collect()
 }
 
-/// LLVM sorts the keys of a map, which other producers need not.
-fn sorted(value: &Value) -> Value {
+/// Metadata without what producers may differ in: the order of keys, and the spelling of the target.
+fn normal(value: &Value) -> Value {
     match value {
-        Value::Array(items) => Value::Array(items.iter().map(sorted).collect()),
+        Value::Array(items) => Value::Array(items.iter().map(normal).collect()),
         Value::Map(entries) => {
-            let mut entries: Vec<_> =
-                entries.iter().map(|(key, value)| (key.clone(), sorted(value))).collect();
+            let entry = |(key, value): &(Value, Value)| {
+                let id = value.as_str().filter(|_| key.as_str() == Some("amdhsa.target"));
+                let target = id.and_then(|id| id.parse::<Target>().ok());
+                (key.clone(), target.map_or_else(|| normal(value), |it| it.to_string().into()))
+            };
+            let mut entries: Vec<_> = entries.iter().map(entry).collect();
             entries.sort_by(|a, b| a.0.as_str().cmp(&b.0.as_str()));
             Value::Map(entries)
         }

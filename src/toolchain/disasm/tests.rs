@@ -55,9 +55,28 @@ fn a_descriptor_that_no_directives_give_stays_as_words() {
 
 #[test]
 fn words_that_do_not_survive_stay_words() {
-    // The first clears a bit of an operand that the instruction lacks. The second is no instruction.
-    let source = kernel("gfx942", ".long 0xd3b10000, 0x18020902\n.long 0xffffffff\ns_endpgm");
-    check(&source, &[".long 0xd3b10000, 0x18020902 // v_pk_mul_f32 v[0:1]", ".long 0xffffffff"]);
+    // The first sets a bit that its text does not show. The second is no instruction.
+    let source = kernel("gfx942", ".long 0xc0022000, 0\n.long 0xffffffff\ns_endpgm");
+    check(&source, &[".long 0xc0022000, 0x00000000 // s_load_dword s0,", ".long 0xffffffff"]);
+}
+
+#[test]
+fn words_from_other_assemblers_are_written_as_instructions() {
+    for (target, words, line) in [
+        ("gfx942", "0xd3b10000, 0x18020902", "v_pk_mul_f32 v[0:1], v[2:3], v[4:5]"),
+        ("gfx942", "0xdc508000, 0x017f0902", "global_load_dword v1, v[2:3], off"),
+        ("gfx1100", "0xd4460003, 0x02020100", "v_cmp_ge_i32_e64 s3, v0, v0"),
+        (
+            "gfx1201",
+            "0xc94a0101, 0x03040102",
+            "v_dual_sub_f32 v3, v1, v0 :: v_dual_sub_f32 v4, v2, v0",
+        ),
+        ("gfx1250", "0xd0310000, 0, 0x7c7c2420", "tensor_load_to_lds s[32:35], s[36:43]"),
+    ] {
+        let source = kernel(target, &format!(".long {words}\ns_endpgm"));
+        let (text, said) = written(&assemble(&source), None);
+        assert!(said.is_empty() && text.contains(&format!("\n  {line}\n")), "{said:?}\n{text}");
+    }
 }
 
 #[test]

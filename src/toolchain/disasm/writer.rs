@@ -275,7 +275,7 @@ impl<'a> Writer<'a> {
         } else if self.fragile.contains(&words[..]) {
             format!(".long {} // {text}", hexadecimal(words))
         } else if self.references.unresolved.binary_search(&located.address).is_ok() {
-            format!("{text} // Distances from here are plain numbers. Mend them if code moves.")
+            format!("{text} // Distances from here are plain numbers. Fix them if code moves.")
         } else {
             self.labels.text(located)
         }

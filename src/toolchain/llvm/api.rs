@@ -9,8 +9,9 @@ use std::ptr::{null, null_mut};
 use libloading::Library;
 use rustc_hash::FxHashMap;
 
+use crate::isa::Words;
 use crate::toolchain::assembler::{Decoded, Settings};
-use crate::toolchain::process::Output;
+use crate::toolchain::process::{Failure, Output};
 
 const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
 /// Past this many messages, the worker gives its first ones as its last words.
@@ -85,14 +86,14 @@ struct Log<'a> {
 }
 
 impl Llvm {
-    pub fn load(path: &Path) -> Result<Self, String> {
+    pub fn load(path: &Path) -> Result<Self, Failure> {
         let cause = |error: libloading::Error| {
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
         };
         // SAFETY: this runs the library's initialisers, and it is an LLVM that the user installed.
-        let library = unsafe { Library::new(path) }.map_err(cause)?;
+        let library = unsafe { Library::new(path) }.map_err(cause).map_err(Failure::Unusable)?;
         let api = Functions::find(Box::leak(Box::new(library)));
-        let api = api.map_err(|_| "was built without the AMDGPU back end")?;
+        let api = api.map_err(|_| Failure::UnknownTarget("any AMD GPU".into()))?;
         let targets = [api.init_info, api.init_target, api.init_mc];
         for init in
             targets.into_iter().chain([api.init_printer, api.init_parser, api.init_disassembler])
@@ -104,7 +105,7 @@ impl Llvm {
     }
 
     /// Assembles `text` as the inline assembly of an empty module.
-    pub fn assemble(&mut self, text: &str, settings: Settings) -> Result<Output, String> {
+    pub fn assemble(&mut self, text: &str, settings: Settings) -> Result<Output, Failure> {
         const OBJECT_FILE: c_int = 1;
         const VERSION_FLAG: &str = "amdhsa_code_object_version";
         let machine = self.machine(settings)?;
@@ -127,7 +128,7 @@ impl Llvm {
                 let (start, size) = ((api.buffer_start)(buffer), (api.buffer_size)(buffer));
                 Ok(std::slice::from_raw_parts(start, size).to_vec())
             } else {
-                Err(api.take_message(error))
+                Err(Failure::Unusable(api.take_message(error)))
             };
             (api.drop_buffer)(buffer);
             (api.drop_context)(context);
@@ -136,29 +137,29 @@ impl Llvm {
         Ok(Output { product: (!log.failed).then_some(object), log: log.text })
     }
 
-    /// Decodes from the start of `code` until `wanted` bytes are covered.
+    /// Decodes the instruction at the start of each run of words.
     pub fn disassemble(
         &mut self,
-        code: &[u8],
-        wanted: usize,
+        runs: &[Words],
         settings: Settings,
-    ) -> Result<Vec<Decoded>, String> {
+    ) -> Result<Vec<Option<Decoded>>, Failure> {
         let disassembler = self.disassembler(settings)?;
-        let (mut decoded, mut offset, mut buffer) = (Vec::new(), 0, [0; 512]);
-        while let Some(rest) = code.get(offset..).filter(|it| it.len() >= 4 && offset < wanted) {
-            let (bytes, size, room) = (rest.as_ptr(), rest.len() as u64, buffer.len());
+        let mut buffer = [0; 512];
+        let decode = |run: &Words| {
+            let bytes: Vec<u8> = run.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let size = bytes.len() as u64;
+            let room = buffer.len();
             // SAFETY: LLVM reads at most `size` bytes and writes at most `room`, the NUL included.
             let length = unsafe {
-                (self.api.decode)(disassembler, bytes, size, 0, buffer.as_mut_ptr(), room)
+                (self.api.decode)(disassembler, bytes.as_ptr(), size, 0, buffer.as_mut_ptr(), room)
             };
-            let text = CStr::from_bytes_until_nul(&buffer).ok().filter(|_| length > 0);
-            decoded.push((length.max(4), text.unwrap_or_default().to_string_lossy().trim().into()));
-            offset += length.max(4);
-        }
-        Ok(decoded)
+            let text = CStr::from_bytes_until_nul(&buffer).ok().filter(|_| length >= 4)?;
+            Some(Decoded { length_words: length / 4, text: text.to_string_lossy().trim().into() })
+        };
+        Ok(runs.iter().map(decode).collect())
     }
 
-    fn machine(&mut self, settings: Settings) -> Result<Ref, String> {
+    fn machine(&mut self, settings: Settings) -> Result<Ref, Failure> {
         const NO_OPTIMISATION: c_int = 0;
         const POSITION_INDEPENDENT: c_int = 2;
         let api = &self.api;
@@ -181,7 +182,7 @@ impl Llvm {
         })
     }
 
-    fn disassembler(&mut self, settings: Settings) -> Result<Ref, String> {
+    fn disassembler(&mut self, settings: Settings) -> Result<Ref, Failure> {
         let api = &self.api;
         // SAFETY: the strings end in NUL and outlive the call, and the callbacks may be null.
         cached(&mut self.disassemblers, settings, |cpu, features| unsafe {
@@ -195,14 +196,14 @@ fn cached(
     cache: &mut FxHashMap<Settings, Ref>,
     settings: Settings,
     make: impl FnOnce(Text, Text) -> Ref,
-) -> Result<Ref, String> {
+) -> Result<Ref, Failure> {
     let name = settings.target.processor.name;
     let made = *cache.entry(settings).or_insert_with(|| {
         let [cpu, features] = [name.into(), settings.features().join(",")]
             .map(|text: String| CString::new(text).unwrap_or_default());
         make(cpu.as_ptr(), features.as_ptr())
     });
-    if made.is_null() { Err(format!("does not know {name}")) } else { Ok(made) }
+    if made.is_null() { Err(Failure::UnknownTarget(name.into())) } else { Ok(made) }
 }
 
 impl Functions {

@@ -7,17 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
 use super::assembler::{Assembler, Decoded, Settings};
 use super::messages::symbols::UNKNOWN_SIZE;
 use super::process::{self, Failure, Limits, OUTPUT_LIMIT_BYTES, Output};
 use crate::cancel::Cancel;
+use crate::isa::Words;
 use crate::worker::{self, Place, Worker, WorkerError};
 use api::Llvm;
-
-/// The longest instruction, and a little more.
-const LOOKAHEAD_BYTES: usize = 32;
 
 /// The parent's end.
 pub struct InProcess {
@@ -35,25 +32,24 @@ struct Request {
 #[derive(Serialize, Deserialize)]
 enum Task {
     Assemble(String),
-    Disassemble { code: ByteBuf, wanted: usize },
+    Disassemble(Vec<Words>),
 }
 
 #[derive(Serialize, Deserialize)]
 enum Response {
     Assembled(Output),
-    Disassembled(Vec<Decoded>),
-    TooLarge,
-    Unusable(String),
+    Disassembled(Vec<Option<Decoded>>),
+    Failed(Failure),
 }
 
 /// Runs the worker, which is `wavebench __worker llvm`.
 pub fn serve() -> ExitCode {
     process::limit_memory(Limits::ASSEMBLE.memory_bytes);
     let mut llvm = None;
-    worker::serve(|request| answer(&mut llvm, request).unwrap_or_else(Response::Unusable))
+    worker::serve(|request| answer(&mut llvm, request).unwrap_or_else(Response::Failed))
 }
 
-fn answer(loaded: &mut Option<Llvm>, request: Request) -> Result<Response, String> {
+fn answer(loaded: &mut Option<Llvm>, request: Request) -> Result<Response, Failure> {
     let llvm = match loaded {
         Some(llvm) => llvm,
         None => loaded.insert(Llvm::load(Path::new(&request.library))?),
@@ -63,14 +59,14 @@ fn answer(loaded: &mut Option<Llvm>, request: Request) -> Result<Response, Strin
             let Output { product, log } =
                 llvm.assemble(&trim::measured(&text), request.settings)?;
             if product.as_ref().is_some_and(|object| object.len() >= OUTPUT_LIMIT_BYTES) {
-                return Ok(Response::TooLarge);
+                return Err(Failure::OutOfMemory);
             }
-            let trimmed =
-                |object| trim::trimmed(object).ok_or("wrote an object that cannot be read");
+            let unreadable = || Failure::Unusable("it wrote an object that cannot be read".into());
+            let trimmed = |object| trim::trimmed(object).ok_or_else(unreadable);
             Ok(Response::Assembled(Output { product: product.map(trimmed).transpose()?, log }))
         }
-        Task::Disassemble { code, wanted } => {
-            llvm.disassemble(&code, wanted, request.settings).map(Response::Disassembled)
+        Task::Disassemble(runs) => {
+            llvm.disassemble(&runs, request.settings).map(Response::Disassembled)
         }
     }
 }
@@ -91,7 +87,7 @@ impl InProcess {
         if cfg!(test) {
             static LLVM: std::sync::Mutex<Option<Llvm>> = std::sync::Mutex::new(None);
             let mut llvm = LLVM.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-            return answer(&mut llvm, request).map_err(Failure::Unusable);
+            return answer(&mut llvm, request);
         }
         match self.worker.call(&request, Limits::ASSEMBLE.time, cancel) {
             Ok(response) => Ok(response),
@@ -118,20 +114,15 @@ impl InProcess {
 impl Response {
     fn failure(self) -> Failure {
         match self {
-            Self::TooLarge => Failure::OutOfMemory,
-            Self::Unusable(reason) => Failure::Unusable(reason),
+            Self::Failed(failure) => failure,
             _ => Failure::Crashed("it answered another question".into()),
         }
     }
 }
 
 impl Assembler for InProcess {
-    fn path(&self) -> &Path {
-        &self.library
-    }
-
-    fn is_in_process(&self) -> bool {
-        true
+    fn decoder(&self) -> Option<&Path> {
+        Some(&self.library)
     }
 
     fn warm_up(&mut self) {
@@ -154,17 +145,11 @@ impl Assembler for InProcess {
 
     fn disassemble(
         &mut self,
-        code: &[u8],
-        wanted: usize,
+        runs: &[Words],
         settings: Settings,
         cancel: &Cancel,
-    ) -> Result<Vec<Decoded>, Failure> {
-        let code = code.get(..wanted.saturating_add(LOOKAHEAD_BYTES)).unwrap_or(code);
-        match self.call(
-            Task::Disassemble { code: code.to_vec().into(), wanted },
-            settings,
-            cancel,
-        )? {
+    ) -> Result<Vec<Option<Decoded>>, Failure> {
+        match self.call(Task::Disassemble(runs.to_vec()), settings, cancel)? {
             Response::Disassembled(decoded) => Ok(decoded),
             other => Err(other.failure()),
         }

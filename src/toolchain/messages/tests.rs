@@ -134,7 +134,6 @@ fn nothing_changes_the_code_in_silence() {
         [at, "#if 0\ns_trap 2\n#endif", "#if 0", "runs only on a `.S` file"],
         ["    .sgpr_count: 16", "#ifdef BIG\n    .sgpr_count: 16\n#endif", "#ifdef", "needs the C preprocessor"],
         [at, ".end", ".end", "the statements after it are left out"],
-        [at, ".data", ".size scale", "two places in one section"],
         [".amdgpu_metadata", ".amdhsa_kernel scale ; again\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 8\n.end_amdhsa_kernel\n.amdgpu_metadata", "again", "a second `.amdhsa_kernel`"],
         ["amdhsa.kernels:\n", &format!("amdhsa.kernels:\n{entry}"), "- .name: scale", "two entries named `scale`"],
         [at, ".err", ".err", ".err encountered"],

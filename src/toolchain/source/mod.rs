@@ -25,11 +25,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::codes::{INCLUDE, SYNTAX, TOO_LARGE};
-use super::snapshot::Snapshot;
 use crate::diagnostic::{Code, Diagnostic, Origin, Span};
+use crate::files::Snapshot;
 use crate::object::SourceFile;
 
-pub use super::snapshot::read_file;
+pub use crate::files::read_file;
 pub use c_directive::CDirective;
 pub use expanded::Expanded;
 pub use expansion::EXPANSION_LIMIT;

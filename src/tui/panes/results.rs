@@ -104,6 +104,7 @@ impl View for Results {
         draw_launches(app, &report, canvas);
         if let Some(launch) = launch(app) {
             canvas.push_wrapped(app.theme.span("ui.muted", measurements(launch, canvas.width())));
+            grounds(app, launch).into_iter().for_each(|line| canvas.push_wrapped(line));
             crate::tui::history::draw_trend(app, launch, canvas);
             if canvas.height() > 6 || app.runs.request.overrides.contains_key(&launch.name) {
                 canvas.push(settings(app, launch));
@@ -189,6 +190,18 @@ fn measurements(launch: &LaunchReport, width: usize) -> String {
     }
 }
 
+/// Why a launch is unchecked, or how near to its tolerance a pass came in the buffer on show.
+fn grounds(app: &App, launch: &LaunchReport) -> Option<Span<'static>> {
+    if let Some(why) = &launch.why_unchecked {
+        return Some(app.theme.span("diagnostic.warning", why));
+    }
+    let mut candidates = buffer(app).into_iter().chain(&launch.buffers);
+    let accuracy = candidates.find_map(|it| Some(format!("{}: {}", it.name, it.accuracy()?)));
+    accuracy
+        .filter(|_| launch.verdict == Verdict::Pass)
+        .map(|text| app.theme.span("ui.muted", text))
+}
+
 /// The grid and the scalars, with a star on those that the user has changed.
 fn settings(app: &App, launch: &LaunchReport) -> Line<'static> {
     let Some(prepared) = &launch.prepared else { return Line::default() };
@@ -230,7 +243,8 @@ fn draw_tabs(app: &mut App, canvas: &mut Canvas) {
         let counts = counts.into_iter().filter(|count| count.2 > 0);
         let counts =
             counts.map(|(scope, glyph, count)| app.theme.span(scope, format!(" {glyph}{count}")));
-        [name].into_iter().chain(counts).collect::<Vec<Span>>().into()
+        let changed = buffer.is_changed().then(|| app.theme.span("ui.muted", " written"));
+        [name].into_iter().chain(counts).chain(changed).collect::<Vec<Span>>().into()
     };
     let tabs: Vec<Line> = buffers.iter().enumerate().map(tab).collect();
     let up_to_selected: usize = tabs.iter().take(selected + 1).map(|tab| tab.width() + 2).sum();

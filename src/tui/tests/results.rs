@@ -83,3 +83,17 @@ fn a_new_scalar_relaunches_and_marks_what_changed() {
 fn elements_that_were_never_stored_say_so() {
     changed("store", "count: 1, expect: 6.0", "count: 2").shows("?1").shows("? out[1]  unwritten");
 }
+
+#[test]
+fn a_verdict_comes_with_its_grounds() {
+    let mut bench = Workbench::sample("saxpy");
+    bench.shows("y: largest error").shows("tolerance").shows("] written  x").lacks("x written");
+    let mut bench = changed("store", ", expect: 6.0", "");
+    let why = crate::tui::panes::results::launch(&bench.app).unwrap().why_unchecked.clone();
+    bench
+        .resize(200, 40)
+        .keys("4z")
+        .shows("○ unchecked")
+        .shows(&why.unwrap())
+        .lacks("largest error");
+}

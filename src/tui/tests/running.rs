@@ -10,7 +10,7 @@ fn a_long_run_shows_progress_and_can_be_cancelled() {
     let endless =
         source.replace(".Ldone:", ".Ldone:\n  s_cmp_eq_u32 s7, 3\n  s_cbranch_scc1 .Ldone");
     bench.keys("p").save_outside("k.s", &endless).shows("paused").shows("(stale)");
-    bench.press_until('r', "█████████░░░ 3/4 workgroups").shows("c cancels");
+    bench.press_until('r', "█████████░░░ 3 of 4 workgroups").shows("c cancels");
     bench.keys("c").shows("cancelled").shows("(stale)");
     bench.save_outside("k.s", &source).keys("p").shows("✓ pass").lacks("(stale)");
 }

@@ -13,7 +13,7 @@ pub struct Snapshot(Option<Arc<Mutex<Held>>>);
 
 #[derive(Debug, Default)]
 struct Held {
-    contents: FxHashMap<PathBuf, Arc<[u8]>>,
+    contents: FxHashMap<PathBuf, Arc<Vec<u8>>>,
     absent: FxHashSet<PathBuf>,
     /// Files that another program reads for itself, so that holding them settles nothing.
     bypassed: FxHashSet<PathBuf>,
@@ -26,12 +26,12 @@ impl Snapshot {
     }
 
     /// Reads a regular file of at most `limit_bytes`.
-    pub fn read(&self, path: &Path, limit_bytes: u64) -> io::Result<Arc<[u8]>> {
+    pub fn read(&self, path: &Path, limit_bytes: u64) -> io::Result<Arc<Vec<u8>>> {
         let Some(mut held) = self.held() else { return Ok(read_file(path, limit_bytes)?.into()) };
         if let Some(bytes) = held.contents.get(path) {
             return Ok(bytes.clone());
         }
-        let bytes: Arc<[u8]> = read_file(path, limit_bytes)?.into();
+        let bytes: Arc<Vec<u8>> = read_file(path, limit_bytes)?.into();
         held.contents.insert(path.into(), bytes.clone());
         Ok(bytes)
     }
@@ -84,7 +84,8 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let excess = format!("it is over the limit of {} MiB", limit >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, excess));
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(metadata.len() as usize)?;
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -1,1 +1,0 @@
-//! Findings, fixes and traces say only what is so.
