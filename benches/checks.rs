@@ -26,7 +26,8 @@ fn stage(number: usize, slack: usize) -> Vec<String> {
     for i in 0..8 {
         lines.push(format!("s_waitcnt lgkmcnt({})", 7 - i));
         lines.extend((0..8).map(|j| {
-            let (c, a) = (quad('a', 4 * j), 40 + 4 * i);
+            let c = quad('a', 4 * j);
+            let a = 40 + 4 * i;
             format!("v_mfma_f32_16x16x16_f16 {c}, v[{a}:{}], v[{}:{}], {c}", a + 1, a + 2, a + 3)
         }));
     }
@@ -40,7 +41,8 @@ fn stage(number: usize, slack: usize) -> Vec<String> {
     lines.extend(["s_waitcnt lgkmcnt(0)", "s_barrier", "s_sub_u32 s20, s20, 1"].map(String::from));
     lines.extend(["s_cmp_lg_u32 s20, 0".into(), format!("s_cbranch_scc1 .Lloop{number}")]);
     for i in 0..8 {
-        let (value, skip) = (format!("v{}", 72 + i), format!(".Lskip{number}_{i}"));
+        let value = format!("v{}", 72 + i);
+        let skip = format!(".Lskip{number}_{i}");
         lines.extend([
             format!("v_accvgpr_read_b32 {value}, a{}", 4 * i),
             format!("s_bitcmp1_b32 s6, {i}"),

@@ -91,7 +91,8 @@ fn alu_launch() -> String {
 
 /// With A constant along its rows and B down its columns, each sum is exact and quick to check.
 fn gemm_launch(kernel: &str, n: u32, repeats: u32) -> String {
-    let (tiles, count) = (n / 16, n * n);
+    let tiles = n / 16;
+    let count = n * n;
     let workgroup = if kernel == "mfma" { "64" } else { "16, 16" };
     format!(
         "launches: [{{name: run, grid: [{tiles}, {tiles}, {repeats}], workgroup: [{workgroup}], args: [

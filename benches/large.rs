@@ -21,7 +21,9 @@ fn large_source() -> String {
         ".set vTile, 8\n.set vSum, 72\n  s_cmp_lg_u32 s8, 0\n  s_cbranch_scc0 .Ltiles\n  s_endpgm\n.Ltiles:\n",
     );
     for tile in 0..TILES {
-        let (a, sum, offset) = (tile % 16 * 4, tile % 47, tile * 16 % 4096);
+        let a = tile % 16 * 4;
+        let sum = tile % 47;
+        let offset = tile * 16 % 4096;
         let lines = [
             format!("global_load_dwordx4 v[vTile+{a}:vTile+{a}+3], v0, s[4:5] offset:{offset}"),
             format!("s_add_u32 s9, s8, {tile}"),
@@ -68,7 +70,8 @@ fn main() {
 
     let mut watch = project.watch(&["k.s"]);
     watch.next_report();
-    let (mut saves, mut clangs) = (Vec::new(), Vec::new());
+    let mut saves = Vec::new();
+    let mut clangs = Vec::new();
     for save in 0..SAVES {
         project.write("next.s", edited(save));
         saves.push(seconds(|| {
@@ -82,7 +85,8 @@ fn main() {
         clangs.push(seconds_of(&mut clang));
     }
     drop(watch);
-    let (save, clang) = (median(saves), median(clangs));
+    let save = median(saves);
+    let clang = median(clangs);
     println!("{} lines, {:.1} MB", source.lines().count(), source.len() as f64 / 1e6);
     println!("save to diagnostics {:.0} ms; clang {:.0} ms", save * 1e3, clang * 1e3);
     at_most("save to diagnostics, over clang", save / clang, 2.0);

@@ -21,7 +21,8 @@ fn main() {
     clang.args(["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib"]);
     clang.arg(project.path("k.s")).arg("-o").arg(project.path("k.co"));
 
-    let (mut saves, mut clangs) = (Vec::new(), Vec::new());
+    let mut saves = Vec::new();
+    let mut clangs = Vec::new();
     for save in 0..SAVES {
         // Each save has new code, so that nothing comes from a cache.
         let edited = source.replace(".Ldone:", &format!(".Ldone:\n  s_mov_b32 s8, {save}"));
@@ -33,7 +34,8 @@ fn main() {
         sleep(PAUSE);
         clangs.push(seconds_of(&mut clang));
     }
-    let (save, clang) = (median(saves), median(clangs));
+    let save = median(saves);
+    let clang = median(clangs);
     println!(
         "save to verdict {:.1} ms; clang, assembling and linking {:.1} ms",
         save * 1e3,

@@ -91,7 +91,8 @@ fn saves() {
     at_most("processes", pty.processes().len() as f64, 3.0);
 
     while pty.read(Duration::from_millis(500)) {}
-    let (before, drawn) = (cpu_seconds(&pty), pty.transcript.len());
+    let before = cpu_seconds(&pty);
+    let drawn = pty.transcript.len();
     while pty.read(IDLE) {}
     let share = (cpu_seconds(&pty) - before) / IDLE.as_secs_f64();
     at_most("idle, per cent of a core", 100.0 * share, 0.1);

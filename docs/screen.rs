@@ -48,7 +48,8 @@ fn main() -> Result<()> {
 fn picture(screen: &Screen) -> Result<String> {
     let [width, height] = [COLUMNS * WIDTH, ROWS * HEIGHT].map(|pixels| pixels + 2 * MARGIN);
     let paper = screen.cell(1, 0).map(|cell| hex(cell.bgcolor())).unwrap_or_default();
-    let (mut shapes, mut text) = (String::new(), String::new());
+    let mut shapes = String::new();
+    let mut text = String::new();
     for row in 0..ROWS {
         let cells: Vec<_> =
             (0..COLUMNS).filter_map(|at| Some((at, screen.cell(row, at)?))).collect();
@@ -65,7 +66,8 @@ fn picture(screen: &Screen) -> Result<String> {
             (a, b) => (a.is_ascii() && b.is_ascii()) || (a == b && ["─", "━", "▀"].contains(&a)),
         };
         for run in cells.chunk_by(|a, b| look(a.1) == look(b.1) && joins(a.1, b.1)) {
-            let (at, cell) = ([run[0].0 * WIDTH, row * HEIGHT], run[0].1);
+            let at = [run[0].0 * WIDTH, row * HEIGHT];
+            let cell = run[0].1;
             let word: String = run.iter().map(|(_, cell)| cell.contents()).collect();
             match shape(cell, at, run.len()) {
                 Some(shape) => shapes += &shape,
@@ -87,9 +89,12 @@ fn picture(screen: &Screen) -> Result<String> {
 
 /// Frames and blocks are drawn, because few fonts join them up.
 fn shape(cell: &Cell, [x, y]: [u16; 2], count: usize) -> Option<String> {
-    let (glyph, colour) = (cell.contents().chars().next()?, hex(cell.fgcolor()));
-    let (middle_x, middle_y) = (x + WIDTH / 2, y + HEIGHT / 2);
-    let (right, bottom) = (x + WIDTH * count as u16, y + HEIGHT);
+    let glyph = cell.contents().chars().next()?;
+    let colour = hex(cell.fgcolor());
+    let middle_x = x + WIDTH / 2;
+    let middle_y = y + HEIGHT / 2;
+    let right = x + WIDTH * count as u16;
+    let bottom = y + HEIGHT;
     let path = match glyph {
         '▀' => return Some(rectangle([x, y], count, HEIGHT / 2, &colour)),
         '█' => return Some(rectangle([x, y], count, HEIGHT, &colour)),

@@ -1,41 +1,16 @@
 //! wavebench: a terminal workbench for AMD GPU assembly kernels.
 //!
 //! The supported interface is the command line with its exit codes and JSON, so the library
-//! exports only [`main`]. Modules are listed in dependency order: each uses only those above it.
+//! exports only [`main`]. This package holds the views; the crates beside them do the work.
 
 use std::process::ExitCode;
 
-mod cancel;
-
-mod files;
-
-mod diagnostic;
-
-mod worker;
-
-mod isa;
-
-mod object;
-
-mod toolchain;
-
-mod abi;
-
-mod analysis;
-
-mod launch;
-
-mod emulator;
-
-mod device;
-
-mod pipeline;
-
-mod tui;
-
 mod cli;
+mod samples;
+mod tui;
 
 /// Runs the `wavebench` command with this process's arguments.
 pub fn main() -> ExitCode {
+    worker::enable();
     cli::main()
 }

@@ -9,7 +9,7 @@ use super::flags::Input;
 use super::json;
 use super::output::print_findings;
 use super::outputs::{Outputs, Overwrite};
-use crate::pipeline::{self, Stage, Status};
+use pipeline::{Stage, Status};
 
 #[derive(clap::Args)]
 pub struct Args {

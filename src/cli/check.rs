@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::flags::Input;
 use super::output::print_report;
-use crate::pipeline::{self, Stage, Status};
+use pipeline::{Stage, Status};
 
 #[derive(clap::Args)]
 pub struct Args {

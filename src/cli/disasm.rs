@@ -11,10 +11,10 @@ use super::flags::Input;
 use super::json;
 use super::output::{print_findings, print_plain};
 use super::outputs::{Outputs, Overwrite};
-use crate::cancel::Cancel;
-use crate::diagnostic::printable;
-use crate::pipeline::{self, Report, Request, Stage, Status};
-use crate::toolchain::{Listing, Toolchain};
+use base::Cancel;
+use diagnostic::printable;
+use pipeline::{Report, Request, Stage, Status};
+use toolchain::{Listing, Toolchain};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +61,8 @@ pub fn main(Args { input, output, listing, overwrite }: Args) -> Result<Status> 
 }
 
 fn disassemble(request: &Request, listing: bool, report: &mut Report) -> Option<String> {
-    let (job, program) = (&request.job, report.program.clone()?);
+    let job = &request.job;
+    let program = report.program.clone()?;
     let chosen = job.kernel.as_ref().map(|_| pipeline::chosen_kernels(&program, job)).transpose();
     let only = chosen.map_err(|it| report.diagnostics.push(*it)).ok()?.and_then(<[_]>::first);
     if listing {

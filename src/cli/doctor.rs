@@ -11,12 +11,12 @@ use super::flags::RemoteFlags;
 use super::json::{self, Json};
 use super::output::{print, print_findings};
 use super::self_test;
-use crate::cancel::Cancel;
-use crate::device::{self, Choice, Devices, Gpu, Id};
-use crate::diagnostic::{Diagnostic, Origin, printable};
-use crate::isa::{Generation, Target};
-use crate::pipeline::{self, Report, Status};
-use crate::toolchain::{self, Survey};
+use base::Cancel;
+use device::{Choice, Devices, Gpu, Id};
+use diagnostic::{Diagnostic, Origin, printable};
+use isa::{Feature, Target};
+use pipeline::{Report, Status};
+use toolchain::Survey;
 
 const NO_GPU: &str =
     "HIP sees no device. If there is one, check that you may open /dev/kfd (group `render`)";
@@ -58,7 +58,8 @@ struct Hip {
 }
 
 pub fn main(args: Args) -> Result<Status> {
-    let (places, cancel) = (args.remote.places(), Cancel::default());
+    let places = args.remote.places();
+    let cancel = Cancel::default();
     let mut devices = Devices::new(places.first().cloned().unwrap_or_default());
     let mut hip = vec![Hip::at(&mut devices)];
     hip.extend(places.iter().skip(1).map(|place| Hip::at(&mut Devices::new(place.clone()))));
@@ -108,7 +109,7 @@ fn self_test(
     target: Target,
     args: &Args,
 ) -> Result<Report> {
-    let is_emulated = target.processor.generation < Generation::Gfx125;
+    let is_emulated = target.has(Feature::Emulated);
     let choice = match (has_gpu, is_emulated) {
         (true, true) => Choice::Both,
         (true, false) => Choice::Hip(None),
@@ -124,7 +125,8 @@ fn self_test(
 
 impl Hip {
     fn at(devices: &mut Devices) -> Self {
-        let (survey, place) = (devices.survey(&Cancel::default()), devices.place());
+        let survey = devices.survey(&Cancel::default());
+        let place = devices.place();
         let problem = match &survey {
             Ok(survey) if survey.gpus.is_empty() => Some(NO_GPU.into()),
             Ok(_) => None,

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 
 use super::output::print;
-use crate::diagnostic::{Code, closest};
-use crate::pipeline::{Status, codes};
+use diagnostic::{Code, closest};
+use pipeline::{Status, codes};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -12,13 +12,13 @@ use super::flags::Input;
 use super::json;
 use super::output::{print, print_findings};
 use super::outputs::{Outputs, Overwrite};
-use crate::cancel::Cancel;
-use crate::diagnostic::{Diagnostic, Severity, printable};
-use crate::isa::Target;
-use crate::launch::LaunchFile;
-use crate::object::{Program, demangled};
-use crate::pipeline::{self, KernelReport, Pipeline, Report, Request, Stage, Status};
-use crate::toolchain::{self, Job, Kind, Listing, Toolchain};
+use base::Cancel;
+use code_object::{Program, demangled};
+use diagnostic::{Diagnostic, Severity, printable};
+use isa::Target;
+use launch::LaunchFile;
+use pipeline::{KernelReport, Pipeline, Report, Request, Stage, Status};
+use toolchain::{Job, Kind, Listing, Toolchain};
 
 /// Well inside the 255 bytes that file systems allow. Template names run to thousands.
 const FOLDER_NAME_LIMIT: usize = 120;
@@ -62,7 +62,8 @@ type Files = Vec<(String, Vec<u8>)>;
 
 pub fn main(Args { input, output, overwrite }: Args) -> Result<Status> {
     let request = input.request(Stage::Check);
-    let (mut pipeline, cancel) = (Pipeline::default(), Cancel::default());
+    let mut pipeline = Pipeline::default();
+    let cancel = Cancel::default();
     let mut toolchain = Toolchain::new(request.assembler);
     let is_binary = Kind::of_file(&request.job.path) == Kind::Binary;
     let stock = if is_binary { toolchain.list(&request.job, &cancel) } else { Default::default() };
@@ -88,7 +89,8 @@ pub fn main(Args { input, output, overwrite }: Args) -> Result<Status> {
     for (target, name) in wanted {
         if !exporter.done.contains(&(target, name.clone())) {
             let kernel = request.job.kernel.as_ref().and(Some(name.clone()));
-            let (target, launched) = (Some(target), vec![name.clone()]);
+            let target = Some(target);
+            let launched = vec![name.clone()];
             let job = Job { target, kernel, launched, ..request.job.clone() };
             let earlier = std::mem::take(&mut report.kernels);
             report = pipeline.run(&Request { job, ..request.clone() }, &cancel, &|_| {});
@@ -115,7 +117,8 @@ impl Exporter<'_> {
         let findings = report.diagnostics.iter().filter(|it| it.kernel.is_none() && !is_aside(it));
         self.findings.extend(findings.cloned());
         let Some(program) = &report.program else { return Ok(()) };
-        let (shared, listing) = (self.shared_files(program, report.kind), Listing::of(program));
+        let shared = self.shared_files(program, report.kind);
+        let listing = Listing::of(program);
         self.written.take_if(|(files, _)| *files != shared);
         for kernel in &report.kernels {
             if !self.done.insert((program.object.target, kernel.kernel.name.clone())) {
@@ -166,7 +169,8 @@ impl Exporter<'_> {
         listing: &Listing,
         of: &KernelReport,
     ) -> Result<Files> {
-        let (kernel, path) = (&*of.kernel, &self.request.job.path);
+        let kernel = &*of.kernel;
+        let path = &self.request.job.path;
         let (source, findings) =
             self.toolchain.source_of(program, Some(kernel), path, &Cancel::default());
         self.findings.extend(findings);

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::diagnostic::{Diagnostic, Severity, Span, printable};
-use crate::object::{Program, SourceFile};
+use code_object::{Program, SourceFile};
+use diagnostic::{Diagnostic, Severity, Span, printable};
 
 /// Files larger than this are named but not quoted.
 const QUOTE_LIMIT_BYTES: u64 = 64 << 20;

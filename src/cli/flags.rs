@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use clap::ValueHint;
 
-use crate::diagnostic::printable;
-use crate::isa::Target;
-use crate::pipeline::{Demands, Entries, Request, RunOptions, Stage};
-use crate::worker::Place;
-use crate::{analysis, device, toolchain, tui};
+use crate::tui;
+use diagnostic::printable;
+use isa::Target;
+use pipeline::{Demands, Entries, Request, RunOptions, Stage};
+use worker::Place;
 
 /// A file, how to build it, and how to answer.
 #[derive(clap::Args)]

@@ -6,14 +6,14 @@ use std::io;
 use serde::Serialize;
 
 use super::output;
-use crate::abi::Layout;
-use crate::analysis::Resources;
-use crate::device::Timing;
-use crate::diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printable_json};
-use crate::emulator::Counts;
-use crate::launch::{Contents, Deviation, Tolerance, Verdict};
-use crate::pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
-use crate::toolchain::Tools;
+use abi::Layout;
+use analysis::Resources;
+use device::Timing;
+use diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printable_json};
+use emulator::Counts;
+use launch::{Contents, Deviation, Tolerance, Verdict};
+use pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
+use toolchain::Tools;
 
 /// A whole report. A command with its own `kernels` or `launches` replaces those fields.
 #[derive(Serialize)]
@@ -143,7 +143,8 @@ impl<'a, K: Serialize, L: Serialize, E: Serialize> Json<'a, K, L, E> {
     /// The status and the findings of `report`, around the given parts.
     pub fn new(report: &'a Report, kernels: K, launches: L, extra: E) -> Self {
         let diagnostics = report.diagnostics.iter().map(Finding::of).collect();
-        let (status, timings) = (report.status(), report.timings);
+        let status = report.status();
+        let timings = report.timings;
         Self {
             schema: 1,
             status,

@@ -10,10 +10,10 @@ use super::flags::Input;
 use super::json;
 use super::output::{print, print_findings};
 use super::table::{Cell, HEADING, QUIET, plain, styled, table};
-use crate::abi::{How, Layout, Owner, Place, StripRow, TableRow};
-use crate::diagnostic::{Span, counted, printable};
-use crate::object::demangled;
-use crate::pipeline::{self, KernelReport, Stage, Status};
+use abi::{How, Layout, Owner, Place, StripRow, TableRow};
+use code_object::demangled;
+use diagnostic::{Span, counted, printable};
+use pipeline::{KernelReport, Stage, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,9 +68,11 @@ pub fn main(Args { input, plan }: Args) -> Result<Status> {
 
 /// A layout as text with colour codes: strips, arguments, entry registers and loads.
 pub fn draw(layout: &Layout) -> String {
-    let (name, size) = (demangled(&layout.name), counted(layout.kernarg_bytes, "byte"));
+    let name = demangled(&layout.name);
+    let size = counted(layout.kernarg_bytes, "byte");
     let name = printable(&name);
-    let (target, budget) = (layout.target, layout.budget_text());
+    let target = layout.target;
+    let budget = layout.budget_text();
     let title = format!("{HEADING}{name}{HEADING:#} for {target}: {size} of kernargs, {budget}\n");
     let entry = layout.entry.registers.iter();
     let entry = entry.map(|it| vec![plain(&it.place), plain(it.value)]);

@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::flags::Input;
 use super::json::Json;
 use super::output::{print, print_findings};
-use crate::cancel::Cancel;
-use crate::diagnostic::{Diagnostic, Origin, Span, listed, printable};
-use crate::isa::Target;
-use crate::launch::LaunchFile;
-use crate::object::demangled;
-use crate::pipeline::{self, Report, Stage, Status, codes};
-use crate::toolchain::{self, Toolchain};
+use base::Cancel;
+use code_object::demangled;
+use diagnostic::{Diagnostic, Origin, Span, listed, printable};
+use isa::Target;
+use launch::LaunchFile;
+use pipeline::{Report, Stage, Status, codes};
+use toolchain::Toolchain;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::Cli;
-use crate::pipeline::Status;
+use pipeline::Status;
 
 pub fn completions(shell: Shell) -> Result<Status> {
     let mut script = Vec::new();
@@ -28,7 +28,8 @@ pub fn man_page() -> Result<Status> {
     page.render_synopsis_section(out)?;
     page.render_options_section(out)?;
     for command in root.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let (page, mut section) = (Man::new(command.clone()), Vec::new());
+        let page = Man::new(command.clone());
+        let mut section = Vec::new();
         page.render_synopsis_section(&mut section)?;
         page.render_description_section(&mut section)?;
         page.render_options_section(&mut section)?;

@@ -36,10 +36,10 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::diagnostic::{Diagnostic, Origin, closest, printable};
-use crate::pipeline::{Report, Status, codes};
-use crate::{device, toolchain, tui, worker};
+use crate::tui;
+use diagnostic::{Diagnostic, Origin, closest, printable};
 use flags::{BuildFlags, LaunchFlags};
+use pipeline::{Report, Status, codes};
 
 /// A terminal workbench for AMD GPU assembly kernels. Every save assembles, checks and runs.
 #[derive(Parser)]

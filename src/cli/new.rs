@@ -9,10 +9,10 @@ use serde_json::json;
 use super::layout::draw;
 use super::output::{print, print_findings};
 use super::plan::{Signature, print_json, remarks};
-use crate::abi::{Parameter, SignatureError, Skeleton, is_identifier};
-use crate::diagnostic::printable;
-use crate::isa::Generation;
-use crate::pipeline::{Status, new_kernel};
+use abi::{Parameter, SignatureError, Skeleton, is_identifier};
+use diagnostic::printable;
+use isa::Feature;
+use pipeline::{Status, new_kernel};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,10 +38,13 @@ pub fn main(Args { file, signature, kernel }: Args) -> Result<Status> {
     let (parameters, options, report) = signature.read()?;
     let skeleton = Skeleton::new(&name, &parameters, &options);
     let launch_path = new_kernel::write(&file, &skeleton)?;
-    let (launch_path, layout) = (launch_path.to_string_lossy(), &skeleton.layout);
-    let (c, rust) = (skeleton.c_struct(), skeleton.rust_struct());
+    let launch_path = launch_path.to_string_lossy();
+    let layout = &skeleton.layout;
+    let c = skeleton.c_struct();
+    let rust = skeleton.rust_struct();
     if signature.json {
-        let (files, cost) = ([&path, &launch_path], &skeleton.fallback_cost);
+        let files = [&path, &launch_path];
+        let cost = &skeleton.fallback_cost;
         let extra = json!({"files": files, "host": {"c": c, "rust": rust}, "fallback_cost": cost});
         print_json(&report, layout, extra)?;
     } else {
@@ -49,13 +52,13 @@ pub fn main(Args { file, signature, kernel }: Args) -> Result<Status> {
         let cost: String =
             skeleton.fallback_cost.iter().map(|cost| format!("\n{cost}\n")).collect();
         let wrote = format!("Wrote {path} and {launch_path}. Open it with: wavebench {path}");
-        let limit = match options.target.processor.generation {
-            Generation::Gfx125 => {
-                "\nThe emulator does not run this target, so launching it needs a GPU."
-            }
-            _ => "",
+        let limit = match options.target.has(Feature::Emulated) {
+            false => "\nThe emulator does not run this target, so launching it needs a GPU.",
+            true => "",
         };
-        let (tables, remarks, wrote) = (draw(layout), remarks(layout), printable(&wrote));
+        let tables = draw(layout);
+        let remarks = remarks(layout);
+        let wrote = printable(&wrote);
         print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}{limit}\n"))?;
     }
     Ok(Status::Ok)

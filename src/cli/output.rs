@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::findings::Printer;
 use super::{json, summary};
-use crate::pipeline::{Report, Status};
+use pipeline::{Report, Status};
 
 /// Findings past this many are counted but not drawn. JSON has them all.
 const SHOWN_FINDINGS: usize = 100;

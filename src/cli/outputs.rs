@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 
-use crate::pipeline::{Report, is_same_file};
+use pipeline::{Report, is_same_file};
 
 /// The files of one command, which all lie at or under the path that `-o` names.
 pub struct Outputs {

@@ -7,13 +7,12 @@ use anyhow::Result;
 use super::json::Json;
 use super::layout::draw;
 use super::output::{print, print_findings};
-use crate::abi::{self, Item, Layout, Parameter, PlanOptions};
-use crate::cancel::Cancel;
-use crate::device::Devices;
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::isa::Target;
-use crate::pipeline::{Report, Status, new_kernel};
-use crate::toolchain;
+use abi::{Item, Layout, Parameter, PlanOptions};
+use base::Cancel;
+use device::Devices;
+use diagnostic::{Diagnostic, Origin};
+use isa::Target;
+use pipeline::{Report, Status, new_kernel};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -92,7 +91,8 @@ pub fn remarks(layout: &Layout) -> String {
     let off_boundary = layout.args.iter().filter(|it| it.sgprs.len() >= 4 && it.sgprs[0] % 4 != 0);
     let mut remarks: Vec<String> = off_boundary
         .map(|slot| {
-            let (name, registers) = (&slot.name, slot.registers());
+            let name = &slot.name;
+            let registers = slot.registers();
             format!("`{name}` is in {registers}; an operand of four SGPRs must start at a multiple of 4.")
         })
         .collect();

@@ -11,12 +11,12 @@ use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings};
 use super::table::{Cell, HEADING, QUIET, plain, styled, table};
 use super::{json, summary};
-use crate::cancel::Cancel;
-use crate::device::Choice;
-use crate::diagnostic::{Span, printable};
-use crate::emulator::{Counts, Profile};
-use crate::object::SourceMap;
-use crate::pipeline::{self, Pipeline, Report, Request, Stage, Status};
+use base::Cancel;
+use code_object::SourceMap;
+use device::Choice;
+use diagnostic::{Span, printable};
+use emulator::{Counts, Profile};
+use pipeline::{Pipeline, Report, Request, Stage, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,7 +83,8 @@ pub fn emulate_one_launch(request: &mut Request, what: &str) -> Result<Report> {
         matches!(request.run.device, Choice::Auto | Choice::Emu),
         "only the emulator can {what}; `wavebench run` and `wavebench bench` use a GPU"
     );
-    (request.run.device, request.run.remotes) = (Choice::Emu, Vec::new());
+    request.run.device = Choice::Emu;
+    request.run.remotes = Vec::new();
     let mut pipeline = Pipeline::default();
     let mut run = |request: &Request, stage| {
         pipeline.run(&Request { stage, ..request.clone() }, &Cancel::default(), &|_| {})

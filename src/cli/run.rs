@@ -12,12 +12,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::flags::{Input, RunFlags};
 use super::output::{eprint, print_report};
 use super::outputs::refuse_input;
-use crate::cancel::Cancel;
-use crate::diagnostic::{Diagnostic, Origin, listed, printable};
-use crate::launch;
-use crate::pipeline::{
-    Event, Pipeline, Progress, Report, Request, Session, Stage, Status, Update, codes,
-};
+use base::Cancel;
+use diagnostic::{Diagnostic, Origin, listed, printable};
+use pipeline::{Event, Pipeline, Progress, Report, Request, Session, Stage, Status, Update, codes};
 
 /// A launch that ends sooner than this never shows a progress bar.
 const QUIET_TIME: Duration = Duration::from_millis(300);
@@ -54,7 +51,8 @@ fn once(request: &Request) -> Report {
 fn watch(request: Request, args: &Args) -> Result<Status> {
     let (sender, events) = crossbeam_channel::unbounded();
     let _session = Session::start(request, move |event| drop(sender.send(event)));
-    let (mut status, mut bar) = (Status::Error, None);
+    let mut status = Status::Error;
+    let mut bar = None;
     for event in events {
         match event {
             Event::Changed(paths) if !args.input.json => {

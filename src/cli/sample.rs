@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::output::print;
-use crate::pipeline::Status;
-use crate::pipeline::samples::SAMPLES;
+use crate::samples::SAMPLES;
+use pipeline::Status;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 
 use super::findings::Printer;
 use super::summary::{self, verdict_style};
-use crate::launch::Verdict;
-use crate::pipeline::{LaunchReport, Report};
+use launch::Verdict;
+use pipeline::{LaunchReport, Report};
 
 /// Where the report goes, in the current folder.
 pub const REPORT: &str = "wavebench-self-test.txt";
@@ -22,8 +22,8 @@ pub fn table(report: &Report) -> String {
         let mut line = format!("  {:16}", family(&launches[0]).unwrap_or_default());
         for (device, is_gpu) in [("emulator", false), ("GPU", true)] {
             let runs = || launches.iter().filter(|launch| launch.is_on_gpu() == is_gpu);
-            let (passed, all) =
-                (runs().filter(|it| it.verdict == Verdict::Pass).count(), runs().count());
+            let passed = runs().filter(|it| it.verdict == Verdict::Pass).count();
+            let all = runs().count();
             let style =
                 verdict_style(if passed == all { Verdict::Pass } else { Verdict::Mismatch });
             _ = match all {
@@ -38,7 +38,8 @@ pub fn table(report: &Report) -> String {
 
 /// Writes what is known of the machine, the table, each launch that failed and every finding.
 pub fn write_report(machine: &str, report: &Report) -> Result<()> {
-    let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
+    let system = std::env::consts::OS;
+    let processor = std::env::consts::ARCH;
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let mut text =
         format!("{machine}\nHost\n  {system} {processor} {}\n{}", release.trim(), table(report));

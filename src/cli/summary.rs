@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use crate::diagnostic::{Severity, counted, printable};
-use crate::launch::{Contents, Verdict};
-use crate::object::demangled;
-use crate::pipeline::{Entries, KernelReport, LaunchReport, Report, Status};
+use code_object::demangled;
+use diagnostic::{Severity, counted, printable};
+use launch::{Contents, Verdict};
+use pipeline::{Entries, KernelReport, LaunchReport, Report, Status};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -73,7 +73,8 @@ pub fn verdict_style(verdict: Verdict) -> Style {
 /// A launch's verdict, and the start of each of its outputs.
 pub fn launch(launch: &LaunchReport) -> String {
     let style = verdict_style(launch.verdict);
-    let (name, verdict) = (printable(&launch.name), launch.verdict.name());
+    let name = printable(&launch.name);
+    let verdict = launch.verdict.name();
     let mut text = format!("launch {name}: {style}{verdict}{style:#}");
     let time = Duration::try_from_secs_f64(launch.seconds).unwrap_or_default();
     let entries = match launch.entries {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::builder::styling::Style;
 use unicode_width::UnicodeWidthStr;
 
-use crate::diagnostic::printable;
+use diagnostic::printable;
 
 pub const HEADING: Style = Style::new().bold();
 pub const QUIET: Style = Style::new().dimmed();
@@ -36,7 +36,8 @@ pub fn table(headings: &str, rows: Vec<Vec<Cell>>) -> String {
         })
         .collect();
     let line = |row: &Vec<Cell>| {
-        let (mut text, mut owed) = (String::new(), 2);
+        let mut text = String::new();
+        let mut owed = 2;
         for (column, ((style, cell), &width)) in row.iter().zip(&widths).enumerate() {
             let slack = width.saturating_sub(cell.width());
             let before = if to_the_right.get(column) == Some(&true) { slack } else { 0 };

@@ -10,12 +10,12 @@ use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings};
 use super::table::{HEADING, QUIET, plain, styled, table};
 use super::{json, profile};
-use crate::cancel::Cancel;
-use crate::diagnostic::{closest, listed, printable};
-use crate::emulator::trace::{self, Step, Subject, Trace};
-use crate::launch::Contents;
-use crate::object::Program;
-use crate::pipeline::{Stage, Status};
+use base::Cancel;
+use code_object::Program;
+use diagnostic::{closest, listed, printable};
+use emulator::trace::{self, Step, Subject, Trace};
+use launch::Contents;
+use pipeline::{Stage, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -102,7 +102,8 @@ pub fn main(Args { input, element, launch }: Args) -> Result<Status> {
 fn subject(text: &str, buffers: &[Contents]) -> Result<Subject> {
     let whole = buffers.iter().any(|it| it.name == text.trim());
     let (name, index) = text.split_at(text.find('[').filter(|_| !whole).unwrap_or(text.len()));
-    let (name, names) = (name.trim(), || buffers.iter().map(|it| it.name.as_str()));
+    let name = name.trim();
+    let names = || buffers.iter().map(|it| it.name.as_str());
     let buffer =
         names().position(|it| it == name).with_context(|| match closest(name, names()) {
             Some(near) => format!("the launch has no buffer `{name}`; did you mean `{near}`?"),

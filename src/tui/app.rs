@@ -22,8 +22,8 @@ use super::runs::{self, Runs};
 use super::settings::{self, Settings};
 use super::theme::{self, Theme};
 use super::{Folders, files, start};
-use crate::diagnostic::Span;
-use crate::pipeline::{self, Request};
+use diagnostic::Span;
+use pipeline::Request;
 
 /// The longest that an edit goes without a copy on disk.
 const RECOVERY_DELAY: Duration = Duration::from_secs(1);
@@ -280,7 +280,8 @@ impl App {
         } else if let Some(c) =
             key.typed().filter(|_| self.keymap.commands_of(key).next().is_none())
         {
-            let (edit, help) = (self.key_for("edit"), self.key_for("help"));
+            let edit = self.key_for("edit");
+            let help = self.key_for("help");
             self.tell(format!(
                 "`{c}` does nothing; {edit} starts typing, and {help} lists the keys"
             ));
@@ -300,7 +301,8 @@ impl App {
 
     fn give_to_layer(&mut self, input: Input) {
         let Some(mut layer) = self.layers.pop() else { return };
-        let (depth, cancels) = (self.layers.len(), input == Input::Cancel);
+        let depth = self.layers.len();
+        let cancels = input == Input::Cancel;
         if layer.input(self, input) == Reply::Keep && !cancels {
             self.layers.insert(depth.min(self.layers.len()), layer);
         }

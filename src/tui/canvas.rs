@@ -74,7 +74,8 @@ impl Canvas<'_> {
 
     /// Draws a line at the top. One that is too long ends in an ellipsis.
     pub fn push<'t>(&mut self, line: impl Into<Line<'t>>) {
-        let (line, row) = (line.into(), self.take_top(1));
+        let line = line.into();
+        let row = self.take_top(1);
         if row.area.is_empty() {
             return;
         }
@@ -130,7 +131,8 @@ impl Canvas<'_> {
         let border = if self.focused { BorderType::Thick } else { BorderType::Plain };
         let style = self.theme.style(&format!("ui.border{focus}"));
         let block = Block::bordered().border_type(border).border_style(style);
-        let (top, inside) = (Rect { height: 1, ..self.area }, block.inner(self.area));
+        let top = Rect { height: 1, ..self.area };
+        let inside = block.inner(self.area);
         block.render(self.area, self.buffer);
         let mut label = |x: u16, line: Line| {
             let width = line.width().min(inside.right().saturating_sub(x).into()) as u16;
@@ -148,7 +150,8 @@ impl Canvas<'_> {
 
     /// A cleared, framed box in the upper middle, with room inside for `width` by `height` cells.
     pub fn popup(&mut self, title: &str, width: usize, height: usize) -> Canvas<'_> {
-        let (width, height) = ((width + 4).min(self.width()), (height + 2).min(self.height()));
+        let width = (width + 4).min(self.width());
+        let height = (height + 2).min(self.height());
         let x = self.area.x + ((self.width() - width) / 2) as u16;
         let y = self.area.y + ((self.height() - height) / 3) as u16;
         let mut popup = self.part(Rect::new(x, y, width as u16, height as u16));
@@ -163,7 +166,8 @@ impl Canvas<'_> {
 /// Breaks a line between words so that no row is wider than `width`. Later rows are indented.
 pub fn wrap(line: &Line, width: usize, hanging: usize) -> Vec<Line<'static>> {
     let graphemes: Vec<StyledGrapheme> = line.styled_graphemes(Style::new()).collect();
-    let (mut rest, mut rows) = (&graphemes[..], Vec::new());
+    let mut rest = &graphemes[..];
+    let mut rows = Vec::new();
     loop {
         let indent = if rows.is_empty() { 0 } else { hanging.min(width / 2) };
         let mut used = indent;

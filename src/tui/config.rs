@@ -11,9 +11,9 @@ use super::features;
 use super::keymap::Key;
 use super::layout::Arrangement;
 use super::theme::{self, Depth};
-use crate::diagnostic::{Code, Diagnostic, Origin, Span, closest, listed};
-use crate::launch::Node;
-use crate::worker::Place;
+use diagnostic::{Code, Diagnostic, Origin, Span, closest, listed};
+use launch::Node;
+use worker::Place;
 
 /// A mistake in the configuration or in a theme.
 pub const BAD_CONFIG: Code = Code {
@@ -137,7 +137,8 @@ impl Config {
     fn read(&mut self, root: &Node) -> Result<(), Diagnostic> {
         let fields = root.fields("the configuration", SETTINGS)?;
         if let Some(theme) = fields.get("theme") {
-            (self.theme, self.theme_span) = (theme.text("theme")?.into(), theme.span.clone());
+            self.theme = theme.text("theme")?.into();
+            self.theme_span = theme.span.clone();
         }
         self.colors = fields.optional("colors", one_of(COLORS))?.unwrap_or(self.colors);
         self.layout = fields.optional("layout", one_of(LAYOUTS))?.unwrap_or(self.layout);

@@ -4,9 +4,8 @@ use super::app::App;
 use super::command::Command;
 use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
-use crate::device;
-use crate::pipeline::RunOptions;
-use crate::worker::Place;
+use pipeline::RunOptions;
+use worker::Place;
 
 /// Devices.
 #[rustfmt::skip]

@@ -132,7 +132,8 @@ fn find(app: &mut App) {
 }
 
 fn find_again(app: &mut App, forward: bool) {
-    let (query, buffer) = (app.source.query.clone(), &app.documents.current.buffer);
+    let query = app.source.query.clone();
+    let buffer = &app.documents.current.buffer;
     let here = buffer.selection().unwrap_or(buffer.cursor()..buffer.cursor());
     if let Err(refusal) = search(app, &query, if forward { here.end } else { here.start }, forward)
     {

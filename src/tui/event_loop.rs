@@ -31,7 +31,8 @@ impl EventLoop {
     pub fn new(sender: &Sender<Action>, actions: Receiver<Action>) -> io::Result<Self> {
         let lent = Arc::new(AtomicBool::new(false));
         let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ])?;
-        let (for_signals, is_lent) = (sender.clone(), lent.clone());
+        let for_signals = sender.clone();
+        let is_lent = lent.clone();
         thread::spawn(move || forward(signals, &for_signals, &is_lent));
         Ok(Self { terminal: Terminal::borrow(sender.clone())?, actions, lent })
     }
@@ -110,8 +111,8 @@ mod tests {
 
     use super::pty::Pty;
     use super::*;
-    use crate::pipeline::Request;
     use crate::tui::Folders;
+    use pipeline::Request;
 
     /// Nothing makes the real binary panic, so this test runs itself again in a terminal.
     #[test]

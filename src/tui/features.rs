@@ -11,7 +11,7 @@ use super::canvas::Canvas;
 use super::command::Command;
 use super::motion::Motion;
 use super::{editing, files, help, launching, navigation, panes, settings};
-use crate::diagnostic::Span;
+use diagnostic::Span;
 
 /// In the order of the help page, the hint bar and the gutter.
 pub const FEATURES: &[&Feature] = &[

@@ -12,8 +12,7 @@ use super::features::Feature;
 use super::layers::{Choice, Dialog, Picker};
 use super::layout::Slot;
 use super::{settings, start};
-use crate::diagnostic::listed;
-use crate::launch;
+use diagnostic::listed;
 
 /// Files.
 #[rustfmt::skip]
@@ -158,7 +157,8 @@ fn edit_outside(app: &mut App) {
 /// The file last left comes first, so that two keys go back and forth.
 fn choose(app: &mut App) {
     let request = &app.runs.request;
-    let (launch, config) = (request.launch_path(), app.settings.folders.config_path());
+    let launch = request.launch_path();
+    let config = app.settings.folders.config_path();
     let others = app.documents.all().skip(1).map(|document| document.path.to_path_buf());
     let inputs =
         app.runs.report.iter().flat_map(|report| &report.files).filter(|path| path.is_file());

@@ -168,14 +168,15 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_key() {
-        let (keymap, mut tables) = (Keymap::new(&[]), String::new());
+        let keymap = Keymap::new(&[]);
+        let mut tables = String::new();
         for feature in FEATURES.iter().filter(|feature| !feature.commands.is_empty()) {
             let heading = "| Keys | Command | Where | What it does |\n|---|---|---|---|";
             writeln!(tables, "\n### {}\n\n{heading}", feature.title).unwrap();
             for command @ Command { name, summary, .. } in feature.commands {
                 let keys = keymap.keys_of(name).map(|key| format!("`{key}`").replace('|', "\\|"));
-                let (keys, place) =
-                    (keys.collect::<Vec<_>>().join(" "), place_of(command).unwrap_or(""));
+                let keys = keys.collect::<Vec<_>>().join(" ");
+                let place = place_of(command).unwrap_or("");
                 writeln!(tables, "| {keys} | `{name}` | {place} | {summary} |").unwrap();
             }
         }

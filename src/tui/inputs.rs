@@ -14,11 +14,11 @@ use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::listing;
 use super::runs::open_kernel;
-use crate::diagnostic::{Diagnostic, Span, counted};
-use crate::isa::Target;
-use crate::object::demangled;
-use crate::pipeline::Report;
-use crate::toolchain::{self, Kind, Toolchain};
+use code_object::demangled;
+use diagnostic::{Diagnostic, Span, counted};
+use isa::Target;
+use pipeline::Report;
+use toolchain::{Kind, Toolchain};
 
 /// Binaries and compiled sources.
 #[rustfmt::skip]
@@ -64,7 +64,8 @@ pub fn adopt(app: &mut App, report: &Report) {
 /// Lists every kernel of a binary, for every target.
 pub fn offer_kernels(app: &mut App, report: &Report) {
     let choice = |target: Target, name: &String| {
-        let (whole, label) = (demangled(name), shortened(&demangled(name)));
+        let whole = demangled(name);
+        let label = shortened(&demangled(name));
         let detail = format!("{target}  {}", if label == whole { "" } else { &whole });
         Choice::new(label, detail, (Some(target), Some(name.clone())))
     };
@@ -74,7 +75,9 @@ pub fn offer_kernels(app: &mut App, report: &Report) {
     let title = format!("{} in this file", counted(kernels_in(report), "kernel"));
     let picker = Picker::new(title, kernels.chain([all]), |app, (target, kernel)| {
         let request = &mut app.runs.request;
-        (request.job.target, request.job.kernel, request.only) = (target, kernel, None);
+        request.job.target = target;
+        request.job.kernel = kernel;
+        request.only = None;
         app.runs.submit();
     });
     let chosen = app.runs.request.job.kernel.as_deref().unwrap_or_default();
@@ -132,7 +135,8 @@ fn copy(app: &mut App) {
     app.jobs.spawn("disassembling", move |job| {
         let Some(program) = &report.program else { return };
         let only = request.job.kernel.as_ref().and(report.kernels.first()).map(|it| &*it.kernel);
-        let (original, mut toolchain) = (&request.job.path, Toolchain::new(request.assembler));
+        let original = &request.job.path;
+        let mut toolchain = Toolchain::new(request.assembler);
         let (text, findings) = toolchain.source_of(program, only, original, &job.cancel);
         let said = findings.into_iter().next().map(|Diagnostic { message, .. }| message);
         let written = text.filter(|_| !job.cancel.is_cancelled()).map(|text| {
@@ -169,7 +173,8 @@ fn write_beside(original: &Path, text: &str) -> io::Result<PathBuf> {
 /// The copy runs the same launches as the original.
 fn open_copy(app: &mut App, path: &Path, launch_file: Option<PathBuf>, shortfall: Option<String>) {
     let job = &mut app.runs.request.job;
-    (job.preload, job.cflags) = (None, Vec::new());
+    job.preload = None;
+    job.cflags = Vec::new();
     listing::close(app);
     open_kernel(app, path);
     if launch_file.as_ref().is_some_and(|it| *it != app.runs.request.launch_path()) {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use crossbeam_channel::Sender;
 
 use super::app::{Action, App};
-use crate::cancel::Cancel;
+use base::Cancel;
 
 /// The jobs under way. Dropping this cancels them and waits, so that they clean up after themselves.
 pub struct Jobs {
@@ -40,7 +40,8 @@ impl Jobs {
         self.cancel(name);
         self.running.retain(|job| !job.thread.is_finished());
         let job = Job { cancel: Cancel::default(), actions: self.actions.clone() };
-        let (since, cancel) = (Instant::now(), job.cancel.clone());
+        let since = Instant::now();
+        let cancel = job.cancel.clone();
         self.running.push(Running {
             name,
             since,

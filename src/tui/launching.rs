@@ -6,10 +6,10 @@ use super::features::Feature;
 use super::inputs;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::results;
-use crate::isa::{Processor, Target};
-use crate::launch::Overrides;
-use crate::object::demangled;
-use crate::pipeline::{Entries, Request, Session};
+use code_object::demangled;
+use isa::{Processor, Target};
+use launch::Overrides;
+use pipeline::{Entries, Request, Session};
 
 /// Launching.
 #[rustfmt::skip]
@@ -79,7 +79,8 @@ fn choose_kernel(app: &mut App) {
     let choices = kernels.map(|name| Choice::new(demangled(name), "", Some(name.clone())));
     let all = [Choice::new("all", "every kernel in the file", None)];
     let picker = Picker::new("Kernel", all.into_iter().chain(choices), |app, kernel| {
-        (app.runs.request.job.kernel, app.runs.request.only) = (kernel, None);
+        app.runs.request.job.kernel = kernel;
+        app.runs.request.only = None;
         app.runs.submit();
     });
     app.push(picker.starting_at(&demangled(app.runs.request.job.kernel.as_deref().unwrap_or(""))));

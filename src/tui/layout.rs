@@ -97,7 +97,8 @@ impl Panes {
     pub fn new(views: [&'static dyn View; 4]) -> Self {
         let mut panes: [Pane; 5] = Default::default();
         panes.iter_mut().zip(views).for_each(|(pane, view)| pane.views.push(view));
-        let (arrangement, focus) = (Arrangement::Auto, Slot::Source);
+        let arrangement = Arrangement::Auto;
+        let focus = Slot::Source;
         Self { arrangement, zoomed: false, focus, panes, placed: Vec::new() }
     }
 
@@ -283,7 +284,8 @@ fn heights(claims: &[Claim], height: u16) -> Vec<Constraint> {
         if let Some(most) = claims[index].most.filter(|&it| u32::from(it) <= rows * share / shares)
         {
             heights[index] = Constraint::Length(most);
-            (rows, shares) = (rows - u32::from(most), shares - share);
+            rows -= u32::from(most);
+            shares -= share;
         }
     }
     heights

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-use crate::pipeline::Report;
+use pipeline::Report;
 
 /// The last value that was asked for. It never keeps its report alive.
 pub struct Memo<K, V>(RefCell<Option<Kept<K, V>>>);

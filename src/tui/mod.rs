@@ -52,11 +52,11 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, ensure};
 
-use crate::diagnostic::Code;
-use crate::pipeline::Request;
 use app::App;
 use config::Folders;
+use diagnostic::Code;
 use event_loop::EventLoop;
+use pipeline::Request;
 
 pub use config::configured_remotes;
 

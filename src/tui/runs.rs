@@ -10,8 +10,8 @@ use super::app::{Action, App};
 use super::features::FEATURES;
 use super::files;
 use super::panes::{diagnostics, source};
-use crate::launch::Verdict;
-use crate::pipeline::{Event, Progress, Report, Request, Session, Timings};
+use launch::Verdict;
+use pipeline::{Event, Progress, Report, Request, Session, Timings};
 
 /// Work that ends sooner than this is never shown as under way, so that a save does not flicker.
 pub const NOTICEABLE: Duration = Duration::from_millis(150);
@@ -126,14 +126,17 @@ impl Runs {
 pub fn open_kernel(app: &mut App, path: &Path) {
     let mut request = app.runs.request.clone();
     if app.runs.has_kernel() {
-        (request.job.kernel, request.launch_file, request.only) = (None, None, None);
+        request.job.kernel = None;
+        request.launch_file = None;
+        request.only = None;
         request.overrides.clear();
         super::sweep::forget(app, &mut request);
         (app.history, request.baseline, request.run.timed) = Default::default();
     }
     request.job.path = path.to_owned();
     let actions = app.runs.actions.clone();
-    let (paused, number) = (app.runs.paused, app.runs.session_number + 1);
+    let paused = app.runs.paused;
+    let number = app.runs.session_number + 1;
     app.runs = Runs { session_number: number, ..Runs::new(request.clone(), actions.clone()) };
     let notify = move |event| drop(actions.send(Action::Session(number, event)));
     app.runs.session = Some(Session::start(request, notify));

@@ -10,14 +10,15 @@ use super::app::App;
 use super::canvas::{Canvas, wrap};
 use super::layout::SLOTS;
 use super::{help, start, status};
-use crate::diagnostic::printable;
+use diagnostic::printable;
 
 const MAX_NOTICE_ROWS: usize = 3;
 
 /// Fills `buffer`, and says where the cursor goes.
 pub fn draw(app: &mut App, buffer: &mut Buffer) -> Option<Position> {
     let mut cursor = None;
-    let (area, theme) = (buffer.area, app.theme.clone());
+    let area = buffer.area;
+    let theme = app.theme.clone();
     let mut screen = Canvas { area, theme, focused: true, buffer, cursor: &mut cursor };
     screen.clear();
     let bar = screen.take_bottom(1).area;
@@ -77,7 +78,8 @@ fn draw_notice(app: &App, screen: &mut Canvas) {
 fn finish(app: &App, buffer: &mut Buffer) {
     let depth = app.settings.depth();
     for cell in &mut buffer.content {
-        (cell.fg, cell.bg) = (depth.reduce(cell.fg), depth.reduce(cell.bg));
+        cell.fg = depth.reduce(cell.fg);
+        cell.bg = depth.reduce(cell.bg);
         if let Cow::Owned(safe) = printable(cell.symbol()) {
             cell.set_symbol(&safe);
         }

@@ -12,7 +12,7 @@ use super::keymap::Keymap;
 use super::layers::{Choice, Picker};
 use super::panes::diagnostics;
 use super::theme::{Depth, Theme};
-use crate::diagnostic::Diagnostic;
+use diagnostic::Diagnostic;
 
 /// Settings that last until the workbench ends.
 #[rustfmt::skip]

@@ -7,11 +7,11 @@ use super::app::App;
 use super::editor::file_name;
 use super::memo::Memo;
 use super::panes::results;
-use crate::analysis::Analysis;
-use crate::diagnostic::Span;
-use crate::launch::Prepared;
-use crate::object::{Kernel, Program};
-use crate::pipeline::{KernelReport, Report};
+use analysis::Analysis;
+use code_object::{Kernel, Program};
+use diagnostic::Span;
+use launch::Prepared;
+use pipeline::{KernelReport, Report};
 
 /// Where the cursor is in the last program that built.
 pub struct Spot {
@@ -89,10 +89,13 @@ impl Spot {
 }
 
 fn find(report: &Report, program: &Program, cursor: &Span) -> Found {
-    let (mut own, mut above, mut below) = (Vec::new(), None, None);
+    let mut own = Vec::new();
+    let mut above = None;
+    let mut below = None;
     let first_at = |address| program.code.partition_point(|it| it.address < address);
     for stretch in &program.source.stretches {
-        let (start, end) = (stretch.addresses.start, stretch.addresses.end);
+        let start = stretch.addresses.start;
+        let end = stretch.addresses.end;
         let written = stretch.calls().last().unwrap_or(&stretch.span);
         if stretch.comes_from(&cursor.file, cursor.line) {
             own.extend(first_at(start)..first_at(end));

@@ -9,9 +9,9 @@ use ratatui::text::Span;
 
 use super::app::App;
 use super::status::verdict;
-use crate::diagnostic::{Severity, counted};
-use crate::launch::Verdict;
-use crate::pipeline::{LaunchReport, Report};
+use diagnostic::{Severity, counted};
+use launch::Verdict;
+use pipeline::{LaunchReport, Report};
 
 /// How the last revision fared, with the counts of the diagnostics pane.
 pub fn of(app: &App) -> Option<Span<'static>> {

@@ -11,9 +11,9 @@ use super::canvas::Canvas;
 use super::editor::file_name;
 use super::layers::{Choice, Picker, Prompt};
 use super::runs::open_kernel;
-use crate::abi::{PlanOptions, Skeleton};
-use crate::pipeline::new_kernel;
-use crate::pipeline::samples::{SAMPLES, Sample};
+use crate::samples::{SAMPLES, Sample};
+use abi::{PlanOptions, Skeleton};
+use pipeline::new_kernel;
 
 const KERNEL_EXTENSIONS: [&str; 9] = ["s", "S", "asm", "amdgcn", "hip", "cl", "ll", "co", "hsaco"];
 const EXAMPLE: &str = "kernel.s out:ptr:f32 x:ptr:f32 n:u32";
@@ -113,8 +113,8 @@ fn create(app: &mut App, text: &str) -> anyhow::Result<()> {
     let (path, signature) = words.split_first().context("give the file a name")?;
     let path = typed_path(path);
     let target = app.runs.request.job.target.unwrap_or_default();
-    let (name, parameters) =
-        (new_kernel::name_for(&path), new_kernel::signature(signature, target)?);
+    let name = new_kernel::name_for(&path);
+    let parameters = new_kernel::signature(signature, target)?;
     new_kernel::write(&path, &Skeleton::new(&name, &parameters, &PlanOptions::new(target)))?;
     open_kernel(app, &path);
     Ok(())

@@ -11,16 +11,17 @@ use super::runs::NOTICEABLE;
 use super::spot::Spot;
 use super::standing;
 use super::theme::Theme;
-use crate::diagnostic::{counted, listed};
-use crate::launch::Verdict;
-use crate::object::demangled;
-use crate::pipeline::{Entries, Progress, Request};
+use code_object::demangled;
+use diagnostic::{counted, listed};
+use launch::Verdict;
+use pipeline::{Entries, Progress, Request};
 
 const PROGRESS_CELLS: u64 = 12;
 
 /// Draws the status bar.
 pub fn draw(app: &App, canvas: &mut Canvas) {
-    let (theme, runs) = (&app.theme, &app.runs);
+    let theme = &app.theme;
+    let runs = &app.runs;
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
     let state = revision_under_way(app).or_else(|| standing::of(app));
     let job = app.jobs.running().find_map(|(name, since)| under_way(app, name, since));
@@ -104,7 +105,8 @@ fn revision_under_way(app: &App) -> Option<Span<'static>> {
 }
 
 fn under_way(app: &App, doing: &str, since: Instant) -> Option<Span<'static>> {
-    let (elapsed, cancel) = (since.elapsed(), app.key_for("cancel"));
+    let elapsed = since.elapsed();
+    let cancel = app.key_for("cancel");
     let text = format!("● {doing}, {:.1} s ({cancel} cancels)", elapsed.as_secs_f64());
     (elapsed >= NOTICEABLE).then(|| app.theme.span("ui.accent", text))
 }

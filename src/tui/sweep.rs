@@ -15,11 +15,11 @@ use super::motion::Motion;
 use super::status;
 use super::table::{self, Table};
 use super::theme::{self, Theme};
-use crate::diagnostic::Diagnostic;
-use crate::isa::Target;
-use crate::pipeline::Request;
-use crate::pipeline::sweep::{self, Column, Plan, Row};
-use crate::toolchain::Job;
+use diagnostic::Diagnostic;
+use isa::Target;
+use pipeline::Request;
+use pipeline::sweep::{self, Column, Plan, Row};
+use toolchain::Job;
 
 const NAME: &str = "sweep";
 const SWEEPING: &str = "sweeping";
@@ -77,7 +77,8 @@ pub fn forget(app: &mut App, request: &mut Request) {
     app.jobs.cancel(SWEEPING);
     app.panes.close(NAME);
     if let Some(before) = std::mem::take(&mut app.sweep).before {
-        (request.job.defines, request.job.target) = (before.defines, before.target);
+        request.job.defines = before.defines;
+        request.job.target = before.target;
     }
 }
 
@@ -97,7 +98,8 @@ fn open_or_ask(app: &mut App) {
 }
 
 fn start(app: &mut App, plan: Plan, typed: &str) {
-    let (save, before) = (app.history.latest(), app.sweep.before.take());
+    let save = app.history.latest();
+    let before = app.sweep.before.take();
     app.sweep = State { typed: typed.into(), plan: plan.clone(), save, before, ..State::default() };
     app.panes.open(Slot::Beside, &Sweep);
     let request = app.runs.request.clone();
@@ -128,8 +130,8 @@ fn adopt(app: &mut App) {
 
 fn unadopt(app: &mut App) {
     if let Some(before) = app.sweep.before.take() {
-        (app.runs.request.job.defines, app.runs.request.job.target) =
-            (before.defines, before.target);
+        app.runs.request.job.defines = before.defines;
+        app.runs.request.job.target = before.target;
         app.runs.submit();
     }
 }
@@ -142,10 +144,12 @@ fn reverse(app: &mut App) {
 fn step_column(app: &mut App, by: isize) {
     let state = &mut app.sweep;
     state.arrange();
-    let (order, count) = (state.order(), state.columns.len().max(1));
+    let order = state.order();
+    let count = state.columns.len().max(1);
     let at = state.columns.iter().position(|(column, _)| *column == order).unwrap_or(0);
     let next = state.columns.get((at + count).saturating_add_signed(by) % count);
-    (state.sorted_by, state.reversed) = (next.map(|(column, _)| column.clone()), false);
+    state.sorted_by = next.map(|(column, _)| column.clone());
+    state.reversed = false;
     state.resort();
 }
 
@@ -191,7 +195,8 @@ impl State {
     /// The columns that fit whole, since half a number misleads. Figures are left out from the left
     /// until the one that it is sorted by is among them.
     fn shown_columns(&self, width: usize) -> Vec<Column> {
-        let (mut shown, order) = (self.columns.clone(), self.order());
+        let mut shown = self.columns.clone();
+        let order = self.order();
         let first_figure =
             shown.iter().position(|(it, _)| *it == Column::Verdict).map_or(0, |at| at + 1);
         let fitting = |columns: &[(Column, usize)]| {
@@ -226,7 +231,8 @@ impl View for Sweep {
     }
 
     fn detail(&self, app: &App) -> Line<'static> {
-        let (done, all) = (app.sweep.points_done, app.sweep.plan.count());
+        let done = app.sweep.points_done;
+        let all = app.sweep.plan.count();
         let state = match app.jobs.running().any(|(name, _)| name == SWEEPING) {
             true => status::bar(done as u64, all as u64) + " ",
             false if done < all => "stopped at ".into(),
@@ -242,7 +248,8 @@ impl View for Sweep {
         let mut bottom = canvas.take_bottom(footer.len().min(canvas.height() / 2));
         footer.into_iter().for_each(|line| bottom.push(line));
 
-        let (columns, order) = (app.sweep.shown_columns(canvas.width()), app.sweep.order());
+        let columns = app.sweep.shown_columns(canvas.width());
+        let order = app.sweep.order();
         if columns.len() < app.sweep.columns.len() {
             canvas.push_bottom(
                 Line::from(app.theme.span("ui.muted", "← more columns →")).right_aligned(),
@@ -257,7 +264,8 @@ impl View for Sweep {
                 true => table::Column::Right(heading),
                 false => table::Column::Left(heading),
             });
-        let (State { rows, table, .. }, theme) = (&mut app.sweep, &app.theme);
+        let State { rows, table, .. } = &mut app.sweep;
+        let theme = &app.theme;
         table.draw(canvas, &aligned.collect::<Vec<_>>(), rows.len(), |index| {
             let cell = |column: &Column| match column {
                 Column::Verdict => verdict(&rows[index], theme),
@@ -282,7 +290,8 @@ impl View for Sweep {
 
 /// The selected row's device, its problem and its verdict on each target; then the sweep's findings.
 fn footer(app: &App) -> Vec<Line<'static>> {
-    let (State { plan, rows, findings, .. }, theme) = (&app.sweep, &app.theme);
+    let State { plan, rows, findings, .. } = &app.sweep;
+    let theme = &app.theme;
     let finding = |it: &Diagnostic| {
         let (glyph, scope) = theme::severity_sign(it.severity);
         let line = it

@@ -100,7 +100,8 @@ impl Table {
 }
 
 fn aligned(cells: Vec<Span<'static>>, columns: &[Column], widths: &[usize]) -> Line<'static> {
-    let (mut line, mut owed) = (Line::default(), 0);
+    let mut line = Line::default();
+    let mut owed = 0;
     for ((cell, column), &width) in cells.into_iter().zip(columns).zip(widths) {
         let slack = width - cell.width();
         let (before, after) =

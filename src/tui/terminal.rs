@@ -21,7 +21,7 @@ use signal_hook::consts::SIGWINCH;
 use signal_hook::low_level::raise;
 
 use super::app::{Action, App};
-use crate::cancel::Cancel;
+use base::Cancel;
 
 /// Clicks, drags and the wheel. Crossterm's own command would also report every move of the mouse.
 const REPORT_MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
@@ -101,10 +101,12 @@ impl Terminal {
     fn enter(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         BORROWED.store(true, Ordering::SeqCst);
-        (self.mouse, self.bar_cursor) = (false, false);
+        self.mouse = false;
+        self.bar_cursor = false;
         let out = self.screen.backend_mut();
         queue!(out, EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)?;
-        let (stop, actions) = (Cancel::default(), self.actions.clone());
+        let stop = Cancel::default();
+        let actions = self.actions.clone();
         self.reader = Some((stop.clone(), thread::spawn(move || read_input(&stop, &actions))));
         self.repaint()
     }
@@ -147,7 +149,8 @@ fn read_input(stop: &Cancel, actions: &Sender<Action>) {
 
 /// A panic of the drawing thread prints on a restored terminal. Any other becomes a message.
 fn report_panics(actions: Sender<Action>) {
-    let (print, drawing) = (std::panic::take_hook(), thread::current().id());
+    let print = std::panic::take_hook();
+    let drawing = thread::current().id();
     std::panic::set_hook(Box::new(move |panic| {
         if thread::current().id() == drawing || !BORROWED.load(Ordering::SeqCst) {
             restore();

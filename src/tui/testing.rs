@@ -15,8 +15,8 @@ use super::app::{Action, App};
 use super::keymap::Key;
 use super::theme::Depth;
 use super::{Folders, screen};
-use crate::pipeline::samples::SAMPLES;
-use crate::pipeline::{Request, Session};
+use crate::samples::SAMPLES;
+use pipeline::{Request, Session};
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -158,7 +158,8 @@ impl Workbench {
 
     /// The text of the focused pane, inside its frame.
     pub fn pane(&mut self) -> String {
-        let (focused, panes) = (self.app.panes.focused(), &self.app.panes);
+        let focused = self.app.panes.focused();
+        let panes = &self.app.panes;
         let inside = |at: &Position| panes.slot_at(*at) == Some(focused);
         let cells = self.size.positions().filter(inside).map(|at| Rect::new(at.x, at.y, 1, 1));
         let area = cells.reduce(Rect::union).unwrap().inner(ratatui::layout::Margin::new(1, 1));
@@ -189,9 +190,11 @@ impl Workbench {
     }
 
     fn text_in(&mut self, area: Rect) -> String {
-        let (cells, mut text) = (self.cells(), String::new());
+        let cells = self.cells();
+        let mut text = String::new();
         for y in area.top()..area.bottom() {
-            let (mut row, mut x) = (String::new(), area.left());
+            let mut row = String::new();
+            let mut x = area.left();
             while x < area.right() {
                 row += cells[(x, y)].symbol();
                 x += cells[(x, y)].symbol().width().max(1) as u16;

@@ -14,9 +14,9 @@ use super::motion::Motion;
 use super::panes::results;
 use super::stepper;
 use super::table::{Column, Table};
-use crate::diagnostic::Span;
-use crate::emulator::trace::{self, Step, Subject, Trace};
-use crate::object::Program;
+use code_object::Program;
+use diagnostic::Span;
+use emulator::trace::{self, Step, Subject, Trace};
 
 /// The view's name.
 pub const NAME: &str = "trace";
@@ -147,7 +147,8 @@ impl View for Pane {
     }
 
     fn draw(&self, app: &mut App, canvas: &mut Canvas) {
-        let (theme, State { verdict, answer, table, .. }) = (app.theme.clone(), &mut app.trace);
+        let theme = app.theme.clone();
+        let State { verdict, answer, table, .. } = &mut app.trace;
         let Answer { program, trace } = match answer {
             None => return canvas.remark("tracing…"),
             Some(Err(why)) => return canvas.remark(why),
@@ -216,7 +217,7 @@ impl View for Pane {
 
 #[cfg(test)]
 mod tests {
-    use crate::pipeline::samples::SAMPLES;
+    use crate::samples::SAMPLES;
     use crate::tui::testing::Workbench;
 
     #[test]

@@ -46,7 +46,9 @@ fn registers(text: &str) -> Vec<u64> {
 #[ignore = "needs clang-22"]
 fn the_map_agrees_with_clang_for_random_preload_counts() {
     let types = ["global int *", "global int *", "int", "float", "long", "short", "char"];
-    let (project, mut random, mut compared) = (Project::new(), Random(7), 0);
+    let project = Project::new();
+    let mut random = Random(7);
+    let mut compared = 0;
     for target in ["gfx90a", "gfx942", "gfx950", "gfx1250"]
         .repeat(3)
         .into_iter()
@@ -77,8 +79,8 @@ fn the_map_agrees_with_clang_for_random_preload_counts() {
         let flags =
             format!("-mcpu={target} -mllvm -amdgpu-kernarg-preload-count={}", random.below(22));
         for (text, map) in compiled(&project, &source, &flags) {
-            let (length, users) =
-                (number(&text, "_preload_length"), number(&text, "_user_sgpr_count"));
+            let length = number(&text, "_preload_length");
+            let users = number(&text, "_user_sgpr_count");
             assert_eq!(map["preload_length"], length, "{text}");
             let x = if target.starts_with("gfx12") { Value::Null } else { json!(users) };
             assert_eq!(map["workgroup_id_sgprs"]["x"], x, "{text}");
@@ -104,7 +106,8 @@ fn the_map_agrees_with_clang_for_random_preload_counts() {
 #[test]
 #[ignore = "needs clang-22"]
 fn occupancy_is_clangs_on_every_target() {
-    let (project, mut random) = (Project::new(), Random(11));
+    let project = Project::new();
+    let mut random = Random(11);
     let listed =
         Ran::of(project.program(CLANG).args(["-target", "amdgcn", "--print-supported-cpus"]));
     let listed = listed.stdout + &listed.stderr;
@@ -119,7 +122,8 @@ fn occupancy_is_clangs_on_every_target() {
             let size = [64, 128, 192, 256, 320, 512, 1024][random.below(7) as usize];
             // A large workgroup must fit, so it cannot have all the registers.
             let most = 24 << random.below(if size > 256 { 2 } else { 4 });
-            let (vgpr, sgpr) = (random.below(most + most / 3), random.below(96));
+            let vgpr = random.below(most + most / 3);
+            let sgpr = random.below(96);
             let agpr = (has_agprs && size <= 256 && random.one_in(2))
                 .then(|| format!(", \"a{}\"", random.below(most)));
             let most_words = 16384 >> random.below(8);

@@ -49,8 +49,10 @@ fn every_sample_and_case_builds_alike_and_comgr_reads_both() {
 
 /// A source with a byte-order mark, CRLF and Latin-1, behind a link, under an awkward name.
 fn builds_source_as_people_have_it(how: &str) {
-    let (project, clean) = (Project::new(), fixture("samples/saxpy.s"));
-    let (folder, fmac) = ("it's a \"b\" $c é", "v_fmac_f32 v2, s6, v1");
+    let project = Project::new();
+    let clean = fixture("samples/saxpy.s");
+    let folder = "it's a \"b\" $c é";
+    let fmac = "v_fmac_f32 v2, s6, v1";
     let untidy = |text: &str| {
         let lines = text.lines().map(|line| [line.as_bytes(), b"\r\n"].concat());
         [b"\xef\xbb\xbf// caf\xe9\r\n".to_vec()]

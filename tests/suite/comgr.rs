@@ -32,7 +32,9 @@ impl Comgr {
 
     /// The `.symbol` of each kernel in an object's metadata.
     pub fn kernel_symbols(&self, object: &[u8]) -> Vec<String> {
-        let (mut data, mut root, mut count) = (0, 0, 0);
+        let mut data = 0;
+        let mut root = 0;
+        let mut count = 0;
         call!(self, "amd_comgr_create_data", EXECUTABLE => u32, &mut data => *mut Handle);
         call!(self, "amd_comgr_set_data", data => Handle, object.len() => usize, object.as_ptr() => *const u8);
         call!(self, "amd_comgr_get_data_metadata", data => Handle, &mut root => *mut Handle);

@@ -10,7 +10,8 @@ fn saxpy() -> Project {
 
 /// The saxpy project, with one change to its source.
 fn saxpy_with(old: &str, new: &str) -> (Project, String) {
-    let (project, source) = (saxpy(), fixture("samples/saxpy.s").replace(old, new));
+    let project = saxpy();
+    let source = fixture("samples/saxpy.s").replace(old, new);
     project.write("k.s", &source);
     (project, source)
 }
@@ -45,10 +46,10 @@ fn the_bug_hunt_goes_as_its_guide_says() {
         ("mismatch", "v4, 126, v0", "v4, 127, v0"),
         ("mismatch", "v2, s2, 8, v1", "v2, s2, 9, v1"),
     ];
-    for (code, bug, mended) in steps {
+    for (code, bug, fixed) in steps {
         let report = project.report(&["run", "k.s"]);
         assert!(findings(&report).iter().any(|found| found.0 == code), "no {code} in {report}");
-        source = source.replacen(bug, mended, 1);
+        source = source.replacen(bug, fixed, 1);
         project.write("k.s", &source);
     }
     let report = project.report(&["run", "k.s"]);
@@ -148,8 +149,8 @@ fn flags_win_over_the_launch_file() {
 #[test]
 fn a_comment_or_the_launch_file_silences_a_code() {
     let unwaited = |comment: &str| {
-        let mended = format!("v_fmac_f32 v2, s6, v1 {comment}\n  s_waitcnt vmcnt(0)");
-        saxpy_with("s_waitcnt vmcnt(0)\n  v_fmac_f32 v2, s6, v1", &mended)
+        let fixed = format!("v_fmac_f32 v2, s6, v1 {comment}\n  s_waitcnt vmcnt(0)");
+        saxpy_with("s_waitcnt vmcnt(0)\n  v_fmac_f32 v2, s6, v1", &fixed)
     };
     let (project, source) = unwaited("");
     let line = line_of(&source, "v_fmac_f32");

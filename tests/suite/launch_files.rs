@@ -104,7 +104,8 @@ fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
 
 #[test]
 fn a_guess_that_goes_wrong_neither_clears_nor_blames_the_kernel() {
-    let (project, store) = (Project::new(), fixture("samples/store.s"));
+    let project = Project::new();
+    let store = fixture("samples/store.s");
     project.write("wild.s", store.replace("v_mov_b32 v0, 0 ", "v_mov_b32 v0, 0x7000000 "));
     project.write(
         "endless.s",
@@ -128,7 +129,8 @@ fn a_guess_that_goes_wrong_neither_clears_nor_blames_the_kernel() {
 fn a_reference_kernel_says_what_to_expect() {
     let launch =
         launch().replace(", expect: 'a * x[i] + y[i]'", "") + "    reference: {file: slow.s}\n";
-    let (project, source) = (saxpy(&launch), fixture("samples/saxpy.s"));
+    let project = saxpy(&launch);
+    let source = fixture("samples/saxpy.s");
     project.write("slow.s", &source);
     let mut watch = project.watch(&["k.s"]);
     assert_eq!(verdicts(&watch.next_report()), ["pass"]);

@@ -3,25 +3,38 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{fixture, repository};
+use crate::support::repository;
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else { return vec![folder.to_owned()] };
     entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect()
 }
 
+/// The product's code under a folder, less its tests, with the path of each file.
+fn product_code(folder: &str) -> Vec<(String, String)> {
+    let is_for_tests = |path: &str| ["/test", "/coverage/"].iter().any(|part| path.contains(part));
+    let sources = files_under(&repository(folder)).into_iter().filter_map(|file| {
+        let path = file.strip_prefix(repository("")).ok()?.to_str()?.to_owned();
+        let text = fs::read_to_string(&file).ok().filter(|_| path.ends_with(".rs"))?;
+        let end = text.find("\nmod tests {").unwrap_or(text.len());
+        (!is_for_tests(&path)).then(|| (path, text[..end].to_owned()))
+    });
+    sources.collect()
+}
+
 #[test]
-fn each_module_uses_only_those_above_it() {
-    let root = fixture("src/lib.rs");
-    let modules: Vec<&str> =
-        root.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
-    assert!(modules.len() > 10);
-    for (index, module) in modules.iter().enumerate() {
-        for file in files_under(&repository("src").join(module)) {
-            let text = fs::read_to_string(&file).unwrap_or_default();
-            let is_used = |later: &&&str| text.contains(&format!("crate::{later}::"));
-            assert_eq!(modules[index + 1..].iter().find(is_used), None, "in {}", file.display());
-        }
+fn only_the_isa_tables_know_generations_and_mnemonics() {
+    let mnemonic_tests =
+        ["mnemonic.starts_with", "mnemonic.ends_with", "mnemonic.contains", "mnemonic == \""];
+    let sources = product_code("src");
+    assert!(sources.len() > 100);
+    for (path, text) in sources.iter().filter(|(path, _)| !path.starts_with("src/isa/")) {
+        let mut forbidden = vec!["Generation::"];
+        // The tables of wait states have a column for each matrix unit.
+        forbidden.extend((!path.contains("/wait_states/")).then_some("Matrix::Gfx"));
+        // A line that the assembler refused is only text.
+        forbidden.extend(mnemonic_tests.iter().filter(|_| !path.contains("/messages/")));
+        assert_eq!(forbidden.iter().find(|it| text.contains(**it)), None, "in {path}");
     }
 }
 

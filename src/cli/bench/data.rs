@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::analysis::Resources;
 use crate::cli::json::{Json, Kernel, Launch};
-use crate::diagnostic::printable;
-use crate::launch::{Number, literal};
-use crate::pipeline::Status;
-use crate::pipeline::sweep::{Column, Plan, Row, Sweep};
+use analysis::Resources;
+use diagnostic::printable;
+use launch::{Number, literal};
+use pipeline::Status;
+use pipeline::sweep::{Column, Plan, Row, Sweep};
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -61,7 +61,8 @@ fn entry(row: &Row) -> Entry<'_> {
 
 /// Every column, whether or not it has values, with figures in base units.
 pub fn csv(plan: &Plan, rows: &[Row]) -> Result<String> {
-    let (columns, mut writer) = (Column::all(plan), csv::Writer::from_writer(Vec::new()));
+    let columns = Column::all(plan);
+    let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.iter().map(|column| inert(column.names()[0])))?;
     for row in rows {
         writer.write_record(columns.iter().map(|column| match column.number(row) {

@@ -13,11 +13,11 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings, print_plain};
-use crate::cancel::Cancel;
-use crate::diagnostic::{Diagnostic, Origin, listed};
-use crate::isa::Target;
-use crate::pipeline::sweep::{self, Axis, Column, Plan};
-use crate::pipeline::{Stage, Status, codes};
+use base::Cancel;
+use diagnostic::{Diagnostic, Origin, listed};
+use isa::Target;
+use pipeline::sweep::{self, Axis, Column, Plan};
+use pipeline::{Stage, Status, codes};
 
 #[derive(clap::Args)]
 pub struct Args {

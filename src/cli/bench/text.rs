@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use crate::cli::summary::{self, BAD, verdict_style};
 use crate::cli::table::{Cell, plain, styled, table};
-use crate::diagnostic::{counted, printable};
-use crate::launch::Verdict;
-use crate::pipeline::sweep::{self, Column, Plan, Point, Row, Sweep};
+use diagnostic::{counted, printable};
+use launch::Verdict;
+use pipeline::sweep::{self, Column, Plan, Point, Row, Sweep};
 
 /// The whole text, with colour codes.
 pub fn of(plan: &Plan, Sweep { rows, report }: &Sweep) -> String {
@@ -38,7 +38,8 @@ fn side_by_side(plan: &Plan, rows: &[Row]) -> String {
         return String::new();
     }
     let targets: String = plan.targets.iter().map(|target| format!(" {target}")).collect();
-    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
+    let mut lines = Vec::new();
+    let mut seen = HashSet::new();
     for row in rows.iter().filter(|row| seen.insert((&row.point.define, &row.launch.name))) {
         let symbols = Point { target: None, ..row.point.clone() };
         let label = plain(format!("{symbols} {}", row.launch.name).trim());
@@ -50,7 +51,8 @@ fn side_by_side(plan: &Plan, rows: &[Row]) -> String {
 }
 
 fn remarks(plan: &Plan, rows: &[Row]) -> String {
-    let (mut text, mut seen) = (String::new(), HashSet::new());
+    let mut text = String::new();
+    let mut seen = HashSet::new();
     let contests = rows.iter().filter(|row| seen.insert((&row.launch.name, row.point.target)));
     for (best, level) in contests.filter_map(|row| sweep::best(rows, row)) {
         let (title, margin) = match best.launch.timing {

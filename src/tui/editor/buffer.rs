@@ -61,7 +61,8 @@ impl Buffer {
 
     /// Where a line is, without its end.
     pub fn line_range(&self, line: usize) -> Range<usize> {
-        let (start, mut end) = (self.line_start(line), self.line_start(line.saturating_add(1)));
+        let start = self.line_start(line);
+        let mut end = self.line_start(line.saturating_add(1));
         if end > start && self.rope.byte(end - 1) == b'\n' {
             end -= 1 + usize::from(end - 1 > start && self.rope.byte(end - 2) == b'\r');
         }

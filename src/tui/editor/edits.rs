@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::buffer::{Buffer, indentation};
-use crate::diagnostic::Edit;
 use crate::tui::motion::Motion;
+use diagnostic::{Edit, Splice};
 
 impl Buffer {
     fn selection_or_cursor(&self) -> Range<usize> {
@@ -34,7 +34,8 @@ impl Buffer {
 
     /// Erases the selection, or else as far as a motion reaches.
     pub fn erase(&mut self, motion: Motion) {
-        let (cursor, reach) = (self.cursor(), self.reach(motion));
+        let cursor = self.cursor();
+        let reach = self.reach(motion);
         self.type_over(self.selection().unwrap_or(cursor.min(reach)..cursor.max(reach)), "");
     }
 
@@ -93,7 +94,8 @@ impl Buffer {
 
     /// Rewrites the selected lines that are not blank, and keeps them selected.
     fn rewrite_lines(&mut self, rewrite: impl Fn(&str) -> String) {
-        let (lines, selected) = (self.selected_lines(), self.selection().is_some());
+        let lines = self.selected_lines();
+        let selected = self.selection().is_some();
         let range = self.line_start(lines.start)..self.line_range(lines.end - 1).end;
         let from_end = range.end.saturating_sub(self.cursor());
         let old = self.slice(range.clone());
@@ -118,7 +120,9 @@ impl Buffer {
         let tails = old[head..].bytes().rev().zip(text[head..].bytes().rev());
         let tail =
             text.len() - text.ceil_char_boundary(text.len() - tails.take_while(same).count());
-        let (cursor, line, column) = (self.cursor(), self.cursor_line(), self.cursor_column());
+        let cursor = self.cursor();
+        let line = self.cursor_line();
+        let column = self.cursor_column();
         self.replace(head..old.len() - tail, &text[head..text.len() - tail]);
         let below_the_change = cursor > head && cursor >= old.len() - tail;
         let moved = if below_the_change {
@@ -131,24 +135,14 @@ impl Buffer {
 
     /// Applies a finding's repair to a line. Returns whether the line still takes it.
     pub fn repair(&mut self, line: usize, edit: &Edit) -> bool {
-        let (start, text) = (self.line_start(line), self.line(line).into_owned());
-        match edit {
-            Edit::Replace { old, new } => {
-                let Some(at) = text.find(old) else { return false };
-                let new = new.replace('\n', self.line_end(line));
-                self.replace(start + at..start + at + old.len(), &new);
-            }
-            Edit::InsertBefore(added) => {
-                let code = without_labels(without_comment_end(&text));
-                let lead = &text[..text.len() - code.len()];
-                let blank = |c| if c == '\t' { c } else { ' ' };
-                let indent: String = lead.chars().map(blank).collect();
-                let added =
-                    added.lines().map(|added| [added, self.line_end(line), &indent].concat());
-                let (at, added) = (start + lead.len(), added.collect::<String>());
-                self.replace(at..at, &added);
-                self.place(at, false);
-            }
+        let Some(Splice { range, text }) = edit.splice(&self.line(line), self.line_end(line))
+        else {
+            return false;
+        };
+        let start = self.line_start(line);
+        self.replace(start + range.start..start + range.end, &text);
+        if range.is_empty() {
+            self.place(start + range.start, false);
         }
         true
     }
@@ -170,24 +164,6 @@ pub fn matches(text: &str, query: &str) -> Vec<Range<usize>> {
     let exact = query.contains(char::is_uppercase);
     let text = if exact { Cow::Borrowed(text) } else { Cow::Owned(text.to_ascii_lowercase()) };
     text.match_indices(query).map(|(at, found)| at..at + found.len()).collect()
-}
-
-/// What follows a line's indentation and labels.
-fn without_labels(line: &str) -> &str {
-    let in_label = |c: char| c.is_alphanumeric() || "_.$\\@()".contains(c);
-    let mut rest = line.trim_start();
-    while let Some(after) = rest.trim_start_matches(in_label).strip_prefix(':') {
-        rest = after.trim_start();
-    }
-    rest
-}
-
-/// A line from after the end of a block comment that began above it.
-fn without_comment_end(line: &str) -> &str {
-    let end = line
-        .split_once("*/")
-        .filter(|(before, _)| !before.contains("/*") && !before.contains("//"));
-    end.map(|(_, code)| code).filter(|code| !code.trim().is_empty()).unwrap_or(line)
 }
 
 #[cfg(test)]

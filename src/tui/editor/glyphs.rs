@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::bytes::raw_byte;
-use crate::diagnostic::printable;
+use diagnostic::printable;
 
 /// What the user sees as one character.
 pub struct Glyph<'a> {

@@ -26,8 +26,8 @@ pub use glyphs::{column_of, glyphs};
 pub use recovery::{LastResort, Recovery};
 
 use super::syntax::Colouring;
-use crate::diagnostic::Span;
 use bytes::Encoding;
+use diagnostic::Span;
 use recovery::Orphan;
 
 /// An open file.
@@ -165,7 +165,8 @@ impl Document {
     pub fn show(&mut self, text: &str) {
         if self.unreadable.is_some() && self.saved != text {
             let line = self.buffer.cursor_line();
-            (self.buffer, self.colouring) = (Buffer::new(text), Colouring::assembly());
+            self.buffer = Buffer::new(text);
+            self.colouring = Colouring::assembly();
             self.buffer.go_to(line, None);
             self.mark_saved();
         }
@@ -211,7 +212,8 @@ impl Document {
         self.base = Some(self.saved_fingerprint);
         self.buffer.drift.saved();
         self.buffer.close_step();
-        (self.modified, self.conflicts) = (false, false);
+        self.modified = false;
+        self.conflicts = false;
     }
 }
 

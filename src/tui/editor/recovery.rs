@@ -189,17 +189,19 @@ mod tests {
     #[test]
     fn each_process_keeps_its_own_copy_and_only_a_dead_ones_is_offered() {
         let folder = tempfile::tempdir().unwrap();
-        let (copies, path) = (folder.path().join("copies"), folder.path().join("k.s"));
+        let copies = folder.path().join("copies");
+        let path = folder.path().join("k.s");
         let typing = |letter| {
-            let (mut recovery, mut document) =
-                (Recovery::new(copies.clone()), Document::open(&path));
+            let mut recovery = Recovery::new(copies.clone());
+            let mut document = Document::open(&path);
             document.edit(|buffer| buffer.type_char(letter));
             recovery.update([&document].into_iter());
             recovery.wait().unwrap();
             recovery
         };
         let offered = || Recovery::new(copies.clone()).find(&Document::open(&path));
-        let (first, _second) = (typing('a'), typing('b'));
+        let first = typing('a');
+        let _second = typing('b');
         assert!(offered().is_none());
         // Closing would not do: a child that another test has just forked may share the file.
         first.written.values().for_each(|(_, file)| file.as_ref().unwrap().unlock().unwrap());

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::launch::Verdict;
-use crate::object::SourceFile;
-use crate::pipeline::sweep::{Column, Point, Row};
-use crate::pipeline::{LaunchReport, Report, Request};
 use crate::tui::editor::{self, encode};
+use code_object::SourceFile;
+use launch::Verdict;
+use pipeline::sweep::{Column, Point, Row};
+use pipeline::{LaunchReport, Report, Request};
 
 pub struct Entry {
     /// Counted from 1.
@@ -78,7 +78,8 @@ impl Entry {
             new.launch.counts = old.launch.counts;
         }
         if !is_baseline {
-            (self.rows, self.outputs) = (newer.rows, newer.outputs);
+            self.rows = newer.rows;
+            self.outputs = newer.outputs;
         }
     }
 
@@ -141,7 +142,8 @@ pub fn cost(row: &Row) -> Option<f64> {
 
 /// The change in cost as a share of the baseline's, and what to make of it.
 pub fn change_in_cost(row: &Row, baseline: &Row) -> Option<(Change, &'static str)> {
-    let (ours, theirs) = (&row.launch, &baseline.launch);
+    let ours = &row.launch;
+    let theirs = &baseline.launch;
     let (now, then) =
         cost(row).zip(cost(baseline)).filter(|_| ours.is_on_gpu() == theirs.is_on_gpu())?;
     let (is_real, meaning) = match ours.timing.zip(theirs.timing) {

@@ -15,7 +15,7 @@ use super::features::Feature;
 use super::files;
 use super::layout::Slot;
 use super::table::Table;
-use crate::diagnostic::listed;
+use diagnostic::listed;
 use entry::Entry;
 use view::NAME;
 
@@ -78,10 +78,13 @@ impl State {
             None => {}
         }
         self.entries.push_front(entry);
-        let (mut count, mut text_bytes, mut output_bytes) = (0, 0, 0);
+        let mut count = 0;
+        let mut text_bytes = 0;
+        let mut output_bytes = 0;
         self.entries.retain_mut(|entry| {
             let stays = count == 0 || Some(entry.number) == self.pinned;
-            (count, text_bytes) = (count + 1, text_bytes + entry.text_bytes());
+            count += 1;
+            text_bytes += entry.text_bytes();
             output_bytes += entry.output_bytes();
             entry.outputs.take_if(|_| !stays && output_bytes > MAX_OUTPUT_BYTES);
             stays || (count <= MAX_ENTRIES && text_bytes <= MAX_TEXT_BYTES)
@@ -137,7 +140,8 @@ fn pin(app: &mut App) {
     let Some(entry) = history.selected().filter(|_| is_choosing).or(history.entries.front()) else {
         return;
     };
-    let (number, outputs) = (entry.number, entry.outputs.clone());
+    let number = entry.number;
+    let outputs = entry.outputs.clone();
     let pinned = Some(number).filter(|_| history.pinned != Some(number));
     let said = match &outputs {
         _ if pinned.is_none() => "there is no baseline now".into(),
@@ -156,7 +160,8 @@ fn pin(app: &mut App) {
 
 fn restore(app: &mut App) {
     let Some(entry) = app.history.selected() else { return };
-    let (number, changed) = (entry.number, diff::changed_files(app, entry));
+    let number = entry.number;
+    let changed = diff::changed_files(app, entry);
     if changed.is_empty() {
         return app.tell(format!("the text is already that of save {number}"));
     }
@@ -168,7 +173,8 @@ fn restore(app: &mut App) {
     app.panes.close(diff::NAME);
     app.panes.focus(Slot::Source);
     let names = listed(changed.iter().map(|(then, _)| file_name(&then.path)));
-    let (save, undo) = (app.key_for("save"), app.key_for("undo"));
+    let save = app.key_for("save");
+    let undo = app.key_for("undo");
     let each = if changed.len() > 1 { ", in each" } else { "" };
     app.tell(format!("restored {names} from save {number}; {save} saves and {undo} undoes{each}"));
 }

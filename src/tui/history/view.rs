@@ -4,15 +4,15 @@ use ratatui::layout::Position;
 use ratatui::text::{Line, Span};
 
 use super::entry::{Entry, change_in_cost, changes, cost};
-use crate::device::Seconds;
-use crate::pipeline::LaunchReport;
-use crate::pipeline::sweep::{self, Row};
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::features::View;
 use crate::tui::motion::Motion;
 use crate::tui::panes::results;
 use crate::tui::table::Column::{Left, Right};
+use device::Seconds;
+use pipeline::LaunchReport;
+use pipeline::sweep::{self, Row};
 
 pub const NAME: &str = "history";
 
@@ -64,7 +64,8 @@ impl View for History {
 }
 
 fn cells(app: &App, entry: &Entry, launch: Option<&LaunchReport>) -> Vec<Span<'static>> {
-    let (theme, is_pinned) = (&app.theme, app.history.pinned == Some(entry.number));
+    let theme = &app.theme;
+    let is_pinned = app.history.pinned == Some(entry.number);
     let number = match is_pinned {
         true => theme.span("ui.key", format!("*{}", entry.number)),
         false => theme.span("ui.muted", entry.number.to_string()),
@@ -94,7 +95,8 @@ fn time(row: &Row) -> Option<(&'static str, String)> {
 
 /// A launch's cost over the last saves, and how the last compares with the baseline.
 pub fn draw_trend(app: &App, launch: &LaunchReport, canvas: &mut Canvas) {
-    let (history, theme) = (&app.history, &app.theme);
+    let history = &app.history;
+    let theme = &app.theme;
     if history.entries.len() > 1 && canvas.height() > 4 {
         let label = if launch.is_on_gpu() { "time " } else { "instructions " };
         let shown = history.entries.iter().take(canvas.width().saturating_sub(label.len()));

@@ -76,7 +76,8 @@ impl<T> Picker<T> {
         pick: fn(&mut App, T),
     ) -> Self {
         let choices: Vec<_> = choices.into_iter().collect();
-        let (shown, filter) = ((0..choices.len()).collect(), Field::new(""));
+        let shown = (0..choices.len()).collect();
+        let filter = Field::new("");
         let mut table = Table::default();
         table.set_count(choices.len());
         Self { title: title.into(), choices, shown, filter, table, pick, on_number: None }

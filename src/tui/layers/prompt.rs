@@ -30,7 +30,8 @@ impl Prompt {
         initial: &str,
         accept: impl Fn(&mut App, &str) -> Result<(), String> + 'static,
     ) -> Self {
-        let (title, field) = (title.into(), Field::new(initial));
+        let title = title.into();
+        let field = Field::new(initial);
         Self { title, field, refusal: None, accept: Box::new(accept), preview: None }
     }
 

@@ -7,8 +7,6 @@ use ratatui::text::{Line, Span};
 
 use super::heat_map::{self, HeatMap, Plan, Subject, brief};
 use super::results::{buffer, buffer_before};
-use crate::launch::{Contents, distance};
-use crate::pipeline::Report;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::layers::Prompt;
@@ -16,6 +14,8 @@ use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::table::{Column, Table};
 use crate::tui::theme::{Depth, Theme};
+use launch::{Contents, distance};
+use pipeline::Report;
 
 /// With this many rows, a matrix shows as a picture unasked.
 const ROWS_FOR_A_PICTURE: usize = 12;
@@ -102,7 +102,8 @@ pub fn move_by(app: &mut App, motion: Motion) {
     };
     let view = &mut app.results.view;
     view.table.set_count(count);
-    let (row, column) = (view.element() / columns, view.element() % columns);
+    let row = view.element() / columns;
+    let column = view.element() % columns;
     let target = match motion {
         _ if !view.is_picture() => return view.table.move_by(motion),
         Motion::Left => view.element().saturating_sub(1),
@@ -118,7 +119,8 @@ pub fn move_by(app: &mut App, motion: Motion) {
 /// Draws the buffer on show.
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
     let Some(contents) = buffer(app).filter(|it| it.count() > 0).cloned() else { return };
-    let (earlier, theme) = (buffer_before(app).cloned(), app.theme.clone());
+    let earlier = buffer_before(app).cloned();
+    let theme = app.theme.clone();
     let view = &mut app.results.view;
     view.table.set_count(contents.count());
     if !view.is_chosen {
@@ -126,7 +128,8 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         let subject = if contents.wrong > 0 { Subject::Errors } else { Subject::Values };
         view.subject = (is_matrix && canvas.height() >= ROWS_FOR_A_PICTURE).then_some(subject);
     }
-    let (subject, in_hex) = (view.subject, view.in_hex);
+    let subject = view.subject;
+    let in_hex = view.in_hex;
     let row = |index| cells(&contents, earlier.as_ref(), index, in_hex, &theme);
     if let Some(subject) = subject {
         draw_picture(app, &contents, subject, canvas);
@@ -179,7 +182,8 @@ fn cells(
     in_hex: bool,
     theme: &Theme,
 ) -> [Span<'static>; 6] {
-    let (cell, element) = (contents.cell(index), contents.element);
+    let cell = contents.cell(index);
+    let element = contents.element;
     let changed_from = earlier.filter(|earlier| contents.differs_from(earlier, index));
     let (mark, scope) = match cell {
         _ if cell.unwritten => ('?', "value.unwritten"),
@@ -214,14 +218,15 @@ fn draw_picture(app: &mut App, contents: &Contents, subject: Subject, canvas: &m
     let room = Rect { height: canvas.area.height.saturating_sub(notes + 1), ..canvas.area };
     let plan = Plan::new(contents, subject, app.settings.depth() >= Depth::Ansi256, room);
     ask_for_picture(app, plan);
-    let (view, theme) = (&mut app.results.view, canvas.theme.clone());
+    let view = &mut app.results.view;
+    let theme = canvas.theme.clone();
     let mut place = canvas.take_top(plan.height().min(room.height.into()));
     view.picture_area = place.area;
     let Some(picture) = &view.picture else { return };
     picture.draw(&mut place, view.element());
-    let whereabouts = picture.whereabouts().map(|text| theme.span("value.wrong", text).into());
+    let location = picture.location().map(|text| theme.span("value.wrong", text).into());
     let legend = picture.legend(&theme, canvas.width());
-    let rows = whereabouts.into_iter().chain(legend).take(canvas.height().saturating_sub(1));
+    let rows = location.into_iter().chain(legend).take(canvas.height().saturating_sub(1));
     rows.for_each(|row| canvas.push(row));
 }
 

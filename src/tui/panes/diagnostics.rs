@@ -3,8 +3,6 @@
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{self, Line};
 
-use crate::diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
-use crate::pipeline::codes;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
 use crate::tui::command::Command;
@@ -16,6 +14,8 @@ use crate::tui::motion::Motion;
 use crate::tui::syntax::Colouring;
 use crate::tui::theme::{Theme, severity_sign};
 use crate::tui::{CODES, files};
+use diagnostic::{Diagnostic, Edit, Fix, Severity, Span};
+use pipeline::codes;
 
 /// The view's name.
 pub const NAME: &str = "diagnostics";
@@ -113,7 +113,8 @@ impl View for Diagnostics {
         if app.diagnostics.findings.is_empty() {
             return draw_all_clear(app, canvas);
         }
-        let (selected, width) = (current_index(app), canvas.width());
+        let selected = current_index(app);
+        let width = canvas.width();
         let rows = |index: usize| entry(app, index, index == selected, width);
         let mut room = canvas.height();
         let fits =
@@ -132,7 +133,8 @@ impl View for Diagnostics {
                 part.part(heading).highlight("ui.selection");
             }
         }
-        (app.diagnostics.top, app.diagnostics.placed) = (top, placed);
+        app.diagnostics.top = top;
+        app.diagnostics.placed = placed;
     }
 
     fn move_by(&self, app: &mut App, motion: Motion) {
@@ -164,7 +166,8 @@ fn draw_all_clear(app: &App, canvas: &mut Canvas) {
 
 /// A finding's rows in the list. The current one also has its related lines, and what to do.
 fn entry(app: &App, index: usize, is_current: bool, width: usize) -> Vec<Line<'static>> {
-    let (finding, theme) = (&app.diagnostics.findings[index], &app.theme);
+    let finding = &app.diagnostics.findings[index];
+    let theme = &app.theme;
     let (glyph, scope) = severity_sign(finding.severity);
     let indented = |lead: &str, spans: Vec<text::Span<'static>>| {
         let line = Line::from([vec![theme.span("ui.muted", lead)], spans].concat());
@@ -264,7 +267,8 @@ fn go_to_selected(app: &mut App) {
 
 /// Goes to the current finding if the cursor is elsewhere, and otherwise to its neighbour.
 fn step(app: &mut App, by: isize) {
-    let (index, count) = (current_index(app), app.diagnostics.findings.len());
+    let index = current_index(app);
+    let count = app.diagnostics.findings.len();
     let target =
         current(app).and_then(|finding| finding.span.as_ref()).filter(|span| span.line > 0);
     let arrived =
@@ -283,7 +287,8 @@ fn fix(app: &mut App) {
     }
     app.jump(&span);
     let document = &mut app.documents.current;
-    let (had_edits, line) = (document.is_modified(), document.line_of(&span));
+    let had_edits = document.is_modified();
+    let line = document.line_of(&span);
     if line.and_then(|line| document.edit(|buffer| buffer.repair(line, &edit))) != Some(true) {
         return app.complain("the line has changed, so the fix no longer fits");
     }
@@ -349,7 +354,7 @@ fn preview(app: &App, fix: &Fix) -> Option<Vec<Line<'static>>> {
     let line = document.buffer.line(document.line_of(&fix.span)?);
     let (removed, added) = match &fix.edit {
         Edit::InsertBefore(added) => ("", added.clone()),
-        Edit::Replace { old, new } => (line.trim(), line.trim().replacen(old, new, 1)),
+        Edit::Replace { .. } => (line.trim(), fix.edit.applied_to(line.trim(), "\n")?),
     };
     let heading = app.theme.span("ui.accent", format!("the fix, at {}", short(&fix.span)));
     let side = |scope, sign, text: &str| -> Vec<Line<'static>> {

@@ -3,7 +3,6 @@
 use ratatui::text::{Line, Span};
 
 use super::kernarg::series;
-use crate::isa::{Instruction, Layout, Place, Register, Side};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, packed, wrap};
 use crate::tui::command::Command;
@@ -12,6 +11,7 @@ use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::spot::Spot;
 use crate::tui::table::Table;
+use isa::{Instruction, Layout, Place, Register, Side};
 
 const NAME: &str = "instruction";
 
@@ -90,7 +90,8 @@ impl View for InstructionView {
         else {
             return canvas.remark("no instruction of the last build comes from this line");
         };
-        (app.instruction.first, app.instruction.nth) = (spot.own()[0], nth);
+        app.instruction.first = spot.own()[0];
+        app.instruction.nth = nth;
         draw_help(instruction, canvas);
         if let Some(layout) = Layout::of(instruction) {
             draw_matrices(&mut app.instruction, instruction, &layout, canvas);
@@ -127,14 +128,14 @@ fn draw_help(instruction: &Instruction, canvas: &mut Canvas) {
         let is_first = |&(index, it): &(usize, &Register)| !registers[..index].contains(it);
         registers.iter().enumerate().filter(is_first).map(|it| it.1.to_string()).collect()
     };
-    let generation = instruction.processor.generation;
+    let processor = instruction.processor;
     let facts: [(&str, Vec<String>); 4] = [
         ("reads", names(&instruction.reads)),
         (
             if instruction.partial_write { "writes part of" } else { "writes" },
             names(&instruction.writes),
         ),
-        ("counter", instruction.counters().iter().map(|it| it.name(generation).into()).collect()),
+        ("counter", instruction.counters().iter().map(|it| it.name(processor).into()).collect()),
         ("unit", vec![instruction.unit().name().into()]),
     ];
     let fact = |(label, list): (&str, Vec<String>)| {
@@ -146,7 +147,8 @@ fn draw_help(instruction: &Instruction, canvas: &mut Canvas) {
 
 /// The operands that are in registers. C may be a constant.
 fn matrices(instruction: &Instruction, layout: &Layout) -> Vec<Matrix> {
-    let (m, n) = (layout.op.m.into(), layout.op.n.into());
+    let m = layout.op.m.into();
+    let n = layout.op.n.into();
     let matrix = |name, operand, (rows, columns), place| {
         Some(Matrix { name, registers: instruction.register(operand)?, rows, columns, place })
     };
@@ -171,7 +173,8 @@ fn draw_matrices(
     layout: &Layout,
     canvas: &mut Canvas,
 ) {
-    let (theme, matrices) = (canvas.theme.clone(), matrices(instruction, layout));
+    let theme = canvas.theme.clone();
+    let matrices = matrices(instruction, layout);
     let Some(shown) = state.matrix.checked_rem(matrices.len()) else { return };
     let matrix = &matrices[shown];
     let tab = |(index, it): (usize, &Matrix)| match index == shown {
@@ -193,7 +196,8 @@ fn draw_matrices(
     let place = |row: usize, column: usize| {
         (matrix.place)(layout, row as u32 / matrix.rows, row as u32 % matrix.rows, column as u32)
     };
-    let (row, at) = (state.rows.selected as u32, place(state.rows.selected, state.column));
+    let row = state.rows.selected as u32;
+    let at = place(state.rows.selected, state.column);
     let block = if blocks > 1 { format!(" of block {}", row / matrix.rows) } else { String::new() };
     let element = format!("{}[{}][{}]{block}", matrix.name, row % matrix.rows, state.column);
     canvas.push(
@@ -209,7 +213,8 @@ fn draw_grid(
     place: impl Fn(usize, usize) -> Place,
     canvas: &mut Canvas,
 ) {
-    let (theme, count) = (canvas.theme.clone(), (blocks * matrix.rows) as usize);
+    let theme = canvas.theme.clone();
+    let count = (blocks * matrix.rows) as usize;
     let label = |row: usize| match blocks {
         1 => format!("{row:>2} "),
         _ => format!("{:>2}/{:<2} ", row as u32 / matrix.rows, row as u32 % matrix.rows),

@@ -6,9 +6,6 @@ use std::sync::Arc;
 use ratatui::layout::Position;
 use ratatui::text::{self, Line};
 
-use crate::diagnostic::{Span, counted};
-use crate::object::{Located, Program, Stretch};
-use crate::toolchain::{Listing, Row};
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::{Command, Scope};
@@ -20,6 +17,9 @@ use crate::tui::motion::Motion;
 use crate::tui::syntax::Colouring;
 use crate::tui::table::Table;
 use crate::tui::theme::severity_sign;
+use code_object::{Located, Program, Stretch};
+use diagnostic::{Span, counted};
+use toolchain::{Listing, Row};
 
 const NAME: &str = "listing";
 
@@ -165,7 +165,8 @@ fn follow(app: &mut App, shown: &Shown, cursor: Option<&Span>, canvas: &Canvas) 
     let linked = program.source.stretches.iter().filter(|it| is_linked(it, cursor));
     let address = linked.map(|it| it.addresses.start).min_by_key(|&it| (it < entry, it));
     let Some(index) = address.and_then(|address| program.index_of(address)) else { return };
-    let (row, table) = (listing.row_of(index), &mut app.listing.table);
+    let row = listing.row_of(index);
+    let table = &mut app.listing.table;
     // Visiting the rows on either side leaves some of both in sight.
     for selected in [row + canvas.height() / 2, row.saturating_sub(2), row] {
         table.selected = selected;

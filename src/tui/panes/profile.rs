@@ -6,11 +6,6 @@ use ratatui::layout::Position;
 use ratatui::text::{self, Line};
 
 use super::results;
-use crate::diagnostic::Span;
-use crate::emulator::{Counts, Profile};
-use crate::launch::Prepared;
-use crate::object::Program;
-use crate::pipeline;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::Command;
@@ -19,6 +14,10 @@ use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::spot;
 use crate::tui::table::{Column, Table};
+use code_object::Program;
+use diagnostic::Span;
+use emulator::{Counts, Profile};
+use launch::Prepared;
 
 const NAME: &str = "profile";
 const JOB: &str = "profiling";
@@ -75,7 +74,8 @@ fn refresh(app: &mut App) {
     if app.profile.asked.ptr_eq(&prepared) {
         return;
     }
-    let (launch, options) = (launch.clone(), app.runs.request.run.clone());
+    let launch = launch.clone();
+    let options = app.runs.request.run.clone();
     app.profile.asked = prepared;
     app.jobs.spawn(JOB, move |job| {
         let counted = pipeline::profile(&program, &launch, &options, &job.cancel).map(|result| {

@@ -6,9 +6,6 @@ use std::rc::Rc;
 use ratatui::text::{self, Line};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Demand, Live};
-use crate::diagnostic::{Span, counted};
-use crate::isa::File;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::Command;
@@ -17,6 +14,9 @@ use crate::tui::layout::Slot;
 use crate::tui::memo::Memo;
 use crate::tui::spot::{self, Spot};
 use crate::tui::table::{Column, Table};
+use analysis::{Demand, Live};
+use diagnostic::{Span, counted};
+use isa::File;
 
 const NAME: &str = "resources";
 
@@ -78,7 +78,8 @@ fn shown(app: &App) -> Option<Spot> {
 
 fn gutter(app: &App, line: &Span) -> Option<text::Span<'static>> {
     let spot = shown(app)?;
-    let (lines, peak) = (lines(app, &spot), spot.analysis.resources.peak_live);
+    let lines = lines(app, &spot);
+    let peak = spot.analysis.resources.peak_live;
     let live = lines.live.get(line)?;
     let files = [
         (live.vgprs, peak.vgprs, 'v'),
@@ -102,7 +103,8 @@ fn mark(app: &App, line: &Span) -> Option<Mark> {
 /// The registers that are live once the cursor's line has run.
 fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
     let Some(spot) = shown(app) else { return Vec::new() };
-    let (program, analysis) = (&spot.program, &spot.analysis);
+    let program = &spot.program;
+    let analysis = &spot.analysis;
     // A line in a macro has many expansions. The first of them is the one that is followed.
     let own = spot.own().chunk_by(|a, b| a + 1 == *b).next().and_then(<[_]>::last);
     let Some(&index) = own.filter(|_| lines(app, &spot).live.contains_key(line)) else {
@@ -174,8 +176,10 @@ impl View for ResourcesView {
 }
 
 fn draw_occupancy(lead: &str, demand: &Demand, canvas: &mut Canvas) {
-    let (occupancy, theme) = (demand.occupancy(), canvas.theme.clone());
-    let (waves, most) = (occupancy.waves as usize, occupancy.most as usize);
+    let occupancy = demand.occupancy();
+    let theme = canvas.theme.clone();
+    let waves = occupancy.waves as usize;
+    let most = occupancy.most as usize;
     canvas.push_wrapped(vec![
         theme.span("ui.header", format!("{lead}{waves} of {most} waves per SIMD ")),
         theme.span("ui.accent", "█".repeat(waves)),

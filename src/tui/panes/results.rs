@@ -7,9 +7,6 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::buffer_view::{self, BufferView};
-use crate::diagnostic::{Severity, counted};
-use crate::launch::{Contents, Verdict};
-use crate::pipeline::{LaunchReport, Report};
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::{Command, Scope};
@@ -18,6 +15,9 @@ use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::status;
 use crate::tui::table::{Column, Table};
+use diagnostic::{Severity, counted};
+use launch::{Contents, Verdict};
+use pipeline::{LaunchReport, Report};
 
 /// The view's name.
 pub const NAME: &str = "results";
@@ -66,7 +66,8 @@ pub fn buffer(app: &App) -> Option<&Contents> {
 
 /// The buffer on show as the run before left it.
 pub fn buffer_before(app: &App) -> Option<&Contents> {
-    let (launch, buffer) = (launch(app)?, buffer(app)?);
+    let launch = launch(app)?;
+    let buffer = buffer(app)?;
     let mut launches = app.runs.launched_before.as_ref()?.launches.iter();
     let before = launches.find(|it| it.name == launch.name && it.device == launch.device)?;
     before.buffers.iter().find(|it| it.name == buffer.name)
@@ -150,8 +151,9 @@ fn why_empty(app: &App) -> String {
 }
 
 fn draw_launches(app: &mut App, report: &Report, canvas: &mut Canvas) {
-    let (theme, count, selected) =
-        (app.theme.clone(), report.launches.len(), app.results.launches.selected);
+    let theme = app.theme.clone();
+    let count = report.launches.len();
+    let selected = app.results.launches.selected;
     let mut list = canvas.take_top(count.min(1 + canvas.height() / 5));
     list.focused = false;
     let is_cut = list.height() < count;
@@ -228,8 +230,8 @@ fn settings(app: &App, launch: &LaunchReport) -> Line<'static> {
 
 /// The buffers' names from the one on show onwards, and those before it if there is room.
 fn draw_tabs(app: &mut App, canvas: &mut Canvas) {
-    let (buffers, selected) =
-        (launch(app).map_or(&[][..], |launch| &launch.buffers), app.results.buffer);
+    let buffers = launch(app).map_or(&[][..], |launch| &launch.buffers);
+    let selected = app.results.buffer;
     let tab = |(index, buffer): (usize, &Contents)| {
         let name = match index == selected {
             true => app.theme.span(
@@ -322,7 +324,8 @@ fn step_buffer(app: &mut App, by: isize) {
 /// Looks through the launch's buffers as one ring. They may be large, so it is a job.
 fn seek_mismatch(app: &mut App, forward: bool) {
     let Some(buffers) = launch(app).map(|launch| launch.buffers.clone()) else { return };
-    let (start, from) = (app.results.buffer, app.results.view.element());
+    let start = app.results.buffer;
+    let from = app.results.view.element();
     // From another pane, the selected element has not been visited yet.
     let skipped = usize::from(app.panes.focused() == Slot::Results);
     app.panes.focus(Slot::Results);

@@ -6,7 +6,6 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::diagnostics;
-use crate::diagnostic;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, packed};
 use crate::tui::editor::{Document, column_of, glyphs, matches};
@@ -77,7 +76,8 @@ impl View for Source {
         let column = document.buffer.cursor_column();
         follow_cursor_across(document, column, canvas.width());
         if canvas.focused && !canvas.area.is_empty() {
-            let (x, y) = (column - document.left, document.buffer.cursor_line() - document.top);
+            let x = column - document.left;
+            let y = document.buffer.cursor_line() - document.top;
             *canvas.cursor =
                 Some(Position::new(canvas.area.x + x as u16, canvas.area.y + y as u16));
         }
@@ -109,7 +109,8 @@ impl View for Source {
     }
 
     fn click(&self, app: &mut App, at: Position, dragging: bool) {
-        let (area, document) = (app.source.text_area, &mut app.documents.current);
+        let area = app.source.text_area;
+        let document = &mut app.documents.current;
         let line = (document.top + usize::from(at.y)).saturating_sub(area.y.into());
         let column = (document.left + usize::from(at.x)).saturating_sub(area.x.into());
         document.buffer.place(document.buffer.offset_at(line, column), dragging);
@@ -117,8 +118,8 @@ impl View for Source {
     }
 
     fn scroll(&self, app: &mut App, motion: Motion) {
-        let (height, document) =
-            (usize::from(app.source.text_area.height), &mut app.documents.current);
+        let height = usize::from(app.source.text_area.height);
+        let document = &mut app.documents.current;
         let count = document.buffer.line_count();
         for _ in 0..WHEEL_LINES {
             document.top = motion.in_list(document.top, count.saturating_sub(height) + 1, 1);
@@ -161,7 +162,8 @@ pub fn move_cursor(app: &mut App, motion: Motion, selecting: bool) {
 
 /// Scrolls a little for a step, and centres the cursor after a jump.
 fn follow_cursor_down(document: &mut Document, height: usize) {
-    let (line, height) = (document.buffer.cursor_line(), height.max(1));
+    let line = document.buffer.cursor_line();
+    let height = height.max(1);
     // Text must not slide from under the mouse.
     document.held_at = document.held_at.filter(|&at| at == document.buffer.cursor());
     let margin = if document.held_at.is_some() { 0 } else { MARGIN.min((height - 1) / 2) };
@@ -185,7 +187,8 @@ fn follow_cursor_across(document: &mut Document, column: usize, width: usize) {
 fn draw_footer(app: &App, canvas: &mut Canvas) {
     let Some(span) = app.cursor_span() else { return };
     let lines = FEATURES.iter().flat_map(|feature| (feature.footer)(app, &span));
-    let (width, room) = (canvas.width(), FOOTER_ROWS.min(canvas.height() / 3));
+    let width = canvas.width();
+    let room = FOOTER_ROWS.min(canvas.height() / 3);
     let mut rows = packed(lines, width);
     rows.truncate(room.saturating_sub(1));
     if !rows.is_empty() {
@@ -197,7 +200,8 @@ fn draw_footer(app: &App, canvas: &mut Canvas) {
 
 /// Draws signs, line numbers and the features' columns, and returns each line's mark.
 fn draw_gutter(app: &App, canvas: &mut Canvas, lines: Range<usize>) -> Vec<Option<Mark>> {
-    let (document, theme) = (&app.documents.current, &app.theme);
+    let document = &app.documents.current;
+    let theme = &app.theme;
     let spans: Vec<Option<diagnostic::Span>> =
         lines.clone().map(|line| document.span_of(line)).collect();
     let mark =
@@ -232,15 +236,18 @@ fn draw_line(
     culprit: Option<usize>,
     row: &mut Canvas,
 ) -> [usize; 2] {
-    let (buffer, theme) = (&document.buffer, row.theme.clone());
-    let (text, area) = (buffer.line(line), row.area);
+    let buffer = &document.buffer;
+    let theme = row.theme.clone();
+    let text = buffer.line(line);
+    let area = row.area;
     let tokens = document.colouring.line(buffer.rope(), line, &text);
     let found = matches(&text, query);
     let culprit = culprit.and_then(|at| text.char_indices().nth(at)).map_or(0..0, |(start, _)| {
         start..text[start..].find([' ', '\t', ',']).map_or(text.len(), |length| start + length)
     });
     let code_bytes = text[..tokens.comment_start().unwrap_or(text.len())].trim_end().len();
-    let (mut code_end, mut end) = (0, 0);
+    let mut code_end = 0;
+    let mut end = 0;
     for glyph in glyphs(&text, buffer.tab_width).skip_while(|glyph| glyph.column < document.left) {
         let column = glyph.column - document.left;
         end = column + glyph.width;
@@ -283,7 +290,8 @@ fn draw_note(mark: &Mark, used: usize, row: &mut Canvas) {
 
 /// Highlights what is selected of a line. A selected line end shows as one more cell.
 fn draw_selection(document: &Document, line: usize, row: &mut Canvas) {
-    let (buffer, range) = (&document.buffer, document.buffer.line_range(line));
+    let buffer = &document.buffer;
+    let range = document.buffer.line_range(line);
     let touches =
         |selection: &Range<usize>| selection.start <= range.end && selection.end > range.start;
     let Some(selection) = buffer.selection().filter(touches) else { return };

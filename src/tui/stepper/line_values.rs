@@ -4,9 +4,9 @@ use ratatui::text::Line;
 
 use super::session::{Subject, instructions_of};
 use super::{is_open, view};
-use crate::diagnostic::{Span, counted};
-use crate::emulator::stepper::{Focus, Stage, Survey};
 use crate::tui::app::App;
+use diagnostic::{Span, counted};
+use emulator::stepper::{Focus, Stage, Survey};
 
 const JOB: &str = "reading values";
 
@@ -21,14 +21,16 @@ pub struct State {
 
 /// Runs the chosen workgroup again whenever the launch or the choice has changed.
 pub fn refresh(app: &mut App) {
-    let (focus, is_wanted) = (app.stepper.focus, !app.stepper.lines.is_hidden && !is_open(app));
+    let focus = app.stepper.focus;
+    let is_wanted = !app.stepper.lines.is_hidden && !is_open(app);
     let Some(subject) = app.stepper.session.subject().filter(|_| is_wanted) else { return };
     let state = &mut app.stepper.lines;
     if state.asked.as_ref().is_some_and(|asked| asked.0.is(subject) && asked.1 == focus) {
         return;
     }
     let subject = subject.clone();
-    (state.asked, state.found) = (Some((subject.clone(), focus)), None);
+    state.asked = Some((subject.clone(), focus));
+    state.found = None;
     app.jobs.spawn(JOB, move |job| {
         // Whatever keeps the launch from running is among the findings already.
         let Ok(stage) = subject.stage(focus.workgroup, &job.cancel) else { return };
@@ -48,7 +50,8 @@ pub fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
     else {
         return Vec::new();
     };
-    let (context, pcs) = (stage.context(), instructions_of(&subject.program, line));
+    let context = stage.context();
+    let pcs = instructions_of(&subject.program, line);
     let kernel = subject.program.range_of(context.kernel);
     let wave =
         format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);

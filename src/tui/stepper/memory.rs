@@ -4,13 +4,13 @@ use ratatui::text::Span;
 
 use super::around;
 use super::view::draw_heading;
-use crate::emulator::Notation;
-use crate::emulator::effect::{Area, Touch};
-use crate::emulator::stepper::Moment;
-use crate::launch::Element;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::table::{Column, Table};
+use emulator::Notation;
+use emulator::effect::{Area, Touch};
+use emulator::stepper::Moment;
+use launch::Element;
 
 /// The room for a row's label.
 const LABEL_WIDTH: usize = 9;
@@ -33,8 +33,8 @@ impl State {
     /// Turns to the place that an instruction has touched.
     pub fn show(&mut self, touch: &Touch, moment: &Moment) {
         if areas(moment).contains(&touch.area) {
-            (self.area, self.wanted) =
-                (Some(touch.area), Some(touch.offset.max(0).cast_unsigned()));
+            self.area = Some(touch.area);
+            self.wanted = Some(touch.offset.max(0).cast_unsigned());
         }
     }
 
@@ -61,14 +61,17 @@ fn name(area: Area, moment: &Moment) -> &str {
 /// Shows a later or an earlier memory.
 pub fn turn(app: &mut App, by: isize) {
     let Some(moment) = app.stepper.session.moment() else { return };
-    let (state, areas) = (&mut app.stepper.view.memory, areas(moment));
+    let state = &mut app.stepper.view.memory;
+    let areas = areas(moment);
     let index = areas.iter().position(|&area| Some(area) == state.area(moment)).unwrap_or(0);
-    (state.area, state.wanted) = (areas.get(around(index, by, areas.len())).copied(), Some(0));
+    state.area = areas.get(around(index, by, areas.len())).copied();
+    state.wanted = Some(0);
 }
 
 /// What the last instruction touched in the selected row, or else the row's start.
 pub fn selected_place(state: &State, moment: &Moment) -> Option<String> {
-    let (area, start) = (state.area(moment)?, state.table.selected as u64 * state.row_bytes);
+    let area = state.area(moment)?;
+    let start = state.table.selected as u64 * state.row_bytes;
     let offset = touched(moment, area).find(|at| (start..start + state.row_bytes).contains(at));
     Some(area.name_of(offset.unwrap_or(start).cast_signed(), moment.stage.context()))
 }
@@ -84,7 +87,8 @@ pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
         return;
     };
     let Some(area) = state.area(moment) else { return };
-    let (context, theme) = (moment.stage.context(), canvas.theme.clone());
+    let context = moment.stage.context();
+    let theme = canvas.theme.clone();
     let tab = |other| match other == area {
         true => theme.span("ui.accent", format!("[{}]", name(other, moment))),
         false => theme.span("ui.muted", name(other, moment)),

@@ -16,10 +16,10 @@ use super::command::Command;
 use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::{diagnostics, results};
-use crate::diagnostic::{Origin, Site, Span};
-use crate::emulator::stepper::{Focus, Move, Traps};
-use crate::emulator::{Entry, Notation};
-use crate::launch::Element;
+use diagnostic::{Origin, Site, Span};
+use emulator::stepper::{Focus, Move, Traps};
+use emulator::{Entry, Notation};
+use launch::Element;
 use session::{Session, Subject};
 
 /// The view's name.
@@ -155,7 +155,8 @@ fn ask_for_watch(app: &mut App) {
     app.push(Prompt::new("Watch, such as v3, exec, y[12] or lds+64", &selected, |app, text| {
         let subject = Subject::of(app).ok_or("there is no launch")?;
         let parse = |text: &str| subject.parse_watch(text);
-        let (watch, watches) = (parse(text)?, &mut app.stepper.watches);
+        let watch = parse(text)?;
+        let watches = &mut app.stepper.watches;
         match watches.iter().position(|other| parse(other) == Ok(watch)) {
             Some(index) => drop(watches.remove(index)),
             None => watches.push(text.trim().to_owned()),
@@ -179,7 +180,8 @@ fn ask_for_focus(app: &mut App) {
 fn shift_focus(app: &mut App, waves: isize, lanes: isize) {
     let Some(subject) = Subject::of(app) else { return };
     let Focus { workgroup, wave, lane } = app.stepper.focus;
-    let (wave, lane) = (around(wave, waves, subject.waves()), around(lane, lanes, subject.lanes()));
+    let wave = around(wave, waves, subject.waves());
+    let lane = around(lane, lanes, subject.lanes());
     session::look_at(app, Focus { workgroup, wave, lane });
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::isa::Register;
-use crate::launch::literal;
-use crate::object::{CodeObject, Program, SymbolKind};
-use crate::toolchain::is_name_char;
+use code_object::{CodeObject, Program, SymbolKind};
+use isa::Register;
+use launch::literal;
+use toolchain::is_name_char;
 
 /// A name for each register that the source reaches by one, under the register's own.
 pub type Names = BTreeMap<String, String>;
@@ -37,7 +37,8 @@ pub fn spelt_out(text: &str, object: &CodeObject) -> Option<String> {
 
 /// The first name by which the source reaches each register.
 pub fn of(program: &Program) -> Names {
-    let (constants, mut names) = (constants(&program.object), Names::new());
+    let constants = constants(&program.object);
+    let mut names = Names::new();
     for text in program.source.files.iter().map(|file| file.text()) {
         for (at, _) in text.match_indices('[') {
             let file = text[..at].rsplit(|c| !is_name_char(c)).next().unwrap_or_default();

@@ -6,14 +6,14 @@ use ratatui::text::{Line, Span};
 use super::State;
 use super::session::Session;
 use super::view::draw_heading;
-use crate::abi::Content;
-use crate::analysis::Analysis;
-use crate::emulator::Notation;
-use crate::emulator::stepper::Moment;
-use crate::isa::{File, Register};
 use crate::tui::canvas::Canvas;
 use crate::tui::table::Column;
 use crate::tui::theme::Theme;
+use abi::Content;
+use analysis::Analysis;
+use emulator::Notation;
+use emulator::stepper::Moment;
+use isa::{File, Register};
 
 /// Lanes shown to the left of the chosen one.
 const LANES_BEFORE: usize = 2;
@@ -86,7 +86,9 @@ pub fn flags_line(moment: &Moment, theme: &Theme) -> Line<'static> {
 /// A row for each scalar register, with the argument that it holds.
 pub fn draw_scalars(state: &mut State, canvas: &mut Canvas) {
     let (Some(moment), Some(analysis)) = (state.session.moment(), analysis(state)) else { return };
-    let (context, wave, theme) = (moment.stage.context(), moment.wave(), canvas.theme.clone());
+    let context = moment.stage.context();
+    let wave = moment.wave();
+    let theme = canvas.theme.clone();
     let holdings = analysis.kernargs.holdings(context.program, &analysis.cfg, wave.pc);
     let holding = |register: Register| {
         let mut holdings = holdings.iter().flatten();
@@ -126,9 +128,11 @@ pub fn draw_scalars(state: &mut State, canvas: &mut Canvas) {
 
 /// A row for each vector register, across as many lanes as fit. Idle lanes are in parentheses.
 pub fn draw_vectors(state: &mut State, canvas: &mut Canvas) {
-    let (registers, notation) = (vectors(state), state.notation);
+    let registers = vectors(state);
+    let notation = state.notation;
     let Some(moment) = state.session.moment() else { return };
-    let (wave, theme) = (moment.wave(), canvas.theme.clone());
+    let wave = moment.wave();
+    let theme = canvas.theme.clone();
     draw_heading(
         canvas,
         "vectors",

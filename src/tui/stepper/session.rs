@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffTag};
 
 use super::{is_open, names, view};
-use crate::cancel::Cancel;
-use crate::diagnostic::{Span, counted};
-use crate::emulator::Options;
-use crate::emulator::stepper::{Focus, Moment, Move, Stage, Stepper, Traps, Watch};
-use crate::isa::Register;
-use crate::launch::Prepared;
-use crate::object::{Program, SourceMap};
-use crate::pipeline::Report;
 use crate::tui::app::App;
 use crate::tui::panes::results;
+use base::Cancel;
+use code_object::{Program, SourceMap};
+use diagnostic::{Span, counted};
+use emulator::Options;
+use emulator::stepper::{Focus, Moment, Move, Stage, Stepper, Traps, Watch};
+use isa::Register;
+use launch::Prepared;
+use pipeline::Report;
 
 const JOB: &str = "stepping";
 /// After this, a comparison of two revisions settles for a coarser answer.
@@ -50,7 +50,8 @@ pub struct Session {
 impl Subject {
     /// The launch on show in the results.
     pub fn of(app: &App) -> Option<Self> {
-        let (report, prepared) = (results::report(app)?, results::launch(app)?.prepared.clone()?);
+        let report = results::report(app)?;
+        let prepared = results::launch(app)?.prepared.clone()?;
         let options = app.runs.request.run.for_emulator();
         let options = Options { entry: app.stepper.entry.unwrap_or(options.entry), ..options };
         Some(Self { program: report.program.clone()?, report: report.clone(), prepared, options })
@@ -184,7 +185,8 @@ fn lines_from(line: &Span, count: usize) -> impl Iterator<Item = Span> {
 /// The user's breakpoints and watches.
 pub fn traps(app: &App) -> Traps {
     let Some(subject) = app.stepper.session.subject() else { return Traps::default() };
-    let (lines, watches) = (app.stepper.breakpoints.iter(), app.stepper.watches.iter());
+    let lines = app.stepper.breakpoints.iter();
+    let watches = app.stepper.watches.iter();
     Traps {
         breakpoints: lines.flat_map(|line| entrances(&subject.program, line)).collect(),
         watches: watches.filter_map(|it| subject.parse_watch(it).ok()).collect(),
@@ -211,7 +213,8 @@ pub fn look_at(app: &mut App, focus: Focus) {
 /// Gives up the stepper, and takes the launch on show as the subject.
 pub fn restart(app: &mut App) {
     app.jobs.cancel(JOB);
-    let (subject, state) = (Subject::of(app), &mut app.stepper);
+    let subject = Subject::of(app);
+    let state = &mut app.stepper;
     if let Some(new) = &subject {
         state.focus = new.nearest(state.focus);
         state.watches.retain(|watch| new.parse_watch(watch).is_ok());
@@ -255,7 +258,8 @@ fn reopen(app: &mut App) {
 }
 
 fn same_place(old: &Moment, new: &Program) -> Option<Move> {
-    let (program, pc) = (old.stage.context().program, old.wave().pc);
+    let program = old.stage.context().program;
+    let pc = old.wave().pc;
     let line = program.source.span(program.code.get(pc)?.address)?;
     let expansion = instructions_of(program, &line).iter().position(|&it| it == pc)?;
     let line = carried(&line, &program.source, &new.source);
@@ -285,10 +289,12 @@ fn carried(line: &Span, old: &SourceMap, new: &SourceMap) -> Span {
 }
 
 fn next_move(app: &mut App) {
-    let (focus, session) = (app.stepper.focus, &mut app.stepper.session);
+    let focus = app.stepper.focus;
+    let session = &mut app.stepper.session;
     let Some(subject) = session.subject.clone().filter(|_| !session.is_at_work()) else { return };
     let Some((to, moves_cursor)) = session.moves.pop_front() else { return };
-    let (stepper, ticket) = (session.stepper.take(), session.ticket.insert(Arc::new(())).clone());
+    let stepper = session.stepper.take();
+    let ticket = session.ticket.insert(Arc::new(())).clone();
     app.jobs.spawn(JOB, move |job| {
         let open = || Ok(Stepper::new(subject.stage(focus.workgroup, &job.cancel)?, focus));
         let moved = stepper.map_or_else(open, Ok).map(|mut it| (it.go(&to, &job.cancel), it));

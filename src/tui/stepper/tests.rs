@@ -1,4 +1,4 @@
-use crate::pipeline::samples::SAMPLES;
+use crate::samples::SAMPLES;
 use crate::tui::testing::Workbench;
 
 /// The keys that put the cursor on the first line that holds `text`.
@@ -17,7 +17,8 @@ fn the_pane_shows_registers_loads_in_flight_and_memory() {
 #[test]
 fn the_cursors_line_shows_its_values_without_stepping() {
     let mut bench = Workbench::sample("reduce");
-    let (load, add) = (at(&bench, "global_load_dword"), at(&bench, "v_add_u32"));
+    let load = at(&bench, "global_load_dword");
+    let add = at(&bench, "v_add_u32");
     bench.keys(&load).keys("@1 0 3<enter>").shows("v3=1036  s[6:7]=&x[0] → v2=81 reads x[259]");
     bench.keys(&add).keys("@1 3 0<enter>").shows("(no lane active)");
 }
@@ -37,7 +38,8 @@ fn breakpoints_and_watches_stop_runs_both_ways() {
 #[test]
 fn a_save_returns_to_the_same_line_and_carries_breakpoints() {
     let mut bench = Workbench::sample("saxpy");
-    let (store, multiply) = (at(&bench, "global_store_dword"), at(&bench, "v_fmac_f32"));
+    let store = at(&bench, "global_store_dword");
+    let multiply = at(&bench, "v_fmac_f32");
     bench.keys(&store).keys("b").keys(&multiply).keys("d").shows("step 10");
     let longer = bench.file("k.s").replace(".Lbody:\n", ".Lbody:\n  s_nop 0\n  s_nop 1\n");
     bench.save_outside("k.s", &longer).shows("step 12").shows("next 38 v_fmac_f32");

@@ -4,10 +4,6 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{NAME, memory, registers, shift_focus};
-use crate::emulator::Context;
-use crate::emulator::effect::{Effect, Reading};
-use crate::emulator::stepper::{Moment, Stop};
-use crate::isa::{Counter, Register};
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::features::View;
@@ -15,6 +11,10 @@ use crate::tui::layout::Slot;
 use crate::tui::motion::Motion;
 use crate::tui::table::Table;
 use crate::tui::theme::Theme;
+use emulator::Context;
+use emulator::effect::{Effect, Reading};
+use emulator::stepper::{Moment, Stop};
+use isa::{Counter, Register};
 
 /// Rows kept for where the wave stands, so that the tables below hold still from step to step.
 const HEAD_ROWS: usize = 6;
@@ -68,7 +68,8 @@ pub fn next_section(app: &mut App) {
 
 /// The register or the place in memory that is selected, as a watch would name it.
 pub fn selected_place(app: &App) -> Option<String> {
-    let (state, moment) = (&app.stepper, app.stepper.session.moment()?);
+    let state = &app.stepper;
+    let moment = app.stepper.session.moment()?;
     let register =
         |all: Vec<Register>, table: &Table| all.get(table.selected).map(Register::to_string);
     match state.view.section {
@@ -80,7 +81,8 @@ pub fn selected_place(app: &App) -> Option<String> {
 
 /// Scrolls to what the last instruction changed, and the source to the next one.
 pub fn show_moment(app: &mut App, moves_cursor: bool) {
-    let (scalars, vectors) = (registers::scalars(&app.stepper), registers::vectors(&app.stepper));
+    let scalars = registers::scalars(&app.stepper);
+    let vectors = registers::vectors(&app.stepper);
     let (Some(moment), state) = (app.stepper.session.moment(), &mut app.stepper.view) else {
         return;
     };
@@ -197,7 +199,9 @@ fn share(height: usize, wanted: [usize; 2], in_use: Section) -> [usize; 3] {
 }
 
 fn draw_head(app: &App, moment: &Moment, canvas: &mut Canvas) {
-    let (theme, context, wave) = (&app.theme, moment.stage.context(), moment.wave());
+    let theme = &app.theme;
+    let context = moment.stage.context();
+    let wave = moment.wave();
     let label = |text: &str| theme.span("ui.muted", format!("{text:<5}"));
     let instruction = |name, pc: usize| {
         let text = context.program.code.get(pc).map_or("", |it| &it.instruction.text);
@@ -236,7 +240,8 @@ fn place(context: &Context, pc: usize) -> String {
 }
 
 fn status_line(app: &App, moment: &Moment) -> Line<'static> {
-    let (state, wave) = (&app.stepper, moment.focus.wave);
+    let state = &app.stepper;
+    let wave = moment.focus.wave;
     let (scope, why) = match (&moment.stop, &state.view.finding) {
         (Stop::Fault(message), _) | (_, Some((_, message))) => {
             ("diagnostic.error", message.clone())
@@ -273,7 +278,7 @@ fn flight_line(moment: &Moment, theme: &Theme) -> Line<'static> {
         let mut names: Vec<_> =
             moment.flight.on(counter).take(MAX_IN_FLIGHT_SHOWN).map(name).collect();
         names.extend((count > MAX_IN_FLIGHT_SHOWN).then(|| "…".into()));
-        let counter = counter.name(context.machine.processor.generation);
+        let counter = counter.name(context.machine.processor);
         line.push_span(theme.span("ui.accent", format!("{counter} {count} ")));
         line.push_span(theme.span("ui.text", format!("{}  ", names.join(" "))));
     }

@@ -106,7 +106,8 @@ impl Colouring {
     pub fn line(&mut self, rope: &Rope, line: usize, text: &str) -> Rc<Parsed> {
         let unsearched = rope.get_lines_at(self.searched).into_iter().flatten();
         for (index, above) in (self.searched..line).zip(unsearched) {
-            let (state, above) = (self.state_at(index), Cow::from(above));
+            let state = self.state_at(index);
+            let above = Cow::from(above);
             if may_turn(&above, state == 0) {
                 let next_state = self.parse(state, above.trim_end()).next_state;
                 self.turns.extend((next_state != state).then_some((index, next_state)));

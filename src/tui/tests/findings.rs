@@ -3,7 +3,7 @@
 use ratatui::style::Modifier;
 
 use super::BROKEN;
-use crate::pipeline::samples::SAMPLES;
+use crate::samples::SAMPLES;
 use crate::tui::testing::Workbench;
 
 /// The smallest sample, without its wait.
@@ -66,7 +66,7 @@ fn the_word_at_fault_is_underlined() {
 #[test]
 fn the_popup_quotes_related_lines_and_explains_the_code() {
     let mut bench = without_wait();
-    let code = crate::pipeline::codes::all().find(|code| code.name == "missing-wait").unwrap();
+    let code = pipeline::codes::all().find(|code| code.name == "missing-wait").unwrap();
     bench.keys("3zx").shows("s_load_dword s6, s[0:1], 0x8").shows(code.summary).keys("1");
     let buffer = &bench.app.documents.current.buffer;
     assert!(buffer.line(buffer.cursor_line()).contains("s_load_dword s6"));

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use crate::pipeline::samples::SAMPLES;
-use crate::toolchain::testing::{assemble, kernel};
+use crate::samples::SAMPLES;
 use crate::tui::runs::open_kernel;
 use crate::tui::testing::Workbench;
+use toolchain::testing::{assemble, kernel};
 
 fn object_of(name: &str) -> Vec<u8> {
     let sample = SAMPLES.iter().find(|sample| sample.name == name).unwrap();

@@ -1,7 +1,7 @@
 //! The profile, the resources and instruction help.
 
 use super::kernarg::go_to;
-use crate::pipeline::samples::SAMPLES;
+use crate::samples::SAMPLES;
 use crate::tui::testing::Workbench;
 
 #[test]

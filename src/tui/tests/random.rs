@@ -5,10 +5,10 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::pipeline::codes::INTERNAL;
 use crate::tui::app::Action;
 use crate::tui::features;
 use crate::tui::testing::Workbench;
+use pipeline::codes::INTERNAL;
 
 /// What popups get. None of it can spell a path outside the scratch folder.
 const ANSWERS: [&str; 8] =
@@ -41,7 +41,8 @@ proptest! {
             match kind {
                 0 => bench.resize(column, row),
                 1 => {
-                    let (kind, modifiers) = (*index.get(&MOUSE), KeyModifiers::NONE);
+                    let kind = *index.get(&MOUSE);
+                    let modifiers = KeyModifiers::NONE;
                     bench.event(Event::Mouse(MouseEvent { kind, column, row, modifiers }))
                 }
                 _ if !bench.app.layers.is_empty() => bench.keys(ANSWERS[index.index(ANSWERS.len())]),

@@ -3,7 +3,7 @@
 use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::style::Color;
 
-use crate::pipeline::samples::SAMPLES;
+use crate::samples::SAMPLES;
 use crate::tui::testing::Workbench;
 use crate::tui::theme::Depth;
 

@@ -61,7 +61,8 @@ fn nearest_of_256(rgb: [u8; 3]) -> u8 {
 /// Goes by hue. Plain distance would turn every soft colour grey.
 fn nearest_of_16(rgb: [u8; 3]) -> u8 {
     let [r, g, b] = rgb;
-    let (low, high) = (r.min(g).min(b), r.max(g).max(b));
+    let low = r.min(g).min(b);
+    let high = r.max(g).max(b);
     if high - low < 48 {
         return match high {
             0..80 => 0,

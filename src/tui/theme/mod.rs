@@ -19,7 +19,7 @@ use syntect::parsing::Scope;
 
 pub use depth::Depth;
 
-use crate::diagnostic::{Severity, listed, printable};
+use diagnostic::{Severity, listed, printable};
 
 /// The theme that uses the terminal's own colours.
 pub const DEFAULT: &str = "terminal";

@@ -189,7 +189,8 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 #[ignore = "needs clang-22"]
 fn random_programs_give_the_bits_that_the_host_gives() {
-    let (first, count) = (setting("SEED", 0), setting("PROGRAMS", 1) as usize);
+    let first = setting("SEED", 0);
+    let count = setting("PROGRAMS", 1) as usize;
     let mut failed = 0;
     for case in (first..first + setting("FILES", MACHINES.len() as u64)).map(Case::new) {
         let project = Project::new();

@@ -45,8 +45,10 @@ fn every_rounding_mode_gives_the_bits_that_the_host_gives() {
 
 /// Two kernels that fill `out` alike: one from constants, and one from a table of the same values.
 fn folded_and_computed() -> String {
-    let (mut random, mut declarations) = (Random(2), String::from("#include \"prelude.h\"\n"));
-    let (mut folded, mut computed) = (String::new(), String::new());
+    let mut random = Random(2);
+    let mut declarations = String::from("#include \"prelude.h\"\n");
+    let mut folded = String::new();
+    let mut computed = String::new();
     for (index, row) in FOLDED.lines().enumerate() {
         let &[result, name, sources, _] = row.split_whitespace().collect::<Vec<_>>().as_slice()
         else {

@@ -96,7 +96,8 @@ impl Generator {
         for index in 0..self.random.below(3) {
             self.function(&format!("{name}_f{index}"));
         }
-        (self.names, self.variables) = (0, Vec::new());
+        self.names = 0;
+        self.variables = Vec::new();
         let spills = self.functions.is_empty() && self.random.one_in(2);
         let attribute = if spills { "FEW_REGISTERS " } else { "" };
         self.plain(&format!(
@@ -117,7 +118,8 @@ impl Generator {
             }
         }
         if self.random.one_in(2) {
-            let (ty, slot) = (self.atomic_type(), self.names);
+            let ty = self.atomic_type();
+            let slot = self.names;
             self.line(
                 &format!(
                     "if («test») atomic({ATOMICS}, DEVICE, output(«T», {slot}, «0|id % 5»), «»);"
@@ -133,7 +135,8 @@ impl Generator {
     fn store(&mut self, first: usize) -> usize {
         let variables = self.variables[first..].to_vec();
         for variable in variables {
-            let (place, slot) = (self.place(&variable), &variable.name[1..]);
+            let place = self.place(&variable);
+            let slot = &variable.name[1..];
             let value = if variable.ty.is_float() {
                 format!("bits(«U», {place})")
             } else {
@@ -155,7 +158,8 @@ impl Generator {
             self.plain(&format!(
                 "CALLED {result} {name}_{body}(const SPACE Input *in, u32 group, u32 id, {a} a, const {b} *b) {{"
             ));
-            (self.names, self.variables) = (0, Vec::new());
+            self.names = 0;
+            self.variables = Vec::new();
             self.declare("a".into(), a).is_assignable = true;
             self.declare("(*b)".into(), b);
             for _ in 0..2 {
@@ -202,7 +206,8 @@ impl Generator {
     fn assign(&mut self) -> bool {
         let assignable = self.variables.iter().filter(|it| it.is_assignable);
         let Some(variable) = self.random.pick(assignable).cloned() else { return false };
-        let (place, value) = (self.place(&variable), self.expression(variable.ty, 2));
+        let place = self.place(&variable);
+        let value = self.expression(variable.ty, 2);
         self.line(&format!("{place} «=|+=|-=» {value};"), variable.ty);
         true
     }
@@ -232,7 +237,9 @@ impl Generator {
     }
 
     fn repeat(&mut self, scope: Scope) {
-        let (is_uniform, counter, ty) = (self.random.one_in(3), self.name(), named("u32"));
+        let is_uniform = self.random.one_in(3);
+        let counter = self.name();
+        let ty = named("u32");
         let head =
             format!("for (u32 {counter} = 0, end = «» % «3..6»; {counter} < end; {counter}++) {{");
         if is_uniform {
@@ -272,7 +279,8 @@ impl Generator {
             ty,
         );
         let array = self.declare(name, ty);
-        (array.is_array, array.is_assignable) = (true, true);
+        array.is_array = true;
+        array.is_assignable = true;
         let array = array.clone();
         let place = self.place(&array);
         self.line(&format!("{place} = «»;"), ty);
@@ -295,7 +303,8 @@ impl Generator {
 
     /// Atomics on LDS whose order does not matter. At one address, compilers scan the wave first.
     fn combine(&mut self) {
-        let (ty, shared) = (self.atomic_type(), format!("shared{}", self.names));
+        let ty = self.atomic_type();
+        let shared = format!("shared{}", self.names);
         self.plain(&format!("SHARED {ty} {shared}[4];"));
         self.line(&format!("if (item < 4) {shared}[item] = «»;"), ty);
         self.plain("barrier();");
@@ -318,7 +327,8 @@ impl Generator {
             "dpp(«», «», «0x100|0x110|0x120» + «1..15», «1..15», «1..15», «0|1»)",
             "dpp(0u, «», «0x140|0x141|0x103|0x111|0x128|0xb1», 15, 15, 1) «+|-|^|&» «»",
         ];
-        let (pattern, ty) = (self.random.pick(patterns).unwrap(), named("u32"));
+        let pattern = self.random.pick(patterns).unwrap();
+        let ty = named("u32");
         let value = self.fill(pattern, ty, 1);
         self.define(ty, &value);
     }

@@ -89,7 +89,8 @@ impl Random {
             let elements: Vec<_> = (0..ty.lanes).map(|_| self.constant(ty.element())).collect();
             return format!("(({ty}){{{}}})", elements.join(", "));
         }
-        let (element, bits) = (ty.element(), self.element(ty));
+        let element = ty.element();
+        let bits = self.element(ty);
         let value = match ty.bits {
             _ if !ty.is_float() => return format!("({ty})({element}){bits:#x}ul"),
             16 => f16::from_bits(bits as u16).to_f64(),

@@ -73,7 +73,8 @@ fn static_errors_and_guesses_stay_off_the_gpu_unless_forced() {
 
 #[test]
 fn both_devices_are_compared_even_with_nothing_expected() {
-    let (rig, both) = (Rig::new(""), &["run", "k.s", "--device=both"]);
+    let rig = Rig::new("");
+    let both = &["run", "k.s", "--device=both"];
     rig.project.write("k.launch.yaml", LAUNCH.replace(", expect: 6", ""));
     let report = rig.report(both);
     assert_eq!((each(&report, "device"), findings(&report)), ("emu hip:0".into(), vec![]));

@@ -39,8 +39,12 @@ fn build_library(name: &str, options: &[&str]) -> PathBuf {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut rustc = Command::new("rustc");
     rustc.args(["--edition=2021", "--crate-type=cdylib"]).args(options);
-    let built = Ran::of(rustc.arg(repository("tests/hip/library.rs")).arg("-o").arg(&path));
+    // Another test process may be building or using it, so it is made elsewhere and moved in.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let new = folder.path().join(name);
+    let built = Ran::of(rustc.arg(repository("tests/hip/library.rs")).arg("-o").arg(&new));
     assert_eq!(built.status, 0, "{}", built.stderr);
+    std::fs::rename(new, &path).unwrap();
     path
 }
 

@@ -20,7 +20,8 @@ fn outliers_are_counted_and_move_neither_median_nor_spread() {
     assert_near(&report["launches"][0]["seconds"], 100e-6, 0.011);
     assert_near(&timing["spread"], 1e-6, 0.6);
     assert_near(&timing["max"], 50e-3, 0.001);
-    let (runs, outliers) = (timing["runs"].as_u64().unwrap(), timing["outliers"].as_u64().unwrap());
+    let runs = timing["runs"].as_u64().unwrap();
+    let outliers = timing["outliers"].as_u64().unwrap();
     assert!(runs >= 10 && (runs / 9..=runs.div_ceil(9)).contains(&outliers), "{timing}");
 }
 

@@ -8,8 +8,8 @@ use std::ops::RangeInclusive;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::cancel::Cancel;
-use crate::launch::{Contents, distance};
+use base::Cancel;
+use launch::{Contents, distance};
 
 /// A buffer with one dimension is folded into rows of a wave's width.
 const FOLDED_COLUMNS: usize = 64;
@@ -147,7 +147,8 @@ impl HeatMap {
         let mut blocks = vec![Block::Outside; across.blocks() * down.blocks()];
         let mut wrong: Option<[RangeInclusive<usize>; 2]> = None;
         for index in (0..contents.count()).take_while(|_| !cancel.is_cancelled()) {
-            let (row, column) = (index / across.elements, index % across.elements);
+            let row = index / across.elements;
+            let column = index % across.elements;
             let (block, is_wrong) = Block::of(contents, index, plan.subject);
             let worst =
                 &mut blocks[row / down.per_block * across.blocks() + column / across.per_block];
@@ -177,7 +178,8 @@ impl HeatMap {
     /// If all levels are the same, they are all the greatest.
     fn fraction(&self, level: f64) -> f64 {
         let scale = |it: f64| if self.plan.subject == Subject::Errors { it.ln() } else { it };
-        let (low, high) = (scale(self.range.0), scale(self.range.1));
+        let low = scale(self.range.0);
+        let high = scale(self.range.1);
         let fraction = (scale(level) - low) / (high - low);
         if fraction.is_finite() { fraction.clamp(0.0, 1.0) } else { 1.0 }
     }

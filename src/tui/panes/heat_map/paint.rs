@@ -20,7 +20,8 @@ impl HeatMap {
     /// Draws the picture, and marks where the element `selected` is.
     pub fn draw(&self, canvas: &mut Canvas, selected: usize) {
         let Plan { across, down, gutter, row_unit, .. } = self.plan;
-        let (theme, step) = (canvas.theme.clone(), self.plan.pixels_per_row());
+        let theme = canvas.theme.clone();
+        let step = self.plan.pixels_per_row();
         let mut numbers = String::new();
         for column in across.ticks(across.elements.to_string().len() + 2) {
             numbers = format!("{numbers:width$}{column}", width = gutter + across.pixel_of(column));
@@ -29,7 +30,8 @@ impl HeatMap {
         canvas.push(theme.span("ui.muted", numbers));
 
         let marked = canvas.focused.then(|| {
-            let (row, column) = (selected / across.elements, selected % across.elements);
+            let row = selected / across.elements;
+            let column = selected % across.elements;
             (across.pixel_of(column), down.pixel_of(row) / step)
         });
         for y in (0..down.pixels()).step_by(step) {
@@ -73,7 +75,7 @@ impl HeatMap {
     }
 
     /// Where in a matrix the wrong elements lie.
-    pub fn whereabouts(&self) -> Option<String> {
+    pub fn location(&self) -> Option<String> {
         let [rows, columns] = self.wrong.as_ref().filter(|_| self.plan.row_unit == 1)?;
         let stretch = |noun: &str, range: &RangeInclusive<usize>| match range.clone().into_inner() {
             (first, last) if first == last => format!("{noun} {first}"),
@@ -109,7 +111,8 @@ impl HeatMap {
             Block::NotFinite => [255, 0, 255],
             Block::Level(level) => {
                 let along = self.fraction(level) * 3.999;
-                let (from, to) = (ramp[along as usize], ramp[along as usize + 1]);
+                let from = ramp[along as usize];
+                let to = ramp[along as usize + 1];
                 [0, 1, 2].map(|c| {
                     (f64::from(from[c]) * (1.0 - along.fract()) + f64::from(to[c]) * along.fract())
                         .round() as u8

@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 
 use super::picture::Picture;
-use crate::abi::{Content, Holding, How, Place, Slot, overlap, sgpr_list};
-use crate::diagnostic::listed;
-use crate::launch::Prepared;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, wrap};
 use crate::tui::spot::{self, Spot};
 use crate::tui::table::Table;
+use abi::{Content, Holding, How, Place, Slot, overlap, sgpr_list};
+use diagnostic::listed;
+use launch::Prepared;
 
 const MAX_MOVE_ROWS: usize = 3;
 
 /// The kernel's own layout, with the SGPRs as they are at the cursor.
 pub fn map(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
-    let (kernargs, cfg) = (&spot.analysis.kernargs, &spot.analysis.cfg);
+    let kernargs = &spot.analysis.kernargs;
+    let cfg = &spot.analysis.cfg;
     let layout = &kernargs.layout;
     if let moves @ [_, ..] = super::moves(app, spot) {
         let line = app.theme.span("value.changed", format!("moved: {}", moves.join("; ")));
@@ -39,7 +40,8 @@ pub fn map(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         // Working this out replays the block, which can be 50,000 instructions long.
         let replay = || kernargs.holdings(&spot.program, cfg, index);
         let holdings = app.kernarg.holdings.get(&spot.report, (spot.kernel.entry, index), replay);
-        let (place, holdings) = (spot::place(app, &cursor), Option::clone(&holdings));
+        let place = spot::place(app, &cursor);
+        let holdings = Option::clone(&holdings);
         let read = reads(spot);
         let names = listed(read.iter().map(|&index| &layout.args[index].name));
         picture.in_use = read.first().copied();
@@ -63,7 +65,8 @@ pub fn plan(app: &App, spot: &Spot, table: &mut Table, canvas: &mut Canvas) {
         return canvas.remark("the kernel uses no argument, so there is nothing to plan");
     };
     canvas.push_wrapped(app.theme.span("ui.header", reordering.verdict()));
-    let (layout, own) = (&reordering.plan, &spot.analysis.kernargs.layout);
+    let layout = &reordering.plan;
+    let own = &spot.analysis.kernargs.layout;
     let now =
         |&index: &usize| format!("{} {}", own.args[index].how.fill(), own.args[index].registers());
     let loads = layout

@@ -11,11 +11,6 @@ use std::sync::Arc;
 use ratatui::layout::Position;
 use ratatui::text::Line;
 
-use crate::abi::{Holding, Slot as Argument, TableRow, overlap};
-use crate::analysis::Analysis;
-use crate::analysis::kernargs::Reordering;
-use crate::diagnostic::{Span, counted};
-use crate::object::demangled;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::command::Command;
@@ -24,6 +19,11 @@ use crate::tui::memo::Memo;
 use crate::tui::motion::Motion;
 use crate::tui::spot::{self, Spot};
 use crate::tui::table::Table;
+use abi::{Holding, Slot as Argument, TableRow, overlap};
+use analysis::Analysis;
+use analysis::kernargs::Reordering;
+use code_object::demangled;
+use diagnostic::{Span, counted};
 
 pub use picture::series;
 
@@ -90,7 +90,8 @@ impl View for Kernarg {
         let Some(spot) = Spot::of(app) else {
             return canvas.remark("the arguments show once a kernel builds");
         };
-        let (whole, mut table) = (canvas.area, app.kernarg.table.clone());
+        let whole = canvas.area;
+        let mut table = app.kernarg.table.clone();
         match app.kernarg.shows_plan {
             true => contents::plan(app, &spot, &mut table, canvas),
             false => contents::map(app, &spot, &mut table, canvas),
@@ -148,7 +149,8 @@ fn on_report(app: &mut App) {
 
 /// The selected argument, as an index into the kernel's own layout.
 fn selected(app: &App, spot: &Spot) -> Option<usize> {
-    let (own, plan) = (&spot.analysis.kernargs.layout, reordering(app, spot));
+    let own = &spot.analysis.kernargs.layout;
+    let plan = reordering(app, spot);
     let plan = plan.as_ref().as_ref().filter(|_| app.kernarg.shows_plan);
     let shown = plan.map_or(own, |it| &it.plan);
     let &TableRow::Argument(index) = shown.table().get(app.kernarg.table.selected)? else {
@@ -163,7 +165,9 @@ fn marks(app: &App, spot: &Spot, index: usize) -> Rc<Marks> {
 }
 
 fn marks_of(spot: &Spot, argument: &Argument) -> Marks {
-    let (kernargs, program, name) = (&spot.analysis.kernargs, &spot.program, &argument.name);
+    let kernargs = &spot.analysis.kernargs;
+    let program = &spot.program;
+    let name = &argument.name;
     let mut marks = Marks::new();
     for index in kernargs.uses(&argument.bytes) {
         marks.extend(program.lines_of(index).map(|line| (line, ("▸", format!("uses {name}")))));
@@ -200,7 +204,8 @@ fn keep_marks(app: &mut App) {
 fn visit(app: &mut App, forward: bool) {
     let Some(spot) = Spot::of(app) else { return };
     let Some(index) = selected(app, &spot) else { return };
-    let (marks, cursor) = (marks(app, &spot, index), app.cursor_span());
+    let marks = marks(app, &spot, index);
+    let cursor = app.cursor_span();
     let mut lines = marks.keys();
     let next = match forward {
         true => lines.clone().find(|&line| Some(line) > cursor.as_ref()).or(lines.next()),

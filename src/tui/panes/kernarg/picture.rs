@@ -4,12 +4,10 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::abi::{
-    EntryRegister, EntryValue, Holding, How, Layout, Owner, Slot, StripRow, TableRow,
-};
 use crate::tui::canvas::{Canvas, packed};
 use crate::tui::table::{Column, Table};
 use crate::tui::theme::Theme;
+use abi::{EntryRegister, EntryValue, Holding, How, Layout, Owner, Slot, StripRow, TableRow};
 
 /// The column that says in a word how an argument arrives.
 const HOW: usize = 3;
@@ -46,7 +44,9 @@ fn scope(how: How) -> &'static str {
 impl Picture<'_> {
     /// Fills the canvas, with the selection that `table` holds.
     pub fn draw(&self, table: &mut Table, canvas: &mut Canvas) {
-        let (layout, theme, width) = (self.layout, canvas.theme.clone(), canvas.width());
+        let layout = self.layout;
+        let theme = canvas.theme.clone();
+        let width = canvas.width();
         let rows = layout.table();
         let selected = match rows.get(table.selected) {
             _ if !canvas.focused && self.in_use.is_some() => {
@@ -107,7 +107,8 @@ impl Picture<'_> {
             grid.remove(HOW);
             if grid.width(HOW + 2) > width {
                 grid.remove(HOW + 1);
-                let (slots, values) = (self.layout.args.iter(), &self.columns[0].1);
+                let slots = self.layout.args.iter();
+                let values = &self.columns[0].1;
                 let named = slots.zip(values).zip(&self.origins).filter(|it| !it.0.1.is_empty());
                 let line = |((slot, value), &origin): ((&Slot, &String), &usize)| {
                     let name = theme.span(series(origin), &slot.name);

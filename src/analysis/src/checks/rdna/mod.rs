@@ -1,0 +1,169 @@
+//! The hazards of gfx10 to gfx12 that change results.
+//!
+//! Unlike those of gfx9 they are not a matter of distance: each lasts until some kind of
+//! instruction has run. Each is a [`Rule`], in the file of its generation.
+
+mod gfx10;
+mod gfx11;
+mod gfx12;
+
+use super::{Context, Findings};
+use crate::paths::Verdict;
+use diagnostic::{Code, Edit, Severity};
+use isa::{ControlOp, Feature, Instruction, Op, Register, Unit};
+
+pub const CODES: &[Code] = &[RDNA_HAZARD];
+
+pub const RDNA_HAZARD: Code = Code {
+    name: "rdna-hazard",
+    summary: "A sequence that gfx10, gfx11 or gfx12 hardware may get wrong",
+    explanation: "RDNA checks most dependencies, but each generation has a few sequences that need a \
+        wait or another instruction in between. The finding names the sequence and what to insert. \
+        Most are faults that show only under some timing and that only the compiler documents, so \
+        they are warnings. Back-to-back dependent WMMA is an error, as the ISA guides forbid it.\n\n\
+        Source: LLVM's `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards`; the RDNA3 and RDNA4 ISA \
+        guides.",
+};
+
+/// A rule that is broken on more lines than this is reported once.
+const MOST_LINES: usize = 3;
+
+/// One hazard.
+struct Rule {
+    says: &'static str,
+    /// LLVM's name for it, or the section of the guide.
+    source: &'static str,
+    severity: Severity,
+    starts: fn(&Instruction) -> bool,
+    /// What a later instruction means, given the one that started it.
+    step: fn(&Instruction, &mut Since, &Instruction) -> Verdict,
+    /// The instruction that ends it.
+    remedy: fn(&Instruction, &Instruction) -> String,
+}
+
+/// What has run since the first instruction, as far as each rule cares.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Since {
+    count: u8,
+    transcendentals: u8,
+    /// The middle one of three instructions has run.
+    armed: bool,
+    /// How many VALU instructions had run when EXEC was first written.
+    exec_at: Option<u8>,
+    /// The destinations that matter, of the instructions so far.
+    written: [Option<Register>; 8],
+}
+
+pub fn check(cx: &Context, findings: &mut Findings) {
+    let processor = cx.processor();
+    let mut rules = Vec::new();
+    rules.extend(gfx10::RULES.iter().filter(|_| processor.has(Feature::Rdna1Hazards)));
+    rules.extend(processor.has(Feature::PermlaneHazard).then_some(&gfx10::PERMLANE));
+    rules.extend(processor.has(Feature::DenormModeHazard).then_some(&gfx10::DENORM_MODE));
+    rules.extend(processor.has(Feature::WmmaHazard).then_some(&gfx11::WMMA));
+    rules.extend(processor.has(Feature::TransUseHazard).then_some(&gfx11::TRANS_USE));
+    if processor.has(Feature::Wave64Hazards) && cx.kernel.wave_size() == 64 {
+        rules.extend(gfx11::WAVE64.iter());
+    }
+    for rule in rules {
+        follow(cx, rule, cx.cfg.instructions(), findings);
+    }
+    if processor.has(Feature::SgprReadHazard) {
+        follow(cx, &gfx12::SGPR_READ, gfx12::exposed_writes(cx).into_iter(), findings);
+    }
+}
+
+fn follow(cx: &Context, rule: &Rule, among: impl Iterator<Item = usize>, findings: &mut Findings) {
+    let mut hits = Vec::new();
+    for first in among.filter(|&index| (rule.starts)(cx.instruction(index))) {
+        let step = |since: &mut Since, index| match cx.instruction(index) {
+            // LLVM looks at one function at a time, so nothing says that a hazard outlasts a call.
+            next if matches!(next.op, Op::Control(ControlOp::SwapPc | ControlOp::SetPc)) => {
+                Verdict::Stop
+            }
+            next => (rule.step)(cx.instruction(first), since, next),
+        };
+        let found = cx.paths.follow(first, Since::default(), step);
+        hits.extend(found.into_iter().map(|hit| (hit.index, !hit.certain, first)));
+    }
+    hits.sort_unstable();
+    hits.dedup_by_key(|hit| hit.0);
+    let mut found = Findings::default();
+    for (second, doubtful, first) in hits {
+        let name = &cx.instruction(first).mnemonic;
+        let place = cx.place(first, second);
+        let message = format!("after the {name} {place}, {}", rule.says);
+        let severity = if doubtful { Severity::Warning } else { rule.severity };
+        let remedy = (rule.remedy)(cx.instruction(first), cx.instruction(second));
+        let title = format!("insert `{remedy}`");
+        let finding = cx.finding(severity, &RDNA_HAZARD, second, message);
+        found.push(
+            finding
+                .with_related(cx.span(first), "the hazard starts here")
+                .with_help(format!("{title} (source: {})", rule.source))
+                .with_fix(title, cx.span(second), Edit::InsertBefore(remedy)),
+        );
+    }
+    findings.absorb(found, MOST_LINES);
+}
+
+/// `Found` if `found`, else `Stop` if `over`.
+fn verdict(found: bool, over: bool) -> Verdict {
+    match (found, over) {
+        (true, _) => Verdict::Found,
+        (_, true) => Verdict::Stop,
+        _ => Verdict::Continue,
+    }
+}
+
+fn is_valu(instruction: &Instruction) -> bool {
+    matches!(instruction.unit(), Unit::Vector | Unit::Matrix)
+}
+
+/// Vector memory or LDS.
+fn is_lane_memory(instruction: &Instruction) -> bool {
+    matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds)
+}
+
+fn meet(some: &[Register], others: &[Register]) -> bool {
+    some.iter().any(|one| others.iter().any(|other| one.overlaps(*other)))
+}
+
+/// The numbered SGPRs, VCC and TTMPs among some registers.
+fn sgprs(registers: &[Register]) -> impl Iterator<Item = Register> {
+    registers.iter().copied().filter(|it| !it.is_vector() && it.index < Register::M0.index)
+}
+
+/// A field of `s_waitcnt_depctr` and `s_wait_alu`, as its bits. Clearing them asks for the wait.
+#[derive(Clone, Copy)]
+enum Dependency {
+    ValuResult = 0xf000,
+    ValuSgpr = 0x0e00,
+    MemorySource = 0x001c,
+    ValuVcc = 0x0002,
+    SaluSgpr = 0x0001,
+}
+
+impl Dependency {
+    /// What stands for a write of scalar registers by VALU, or else by SALU.
+    fn on_write(by_valu: bool, written: &[Register]) -> Self {
+        match by_valu {
+            true if meet(written, &[Register::VCC]) => Self::ValuVcc,
+            true => Self::ValuSgpr,
+            false => Self::SaluSgpr,
+        }
+    }
+
+    fn is_awaited_by(self, instruction: &Instruction) -> bool {
+        instruction.op == Op::Control(ControlOp::WaitAlu) && instruction.simm16() & self as u16 == 0
+    }
+
+    fn wait(self, near: &Instruction) -> String {
+        let name =
+            if near.processor.has(Feature::SplitWaits) { "s_wait_alu" } else { "s_waitcnt_depctr" };
+        format!("{name} {:#06x}", !(self as u16))
+    }
+}
+
+#[cfg(test)]
+mod tests;

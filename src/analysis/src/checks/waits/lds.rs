@@ -1,0 +1,192 @@
+//! LDS traffic that is still in flight at a barrier, or when its data is read.
+//!
+//! Addresses are not known here, and a kernel with two buffers leaves traffic to one in flight on
+//! purpose while it uses the other. So these are warnings, and only where no such plan is in sight.
+
+use std::collections::BTreeMap;
+
+use super::flight::{Flight, Operation, Topics, Traffic};
+use super::remedy::Needs;
+use crate::checks::Findings;
+use crate::paths::{Hit, Verdict};
+use crate::{is_barrier, lds_access};
+use diagnostic::{Code, Severity};
+use isa::{Action, Counter, Instruction, MemoryOp, Op, Space};
+
+pub const LDS_AT_BARRIER: Code = Code {
+    name: "lds-at-barrier",
+    summary: "An LDS access may still be in flight at a barrier",
+    explanation: "`s_barrier` waits for the other waves, not for memory. A write that is in flight \
+        there may land after another wave has read the old bytes, and a read may see what another \
+        wave writes next. Wait for the access before the barrier. A write is reported when LDS is \
+        read before the next barrier, and a read when LDS is written before it. If those accesses \
+        are to other bytes, the code is right; the emulator's sanitizer knows the addresses. It is \
+        only a note where a wait has let two or more reads stay in flight, as a kernel with two \
+        buffers does on purpose.\n\n\
+        Source: the memory model in LLVM's `AMDGPUUsage`.",
+};
+
+pub const MISSING_LDS_WAIT: Code = Code {
+    name: "missing-lds-wait",
+    summary: "LDS is read while a load into it may be in flight",
+    explanation: "A load straight into LDS counts on `vmcnt` like any other vector load, and an LDS \
+        read does not wait for it. This is reported when no path waits for the load and then reads \
+        LDS, so that its data can never be read safely.\n\n\
+        Source: LLVM's `SIInsertWaitcnts`.",
+};
+
+/// An access on one path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Access {
+    flight: Flight,
+    /// The barrier at which it was in flight. The flight is as it was there.
+    barrier: Option<usize>,
+    /// Whether the last wait let it stay in flight, by more than a slip of one.
+    planned: bool,
+}
+
+/// A fault on more lines than this is the way that the kernel is built, and is reported once.
+const MOST_LINES: usize = 3;
+
+/// For each place that lacks a wait: what it needs, and the youngest operation concerned.
+type Lacking = BTreeMap<usize, (Needs, usize)>;
+
+pub fn check(traffic: &Traffic, findings: &mut Findings) {
+    let cx = traffic.cx;
+    let [mut barriers, mut planned, mut readers] = [(); 3].map(|()| Lacking::new());
+    let has_barrier = cx.cfg.instructions().any(|index| is_barrier(cx.instruction(index)));
+    for operation in traffic.operations() {
+        let add = |lacking: &mut Lacking, index, flight: Flight| {
+            let entry = lacking.entry(index).or_default();
+            entry.0.add(operation.counter, flight.behind);
+            entry.1 = operation.index;
+        };
+        let (reads, writes) = lds_access(cx.instruction(operation.index));
+        let loads_into = writes && operation.counter == Counter::Load;
+        if loads_into && !is_read_safely(traffic, operation, false) {
+            for hit in reads_in_flight(traffic, operation) {
+                match hit.state.barrier {
+                    Some(barrier) => add(&mut barriers, barrier, hit.state.flight),
+                    None => add(&mut readers, hit.index, hit.state.flight),
+                }
+            }
+        } else if has_barrier && (reads || writes) {
+            let hits = across_barrier(traffic, operation, (reads, writes));
+            if hits.is_empty() || loads_into && is_read_safely(traffic, operation, true) {
+                continue;
+            }
+            for access in hits.into_iter().map(|hit| hit.state) {
+                let lacking = if access.planned && !writes { &mut planned } else { &mut barriers };
+                access.barrier.into_iter().for_each(|barrier| add(lacking, barrier, access.flight));
+            }
+        }
+    }
+    planned.retain(|barrier, _| !barriers.contains_key(barrier));
+    for (lacking, severity, code, when) in [
+        (barriers, Severity::Warning, &LDS_AT_BARRIER, "at this barrier"),
+        (planned, Severity::Note, &LDS_AT_BARRIER, "at this barrier"),
+        (readers, Severity::Warning, &MISSING_LDS_WAIT, "when this reads LDS"),
+    ] {
+        let most_lines = if severity == Severity::Note { 1 } else { MOST_LINES };
+        findings.absorb(report(traffic, severity, code, when, lacking), most_lines);
+    }
+}
+
+/// Like [`lds_access`], but a flat address counts as one in LDS.
+fn possible_access(instruction: &Instruction) -> (bool, bool) {
+    match instruction.op {
+        Op::Memory(MemoryOp { space: Space::Flat, action }) => {
+            (!matches!(action, Action::Store(_)), !matches!(action, Action::Load(_)))
+        }
+        _ => lds_access(instruction),
+    }
+}
+
+/// The accesses that may clash with an operation, just after a barrier at which it is in flight.
+fn across_barrier(
+    traffic: &Traffic,
+    operation: Operation,
+    (reads, writes): (bool, bool),
+) -> Vec<Hit<Access>> {
+    traffic.follow(operation, Topics::LDS, Access::default(), None, |state, index| {
+        let instruction = traffic.cx.instruction(index);
+        match (state.barrier, is_barrier(instruction)) {
+            (None, false) => {
+                let limit = traffic.limit(index, operation.counter);
+                state.planned = limit.map_or(state.planned, |limit| limit > 1);
+                return traffic.pass(operation, &mut state.flight, index);
+            }
+            (None, true) => state.barrier = Some(index),
+            (Some(_), true) => return Verdict::Stop,
+            (Some(_), false) => {
+                let (then_reads, then_writes) = possible_access(instruction);
+                if writes && then_reads || reads && then_writes {
+                    return Verdict::Found;
+                }
+            }
+        }
+        Verdict::Continue
+    })
+}
+
+/// The first LDS reads that pass a load into LDS.
+fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
+    traffic.follow(load, Topics::LDS, Access::default(), None, |state, index| {
+        let instruction = traffic.cx.instruction(index);
+        if lds_access(instruction).0 {
+            Verdict::Found
+        } else if state.barrier.is_some() {
+            Verdict::Continue
+        } else {
+            state.barrier = is_barrier(instruction).then_some(index);
+            traffic.pass(load, &mut state.flight, index)
+        }
+    })
+}
+
+/// Whether some path waits for a load into LDS and then reads LDS, if asked with a barrier between.
+fn is_read_safely(traffic: &Traffic, load: Operation, needs_barrier: bool) -> bool {
+    let start = (Some(Flight::default()), needs_barrier);
+    let safe =
+        traffic.follow(load, Topics::LDS, start, None, |(in_flight, needs_barrier), index| {
+            let instruction = traffic.cx.instruction(index);
+            if let Some(flight) = in_flight {
+                if traffic.pass(load, flight, index) == Verdict::Stop {
+                    // Nobody plans on the counter filling up.
+                    if traffic.limit(index, load.counter).is_none() {
+                        return Verdict::Stop;
+                    }
+                    *in_flight = None;
+                }
+            } else if !*needs_barrier && lds_access(instruction).0 {
+                return Verdict::Found;
+            } else if is_barrier(instruction) {
+                *needs_barrier = false;
+            }
+            Verdict::Continue
+        });
+    !safe.is_empty()
+}
+
+fn report(
+    traffic: &Traffic,
+    severity: Severity,
+    code: &Code,
+    when: &str,
+    lacking: Lacking,
+) -> Findings {
+    let cx = traffic.cx;
+    let mut findings = Findings::default();
+    for (index, (needs, operation)) in lacking {
+        let message = format!(
+            "the {} {} may still be in flight {when}; it needs {}",
+            cx.instruction(operation).mnemonic,
+            cx.place(operation, index),
+            needs.quoted(cx.processor()),
+        );
+        let finding = cx.finding(severity, code, index, message);
+        let finding = finding.with_related(cx.span(operation), "it is issued here");
+        findings.push_weighted(needs.fix(traffic, index, finding), needs.weight());
+    }
+    findings
+}

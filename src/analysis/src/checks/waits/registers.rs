@@ -1,0 +1,177 @@
+//! A register that is read or overwritten while its load may be in flight.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::flight::{Flight, Operation, Topics, Traffic};
+use super::remedy::Needs;
+use crate::checks::Findings;
+use crate::paths::{Hit, Progress, Verdict};
+use crate::{Touch, clash};
+use diagnostic::{Code, Diagnostic, Severity, counted};
+use isa::{Counter, MemoryOp, Op, Order, Register, Space};
+
+pub const MISSING_WAIT: Code = Code {
+    name: "missing-wait",
+    summary: "A register is used while its load may be in flight",
+    explanation: "Hardware does not stall for a load. A wait for N covers a load only if N or more \
+        operations that complete in order with it were issued after it. Vector loads, and on gfx9 \
+        stores with them, complete in order, and so do LDS operations. Scalar loads complete in any \
+        order, so only a wait for 0 covers one. The finding gives the loosest wait that is safe.\n\n\
+        It is a warning where it takes two branches going a certain way together, where it rests on \
+        `flat_` operations completing out of order or reaching LDS, where EXEC changed before an \
+        overwrite, and where two loads race for one register.\n\n\
+        Source: LLVM's `SIInsertWaitcnts`; \"Data Dependency Resolution\" in the ISA guides.",
+};
+
+/// A load on one path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Loading {
+    flight: Flight,
+    /// An overwrite may now be in other lanes than the load's.
+    exec_changed: bool,
+    /// An earlier instruction that lacks a wait too, with the count that would cover this load there.
+    passed: Option<(usize, u8)>,
+    clash: Option<(Touch, Register)>,
+}
+
+struct Use {
+    load: Operation,
+    hit: Hit<Loading>,
+}
+
+/// The instructions that lack a wait, each with the counter.
+type Lacking = BTreeSet<(usize, Counter)>;
+
+const MOST_RELATED: usize = 4;
+/// More than this come of branches that go together in some way that we cannot see.
+const MOST_DOUBTFUL_LINES: usize = 3;
+
+pub fn check(traffic: &mut Traffic, findings: &mut Findings) {
+    let mut uses: Vec<Use> =
+        traffic.operations().flat_map(|load| follow(traffic, load, &Lacking::new())).collect();
+    let mut loads: Vec<_> = uses.iter().map(|it| it.load).collect();
+    loads.dedup();
+    // One lost wait shows at many uses. The first round finds those with no such use before them,
+    // and the second hands each of the others to one of these.
+    for _ in 0..2 {
+        let first = uses.iter().filter(|it| it.hit.state.passed.is_none());
+        let lacking: Lacking = first.map(|it| (it.hit.index, it.load.counter)).collect();
+        lacking.iter().for_each(|it| traffic.mark(it.0));
+        uses = loads.iter().flat_map(|&load| follow(traffic, load, &lacking)).collect();
+    }
+    let first: BTreeSet<_> =
+        uses.iter().filter(|it| it.hit.state.passed.is_none()).map(|it| it.hit.index).collect();
+    let mut causes: BTreeMap<usize, Vec<Use>> = BTreeMap::new();
+    for found in uses {
+        let earlier = found.hit.state.passed.map(|it| it.0).filter(|it| first.contains(it));
+        let own = first.contains(&found.hit.index);
+        causes.entry(earlier.filter(|_| !own).unwrap_or(found.hit.index)).or_default().push(found);
+    }
+    let mut doubtful = Findings::default();
+    for (user, uses) in causes {
+        let Some((finding, weight)) = report(traffic, user, &uses) else { continue };
+        let into = if finding.is_error() { &mut *findings } else { &mut doubtful };
+        into.push_weighted(finding, weight);
+    }
+    findings.absorb(doubtful, MOST_DOUBTFUL_LINES);
+}
+
+fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
+    let cx = traffic.cx;
+    let loading = cx.instruction(load.index);
+    let Some(&destination) = loading.writes.first() else { return Vec::new() };
+    let topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
+    let behind: Progress<Loading> = |state| state.flight.behind;
+    let hits = traffic.follow(load, topics, Loading::default(), Some(behind), |state, index| {
+        let instruction = cx.instruction(index);
+        state.clash = clash(loading, load.counter, instruction);
+        match state.clash {
+            // Loads that only warm a cache may all land in one register.
+            Some((Touch::Reloads, register)) if !cx.is_live_after(index, register) => {
+                state.clash = None;
+            }
+            Some(_) => return Verdict::Found,
+            None => {}
+        }
+        let covers = |it: &Register| it.covers(destination);
+        if instruction.writes.first().is_some_and(covers) && !instruction.partial_write {
+            return Verdict::Stop;
+        }
+        state.exec_changed |= instruction.writes.iter().any(|it| it.overlaps(Register::EXEC));
+        if load.order != Order::Any && traffic.limit(index, load.counter).is_some() {
+            state.passed = None;
+        } else if state.passed.is_none() && lacking.contains(&(index, load.counter)) {
+            state.passed = Some((index, state.flight.behind));
+        }
+        traffic.pass(load, &mut state.flight, index)
+    });
+    hits.into_iter().map(|hit| Use { load, hit }).collect()
+}
+
+impl Use {
+    /// Why it may be harmless after all.
+    fn doubt(&self, traffic: &Traffic) -> Option<&'static str> {
+        let Loading { flight, exec_changed, clash, .. } = self.hit.state;
+        let load = traffic.cx.instruction(self.load.index);
+        let flat = matches!(load.op, Op::Memory(MemoryOp { space: Space::Flat, .. }));
+        Some(match clash? {
+            _ if flat && self.load.counter == Counter::Lds => "if the flat address is in LDS",
+            _ if flight.likely_done => "since flat operations may complete out of order",
+            (Touch::Reloads, _) => "and the two loads may land in either order",
+            (Touch::Overwrites, it) if exec_changed && it.is_vector() => "if they share a lane",
+            _ if !self.hit.certain => "if the branches between them can go that way",
+            _ => return None,
+        })
+    }
+}
+
+/// The finding for the uses that one wait before `user` would fix, and the weight of that wait.
+fn report(traffic: &Traffic, user: usize, uses: &[Use]) -> Option<(Diagnostic, u32)> {
+    let cx = traffic.cx;
+    let processor = cx.processor();
+    let worst = uses.iter().min_by_key(|it| {
+        let Use { load, hit } = it;
+        (it.doubt(traffic).is_some(), hit.index != user, hit.state.flight.behind, !load.index)
+    })?;
+    let shown = worst.hit.index;
+    let (touch, register) = worst.hit.state.clash?;
+
+    let mut here = Needs::default();
+    let mut all = Needs::default();
+    for Use { load, hit } in uses {
+        let Loading { flight, passed, .. } = hit.state;
+        let at_user = if hit.index == user { flight.behind } else { passed.map_or(0, |it| it.1) };
+        all.add(load.counter, at_user);
+        if hit.index == shown {
+            here.add(load.counter, flight.behind);
+        }
+    }
+    let others: BTreeSet<_> =
+        uses.iter().map(|it| it.hit.index).filter(|&it| it != shown).collect();
+
+    let doubt = worst.doubt(traffic);
+    let message = format!(
+        "{register} is {} while the {} {} may still be loading it{}; it needs {}",
+        if touch == Touch::Reads { "read" } else { "overwritten" },
+        cx.instruction(worst.load.index).mnemonic,
+        cx.place(worst.load.index, shown),
+        doubt.map_or(String::new(), |doubt| format!(", {doubt}")),
+        here.quoted(processor),
+    );
+    let severity = if doubt.is_none() { Severity::Error } else { Severity::Warning };
+    let mut finding = cx
+        .finding(severity, &MISSING_WAIT, shown, message)
+        .with_related(cx.span(worst.load.index), format!("{register} is loaded here"));
+    finding.count += others.len() as u64;
+    if !others.is_empty() {
+        let uses = counted(others.len(), "other instruction");
+        let wait = all.quoted(processor);
+        finding = finding.with_help(format!("one {wait} also covers {uses} with the same fault"));
+    } else if worst.load.order == Order::Any {
+        finding = finding.with_help("scalar loads complete in any order, so only 0 covers one");
+    }
+    for &index in others.iter().take(MOST_RELATED) {
+        finding = finding.with_related(cx.span(index), "this lacks the same wait");
+    }
+    Some((all.fix(traffic, user, finding), all.weight()))
+}

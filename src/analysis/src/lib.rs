@@ -1,0 +1,85 @@
+//! What can be known about a kernel without running it: control flow, data flow, resources, and
+//! the static checks.
+//!
+//! Any code object gives an answer in bounded time. What cannot be followed is said, not guessed.
+
+pub mod cfg;
+mod checks;
+mod clash;
+mod constants;
+pub mod dataflow;
+mod expansions;
+pub mod kernargs;
+mod liveness;
+mod occupancy;
+mod paths;
+mod registers;
+mod resources;
+#[cfg(test)]
+mod tests;
+
+use code_object::{Kernel, Program};
+use diagnostic::Diagnostic;
+
+pub use cfg::Cfg;
+pub use checks::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, codes};
+pub use clash::{Touch, clash, is_barrier, lds_access};
+pub use expansions::fit_fix;
+pub use kernargs::Kernargs;
+pub use liveness::{Live, Liveness, Pressure};
+pub use occupancy::Demand;
+pub use registers::RegisterSet;
+pub use resources::Resources;
+
+/// What to look for beyond the usual.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Also note the waits that are stricter than needed.
+    pub strict_waits: bool,
+}
+
+/// Everything known about one kernel.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub cfg: Cfg,
+    pub kernargs: Kernargs,
+    pub resources: Resources,
+    pub liveness: Liveness,
+    pub pressure: Pressure,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Analyses one kernel of a program and runs every static check on it.
+pub fn analyse(program: &Program, kernel: &Kernel, options: &Options) -> Analysis {
+    analyse_with(program, kernel, options, checks::all)
+}
+
+fn analyse_with(
+    program: &Program,
+    kernel: &Kernel,
+    options: &Options,
+    check: checks::Check,
+) -> Analysis {
+    let cfg = Cfg::of(program, kernel);
+    let registers = || {
+        let liveness = Liveness::of(program, &cfg);
+        let pressure = Pressure::of(program, kernel, &cfg, &liveness);
+        (Resources::of(program, kernel, &cfg, &pressure), liveness, pressure)
+    };
+    let ((resources, liveness, pressure), kernargs) =
+        rayon::join(registers, || Kernargs::of(program, kernel, &cfg));
+    let context = checks::Context {
+        program,
+        kernel,
+        options,
+        cfg: &cfg,
+        liveness: &liveness,
+        kernargs: &kernargs,
+        resources: &resources,
+        paths: paths::Paths::new(program, &cfg),
+    };
+    let mut findings = checks::Findings::default();
+    check(&context, &mut findings);
+    let diagnostics = findings.finish(program, kernel);
+    Analysis { cfg, kernargs, resources, liveness, pressure, diagnostics }
+}

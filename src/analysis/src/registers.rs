@@ -1,0 +1,115 @@
+//! A set of registers, one bit each.
+
+use std::fmt;
+
+use diagnostic::listed;
+use isa::{File, Register};
+
+const WORDS: usize = Register::SLOTS.div_ceil(64);
+
+/// Any single registers of any file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RegisterSet([u64; WORDS]);
+
+impl RegisterSet {
+    /// Every register there is.
+    pub const ALL: Self = Self([u64::MAX; WORDS]);
+
+    /// Adds each register of a run.
+    pub fn insert(&mut self, run: Register) {
+        parts(run).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    /// Takes out each register of a run.
+    pub fn remove(&mut self, run: Register) {
+        parts(run).for_each(|(word, bits)| self.0[word] &= !bits);
+    }
+
+    /// Whether it holds any register of a run.
+    pub fn intersects(&self, run: Register) -> bool {
+        parts(run).any(|(word, bits)| self.0[word] & bits != 0)
+    }
+
+    /// Whether it holds every register of a run.
+    pub fn contains(&self, run: Register) -> bool {
+        parts(run).all(|(word, bits)| self.0[word] & bits == bits)
+    }
+
+    /// How many registers of a run it holds.
+    pub fn count(&self, run: Register) -> u32 {
+        parts(run).map(|(word, bits)| (self.0[word] & bits).count_ones()).sum()
+    }
+
+    /// Adds another set, and says whether that added anything.
+    pub fn unite(&mut self, other: &Self) -> bool {
+        let before = *self;
+        self.0.iter_mut().zip(other.0).for_each(|(word, bits)| *word |= bits);
+        *self != before
+    }
+
+    /// The registers that are in both sets.
+    pub fn within(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+
+    /// Its lowest register.
+    pub fn first(&self) -> Option<Register> {
+        let (word, bits) = self.0.iter().enumerate().find(|(_, bits)| **bits != 0)?;
+        Some(Register::from_slot(word * 64 + bits.trailing_zeros() as usize))
+    }
+
+    /// The numbered registers of a file that it holds, as the longest runs.
+    pub fn runs_in(&self, file: File) -> Vec<Register> {
+        self.runs(whole(file))
+    }
+
+    /// The registers that it holds within `whole`, as the longest runs.
+    pub fn runs(&self, whole: Register) -> Vec<Register> {
+        let mut runs: Vec<Register> = Vec::new();
+        for register in whole.each().filter(|&it| self.contains(it)) {
+            match runs.last_mut() {
+                Some(run) if run.end() == register.index => run.count += 1,
+                _ => runs.push(register),
+            }
+        }
+        runs
+    }
+}
+
+impl fmt::Display for RegisterSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = [Register::VCC, Register::M0, Register::EXEC, Register::SCC];
+        let files = [File::Vgpr, File::Agpr, File::Scalar].map(whole).into_iter().chain(named);
+        f.pad(&listed(files.flat_map(|file| self.runs(file))))
+    }
+}
+
+/// All the numbered registers of a file.
+pub const fn whole(file: File) -> Register {
+    let count = if matches!(file, File::Scalar) { Register::SGPRS } else { 256 };
+    Register { file, index: 0, count }
+}
+
+/// The words that a run touches, each with its bits there.
+fn parts(run: Register) -> impl Iterator<Item = (usize, u64)> {
+    let slots = run.slots();
+    (slots.start / 64..slots.end.div_ceil(64).min(WORDS)).map(move |word| {
+        let from = |slot: usize| u64::MAX.unbounded_shl(slot.saturating_sub(word * 64) as u32);
+        (word, from(slots.start) & !from(slots.end))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_may_cross_words() {
+        let mut set = RegisterSet::default();
+        set.insert(Register::vgprs(50, 80));
+        set.remove(Register::vgprs(55, 2));
+        assert_eq!(set.runs(whole(File::Vgpr)), [Register::vgprs(50, 5), Register::vgprs(57, 73)]);
+        assert_eq!((set.count(whole(File::Vgpr)), set.count(whole(File::Agpr))), (78, 0));
+        assert!(set.intersects(Register::vgprs(56, 2)) && !set.contains(Register::vgprs(56, 2)));
+    }
+}

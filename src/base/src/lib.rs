@@ -1,0 +1,6 @@
+//! What every other crate may need, and that knows nothing of GPUs.
+
+mod cancel;
+pub mod files;
+
+pub use cancel::Cancel;

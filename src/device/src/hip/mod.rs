@@ -1,0 +1,271 @@
+//! The HIP back end, as the parent sees it. The runtime itself is only ever loaded by the worker.
+//!
+//! After any trouble the worker is ended, since HIP's errors can be sticky, and the next launch
+//! starts another.
+
+mod api;
+mod findings;
+mod host;
+mod protocol;
+mod runtime;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Timing;
+use base::Cancel;
+use code_object::CodeObject;
+use diagnostic::{Diagnostic, Origin};
+use findings::{Running, Trouble};
+use launch::{Dispatch, End, Outcome};
+use protocol::{Bytes, Failure, Geometry, Request, Response, Stage, StagedBuffer};
+use worker::{Place, Worker, WorkerError};
+
+pub use findings::{GPU_FAULT, GPU_HANG, GUARD_DAMAGED, HIP_ERROR, REMOTE_BANNER, WORKER_LOST};
+pub use host::serve;
+pub use protocol::{Gpu, Survey};
+
+/// Names the one HIP library to load.
+pub const LIBRARY_VARIABLE: &str = "WAVEBENCH_HIP_LIBRARY";
+
+/// For calls that run no kernel, but may move gigabytes over a network.
+const TRANSFER_LIMIT: Duration = Duration::from_secs(600);
+const SURVEY_LIMIT: Duration = Duration::from_secs(60);
+/// How much the worker keeps of buffers that the current launch does not use.
+const KEPT_BYTES: usize = 1 << 30;
+const KEPT_BUFFERS: usize = 256;
+
+/// MI300 clocks are reported to take 400 ms to ramp.
+const WARM_UP: Duration = Duration::from_millis(500);
+/// Enough for a GPU that was being timed a moment ago, as in a sweep.
+const REWARM: Duration = Duration::from_millis(50);
+const STAYS_WARM: Duration = Duration::from_millis(100);
+const MEASURE: Duration = Duration::from_millis(200);
+/// How often to measure before reporting times that still drift.
+const MAX_ROUNDS: usize = 4;
+
+/// The GPUs at one place.
+pub struct Hip {
+    /// Which of them launches go to.
+    pub ordinal: u32,
+    place: Place,
+    worker: Worker<Request, Result<Response, Failure>>,
+    /// The contents that the worker holds, most recently used first.
+    sent: Vec<(u64, Arc<Vec<u8>>)>,
+    next_id: u64,
+    /// Where the buffers of the last launch are.
+    addresses: Vec<u64>,
+    last_timed: Option<(u32, Instant)>,
+}
+
+impl Hip {
+    pub fn new(place: Place) -> Self {
+        let worker = Worker::new("hip", place.clone());
+        Self {
+            ordinal: 0,
+            place,
+            worker,
+            sent: Vec::new(),
+            next_id: 0,
+            addresses: Vec::new(),
+            last_timed: None,
+        }
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    pub fn survey(&mut self, cancel: &Cancel) -> Result<Survey, Diagnostic> {
+        let survey = self.call(&Request::Survey, SURVEY_LIMIT, cancel).and_then(|it| match it {
+            Response::Survey(survey) => Ok(survey),
+            _ => Err(unexpected()),
+        });
+        // HIP counts devices once, so only a new process would see one that appears later.
+        if survey.as_ref().is_ok_and(|survey| survey.gpus.is_empty()) {
+            self.worker.stop();
+        }
+        survey.map_err(|trouble| trouble.finding(&self.place))
+    }
+
+    /// Runs a launch once. `limit` is for the kernel alone.
+    pub fn launch(
+        &mut self,
+        object: &CodeObject,
+        dispatch: &Dispatch,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Outcome {
+        self.try_launch(object, dispatch, limit, cancel).unwrap_or_else(|stopped| *stopped)
+    }
+
+    /// Repeats the last launch, which was of `dispatch`, until its times are steady.
+    pub fn measure(
+        &mut self,
+        dispatch: &Dispatch,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Timing, Box<Outcome>> {
+        let addresses = self.addresses.clone();
+        let is_warm = |(gpu, at): (u32, Instant)| gpu == self.ordinal && at.elapsed() < STAYS_WARM;
+        let mut warm_up = if self.last_timed.is_some_and(is_warm) { REWARM } else { WARM_UP };
+        let all_runs = limit.saturating_mul(host::MIN_RUNS as u32 + 1).saturating_add(2 * WARM_UP);
+        let mut rounds = 0;
+        loop {
+            let running = Running { buffers: &dispatch.buffers, addresses: &addresses, limit };
+            let request = Request::Time { warm_up, measure: MEASURE };
+            let timing = (self.seconds(&request, all_runs, cancel))
+                .and_then(|seconds| Timing::of(&seconds).ok_or_else(unexpected))
+                .map_err(|trouble| trouble.outcome(&self.place, Some(running)))?;
+            rounds += 1;
+            warm_up = WARM_UP;
+            if timing.steady || rounds == MAX_ROUNDS {
+                self.last_timed = Some((self.ordinal, Instant::now()));
+                return Ok(timing);
+            }
+        }
+    }
+
+    fn try_launch(
+        &mut self,
+        object: &CodeObject,
+        dispatch: &Dispatch,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Outcome, Box<Outcome>> {
+        let Some(metadata) = object.kernel(&dispatch.kernel).and_then(|it| it.metadata.as_ref())
+        else {
+            let message = format!("HIP cannot launch `{}`, which has no metadata", dispatch.kernel);
+            let finding = Diagnostic::blocked(&HIP_ERROR, Origin::Hardware, message);
+            return Err(Outcome::stopped(End::Unsupported, finding).into());
+        };
+        if metadata.args.is_empty() && !dispatch.kernarg.is_empty() {
+            let message = format!(
+                "HIP cannot pass arguments to `{}`, whose metadata has no `.args`",
+                dispatch.kernel
+            );
+            let finding = Diagnostic::blocked(&HIP_ERROR, Origin::Hardware, message)
+                .with_help("list them under `.args`, or run it with `--device emu`");
+            return Err(Outcome::stopped(End::Unsupported, finding).into());
+        }
+        let mut stage = || self.stage(object, &metadata.name, dispatch, cancel);
+        let addresses = match stage() {
+            Err(Trouble::Failure(Failure::Forgotten)) => stage(),
+            staged => staged,
+        };
+        let addresses = addresses.map_err(|trouble| trouble.outcome(&self.place, None))?;
+        let banner = self.worker.take_banner().map(|text| findings::banner(&self.place, &text));
+        let running = Running { buffers: &dispatch.buffers, addresses: &addresses, limit };
+        let seconds = (self.seconds(&Request::Run, limit, cancel))
+            .map_err(|trouble| trouble.outcome(&self.place, Some(running)))?;
+        let mut outcome =
+            self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
+        outcome.seconds = seconds.iter().sum();
+        outcome.diagnostics.extend(banner);
+        self.addresses = addresses;
+        Ok(outcome)
+    }
+
+    fn stage(
+        &mut self,
+        object: &CodeObject,
+        kernel: &str,
+        dispatch: &Dispatch,
+        cancel: &Cancel,
+    ) -> Result<Vec<u64>, Trouble> {
+        if !self.worker.is_running() {
+            self.sent.clear();
+        }
+        let mut upload = Vec::new();
+        let buffers = dispatch.buffers.iter().map(|buffer| StagedBuffer {
+            contents: self.contents_id(&buffer.bytes, &mut upload),
+            pointer_offset: buffer.pointer_offset,
+            poisoned: buffer.poisoned,
+        });
+        let buffers: Vec<StagedBuffer> = buffers.collect();
+        let mut spare = 0;
+        self.sent.truncate(buffers.len() + KEPT_BUFFERS);
+        self.sent.retain(|(id, bytes)| {
+            let in_use = buffers.iter().any(|buffer| buffer.contents == *id);
+            spare += if in_use { 0 } else { bytes.len() };
+            in_use || spare <= KEPT_BYTES
+        });
+        let &Dispatch { grid, workgroup, lds_bytes, .. } = dispatch;
+        let request = Request::Stage(Stage {
+            ordinal: self.ordinal,
+            image: Bytes(object.bytes.clone().into()),
+            kernel: kernel.into(),
+            geometry: Geometry { grid, workgroup, lds_bytes },
+            kernarg: Bytes(dispatch.kernarg.clone().into()),
+            buffers,
+            upload,
+            keep: self.sent.iter().map(|&(id, _)| id).collect(),
+        });
+        match self.call(&request, TRANSFER_LIMIT, cancel)? {
+            Response::Staged(addresses) => Ok(addresses),
+            _ => Err(unexpected()),
+        }
+    }
+
+    /// The id by which the worker knows these bytes. New ones are added to `upload`.
+    fn contents_id(&mut self, bytes: &Arc<Vec<u8>>, upload: &mut Vec<(u64, Bytes)>) -> u64 {
+        let id = match self.sent.iter().position(|(_, known)| known == bytes) {
+            Some(index) => self.sent.remove(index).0,
+            None => {
+                self.next_id += 1;
+                upload.push((self.next_id, Bytes(Arc::clone(bytes))));
+                self.next_id
+            }
+        };
+        self.sent.insert(0, (id, Arc::clone(bytes)));
+        id
+    }
+
+    fn fetch(&mut self, dispatch: &Dispatch, cancel: &Cancel) -> Result<Outcome, Trouble> {
+        let Response::Fetched(fetched) = self.call(&Request::Fetch, TRANSFER_LIMIT, cancel)? else {
+            return Err(unexpected());
+        };
+        let mut outcome = Outcome::default();
+        for (buffer, fetched) in dispatch.buffers.iter().zip(fetched) {
+            for damage in fetched.damage {
+                outcome.end = End::Fault;
+                outcome.diagnostics.push(findings::guard_damage(buffer, damage));
+            }
+            let after = fetched.after.map_or_else(|| Arc::clone(&buffer.bytes), |bytes| bytes.0);
+            outcome.buffers.push(Arc::unwrap_or_clone(after));
+        }
+        Ok(outcome)
+    }
+
+    fn seconds(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Vec<f64>, Trouble> {
+        match self.call(request, limit, cancel)? {
+            Response::Seconds(seconds) => Ok(seconds),
+            _ => Err(unexpected()),
+        }
+    }
+
+    fn call(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        cancel: &Cancel,
+    ) -> Result<Response, Trouble> {
+        let answer = self.worker.call(request, limit, cancel).map_err(Trouble::Worker);
+        answer.and_then(|answer| answer.map_err(Trouble::Failure)).inspect_err(|trouble| {
+            // A cancel that came between two calls leaves a connection that is worth keeping.
+            if !matches!(trouble, Trouble::Worker(WorkerError::Cancelled)) {
+                self.worker.stop();
+            }
+            self.sent.clear();
+        })
+    }
+}
+
+fn unexpected() -> Trouble {
+    Trouble::Failure(Failure::Other("the GPU worker answered another question".into()))
+}

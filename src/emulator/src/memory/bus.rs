@@ -1,0 +1,245 @@
+//! The path from an instruction to memory. Every access goes through [`Bus::perform`], which finds
+//! its region, turns a wild address into a fault, and shows it to the observer.
+
+use super::cells::{self, Cells, Scratch};
+use super::global::RegionCells;
+use super::{Access, AccessKind, Lds, Memory, Region, RowLoad, Space, Update};
+use crate::fault::{Cause, Stop};
+use crate::mode::Mode;
+use crate::wave::{Lanes, VECTOR_ROWS, Wave, lanes_of, low_bits};
+use isa::Register;
+
+/// The memories that one workgroup sees.
+pub struct Bus<'a> {
+    pub memory: &'a Memory,
+    pub lds: &'a mut Lds,
+    /// For each lane.
+    pub scratch_bytes: u32,
+    /// Bytes that active lanes have moved to and from global memory.
+    pub bytes_moved: &'a mut u64,
+    pub poll: &'a mut Poll,
+    pub observer: Option<&'a mut dyn AccessObserver>,
+}
+
+/// The hooks of an [`Observer`](crate::Observer) that concern memory.
+pub trait AccessObserver {
+    fn access(&mut self, wave: &Wave, access: &Access);
+    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool;
+}
+
+/// Where an instruction's lanes point.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub window: Window,
+    pub lanes: u64,
+    /// One for each lane of the wave, or just one for a scalar instruction.
+    pub addresses: &'a [u64],
+}
+
+/// Which memory a [`Target`]'s addresses are in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    Global,
+    Lds,
+    Scratch,
+}
+
+/// What moves between a [`Target`] and the vector file.
+#[derive(Clone, Copy, Debug)]
+pub struct Motion {
+    pub direction: Direction,
+    /// For each lane: 1, 2, or a multiple of 4 up to 64.
+    pub bytes: u32,
+    /// The first row that takes a load's or an atomic's result, or gives a store's data.
+    pub row: u16,
+    /// For [`Access::register`].
+    pub register: Option<Register>,
+}
+
+/// Which way a [`Motion`] goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Direction {
+    Load,
+    Store,
+    Update(Update),
+}
+
+/// Notices a workgroup that keeps reading the same values through coherent loads or atomics, which
+/// is how it waits for another workgroup.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Poll {
+    recent: [(u64, u32); 2],
+    repeats: u32,
+}
+
+impl Poll {
+    /// Notes what a coherent read saw.
+    pub fn saw(&mut self, address: u64, value: u32) {
+        if self.recent.contains(&(address, value)) {
+            self.repeats = self.repeats.saturating_add(1);
+        } else {
+            *self = Self { recent: [(address, value), self.recent[0]], repeats: 0 };
+        }
+    }
+
+    /// Whether the workgroup has been waiting since this was last true.
+    pub fn take_waiting(&mut self) -> bool {
+        let waiting = self.repeats >= 32;
+        if waiting {
+            self.repeats = 0;
+        }
+        waiting
+    }
+}
+
+impl Bus<'_> {
+    /// Makes one access.
+    pub fn perform(
+        &mut self,
+        wave: &mut Wave,
+        target: Target,
+        motion: &Motion,
+    ) -> Result<(), Stop> {
+        if target.lanes == 0 {
+            return Ok(());
+        }
+        let kind = match motion.direction {
+            Direction::Load => AccessKind::Load,
+            Direction::Store => AccessKind::Store,
+            Direction::Update(_) => AccessKind::Atomic,
+        };
+        let Target { lanes, addresses, .. } = target;
+        let Motion { bytes, register, row, .. } = *motion;
+        let access = Access { space: Space::Lds, kind, lanes, addresses, bytes, register, row };
+        if kind == AccessKind::Atomic {
+            check_alignment(&access)?;
+        }
+        match target.window {
+            Window::Global => self.global(wave, access, motion),
+            Window::Scratch => {
+                self.scratch(wave, Access { space: Space::Scratch, ..access }, motion)
+            }
+            Window::Lds => {
+                self.show(wave, &access);
+                apply(self.lds.0.as_mut_slice(), &access, motion, &mut wave.vgprs, wave.mode);
+                Ok(())
+            }
+        }
+    }
+
+    /// Serves the lanes region by region. Nearly always, the first region has them all.
+    fn global(&mut self, wave: &mut Wave, whole: Access, motion: &Motion) -> Result<(), Stop> {
+        let mut rest = whole.lanes;
+        while let Some(first) = lanes_of(rest).next() {
+            let memory = self.memory;
+            let Some(region) = memory.near(whole.addresses[first]) else {
+                return Err(self.wild(&whole));
+            };
+            let lanes = rest & !strays(&whole, region.base, region.bytes, Region::MARGIN_BYTES);
+            if lanes == 0 {
+                return Err(self.wild(&whole));
+            }
+            let access = Access { space: Space::Global(region), lanes, ..whole };
+            self.show(wave, &access);
+            *self.bytes_moved += u64::from(lanes.count_ones() * access.bytes);
+            apply(RegionCells::new(region), &access, motion, &mut wave.vgprs, wave.mode);
+            rest &= !lanes;
+        }
+        Ok(())
+    }
+
+    /// The fault for an access of which some lanes reach no region.
+    #[cold]
+    fn wild(&self, access: &Access) -> Stop {
+        let served =
+            |region: &Region| !strays(access, region.base, region.bytes, Region::MARGIN_BYTES);
+        let nearby = lanes_of(access.lanes).filter_map(|it| self.memory.near(access.addresses[it]));
+        let lanes = nearby.fold(access.lanes, |lanes, region| lanes & !served(region));
+        let address = first_address(access, lanes);
+        Cause::WildAddress { kind: access.kind, address }.in_lanes(lanes)
+    }
+
+    fn scratch(&mut self, wave: &mut Wave, access: Access, motion: &Motion) -> Result<(), Stop> {
+        // Hardware lets a lane stray into other waves' scratch, if the kernel has any at all.
+        let margin = if self.scratch_bytes == 0 { 0 } else { Region::MARGIN_BYTES };
+        let lanes = strays(&access, 0, self.scratch_bytes.into(), margin);
+        if lanes != 0 {
+            let offset = first_address(&access, lanes) as i64;
+            return Err(Cause::ScratchOverrun { kind: access.kind, offset }.in_lanes(lanes));
+        }
+        self.show(wave, &access);
+        let dwords = self.scratch_bytes.div_ceil(4) as usize;
+        let cells = Scratch { rows: &mut wave.scratch, dwords };
+        apply(cells, &access, motion, &mut wave.vgprs, wave.mode);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn show(&mut self, wave: &Wave, access: &Access) {
+        if let Some(observer) = &mut self.observer {
+            observer.access(wave, access);
+        }
+    }
+}
+
+/// The lanes that reach further than `margin` outside the `bytes` at `base`.
+#[inline(always)]
+fn strays(access: &Access, base: u64, bytes: u64, margin: u64) -> u64 {
+    let first = base.wrapping_sub(margin);
+    let last = (bytes + 2 * margin).wrapping_sub(access.bytes.into());
+    // The sign bit says that an address is outside. It is gathered for the whole wave at once.
+    let outside = |address: u64| {
+        let offset = address.wrapping_sub(first);
+        (offset | last.wrapping_sub(offset)) >> 63
+    };
+    if access.addresses.iter().fold(0, |any, &address| any | outside(address)) == 0 {
+        return 0;
+    }
+    lanes_of(access.lanes).fold(0, |lanes, lane| lanes | outside(access.addresses[lane]) << lane)
+}
+
+fn check_alignment(access: &Access) -> Result<(), Stop> {
+    let misaligned = |&lane: &usize| !access.addresses[lane].is_multiple_of(access.bytes.into());
+    match lanes_of(access.lanes).filter(misaligned).fold(0, |lanes, lane| lanes | 1 << lane) {
+        0 => Ok(()),
+        lanes => {
+            let address = first_address(access, lanes);
+            Err(Cause::MisalignedAtomic { address, bytes: access.bytes }.in_lanes(lanes))
+        }
+    }
+}
+
+fn first_address(access: &Access, lanes: u64) -> u64 {
+    lanes_of(lanes).next().map_or(0, |lane| access.addresses[lane])
+}
+
+#[inline(always)]
+fn apply(
+    mut cells: impl Cells,
+    access: &Access,
+    motion: &Motion,
+    vgprs: &mut [Lanes; VECTOR_ROWS],
+    mode: Mode,
+) {
+    let rows = usize::from(motion.row)..usize::from(motion.row) + motion.bytes.div_ceil(4) as usize;
+    match motion.direction {
+        Direction::Load => cells::load(&cells, access, &mut vgprs[rows]),
+        Direction::Store => cells::store(&mut cells, access, &vgprs[rows]),
+        Direction::Update(update) => {
+            let wide = rows.len() == 2;
+            for lane in lanes_of(access.lanes) {
+                let [data, other] = [update.data, update.other].map(|row| {
+                    let dword = |at: u16| u64::from(vgprs[usize::from(row + at)].0[lane]);
+                    (dword(0) | dword(1) << 32) & low_bits(motion.bytes * 8)
+                });
+                let (index, _) = cells::split(access.offset(lane));
+                let old =
+                    cells.update(lane, index, wide, |old| update.apply(old, data, other, mode));
+                for (row, shift) in vgprs[rows.clone()].iter_mut().zip([0, 32]) {
+                    row.0[lane] = (old >> shift) as u32;
+                }
+            }
+        }
+    }
+    cells.finish();
+}

@@ -1,0 +1,30 @@
+//! Tests of everything but the vector ALU. Values are worked out from the ISA guides.
+
+mod buffer;
+mod control;
+mod dispatch;
+mod faults;
+mod global;
+mod lds;
+mod scalar;
+mod short_cuts;
+mod stepping;
+
+use super::testing::{Case, check};
+
+/// One target of each way of doing things.
+const TARGETS: [&str; 8] = [
+    "gfx900",
+    "gfx90a",
+    "gfx942",
+    "gfx1012",
+    "gfx1030 wave64",
+    "gfx1100",
+    "gfx1201",
+    "gfx1201 wave64",
+];
+
+/// The dwords of a launch's first buffer.
+fn dwords(outcome: &launch::Outcome) -> Vec<u32> {
+    outcome.buffers[0].as_chunks().0.iter().map(|&dword| u32::from_le_bytes(dword)).collect()
+}

@@ -1,0 +1,78 @@
+//! The table's rows for matrix instructions, whose mnemonics spell out their shape and types.
+
+use super::Type;
+
+/// `D = A * B + C` for each of some independent blocks. A is `m` by `k`, and B is `k` by `n`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixOp {
+    pub m: u16,
+    pub n: u16,
+    pub k: u16,
+    pub blocks: u16,
+    pub a: Type,
+    pub b: Type,
+    /// The type of C and D.
+    pub result: Type,
+    /// Whether A holds two of every four values along `k`. The third source then says which, and C
+    /// is the destination.
+    pub sparse: bool,
+    /// Whether two more sources give A and B a power of two for every 32 values along `k`.
+    pub scaled: bool,
+}
+
+impl MatrixOp {
+    /// The multiplications and additions of the dense product, for the whole wave.
+    pub fn operations(self) -> u64 {
+        [self.m, self.n, self.k, self.blocks, 2].into_iter().map(u64::from).product()
+    }
+
+    /// Whether the guides leave the order and rounding of its sums open. With f32 or f64 inputs it
+    /// is a chain of fused multiply-adds, but they do not promise in which order.
+    pub fn is_approximate(self) -> bool {
+        self.result.is_float()
+    }
+}
+
+/// The row for a mnemonic without its `v_`, such as `mfma_f32_32x32x4_2b_f16`.
+pub(super) fn lookup(name: &str) -> Option<(MatrixOp, &'static str)> {
+    let (family, rest) = name.split_once('_')?;
+    let (scaled, rest) = rest.strip_prefix("scale_").map_or((false, rest), |rest| (true, rest));
+    let (sparse, summary) = match family {
+        "mfma" if scaled => (
+            false,
+            "D = A * B + C across the wave, with a scale for every 32 values of A and of B.",
+        ),
+        "mfma" | "wmma" => {
+            (false, "D = A * B + C, with each matrix spread across the wave's lanes. Ignores EXEC.")
+        }
+        "smfmac" | "swmmac" => (
+            true,
+            "D += A * B, where A keeps two of every four values and the third source says which.",
+        ),
+        _ => return None,
+    };
+    let (result, rest) = rest.split_once('_')?;
+    let (shape, types) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != 'x')?);
+    let sizes: Option<Vec<u16>> = shape.split('x').map(|size| size.parse().ok()).collect();
+    let &[m @ 4..=32, n @ 4..=32, k @ 1..=128] = sizes?.as_slice() else { return None };
+    let inputs: Vec<Type> = types.split('_').filter_map(Type::parse).collect();
+    let a = *inputs.first()?;
+    let b = *inputs.last()?;
+    let blocks = match types.strip_prefix('_') {
+        Some(types) => {
+            types.split_once("b_").and_then(|(count, _)| count.parse().ok()).unwrap_or(1)
+        }
+        // Names from before gfx942 leave the count out: it is however many fill the registers.
+        None => {
+            let per_lane = match a {
+                Type::F32 | Type::F64 => 1,
+                Type::Bf16 if !types.ends_with("_1k") => 2,
+                _ => 4,
+            };
+            64 * per_lane / (m * k)
+        }
+    };
+    let result = Type::parse(result)?;
+    let op = MatrixOp { m, n, k, blocks, a, b, result, sparse, scaled };
+    (1..=16).contains(&blocks).then_some((op, summary))
+}

@@ -1,0 +1,205 @@
+//! NumPy's `.npy` format, with the types that `ml_dtypes` adds to it.
+
+use std::io::{self, Write};
+
+use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+
+use super::{Array, Unusable, Wanted};
+use crate::{Contents, Element};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+const MAX_HEADER_BYTES: usize = 4096;
+
+/// The floats that a header can name. Of `ml_dtypes`' types only `float8_e5m2` has a name there.
+const FLOATS: [(&str, Element); 4] =
+    [("f1", Element::Bf8), ("f2", Element::F16), ("f4", Element::F32), ("f8", Element::F64)];
+
+/// NumPy's letter and size for a type. It has no bf16 or fp8, so those are stored as their bits.
+fn numpy_type(element: Element) -> String {
+    let letter = match element {
+        Element::F16 | Element::F32 | Element::F64 => 'f',
+        _ if element.is_signed() => 'i',
+        _ => 'u',
+    };
+    format!("{letter}{}", element.size())
+}
+
+pub fn read(mut bytes: Vec<u8>, wanted: Wanted) -> Result<Array, Unusable> {
+    let is_e5m2 = hide_e5m2(&mut bytes);
+    let (header, start) = header(&bytes).map_err(Unusable::DamagedHeader)?;
+    let DType::Plain(stored) = header.dtype() else { return Err(Unusable::Records) };
+    // The first character is the byte order.
+    let name = if is_e5m2 { "f1".into() } else { stored.to_string().split_off(1) };
+    let element = element_of(&name, wanted)?;
+
+    let shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
+    bytes.drain(..start);
+    if header.len().checked_mul(element.size() as u64) != Some(bytes.len() as u64) {
+        return Err(Unusable::Truncated { bytes: bytes.len(), shape });
+    }
+    if stored.endianness() == Endianness::Big {
+        bytes.chunks_exact_mut(element.size()).for_each(<[u8]>::reverse);
+    }
+    if header.order() == Order::Fortran {
+        bytes = in_row_major_order(&bytes, element, &header);
+    }
+    let converted_from = Some(element).filter(|&element| element != wanted.element);
+    if converted_from.is_some() {
+        bytes = converted(&bytes, element, wanted.element)?;
+    }
+    Ok(Array { bytes, shape: if shape.is_empty() { vec![1] } else { shape }, converted_from })
+}
+
+/// The type to read the elements as, given NumPy's name for them.
+fn element_of(name: &str, wanted: Wanted) -> Result<Element, Unusable> {
+    let Wanted { element, follows_target, .. } = wanted;
+    let ours = numpy_type(element);
+    if name == ours || name == "b1" && element.size() == 1 && !element.is_float() {
+        return Ok(element);
+    }
+    if let Some(&(_, float)) = FLOATS.iter().find(|(known, _)| *known == name)
+        && element.is_float()
+    {
+        return Ok(float);
+    }
+    // `ml_dtypes` saves bfloat16 and all its other small types as bare bytes.
+    if let Some(size) = name.strip_prefix('V') {
+        let is_stated = ours == format!("u{size}") && !follows_target;
+        let advice = match size {
+            "1" => "give the type as `fp8_ocp` (for `float8_e4m3fn`), `fp8_fnuz` or `bf8_fnuz`",
+            "2" => "if they are `bfloat16`, give the type as `bf16`",
+            _ => "save it as a type of NumPy's own",
+        };
+        return if is_stated { Ok(element) } else { Err(Unusable::UnknownEncoding(advice.into())) };
+    }
+    let same = Element::NAMES.iter().find(|(_, other)| numpy_type(*other) == name);
+    let found = same.map_or(name, |(name, _)| name).to_owned();
+    // Floats that NumPy lacks are rounded from f32. Their own `astype` would make integers.
+    let advice = if element.is_float() && ours.starts_with('u') { "f4".into() } else { ours };
+    Err(Unusable::OtherType { found, wanted: element, advice })
+}
+
+fn converted(bytes: &[u8], from: Element, to: Element) -> Result<Vec<u8>, Unusable> {
+    let mut result = vec![0; bytes.len() / from.size() * to.size()];
+    let slots = result.chunks_exact_mut(to.size());
+    for (index, (bits, slot)) in from.unpack(bytes).zip(slots).enumerate() {
+        let value = from.decode(bits);
+        if to.overflows_at(value.to_f64()) {
+            return Err(Unusable::TooLarge { value: value.to_f64(), index, wanted: to });
+        }
+        to.store(to.encode(value), slot);
+    }
+    Ok(result)
+}
+
+fn in_row_major_order(bytes: &[u8], element: Element, header: &NpyHeader) -> Vec<u8> {
+    let stored_at = |mut index: u64| {
+        let mut place = 0;
+        for (extent, stride) in header.shape().iter().zip(header.strides()).rev() {
+            place += index % extent * stride;
+            index /= extent;
+        }
+        place as usize
+    };
+    element.pack((0..header.len()).filter_map(|index| element.load(bytes, stored_at(index))))
+}
+
+/// npyz refuses the type `f1`, so this renames it to bare bytes, and says whether it was there.
+fn hide_e5m2(bytes: &mut [u8]) -> bool {
+    let header = &bytes[..bytes.len().min(MAX_HEADER_BYTES)];
+    let header = header.split(|&byte| byte == b'}').next().unwrap_or_default();
+    let found = memchr::memmem::find(header, b"f1'");
+    found.inspect(|&at| bytes[at] = b'V').is_some()
+}
+
+/// The header, and where the data starts.
+fn header(bytes: &[u8]) -> io::Result<(NpyHeader, usize)> {
+    // npyz believes the header's length, and multiplies the shape without checking.
+    let text = bytes.get(10..).unwrap_or_default().split(|&byte| byte == b'}').next();
+    let text = text.filter(|it| it.len() < MAX_HEADER_BYTES).ok_or(io::ErrorKind::InvalidData)?;
+    let text = String::from_utf8_lossy(text);
+    let extents = text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<f64>().ok());
+    let is_huge = extents.map(|extent| extent.max(1.0)).product::<f64>() > 1e18;
+    // From version 2 on, the length has two more bytes.
+    let is_long = bytes.get(6) != Some(&1) && bytes.get(10..12) != Some(&[0, 0]);
+    let is_nested = text.matches(['(', '[', '{']).count() > 8;
+    if is_huge || is_long || is_nested {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut rest = bytes;
+    let header = NpyHeader::from_reader(&mut rest)?;
+    Ok((header, bytes.len() - rest.len()))
+}
+
+/// Writes a buffer as the launch left it.
+pub fn write(file: &mut impl Write, buffer: &Contents) -> io::Result<()> {
+    let order = if buffer.element.size() == 1 { '|' } else { '<' };
+    let stored = format!("{order}{}", numpy_type(buffer.element));
+    let shape: Vec<u64> = buffer.shape.iter().map(|&extent| extent as u64).collect();
+    let header = WriteOptions::new_header_only()
+        .dtype(DType::Plain(stored.parse().map_err(io::Error::other)?))
+        .shape(&shape)
+        .writer(Vec::new())
+        .write_header_only()?;
+    file.write_all(&header)?;
+    file.write_all(&buffer.after)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Type;
+
+    /// The elements of a file read as the type `name` on gfx942, or why there are none.
+    fn loaded(kind: &str, layout: &str, data: &[u8], name: &str) -> String {
+        let header = format!("{{'descr': '{kind}', 'fortran_order': {layout}}}");
+        let length = (header.len() as u16).to_le_bytes();
+        let file = [MAGIC, &[1, 0], &length, header.as_bytes(), data].concat();
+        let gfx942: isa::Target = "gfx942".parse().unwrap();
+        let wanted = Type::named(name).unwrap().wanted(gfx942.processor, false);
+        match read(file, wanted) {
+            Ok(Array { bytes, shape, .. }) => {
+                let element = wanted.element;
+                let values: Vec<_> = element.unpack(&bytes).map(|it| element.show(it)).collect();
+                format!("{shape:?} {}", values.join(" "))
+            }
+            Err(why) => why.to_string(),
+        }
+    }
+
+    #[test]
+    fn columns_first_and_big_endian_become_row_major() {
+        let data = [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 1, 6];
+        assert_eq!(loaded(">u2", "True, 'shape': (2, 3)", &data, "u16"), "[2, 3] 1 2 3 4 5 262");
+    }
+
+    #[test]
+    fn an_element_is_read_converted_or_refused_by_what_the_file_says_of_it() {
+        for (kind, data, name, outcome) in [
+            ("<f1", &[0x3e][..], "bf8_ocp", "[1] 1.5"),
+            ("<f1", &[0x3e], "bf8", "[1] 1.5"),
+            ("<f4", &1.51f32.to_le_bytes(), "bf16", "[1] 1.5078"),
+            (">f8", &0.25f64.to_be_bytes(), "f32", "[1] 0.25"),
+            ("<f4", &1e6f32.to_le_bytes(), "f16", "holds 1000000 at index 0, which is too large"),
+            ("<f4", &300f32.to_le_bytes(), "fp8", "holds 300 at index 0, which is too large"),
+            ("<V1", &[0x38], "fp8_ocp", "[1] 1.0"),
+            ("<V1", &[0x38], "fp8", "does not say how its bytes encode numbers; give the type as"),
+            ("|u1", &[0x38], "fp8", "[1] 0.5"),
+            ("<V2", &[0x80, 0x3f], "bf16", "[1] 1.0"),
+            ("<V2", &[0x80, 0x3f], "f16", "does not say how its bytes encode numbers; if they are"),
+            ("<i8", &[0; 8], "i32", "holds i64, not i32; save it with `.astype('i4')`"),
+            ("<i4", &[0; 4], "bf16", "holds i32, not bf16; save it with `.astype('f4')`"),
+            ("<f4", &[0; 8], "f32", "has 8 bytes of data, which does not fit its shape [1]"),
+            ("|O", &[0; 8], "f32", "holds O"),
+        ] {
+            let said = loaded(kind, "False, 'shape': (1,)", data, name);
+            assert!(said.starts_with(outcome), "{kind} as {name}: {said}");
+        }
+    }
+
+    #[test]
+    fn a_shape_that_overflows_is_refused() {
+        let said = loaded("<f4", "False, 'shape': (9999999999, 9999999999)", &[], "f32");
+        assert!(said.starts_with("has a damaged header"), "{said}");
+    }
+}

@@ -1,0 +1,233 @@
+//! Whether a comparison that found nothing wrong could have failed.
+//!
+//! The commonest wrong kernels store nothing, or store one constant. A launch that either would
+//! pass proves nothing, so it is `unchecked`.
+
+use super::expectation::{Basis, Expected};
+use super::verify::UNWRITTEN_OUTPUT;
+use super::{Contents, Number};
+use diagnostic::{Code, Diagnostic, Origin, counted, listed};
+
+pub const WEAK_CHECK: Code = Code {
+    name: "weak-check",
+    summary: "The results are as expected, but a wrong kernel's would be too.",
+    explanation: "A launch is `unchecked` if a kernel that stores nothing, or one constant, would \
+        meet its expectations. The usual causes are an `expect` on an input and none on the output, \
+        a `tolerance` as large as the results, inputs that are all alike, and inputs outside a \
+        function's domain, which make every result NaN. If the result really is one constant, give \
+        that number as the `expect`.",
+};
+
+/// Why a launch with no wrong element does not pass.
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    /// A clause in lower case.
+    pub reason: String,
+    /// Absent where the launch file simply expects nothing.
+    pub finding: Option<Diagnostic>,
+}
+
+/// What one buffer's comparison is worth.
+enum Worth {
+    /// A kernel that leaves it alone meets the expectation.
+    Untouched,
+    /// It proves nothing, but is no mistake beside a buffer that does: a flag, a workspace.
+    Little(Doubt),
+    /// It looks like a check of the results, and is none.
+    Misleading(Doubt),
+    Convincing,
+}
+
+/// What keeps these buffers, none of which is wrong, from being a pass.
+pub fn doubt(buffers: &[Contents]) -> Option<Doubt> {
+    let compared = buffers.iter().filter(|buffer| buffer.count() > 0);
+    let compared: Vec<_> = compared.filter_map(|it| Some((it, it.expectation.as_ref()?))).collect();
+    let Some(&(_, first)) = compared.first() else {
+        return Some(Doubt { reason: "nothing is expected of any buffer".into(), finding: None });
+    };
+    let mut is_convincing = false;
+    let mut slight = None;
+    for &(buffer, expected) in &compared {
+        match worth(buffer, expected, buffers) {
+            Worth::Untouched => {}
+            Worth::Convincing => is_convincing = true,
+            // Pinning a baseline must not take away a pass that the launch file has earned.
+            Worth::Misleading(doubt)
+                if expected.basis != Basis::Baseline || !has_own(&compared) =>
+            {
+                return Some(doubt);
+            }
+            Worth::Little(doubt) | Worth::Misleading(doubt) => slight = slight.or(Some(doubt)),
+        }
+    }
+    if is_convincing {
+        return None;
+    }
+    slight.or_else(|| nothing_asked(buffers, first))
+}
+
+/// Whether the launch file itself expects something.
+fn has_own(compared: &[(&Contents, &Expected)]) -> bool {
+    compared.iter().any(|(_, expected)| expected.basis != Basis::Baseline)
+}
+
+/// The doubt about a launch whose compared buffers are all expected to stay as they were.
+fn nothing_asked(buffers: &[Contents], first: &Expected) -> Option<Doubt> {
+    let outputs = buffers.iter().filter(|it| it.expectation.is_none() && it.is_output());
+    let outputs: Vec<_> = outputs.map(|buffer| format!("`{}`", buffer.name)).collect();
+    if !outputs.is_empty() {
+        let reason = format!("nothing is expected of {}, where the results go", listed(outputs));
+        return Some(weak(first, reason, "put an `expect` on the buffers that the kernel writes"));
+    }
+    // With `n` at 0, `i < n ? ... : y[i]` rightly asks that the kernel store nothing.
+    let is_empty_case = |buffer: &Contents| {
+        let basis = buffer.expectation.as_ref().map(|expected| expected.basis);
+        matches!(basis, Some(Basis::Formula { may_keep: true, .. }))
+    };
+    if buffers.iter().any(is_empty_case) {
+        return None;
+    }
+    let reason = "a kernel that stores nothing would meet every expectation".into();
+    Some(weak(first, reason, "start the output from other values, or give it no `fill`"))
+}
+
+fn worth(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Worth {
+    if let Some(doubt) = unwritten_by_both(buffer, expected) {
+        return Worth::Misleading(doubt);
+    }
+    if is_met_untouched(buffer, expected) {
+        return Worth::Untouched;
+    }
+    let Some(Constant { bits, is_exact, is_many }) = one_constant(buffer, expected) else {
+        return Worth::Convincing;
+    };
+    let name = &buffer.name;
+    let shown = buffer.element.show(bits);
+    let value = buffer.element.decode(bits).to_f64();
+    if !is_exact {
+        let reason = format!(
+            "`{name}` would pass with {shown} in every element, as its tolerance is {}",
+            buffer.tolerance
+        );
+        let help = "make the tolerance smaller, or the inputs more varied";
+        return Worth::Misleading(weak(expected, reason, help));
+    }
+    let reason = format!("every element of `{name}` is expected to be {shown}");
+    let help = "choose inputs that give varied results, or give that number as the `expect`";
+    let doubt = weak(expected, reason, help);
+    // A total is one value by its nature, and no accident gives it unless it is one of these.
+    let is_accidental = value == 0.0 || !value.is_finite();
+    match expected.basis {
+        Basis::List => Worth::Convincing,
+        Basis::File if value.is_nan() => Worth::Misleading(doubt),
+        Basis::File => Worth::Convincing,
+        Basis::Formula { reads_inputs, by_element, may_keep } => {
+            let should_vary = by_element && is_many;
+            let is_degenerate = match reads_inputs {
+                true => is_accidental || should_vary,
+                // `i < n ? 0 : y[i]` states a constant, and `i / 64` was meant to count.
+                false => is_accidental && should_vary && !may_keep,
+            };
+            if is_degenerate { Worth::Misleading(doubt) } else { Worth::Convincing }
+        }
+        Basis::Reference | Basis::Baseline => {
+            let mut inputs = all.iter().filter(|it| !it.is_output()).peekable();
+            let has_inputs = inputs.peek().is_some();
+            let is_dull = is_accidental || is_many && inputs.all(is_uniform);
+            if has_inputs && is_dull || value.is_nan() {
+                Worth::Little(doubt)
+            } else {
+                Worth::Convincing
+            }
+        }
+    }
+}
+
+/// Elements that neither this kernel nor the other wrote agree by accident.
+fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Doubt> {
+    let run = expected.basis.run()?;
+    let first = buffer.label(expected.unwritten.iter().position(|&unwritten| unwritten)?);
+    let reason = format!(
+        "neither this kernel nor {run} wrote {first}; {} of {} unwritten",
+        buffer.unwritten,
+        counted(buffer.count(), "element")
+    );
+    let finding = Diagnostic::warning(&UNWRITTEN_OUTPUT, Origin::Launch, &reason)
+        .at(expected.span.clone())
+        .with_help(format!(
+            "check the grid; if those elements are padding, give `{}` a `fill`",
+            buffer.name
+        ));
+    Some(Doubt { reason, finding: Some(finding) })
+}
+
+/// Whether the buffer would be right had the kernel not touched it.
+fn is_met_untouched(buffer: &Contents, expected: &Expected) -> bool {
+    if buffer.poisoned {
+        return (0..buffer.count()).all(|index| expected.is_unwritten(index));
+    }
+    let element = buffer.element;
+    let mut pairs = element.unpack(&buffer.before).zip(element.unpack(&expected.bytes));
+    buffer.before == expected.bytes
+        || pairs.all(|(before, wanted)| buffer.tolerance.accepts(element, before, wanted))
+}
+
+fn is_uniform(buffer: &Contents) -> bool {
+    let first = buffer.element.load(&buffer.before, 0);
+    buffer.element.unpack(&buffer.before).all(|bits| Some(bits) == first)
+}
+
+/// A value that would be accepted in every element that has to be stored.
+struct Constant {
+    bits: u64,
+    /// Whether it needs no tolerance for that.
+    is_exact: bool,
+    /// Whether there are several such elements.
+    is_many: bool,
+}
+
+fn one_constant(buffer: &Contents, expected: &Expected) -> Option<Constant> {
+    let element = buffer.element;
+    let tolerance = buffer.tolerance;
+    let may_keep = matches!(expected.basis, Basis::Formula { may_keep: true, .. });
+    let is_kept = |index: usize, bits: u64| {
+        expected.is_unwritten(index)
+            || may_keep && !buffer.poisoned && element.load(&buffer.before, index) == Some(bits)
+    };
+    let wanted = element.unpack(&expected.bytes).enumerate();
+    let mut wanted = wanted.filter(|&(index, bits)| !is_kept(index, bits)).map(|(_, bits)| bits);
+    let first = wanted.next()?;
+    let is_below = |a: u64, b: u64| match (element.decode(a), element.decode(b)) {
+        (Number::Int(a), Number::Int(b)) => a < b,
+        (a, b) => a.to_f64() < b.to_f64(),
+    };
+    // Real results part ways within a few elements, so this seldom reads the whole buffer.
+    let mut low = first;
+    let mut high = first;
+    let mut common = tolerance.common_value(element, low, high)?;
+    let mut is_many = false;
+    for bits in wanted {
+        is_many = true;
+        if is_below(bits, low) {
+            low = bits;
+        } else if is_below(high, bits) {
+            high = bits;
+        } else if tolerance.accepts(element, common, bits) {
+            continue;
+        } else {
+            // One is a NaN, and another is not.
+            return None;
+        }
+        common = tolerance.common_value(element, low, high)?;
+    }
+    let is_same = |a, b| super::Tolerance::default().accepts(element, a, b);
+    Some(Constant { bits: common, is_exact: is_same(low, high) && is_same(common, low), is_many })
+}
+
+fn weak(expected: &Expected, reason: String, help: &str) -> Doubt {
+    let message = format!("this launch proves nothing, because {reason}");
+    let finding = Diagnostic::warning(&WEAK_CHECK, Origin::Launch, message)
+        .at(expected.span.clone())
+        .with_help(help);
+    Doubt { reason, finding: Some(finding) }
+}

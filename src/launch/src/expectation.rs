@@ -1,0 +1,50 @@
+//! What a buffer should hold after a launch, and where that comes from.
+
+use std::sync::Arc;
+
+use diagnostic::Span;
+
+/// What a buffer should hold.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    pub bytes: Arc<Vec<u8>>,
+    /// For each element, whether it should stay unwritten. Empty if none should.
+    pub unwritten: Arc<[bool]>,
+    pub span: Option<Span>,
+    pub basis: Basis,
+}
+
+/// Where expected values come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    List,
+    File,
+    Formula {
+        /// Whether it is worked out from the elements of a buffer.
+        reads_inputs: bool,
+        /// Whether it can differ from one element to the next. A norm or a total cannot.
+        by_element: bool,
+        /// Whether it keeps the buffer's own element under a condition: `i < n ? ... : y[i]`.
+        may_keep: bool,
+    },
+    Reference,
+    Baseline,
+}
+
+impl Expected {
+    /// Whether element `index` should stay unwritten.
+    pub fn is_unwritten(&self, index: usize) -> bool {
+        self.unwritten.get(index) == Some(&true)
+    }
+}
+
+impl Basis {
+    /// The run that gave the values, if one did.
+    pub fn run(self) -> Option<&'static str> {
+        match self {
+            Self::Reference => Some("the reference"),
+            Self::Baseline => Some("the baseline"),
+            _ => None,
+        }
+    }
+}

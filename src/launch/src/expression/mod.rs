@@ -1,0 +1,322 @@
+//! The expressions of a launch file: sizes, scalars, fills and expected values.
+//!
+//! An expression is compiled once to closures and then run for each element, on all cores. It can
+//! read only its scope, its cost is bounded, and its result does not depend on the thread count.
+
+mod compile;
+mod functions;
+mod syntax;
+mod value;
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering;
+
+use rayon::prelude::*;
+
+use super::patience::Effort;
+use super::{Buffer, Element, Number};
+use base::Cancel;
+use code_object::{Symbol, SymbolKind};
+use compile::Compiler;
+use syntax::Tree;
+use value::Frame;
+
+pub use syntax::literal;
+
+/// The most work that one expression may take over a whole buffer. A 2048³ GEMM fits.
+const MAX_STEPS: u64 = 10_000_000_000;
+
+/// A parsed expression.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression(Tree);
+
+/// What names can refer to. Buffers hide numbers, and numbers hide symbols.
+#[derive(Clone, Default)]
+pub struct Scope<'a> {
+    pub buffers: Vec<Buffer>,
+    /// Defines, then scalars. The last of a name counts.
+    pub numbers: Vec<(String, Number)>,
+    /// The code object's, for constants such as `.set TILE, 16`.
+    pub symbols: &'a [Symbol],
+}
+
+/// The buffer that an expression gives the elements of.
+#[derive(Clone, Copy, Hash)]
+pub struct Elements<'a> {
+    pub element: Element,
+    pub shape: &'a [usize],
+    pub seed: u64,
+}
+
+impl Expression {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        Tree::parse(text).map(Self)
+    }
+
+    /// The names that it may read.
+    pub fn names(&self) -> Vec<&str> {
+        self.0.names()
+    }
+
+    /// The same with `/` or `random` working in floats, if its result rests on one.
+    pub fn with_float(&self, operation: &str) -> Option<Self> {
+        Some(Self(self.0.with_float(operation))).filter(|other| other != self)
+    }
+
+    /// The divisions whose value is carried to the result, unless they hold a loop.
+    pub fn quotients(&self) -> Vec<Self> {
+        let quotients = self.0.quotients().into_iter().filter(|tree| !tree.has_loop());
+        quotients.cloned().map(Self).collect()
+    }
+
+    /// Whether it has a reduction, and so may take long even for one value.
+    pub fn has_loop(&self) -> bool {
+        self.0.has_loop()
+    }
+
+    /// How many arms of its choices are an element of `buffer`, just as it is.
+    pub fn arms_that_are(&self, buffer: &str) -> usize {
+        self.0.arms_that_are(buffer, false)
+    }
+
+    /// In how many places it reads a buffer.
+    pub fn reads(&self) -> usize {
+        self.0.reads()
+    }
+
+    /// Whether it can give each element a value of its own.
+    pub fn is_by_element(&self, scope: &Scope) -> bool {
+        let is_coordinate = |name: &&str| {
+            ["row", "col", "batch"].contains(name) && !scope.names().any(|known| known == *name)
+        };
+        let names = self.names();
+        names.contains(&"i") || names.iter().any(is_coordinate) || self.0.calls(&["random"])
+    }
+
+    /// Its value, where it does not depend on an element.
+    pub fn number(&self, scope: &Scope, cancel: &Cancel) -> Result<Number, String> {
+        let mut frame = Frame::new(MAX_STEPS, cancel);
+        let compiled = Compiler::new(scope, None, cancel).compile(&self.0, false)?;
+        let value = compiled.evaluate(&mut frame);
+        frame.fault.map_or(Ok(value), Err)
+    }
+
+    /// Its value for every element. After a cancel, the bytes mean nothing.
+    pub fn bytes(&self, of: Elements, scope: &Scope, effort: &Effort) -> Result<Vec<u8>, String> {
+        let cancel = &effort.cancel;
+        let count: usize = of.shape.iter().product();
+        let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
+        let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
+        let budget = MAX_STEPS / count.max(1) as u64;
+        if compiler.nodes > budget {
+            return Err(too_costly());
+        }
+        let bits = |frame: &mut Frame, index: usize| {
+            frame.ints[0] = index as i128;
+            let value = compiled.evaluate(frame);
+            match frame.fault.take().or_else(|| not_whole(value, of.element)) {
+                Some(fault) if fault == too_costly() => Err(fault),
+                Some(fault) => Err(format!("at i = {index}, {fault}")),
+                None => Ok(of.element.encode(value)),
+            }
+        };
+        // A running sum costs most at the end, so that is where to find out.
+        if let Some(last) = count.checked_sub(1).filter(|&last| last > 0)
+            && bits(&mut Frame::new(budget, cancel), last) == Err(too_costly())
+        {
+            return Err(too_costly());
+        }
+        generate(of.element, count, cancel, |start, chunk| {
+            let mut frame = Frame::new(budget, cancel);
+            for (index, slot) in (start..).zip(chunk.chunks_exact_mut(of.element.size())) {
+                of.element.store(bits(&mut frame, index)?, slot);
+            }
+            let elements = chunk.len() / of.element.size();
+            effort.elements_done.fetch_add(elements as u64, Ordering::Relaxed);
+            Ok(())
+        })
+    }
+
+    /// Binds `batch`, `row` and `col`, where they are used and the launch has no such names.
+    fn with_coordinates(&self, shape: &[usize], scope: &Scope) -> Tree {
+        let &[.., rows, columns] = shape else { return self.0.clone() };
+        let by = |op, tree, size| Tree::call(op, [tree, Tree::Number(Number::Int(size as i128))]);
+        let i = || Tree::Name("i".into());
+        let coordinates = [
+            ("col", by("%", i(), columns)),
+            ("row", by("%", by("/", i(), columns), rows)),
+            ("batch", by("/", i(), rows.saturating_mul(columns))),
+        ];
+        let is_argument = |name| scope.names().any(|known| known == name);
+        let used =
+            |(name, _): &(&'static str, _)| self.names().contains(name) && !is_argument(*name);
+        coordinates.into_iter().filter(used).fold(self.0.clone(), |body, (name, value)| {
+            Tree::call("let", [Tree::Name(name.into()), value, body])
+        })
+    }
+}
+
+impl Hash for Expression {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        format!("{:?}", self.0).hash(state);
+    }
+}
+
+impl Scope<'_> {
+    pub fn buffer(&self, name: &str) -> Option<&Buffer> {
+        self.buffers.iter().find(|buffer| buffer.name == name)
+    }
+
+    pub fn number(&self, name: &str) -> Option<Number> {
+        let given = self.numbers.iter().rfind(|(known, _)| known == name).map(|&(_, value)| value);
+        given.or_else(|| {
+            let is_it = |it: &&Symbol| it.kind == SymbolKind::Constant && it.name == name;
+            Some(Number::Int((self.symbols.iter().find(is_it)?.address as i64).into()))
+        })
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let buffers = self.buffers.iter().map(|buffer| buffer.name.as_str());
+        buffers.chain(self.numbers.iter().map(|(name, _)| name.as_str()))
+    }
+}
+
+/// Makes `count` elements on all cores. `fill` gets the index of a chunk's first element, and the
+/// error of the earliest chunk is the one reported.
+pub fn generate(
+    element: Element,
+    count: usize,
+    cancel: &Cancel,
+    fill: impl Fn(usize, &mut [u8]) -> Result<(), String> + Sync,
+) -> Result<Vec<u8>, String> {
+    // A few costly elements are still shared among the cores, and still show progress.
+    let chunk_elements = (count / 128).clamp(1, 1024);
+    let mut bytes = vec![0; count * element.size()];
+    let chunks = bytes.par_chunks_mut(chunk_elements * element.size()).enumerate();
+    let fault = chunks.find_map_first(|(number, chunk)| match cancel.is_cancelled() {
+        true => Some("cancelled".into()),
+        false => fill(number * chunk_elements, chunk).err(),
+    });
+    fault.map_or(Ok(bytes), Err)
+}
+
+/// Output `index` of SplitMix64. Users' expected results depend on this never changing.
+pub fn random_bits(seed: u64, index: u64) -> u64 {
+    let state = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
+}
+
+/// The same output as a fraction, from 0 up to 1.
+pub fn random_unit(seed: u64, index: u64) -> f64 {
+    (random_bits(seed, index) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// Why an integer type cannot take this value, if it has a fraction or is not finite.
+pub fn not_whole(value: Number, element: Element) -> Option<String> {
+    match value {
+        Number::Float(float) if !element.is_float() && float.fract() != 0.0 => Some(format!(
+            "{value} is not a whole number, as {element} needs; use `int(...)` or `round(...)`"
+        )),
+        _ => None,
+    }
+}
+
+fn too_costly() -> String {
+    format!("it takes more than {MAX_STEPS} steps; work the values out elsewhere, and use a file")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Evaluates over a 2x3 buffer, with `x` = 0..6 as 2x3 f32, `w` = 0..9 as 3x3 i8, and `n` = 3.
+    fn evaluate(text: &str, element: Element) -> Result<String, String> {
+        let buffer = |name: &str, element: Element, shape: Vec<usize>, poisoned| {
+            let count = shape.iter().product::<usize>() as i128;
+            let bytes = element.pack((0..count).map(|i| element.encode(Number::Int(i)))).into();
+            Buffer { name: name.into(), element, shape, bytes, poisoned, pointer_offset: 0 }
+        };
+        let buffers = vec![
+            buffer("x", Element::F32, vec![2, 3], false),
+            buffer("w", Element::I8, vec![3, 3], false),
+            buffer("out", Element::I32, vec![6], true),
+        ];
+        let scope = Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], symbols: &[] };
+        let of = Elements { element, shape: &[2, 3], seed: 1 };
+        let bytes = Expression::parse(text)?.bytes(of, &scope, &Effort::default())?;
+        let shown = (0..6).map(|i| element.show(element.load(&bytes, i).unwrap()));
+        Ok(shown.collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn expressions_have_these_values() {
+        for (text, values) in [
+            ("1 + 2 * i - n", "-2 0 2 4 6 8"),
+            ("(i - 3) / 2", "-1 -1 0 0 0 1"),
+            ("ceil(i / 2) + 10 * round(i / 3) + 100 * floor(-i / 5)", "0 -99 -89 -88 -88 -77"),
+            ("(i - 3) // 2", "-2 -1 -1 0 0 1"),
+            ("mod(i - 1, n) + 10 * ((i - 1) % n)", "-8 0 11 22 0 11"),
+            ("-2 ** 2 + 2 ** 1 ** i + ceil_div(i, 2)", "-2 -1 -1 0 0 1"),
+            ("i & 1 == 0", "1 0 1 0 1 0"),
+            ("i > 0 && x[i - 1] > 2", "0 0 0 0 1 1"),
+            ("i < 2 ? x[i + 4] : -1", "4 5 -1 -1 -1 -1"),
+            ("if i < 1 { 7 } else if i < 2 { 8 } else { out[i] }", "7 8 2 3 4 5"),
+            ("let h = i / 2.0; let t = 4; h * t", "0 2 4 6 8 10"),
+            ("10 * row + col", "0 1 2 10 11 12"),
+            ("sum(k, n, x[row, k] * w[k][col])", "15 18 21 42 54 66"),
+            ("sum(k, n, x[row * n + k] * w[k * n + col] + 0)", "15 18 21 42 54 66"),
+            ("sum(k, n, w[2 - k] * w[k * k])", "1 1 1 1 1 1"),
+            ("sum(k, 1, i + 1, w[k] * w[k])", "0 1 5 14 30 55"),
+            ("maximum(k, 6, x[k]) - minimum(k, i, 6, w[k])", "5 4 3 2 1 0"),
+            ("0xffff_ffff + i", "-1 0 1 2 3 4"),
+            ("u64(-1) >> 62 + i", "3 1 0 0 0 0"),
+            ("i8(126 + i) + f16(2049) - 2.048e+3f", "126 127 -128 -127 -126 -125"),
+            ("f32_to_bits(1.0) - 0x3f800000 + clamp(i, 1, 3)", "1 1 2 3 3 3"),
+        ] {
+            assert_eq!(evaluate(text, Element::I32).as_deref(), Ok(values), "{text}");
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let deep = "(".repeat(99) + "1";
+        let long = "1+".repeat(900) + "1";
+        for (text, message) in [
+            ("x[i + 1]", "at i = 5, index 6 is outside `x`, which has 6"),
+            ("x[0, i]", "at i = 3, index 3 is outside `x`, which has 3"),
+            ("sum(k, 4, x[row, k] * w[k])", "at i = 0, index 3 is outside"),
+            ("n / i", "at i = 0, `3 / 0` has no integer value"),
+            ("i / 2.0", "at i = 1, 0.5 is not a whole number"),
+            ("x + 1", "`x` is a buffer"),
+            ("N", "`N` is not defined; did you mean `n`?"),
+            ("sqr(i)", "did you mean `sqrt`?"),
+            ("min(i)", "`min` does not take 1 argument"),
+            ("x[x[0]]", "an index needs an integer"),
+            ("x[i] ^ 2", "a power is `**`"),
+            ("out[i] + 1", "`out` has no contents"),
+            ("1 < i < 3", "do not chain"),
+            ("2 i", "expected an operator before `i`"),
+            ("(1 +", "expected a value at the end"),
+            ("sum(a, 100000, sum(b, 100000, sum(c, 100000, a + b + c + i)))", "more than"),
+            (&deep, "nest at most"),
+            (&long, "chain at most"),
+        ] {
+            let error = evaluate(text, Element::I32).unwrap_err();
+            assert!(error.contains(message), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn random_is_splitmix64() {
+        assert_eq!([0, 1].map(|i| random_bits(0, i)), [0xe220a8397b1dcdaf, 0x6e789e6aa1b965f4]);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn no_text_panics(text in r"(i|x|w|n|sum|k|é|0x|1e|[-+*/%<>&|!~?:.,;()\[\] 0-9]){0,12}") {
+            _ = evaluate(&text, Element::U8);
+        }
+    }
+}

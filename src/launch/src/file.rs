@@ -1,0 +1,309 @@
+//! The launch file, read and checked as far as it can be without a kernel.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::argument::Argument;
+use super::formula::Formula;
+use super::yaml::{Node, mistake};
+use base::files::Snapshot;
+use code_object::{CodeObject, Kernel};
+use diagnostic::{Diagnostic, Span, closest, listed};
+use isa::Target;
+
+const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_LAUNCHES: usize = 1024;
+const MAX_ARGUMENTS: usize = 4096;
+
+/// A launch file. Its paths are already joined to its folder.
+#[derive(Clone, Debug, Default)]
+pub struct LaunchFile {
+    pub target: Option<Target>,
+    pub include: Vec<PathBuf>,
+    pub define: Vec<(String, String)>,
+    /// Finding codes that the user does not want to see.
+    pub silence: Vec<Silenced>,
+    pub launches: Vec<Launch>,
+    /// Where `launches` is, if the file has that key.
+    pub launches_span: Option<Span>,
+}
+
+/// One entry of `silence`.
+#[derive(Clone, Debug)]
+pub struct Silenced {
+    pub code: String,
+    pub span: Span,
+}
+
+/// One entry of `launches`.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub name: String,
+    pub kernel: Option<String>,
+    /// Whether wavebench made it up. Such a launch has no place in any file.
+    pub guessed: bool,
+    pub span: Option<Span>,
+    /// The kernel whose results this one must match.
+    pub reference: Option<Reference>,
+    pub(super) kernel_span: Option<Span>,
+    pub(super) grid: Vec<Formula>,
+    pub(super) workgroup: Vec<Formula>,
+    pub(super) lds: Option<Formula>,
+    pub(super) seed: Option<Formula>,
+    pub(super) bytes: Option<Formula>,
+    pub(super) flops: Option<Formula>,
+    pub(super) args: Vec<Argument>,
+}
+
+/// Another kernel that takes the same arguments.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    /// Its source, if not the one being launched.
+    pub file: Option<PathBuf>,
+    pub span: Span,
+    kernel: Option<String>,
+    grid: Option<Vec<Formula>>,
+    workgroup: Option<Vec<Formula>>,
+    lds: Option<Formula>,
+}
+
+/// Changes made in the workbench, as the user typed them. Dimensions are separated by commas.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Overrides {
+    pub scalars: BTreeMap<String, String>,
+    pub grid: Option<String>,
+    pub workgroup: Option<String>,
+}
+
+impl LaunchFile {
+    /// Reads a launch file, and reports the first mistake of each launch.
+    pub fn load(path: &Path, files: &Snapshot) -> Result<Self, Vec<Diagnostic>> {
+        let bytes = files.read(path, MAX_FILE_BYTES).map_err(|error| {
+            vec![mistake(Span::file(path), format!("cannot read {}: {error}", path.display()))]
+        })?;
+        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
+    }
+
+    /// Reads the text of the launch file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, Vec<Diagnostic>> {
+        let root =
+            Node::parse(text, path.into()).map_err(|error| vec![error])?.ok_or_else(|| {
+                let help = "list launches under `launches:`, or delete it to get a guessed launch";
+                vec![mistake(Span::file(path), "the launch file is empty").with_help(help)]
+            })?;
+        let (mut file, launches) = Self::settings(&root).map_err(|error| vec![error])?;
+        let mut errors = Vec::new();
+        for (index, node) in launches.iter().enumerate() {
+            match Launch::read(node, index) {
+                Ok(launch) if file.launches.iter().any(|other| other.name == launch.name) => {
+                    errors.push(node.error(format!("two launches are named `{}`", launch.name)));
+                }
+                Ok(launch) => file.launches.push(launch),
+                Err(error) if errors.contains(&error) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        if errors.is_empty() { Ok(file) } else { Err(errors) }
+    }
+
+    fn settings(root: &Node) -> Result<(Self, &[Node]), Diagnostic> {
+        let keys = ["target", "include", "define", "silence", "launches"];
+        if root.is_list() {
+            return Err(root.error("the launches must come under a `launches:` key"));
+        }
+        let fields = root.fields("the launch file", &keys)?;
+        let target = fields.optional("target", |node, key| {
+            node.text(key)?.parse::<Target>().map_err(|error| node.error(error.to_string()))
+        })?;
+        let launches_span = fields.key("launches").map(|key| key.span.clone());
+        let mut file = Self { target, launches_span, ..Self::default() };
+        for node in fields.items("include") {
+            file.include.push(path_in(node, "include")?);
+        }
+        let defines = fields.optional("define", |node, _| node.entries("`define`"))?;
+        for (key, value) in defines.unwrap_or_default() {
+            let name = key.text("define")?;
+            file.define.retain(|(earlier, _)| earlier != name);
+            file.define.push((name.into(), define_value(value.text(name)?)));
+        }
+        for node in fields.items("silence") {
+            let code = node.text("silence")?.into();
+            file.silence.push(Silenced { code, span: node.span.clone() });
+        }
+        Ok((file, at_most(fields.items("launches"), MAX_LAUNCHES, "launches")?))
+    }
+
+    /// Every name that a `-D` can give a value to: the scalars, and what the expressions read.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for launch in &self.launches {
+            let scalars = launch.args.iter().filter(|argument| argument.buffer().is_none());
+            names.extend(scalars.map(|argument| argument.name.as_str()));
+            let expressions = launch.formulas().filter_map(|formula| formula.expression().ok());
+            names.extend(expressions.flat_map(|expression| expression.names()));
+        }
+        names
+    }
+
+    /// Every file that its launches read, for the watcher.
+    pub fn data_files(&self) -> Vec<PathBuf> {
+        let arguments = self.launches.iter().flat_map(|launch| &launch.args);
+        arguments.flat_map(Argument::files).map(Path::to_owned).collect()
+    }
+}
+
+/// An assembler has no booleans.
+fn define_value(text: &str) -> String {
+    text.to_lowercase().parse::<bool>().map_or(text.into(), |flag| u8::from(flag).to_string())
+}
+
+fn at_most<'a>(items: &'a [Node], limit: usize, what: &str) -> Result<&'a [Node], Diagnostic> {
+    match items.get(limit) {
+        Some(extra) => Err(extra.error(format!("there may be at most {limit} {what}"))),
+        None => Ok(items),
+    }
+}
+
+/// A path, which is relative to the file that holds it.
+pub(super) fn path_in(node: &Node, key: &str) -> Result<PathBuf, Diagnostic> {
+    Ok(node.span.file.parent().unwrap_or(Path::new("")).join(node.text(key)?))
+}
+
+fn owned_text(node: &Node, key: &str) -> Result<String, Diagnostic> {
+    node.text(key).map(String::from)
+}
+
+impl Launch {
+    fn read(node: &Node, index: usize) -> Result<Self, Diagnostic> {
+        let keys =
+            ["name", "kernel", "grid", "workgroup", "lds", "args", "seed", "work", "reference"];
+        let fields = node.fields("a launch", &keys)?;
+        let work = fields.optional("work", |node, _| node.fields("`work`", &["bytes", "flops"]))?;
+        let amount = |key| work.as_ref().map_or(Ok(None), |it| it.optional(key, Formula::read));
+        let mut args: Vec<Argument> = Vec::new();
+        for node in at_most(fields.items("args"), MAX_ARGUMENTS, "arguments")? {
+            let argument = Argument::read(node, args.len())?;
+            if let Some(first) = args.iter().find(|other| other.name == argument.name) {
+                let twice = node.error(format!("two arguments are named `{}`", argument.name));
+                return Err(twice.with_related(first.span.clone(), "first here"));
+            }
+            args.push(argument);
+        }
+        let unnamed = || format!("launch{}", index + 1);
+        Ok(Self {
+            name: fields.optional("name", owned_text)?.unwrap_or_else(unnamed),
+            kernel: fields.optional("kernel", owned_text)?,
+            guessed: false,
+            span: Some(node.span.clone()),
+            reference: fields.optional("reference", Reference::read)?,
+            kernel_span: fields.get("kernel").map(|node| node.span.clone()),
+            grid: Formula::read_list(fields.require("grid")?, "grid")?,
+            workgroup: Formula::read_list(fields.require("workgroup")?, "workgroup")?,
+            lds: fields.optional("lds", Formula::read)?,
+            seed: fields.optional("seed", Formula::read)?,
+            bytes: amount("bytes")?,
+            flops: amount("flops")?,
+            args,
+        })
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let of_reference = self.reference.iter().flat_map(|reference| {
+            reference.grid.iter().chain(&reference.workgroup).flatten().chain(&reference.lds)
+        });
+        let single = [&self.lds, &self.seed, &self.bytes, &self.flops].into_iter().flatten();
+        let of_arguments = self.args.iter().flat_map(Argument::formulas);
+        self.grid
+            .iter()
+            .chain(&self.workgroup)
+            .chain(single)
+            .chain(of_arguments)
+            .chain(of_reference)
+    }
+
+    /// The kernel that it names, or the only one.
+    pub fn kernel_in<'a>(&self, object: &'a CodeObject) -> Result<&'a Kernel, Diagnostic> {
+        let problem = match (&self.kernel, &object.kernels[..]) {
+            (None, [only]) => return Ok(only),
+            (_, []) => {
+                return Err(mistake(self.span.clone(), "the source has no kernel to launch"));
+            }
+            (None, _) => format!("launch `{}` must say which `kernel` it is for", self.name),
+            (Some(name), _) => match object.kernels_named(name)[..] {
+                [kernel] => return Ok(kernel),
+                [] => format!("there is no kernel `{name}`"),
+                _ => format!("several kernels are called `{name}`; give its symbol"),
+            },
+        };
+        let names = object.kernels.iter().map(|kernel| kernel.name.as_str());
+        let help = match self.kernel.as_ref().and_then(|name| closest(name, names.clone())) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("the source has {}", listed(names.take(8).map(|it| format!("`{it}`")))),
+        };
+        Err(mistake(self.kernel_span.clone().or(self.span.clone()), problem).with_help(help))
+    }
+
+    /// This launch with the user's changes. Scalars that it does not have are passed over.
+    pub fn with(&self, overrides: &Overrides) -> Self {
+        let mut launch = self.clone();
+        let sizes = [
+            (&mut launch.grid, &overrides.grid, "grid"),
+            (&mut launch.workgroup, &overrides.workgroup, "workgroup"),
+        ];
+        for (size, text, key) in sizes {
+            if let Some(text) = text {
+                *size = Formula::typed_list(text, key);
+            }
+        }
+        for argument in &mut launch.args {
+            if let Some(text) = overrides.scalars.get(&argument.name) {
+                argument.set_value(text);
+            }
+        }
+        launch
+    }
+
+    /// This launch with each scalar that a `-D` or a sweep names set to that value.
+    pub fn with_defines(&self, defines: &[(String, String)]) -> Self {
+        let mut launch = self.clone();
+        for argument in launch.args.iter_mut().filter(|it| !it.is_its_own_symbol()) {
+            if let Some((_, value)) = defines.iter().rfind(|(name, _)| *name == argument.name) {
+                argument.set_value(value);
+            }
+        }
+        launch
+    }
+
+    /// The launch of its reference kernel, on the same arguments.
+    pub fn of_reference(&self) -> Option<Self> {
+        let reference = self.reference.clone()?;
+        Some(Self {
+            kernel: reference.kernel,
+            kernel_span: Some(reference.span),
+            reference: None,
+            grid: reference.grid.unwrap_or_else(|| self.grid.clone()),
+            workgroup: reference.workgroup.unwrap_or_else(|| self.workgroup.clone()),
+            lds: reference.lds.or_else(|| self.lds.clone()),
+            ..self.clone()
+        })
+    }
+}
+
+impl Reference {
+    fn read(node: &Node, key: &str) -> Result<Self, Diagnostic> {
+        let span = node.span.clone();
+        if !node.is_map() {
+            let kernel = Some(owned_text(node, key)?);
+            return Ok(Self { file: None, span, kernel, grid: None, workgroup: None, lds: None });
+        }
+        let fields = node.fields("`reference`", &["kernel", "file", "grid", "workgroup", "lds"])?;
+        Ok(Self {
+            file: fields.optional("file", path_in)?,
+            span,
+            kernel: fields.optional("kernel", owned_text)?,
+            grid: fields.optional("grid", Formula::read_list)?,
+            workgroup: fields.optional("workgroup", Formula::read_list)?,
+            lds: fields.optional("lds", Formula::read)?,
+        })
+    }
+}

@@ -1,0 +1,411 @@
+//! Working out a launch's values: its scalars, its buffers, and what it expects of them.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+
+use super::argument::{Argument, BufferEntry, Kind, Source};
+use super::cache::key;
+use super::data::{self, Array, MAX_BYTES, Unusable};
+use super::expectation::{Basis, Expected};
+use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
+use super::formula::{Formula, fit};
+use super::patience::Effort;
+use super::yaml::mistake;
+use super::{Buffer, Context, Element, Launch, Number, headroom, whole_floats};
+use diagnostic::{Code, Diagnostic, Origin, counted};
+
+pub const CONVERTED_DATA: Code = Code {
+    name: "converted-data",
+    summary: "A data file holds floats of another width than its buffer.",
+    explanation: "Each value is rounded once to the buffer's type, to nearest even. A value that is \
+        too large for the type is an error. To keep exact bits, save the array in the buffer's own \
+        type, or as unsigned integers of its size for `bf16` and the 8-bit floats.",
+};
+
+/// The values worked out so far.
+pub struct Filler<'a> {
+    context: &'a Context<'a>,
+    pub scope: Scope<'a>,
+    pub warnings: Vec<Diagnostic>,
+    /// The cache key of each buffer in scope, which stands for its contents.
+    keys: HashMap<String, u64>,
+    seed: u64,
+    total_bytes: u64,
+}
+
+impl<'a> Filler<'a> {
+    /// Works out the scalars. Each may use the defines and the scalars above it.
+    pub fn new(launch: &Launch, context: &'a Context) -> Result<Self, Diagnostic> {
+        let define = |(name, text): &(String, String)| Some((name.clone(), literal(text)?));
+        let numbers = context.defines.iter().filter_map(define).collect();
+        let scope = Scope { buffers: Vec::new(), numbers, symbols: &context.object.symbols };
+        let (keys, warnings) = Default::default();
+        let mut filler = Self { context, scope, warnings, keys, seed: 0, total_bytes: 0 };
+        for (index, argument) in launch.args.iter().enumerate() {
+            let Kind::Scalar(formula) = &argument.kind else { continue };
+            let element = filler.element(argument);
+            let names = formula.expression()?.names();
+            let value = filler.number(formula).map_err(|error| {
+                match launch.args[index + 1..].iter().any(|it| names.contains(&&*it.name)) {
+                    true => error.with_help("a scalar may use only the scalars above it"),
+                    false => error,
+                }
+            })?;
+            let bits = fit(value, &formula.text, element).map_err(|it| {
+                mistake(formula.span.clone(), format!("`{}`: {it}", argument.name))
+            })?;
+            let name = &argument.name;
+            let scope = &filler.scope;
+            let cancel = context.cancel;
+            filler
+                .warnings
+                .extend(whole_floats::in_scalar(name, element, value, formula, scope, cancel));
+            filler.scope.numbers.push((argument.name.clone(), element.decode(bits)));
+        }
+        filler.seed = launch.seed.as_ref().map_or(Ok(0), |seed| filler.whole(seed, u64::MAX))?;
+        Ok(filler)
+    }
+
+    pub fn element(&self, argument: &Argument) -> Element {
+        argument.element.on(self.context.object.target.processor)
+    }
+
+    pub fn number(&self, formula: &Formula) -> Result<Number, Diagnostic> {
+        if !formula.expression()?.has_loop() {
+            return formula.number(&self.scope, self.context.cancel);
+        }
+        let what = format!("`{}`", formula.key);
+        self.patiently(formula, &what, 1, |effort| formula.number(&self.scope, &effort.cancel))
+    }
+
+    /// Does work on `formula` that may take long.
+    fn patiently<T>(
+        &self,
+        formula: &Formula,
+        what: &str,
+        elements: usize,
+        work: impl FnOnce(&Effort) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        let Context { patience, cancel, .. } = self.context;
+        patience.watch(what, elements as u64, cancel, work).map_err(|too_slow| {
+            let help = "raise `--timeout`, or work the values out elsewhere and use a file";
+            formula.error(too_slow.to_string()).with_help(help)
+        })?
+    }
+
+    pub fn whole(&self, formula: &Formula, limit: u64) -> Result<u64, Diagnostic> {
+        formula.as_whole(self.number(formula)?, limit)
+    }
+
+    /// Refuses buffers that are too large, before any is made.
+    pub fn check_sizes(&self, launch: &Launch) -> Result<(), Diagnostic> {
+        let mut total = 0;
+        let mut expected = 0;
+        for argument in &launch.args {
+            let Some(entry) = argument.buffer() else { continue };
+            let mut shape = self.stated_shape(entry)?;
+            if shape.is_empty() {
+                // A file that is missing or too large is reported when it is read.
+                let about = argument.files().next().and_then(|path| path.metadata().ok());
+                let bytes = about.map(|about| about.len()).filter(|&bytes| bytes <= MAX_BYTES);
+                shape.push(bytes.unwrap_or(0) as usize / self.element(argument).size());
+            }
+            let sum = self.add_size(total, argument, &shape)?;
+            expected += if entry.expect.is_some() { sum - total } else { 0 };
+            total = sum;
+        }
+        // A buffer is held as filled, on the device with a bit for each byte, and as it comes back.
+        if headroom::has_room_for(3 * total + total / 2 + expected) {
+            return Ok(());
+        }
+        let problem = format!("there is not enough memory for {} MiB of buffers", total >> 20);
+        Err(mistake(launch.span.clone(), problem))
+    }
+
+    fn add_size(&self, total: u64, of: &Argument, shape: &[usize]) -> Result<u64, Diagnostic> {
+        let size = self.element(of).size() as u64;
+        let bytes = shape.iter().fold(size, |bytes, &n| bytes.saturating_mul(n.max(1) as u64));
+        Some(total.saturating_add(bytes)).filter(|&total| total <= MAX_BYTES).ok_or_else(|| {
+            let name = &of.name;
+            let limit = MAX_BYTES >> 30;
+            mistake(of.span.clone(), format!("`{name}` takes the buffers past {limit} GiB in all"))
+        })
+    }
+
+    fn stated_shape(&self, entry: &BufferEntry) -> Result<Vec<usize>, Diagnostic> {
+        entry.shape.iter().map(|extent| Ok(self.whole(extent, MAX_BYTES)? as usize)).collect()
+    }
+
+    /// Makes a buffer and brings it into scope.
+    pub fn add_buffer(
+        &mut self,
+        argument: &Argument,
+        entry: &BufferEntry,
+        pointer_offset: usize,
+    ) -> Result<(), Diagnostic> {
+        let name = argument.name.clone();
+        let element = self.element(argument);
+        let mut shape = self.stated_shape(entry)?;
+        let is_sized = !shape.is_empty();
+        let contents = entry.contents.as_ref().map(|it| self.array(argument, it, is_sized));
+        let contents = contents.transpose()?.flatten();
+        if let Some(array) = contents.as_ref().filter(|_| !is_sized) {
+            shape = array.shape.clone();
+        } else if let Some(expected) = entry.expect.as_ref().filter(|_| !is_sized) {
+            shape = self.array(argument, expected, false)?.unwrap_or_default().shape;
+        }
+        self.total_bytes = self.add_size(self.total_bytes, argument, &shape)?;
+        let count: usize = shape.iter().product();
+        if let Some(stated) = &entry.count
+            && self.whole(stated, u64::MAX)? != count as u64
+        {
+            return Err(stated.error(format!("the `shape` holds {}", counted(count, "element"))));
+        }
+        let of = Elements { element, shape: &shape, seed: self.stream(&name) };
+        let (key, bytes) = match &entry.contents {
+            Some(source) => self.elements(source, contents, of, &name)?,
+            None => self.repeated(element.poison(), of)?,
+        };
+        self.keys.insert(name.clone(), key);
+        let poisoned = entry.contents.is_none();
+        if let Some(Source::Formula(formula)) = &entry.contents {
+            self.look_for_whole_floats(&format!("element of `{name}`"), &bytes, formula, of, &name);
+        }
+        self.scope.buffers.push(Buffer { name, element, shape, bytes, poisoned, pointer_offset });
+        Ok(())
+    }
+
+    /// What `expect` gives for buffer `index`, once all are in scope.
+    pub fn expected(
+        &mut self,
+        argument: &Argument,
+        index: usize,
+        source: &Source,
+    ) -> Result<Expected, Diagnostic> {
+        let Buffer { name, element, shape, .. } = self.scope.buffers[index].clone();
+        let of = Elements { element, shape: &shape, seed: self.stream(&name) };
+        let array = self.array(argument, source, true)?;
+        let (_, bytes) = self.elements(source, array, of, &name)?;
+        let mut unwritten = Arc::default();
+        let basis = match source {
+            Source::List { .. } => Basis::List,
+            Source::File { .. } => Basis::File,
+            Source::Formula(formula) => {
+                let subject = format!("expected element of `{name}`");
+                self.look_for_whole_floats(&subject, &bytes, formula, of, &name);
+                unwritten = self.left_unwritten(formula, &bytes, of, &name)?;
+                self.basis(formula.expression()?, &name)
+            }
+        };
+        Ok(Expected { bytes, unwritten, span: source.span(), basis })
+    }
+
+    fn basis(&self, expression: &Expression, buffer: &str) -> Basis {
+        let arms = expression.arms_that_are(buffer);
+        Basis::Formula {
+            reads_inputs: expression.reads() > arms,
+            by_element: expression.is_by_element(&self.scope),
+            may_keep: arms > 0,
+        }
+    }
+
+    /// Which elements an `expect` takes from a buffer that has no contents, as `i < n ? 1 : y[i]`
+    /// does. A result can equal the poison by chance, so they are found by changing the poison.
+    fn left_unwritten(
+        &self,
+        formula: &Formula,
+        bytes: &[u8],
+        of: Elements,
+        name: &str,
+    ) -> Result<Arc<[bool]>, Diagnostic> {
+        let expression = formula.expression()?;
+        let is_read_poison = |it: &Buffer| it.poisoned && expression.names().contains(&&*it.name);
+        if !self.scope.buffers.iter().any(is_read_poison) {
+            return Ok(Arc::default());
+        }
+        let (_, other) =
+            self.cached(key((self.recipe(expression, of), "without poison")), || {
+                let mut scope = self.scope.clone();
+                for buffer in scope.buffers.iter_mut().filter(|buffer| is_read_poison(buffer)) {
+                    buffer.bytes = vec![0; buffer.bytes.len()].into();
+                }
+                self.evaluate(formula, expression, of, name, &scope)
+            })?;
+        let pairs = of.element.unpack(bytes).zip(of.element.unpack(&other));
+        Ok(pairs.map(|(with, without)| with != without).collect())
+    }
+
+    fn look_for_whole_floats(
+        &mut self,
+        subject: &str,
+        bytes: &[u8],
+        formula: &Formula,
+        of: Elements,
+        name: &str,
+    ) {
+        if !of.element.is_float() {
+            return;
+        }
+        let evaluate = |other: &Expression| Some(self.evaluated(formula, other, of, name).ok()?.1);
+        let warning = whole_floats::in_elements(subject, of.element, bytes, formula, evaluate)
+            .or_else(|| whole_floats::in_constants(formula, &self.scope, self.context.cancel));
+        self.warnings.extend(warning);
+    }
+
+    /// The elements of a list or a file. `is_sized` says whether their number is known already.
+    fn array(
+        &mut self,
+        argument: &Argument,
+        source: &Source,
+        is_sized: bool,
+    ) -> Result<Option<Array>, Diagnostic> {
+        let wanted = argument.element.wanted(self.context.object.target.processor, is_sized);
+        let element = wanted.element;
+        match source {
+            Source::Formula(_) => Ok(None),
+            Source::List { items, shape, .. } => {
+                let bits = items.iter().map(|item| {
+                    fit(item.value, &item.text, element)
+                        .map_err(|it| mistake(item.span.clone(), it))
+                });
+                let bytes = element.pack(bits.collect::<Result<Vec<_>, _>>()?);
+                Ok(Some(Array { bytes, shape: shape.clone(), converted_from: None }))
+            }
+            Source::File { path, span } => {
+                let file = path.display();
+                let array =
+                    data::read(path, wanted, self.context.files).map_err(|problem| match problem {
+                        Unusable::Unreadable(error) => format!("cannot read {file}: {error}"),
+                        problem => format!("{file} {problem}"),
+                    });
+                let array = array.map_err(|problem| mistake(span.clone(), problem))?;
+                let note = array.converted_from.map(|stored| {
+                    let message = format!("{file} holds {stored}, which is converted to {element}");
+                    Diagnostic::note(&CONVERTED_DATA, Origin::Launch, message).at(span.clone())
+                });
+                // An `expect` that gives its buffer's size is read twice.
+                self.warnings.extend(note.filter(|note| !self.warnings.contains(note)));
+                Ok(Some(array))
+            }
+        }
+    }
+
+    /// A buffer's random numbers depend on its name, so adding or moving others changes nothing.
+    fn stream(&self, name: &str) -> u64 {
+        name.bytes().fold(self.seed, |seed, byte| random_bits(seed, byte.into()))
+    }
+
+    fn elements(
+        &self,
+        source: &Source,
+        array: Option<Array>,
+        of: Elements,
+        name: &str,
+    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        let (Array { bytes, shape, .. }, span) = match (source, array) {
+            (Source::Formula(formula), _) => return self.computed(formula, of, name),
+            (_, array) => (array.unwrap_or_default(), source.span()),
+        };
+        let [has, needs] = [&shape[..], of.shape].map(|it| it.iter().product::<usize>());
+        if has != needs {
+            let has = counted(has, "element");
+            return Err(mistake(span, format!("this gives {has}, but `{name}` has {needs}")));
+        } else if shape.len() > 1 && shape.len() == of.shape.len() && shape != of.shape {
+            let needs = of.shape;
+            return Err(mistake(
+                span,
+                format!("this has shape {shape:?}, but `{name}` has {needs:?}"),
+            ));
+        }
+        self.cached(key((of, FxBuildHasher.hash_one(&bytes))), || Ok(bytes))
+    }
+
+    fn cached(
+        &self,
+        key: u64,
+        make: impl FnOnce() -> Result<Vec<u8>, Diagnostic>,
+    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        // What a cancel cut short must not be kept.
+        let whole = || match make() {
+            _ if self.context.cancel.is_cancelled() => Err(mistake(None, "cancelled")),
+            made => made,
+        };
+        Ok((key, self.context.cache.get_or_make(key, whole)?))
+    }
+
+    fn repeated(&self, bits: u64, of: Elements) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        self.cached(key((of, bits, "repeated")), || {
+            Ok(of.element.pack([bits]).repeat(of.shape.iter().product()))
+        })
+    }
+
+    fn computed(
+        &self,
+        formula: &Formula,
+        of: Elements,
+        name: &str,
+    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        let element = of.element;
+        let cancel = self.context.cancel;
+        let keyword = formula.text.to_lowercase();
+        if let Some(value) = literal(&keyword) {
+            let bits = fit(value, &keyword, element).map_err(|problem| formula.error(problem))?;
+            return self.repeated(bits, of);
+        }
+        let pattern: fn(Elements, u64) -> Number = match keyword.as_str() {
+            "zero" | "zeros" => return self.repeated(0, of),
+            "one" | "ones" => return self.repeated(element.encode(Number::Int(1)), of),
+            "iota" => |_, index| Number::Int(index.into()),
+            "random" if element.is_float() => {
+                |of, index| Number::Float(random_unit(of.seed, index))
+            }
+            "random" => |of, index| Number::Int(random_bits(of.seed, index).into()),
+            _ => return self.evaluated(formula, formula.expression()?, of, name),
+        };
+        self.cached(key((of, &keyword)), || {
+            let made = generate(element, of.shape.iter().product(), cancel, |start, chunk| {
+                for (index, slot) in (start as u64..).zip(chunk.chunks_exact_mut(element.size())) {
+                    element.store(element.encode(pattern(of, index)), slot);
+                }
+                Ok(())
+            });
+            made.map_err(|problem| formula.error(problem))
+        })
+    }
+
+    /// The elements of `expression`, which is that of `formula` or a variant of it.
+    fn evaluated(
+        &self,
+        formula: &Formula,
+        expression: &Expression,
+        of: Elements,
+        name: &str,
+    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        let key = self.recipe(expression, of);
+        self.cached(key, || self.evaluate(formula, expression, of, name, &self.scope))
+    }
+
+    /// A hash of all that the elements of an expression depend on.
+    fn recipe(&self, expression: &Expression, of: Elements) -> u64 {
+        let input = |name| (self.keys.get(name), format!("{:?}", self.scope.number(name)));
+        let inputs: Vec<_> = expression.names().into_iter().map(input).collect();
+        key((of, expression, inputs))
+    }
+
+    fn evaluate(
+        &self,
+        formula: &Formula,
+        expression: &Expression,
+        of: Elements,
+        name: &str,
+        scope: &Scope,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let what = format!("`{}` of `{name}`", formula.key);
+        self.patiently(formula, &what, of.shape.iter().product(), |effort| {
+            expression.bytes(of, scope, effort).map_err(|problem| formula.error(problem))
+        })
+    }
+}

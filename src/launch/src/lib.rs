@@ -1,0 +1,71 @@
+//! From a launch file to a dispatch, and from what the device returns to a verdict.
+//!
+//! Nothing here runs a kernel or a command. The same launch file gives the same bytes on every
+//! machine and in every release.
+
+mod argument;
+mod cache;
+mod compare;
+mod data;
+mod dispatch;
+mod element;
+mod evidence;
+mod expectation;
+mod expression;
+mod file;
+mod fill;
+mod formula;
+mod geometry;
+mod guess;
+mod headroom;
+mod location;
+mod matching;
+mod minifloat;
+mod patience;
+mod prepare;
+#[cfg(test)]
+mod tests;
+mod tolerance;
+mod verify;
+mod whole_floats;
+mod yaml;
+
+use diagnostic::Code;
+
+pub use argument::Type;
+pub use cache::Cache;
+pub use compare::Contents;
+pub use data::{dump, dump_path};
+pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
+pub use element::{Element, Number};
+pub use expectation::Basis;
+pub use expression::literal;
+pub use file::{Launch, LaunchFile, Overrides};
+pub use guess::{guess, guessed_text};
+pub use location::{misnamed_beside, path_beside, paths_beside};
+pub use minifloat::{Minifloat, Overflow};
+pub use patience::Patience;
+pub use prepare::{Context, Prepared, Work, prepare};
+pub use tolerance::{Deviation, Tolerance, distance};
+pub use verify::{Checked, MISMATCH, Verdict, verify};
+pub use yaml::Node;
+
+/// Every kind of finding that this module raises.
+pub const CODES: &[Code] = &[
+    BAD_LAUNCH_FILE,
+    whole_floats::INTEGER_ARITHMETIC,
+    matching::ARGUMENT_MISMATCH,
+    geometry::LAUNCH_SHAPE,
+    verify::MISMATCH,
+    verify::UNWRITTEN_OUTPUT,
+    evidence::WEAK_CHECK,
+    fill::CONVERTED_DATA,
+];
+
+pub const BAD_LAUNCH_FILE: Code = Code {
+    name: "bad-launch-file",
+    summary: "The launch file, or a data file that it names, cannot be used.",
+    explanation: "Nothing is launched from an entry with a mistake in it, and an unknown key is a \
+        mistake, so that a misspelt `expect` cannot pass for a check. `docs/launch-files.md` lists \
+        the keys, the types, the functions and the limits.",
+};

@@ -1,0 +1,30 @@
+//! Runs a launch of a report once more, on the emulator, to count what each line does.
+
+use std::time::Duration;
+
+use super::{LaunchReport, RunOptions};
+use base::Cancel;
+use code_object::Program;
+use diagnostic::Diagnostic;
+use emulator::{Options, Profile};
+use launch::Verdict;
+
+/// Counting is several times slower than running.
+const SLOWDOWN: u32 = 10;
+/// A launch that is known not to end shows where it spins at once.
+const GLANCE: Duration = Duration::from_secs(1);
+
+/// The profile of a launch, unless it did not fit its kernel.
+pub fn profile(
+    program: &Program,
+    launch: &LaunchReport,
+    run: &RunOptions,
+    cancel: &Cancel,
+) -> Option<Result<Profile, Box<Diagnostic>>> {
+    let was_given_up = launch.is_guessed() && launch.verdict == Verdict::Skipped;
+    let is_endless = was_given_up || launch.verdict == Verdict::Timeout;
+    let options = run.for_emulator();
+    let timeout = if is_endless { Some(GLANCE) } else { options.timeout.map(|it| it * SLOWDOWN) };
+    let options = Options { timeout, ..options };
+    Some(Profile::of(program, &launch.prepared.as_ref()?.dispatch, &options, cancel))
+}

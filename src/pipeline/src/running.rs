@@ -1,0 +1,261 @@
+//! Runs one prepared launch: on which devices, by which entries, and whether the runs agree.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::codes::GUESSED_LAUNCH;
+use super::{
+    Entries, LaunchReport, Listener, Progress, Report, Request, RunOptions, Update, poison,
+};
+use base::Cancel;
+use code_object::Program;
+use device::{Choice, Devices, Id, Timing};
+use diagnostic::{Code, Diagnostic, Origin, Severity};
+use emulator::{Counts, Entry, Options, Profile};
+use launch::{Checked, End, Prepared, Verdict};
+
+pub const KEPT_OFF_GPU: Code = Code {
+    name: "kept-off-gpu",
+    summary: "The launch was not sent to the GPU.",
+    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with static errors, \
+        a guessed launch, and under `--device both` a launch that faults or hangs on the emulator, \
+        therefore stay on the emulator. `--force` sends them anyway.",
+};
+
+pub const DEVICES_DIFFER: Code = Code {
+    name: "devices-differ",
+    summary: "The emulator and the GPU gave different results.",
+    explanation: "They are compared within each buffer's `tolerance`. Races, the order of atomics, \
+        missing waits and approximate instructions such as `v_rcp_f32` can all differ. If none \
+        applies, the emulator is wrong: please report it, with `wavebench doctor --self-test`.",
+};
+
+pub const ENTRIES_DIFFER: Code = Code {
+    name: "entries-differ",
+    summary: "The two entries of a preloading kernel gave different results.",
+    explanation: "Firmware that preloads starts at byte 256 with the SGPRs filled. Older firmware \
+        starts at byte 0, and the code there must load the same arguments into the same SGPRs.",
+};
+
+const EMULATOR_TIMEOUT: Duration = Duration::from_secs(30);
+/// A made-up size may well be a loop's bound, and nobody asked for this launch.
+const GUESS_TIMEOUT: Duration = Duration::from_secs(2);
+const GPU_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What the runs of one program share.
+pub struct Runner<'a> {
+    pub devices: &'a mut Devices,
+    pub request: &'a Request,
+    pub program: &'a Program,
+    pub cancel: &'a Cancel,
+    pub listener: Listener<'a>,
+}
+
+impl Runner<'_> {
+    /// The devices for a launch, once the rules that protect a GPU have been applied.
+    pub fn choose(
+        &mut self,
+        prepared: &Prepared,
+        is_unsound: bool,
+        report: &mut Report,
+    ) -> Vec<Id> {
+        let choice = self.request.run.device;
+        let chosen = self.devices.select(choice, &self.program.object.target, self.cancel);
+        let devices =
+            chosen.map_err(|finding| report.diagnostics.push(finding)).unwrap_or_default();
+        let reason = match () {
+            () if self.request.force || !devices.iter().any(|id| id.is_gpu()) => return devices,
+            () if prepared.guessed => "the launch is guessed",
+            () if is_unsound => "the kernel has static errors",
+            () => return devices,
+        };
+        report.diagnostics.push(kept_off_gpu(reason, choice));
+        vec![Id::Emu]
+    }
+
+    /// Adds one entry to the report's launches for each device.
+    pub fn run_all(&mut self, devices: &[Id], prepared: &Arc<Prepared>, report: &mut Report) {
+        let mut emulated: Option<Checked> = None;
+        for &id in devices {
+            let mut entry =
+                LaunchReport::skipped(&prepared.name, &id.name(), Some(prepared.clone()));
+            let verdict = emulated.as_ref().map(|checked| checked.verdict);
+            if matches!(verdict, Some(Verdict::Fault | Verdict::Timeout)) && !self.request.force {
+                let reason = "it did not finish on the emulator";
+                report.diagnostics.push(kept_off_gpu(reason, self.request.run.device));
+                report.launches.push(entry);
+                continue;
+            }
+            let mut checked = self.run(id, prepared);
+            entry.entries = self.has_two_entries(id, prepared).then_some(self.request.run.entry);
+            if let Some(emulated) = &emulated {
+                checked.work = emulated.work;
+                let difference = checked.hold_against(emulated, ["on the GPU", "on the emulator"]);
+                let finding = |text| Diagnostic::error(&DEVICES_DIFFER, Origin::Hardware, text);
+                checked.diagnostics.extend(difference.into_iter().map(finding));
+            }
+            if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
+                entry.counts = (id == Id::Emu).then(|| self.count(prepared)).flatten();
+                let counted = report.launches.last().filter(|_| emulated.is_some());
+                let flops = counted.and_then(|it| Some(it.counts?.flops));
+                checked.work.flops = checked.work.flops.or(flops);
+                entry.timing = self.time(id, prepared, &mut checked);
+            }
+            if prepared.guessed {
+                self.excuse_the_guess(&mut checked);
+            }
+            entry.has_errors = checked.diagnostics.iter().any(Diagnostic::is_error);
+            let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
+            report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
+            entry.verdict = checked.verdict;
+            entry.why_unchecked = checked.why_unchecked.clone();
+            entry.buffers = checked.buffers.clone();
+            entry.instructions = checked.instructions;
+            entry.work = checked.work;
+            entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);
+            report.launches.push(entry);
+            emulated = Some(checked);
+        }
+    }
+
+    fn count(&self, prepared: &Prepared) -> Option<Counts> {
+        let options = self.options(Id::Emu, Entry::default(), prepared);
+        let profile = Profile::of(self.program, &prepared.dispatch, &options, self.cancel).ok()?;
+        profile.complete.then_some(profile.total)
+    }
+
+    /// Times a launch that has just been right. If a later run fails, that becomes its result.
+    fn time(&mut self, id: Id, prepared: &Prepared, checked: &mut Checked) -> Option<Timing> {
+        let options = self.options(id, Entry::default(), prepared);
+        let timing = self.devices.get(id).time(&prepared.dispatch, &options, self.cancel);
+        timing.map_err(|stopped| *checked = launch::verify(prepared, *stopped)).ok()?
+    }
+
+    /// Made-up sizes can make a sound kernel stray out of its buffers, or loop for ever.
+    fn excuse_the_guess(&self, checked: &mut Checked) {
+        if checked.verdict == Verdict::Timeout && self.request.run.timeout.is_some() {
+            return;
+        }
+        let is_excused = |it: &&mut Diagnostic| {
+            let is_about_the_code = it.code == emulator::BAD_INSTRUCTION_FETCH.name;
+            it.is_error() && it.origin != Origin::Launch && !it.blocking && !is_about_the_code
+        };
+        let mut was_excused = false;
+        for finding in checked.diagnostics.iter_mut().filter(is_excused) {
+            finding.severity = Severity::Warning;
+            was_excused = true;
+        }
+        if !was_excused || checked.diagnostics.iter().any(Diagnostic::is_error) {
+            return;
+        }
+        checked.verdict = match checked.verdict {
+            Verdict::Fault | Verdict::Timeout => Verdict::Skipped,
+            _ => Verdict::Unchecked,
+        };
+        let message = "the guessed launch went wrong, and the kernel or the guess may be to blame";
+        let help = format!("say what to run in {}", self.request.launch_path().display());
+        let finding = Diagnostic::blocked(&GUESSED_LAUNCH, Origin::Launch, message);
+        checked.diagnostics.push(finding.with_help(help));
+    }
+
+    /// Runs on one device. Only the emulator can choose its entry.
+    pub fn run(&mut self, id: Id, prepared: &Prepared) -> Checked {
+        match self.request.run.entry {
+            Entries::Both if self.has_two_entries(id, prepared) => self.run_both_entries(prepared),
+            Entries::Fallback => self.run_once(id, Entry::Fallback, prepared),
+            _ => self.run_once(id, Entry::Preload, prepared),
+        }
+    }
+
+    fn has_two_entries(&self, id: Id, prepared: &Prepared) -> bool {
+        let kernel = self.program.object.kernel(&prepared.dispatch.kernel);
+        id == Id::Emu && kernel.is_some_and(|it| it.preload_entry().is_some())
+    }
+
+    /// The result is the preload entry's, unless only the fallback entry fails.
+    fn run_both_entries(&mut self, prepared: &Prepared) -> Checked {
+        let [mut preload, mut fallback] =
+            [Entry::Preload, Entry::Fallback].map(|entry| self.run_once(Id::Emu, entry, prepared));
+        let is_new = |it: &Diagnostic| {
+            !preload.diagnostics.iter().any(|old| (&old.code, &old.span) == (&it.code, &it.span))
+        };
+        fallback.diagnostics.retain(is_new);
+        for finding in &mut fallback.diagnostics {
+            finding.message.insert_str(0, "from the fallback entry, ");
+            finding.by_fallback = true;
+        }
+        let sides = ["from the fallback entry", "from the preload entry"];
+        let kernel = &prepared.dispatch.kernel;
+        let finding = |text| {
+            Diagnostic::error(&ENTRIES_DIFFER, Origin::Emulator, text)
+                .at(self.program.source.label(kernel))
+        };
+        let differences = fallback.hold_against(&preload, sides).into_iter().map(finding);
+        let mut diagnostics = std::mem::take(&mut preload.diagnostics);
+        diagnostics.extend(fallback.diagnostics.drain(..).chain(differences));
+        let only_fallback = fallback.verdict != preload.verdict && !preload.verdict.is_failure();
+        Checked { diagnostics, ..if only_fallback { fallback } else { preload } }
+    }
+
+    fn run_once(&mut self, id: Id, entry: Entry, prepared: &Prepared) -> Checked {
+        let options = self.options(id, entry, prepared);
+        let listener = self.listener;
+        let mut progress = |progress: emulator::Progress| {
+            let launch = prepared.name.clone();
+
+            listener(Update::Progress(Progress {
+                launch,
+                working_out: None,
+                done: progress.done,
+                total: progress.total,
+            }));
+        };
+        let device = self.devices.get(id);
+        let mut run =
+            |dispatch| device.run(self.program, dispatch, &options, self.cancel, &mut progress);
+        let mut outcome = run(&prepared.dispatch);
+        let other = poison::second_try(&prepared.dispatch, &outcome);
+        if let Some(other) = other.as_ref().filter(|_| outcome.end == End::Finished) {
+            let second = run(other);
+            match second.end {
+                End::Finished => {
+                    outcome.inferred =
+                        poison::written([(&prepared.dispatch, &outcome), (other, &second)]);
+                }
+                _ => outcome = second,
+            }
+        }
+        launch::verify(prepared, outcome)
+    }
+
+    fn options(&self, id: Id, entry: Entry, prepared: &Prepared) -> Options {
+        let run = &self.request.run;
+        let timeout = run.timeout.or(Some(match id {
+            Id::Hip(_) => GPU_TIMEOUT,
+            Id::Emu if prepared.guessed => GUESS_TIMEOUT,
+            Id::Emu => EMULATOR_TIMEOUT,
+        }));
+        Options { entry, timeout, ..run.for_emulator() }
+    }
+}
+
+impl RunOptions {
+    /// What the emulator is told for a single run. Of both entries, that is the preload entry.
+    pub fn for_emulator(&self) -> Options {
+        Options {
+            entry: if self.entry == Entries::Fallback { Entry::Fallback } else { Entry::Preload },
+            threads: self.threads,
+            sanitize: !self.no_sanitize,
+            timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
+            straddle: self.straddle,
+        }
+    }
+}
+
+/// A warning for whoever asked for the GPU by name.
+fn kept_off_gpu(reason: &str, choice: Choice) -> Diagnostic {
+    let severity = if choice == Choice::Auto { Severity::Note } else { Severity::Warning };
+    let message = format!("this did not go to the GPU, because {reason}");
+    Diagnostic::new(severity, &KEPT_OFF_GPU, Origin::Launch, message)
+        .with_help("`--force` sends it")
+}

@@ -1,0 +1,109 @@
+//! The kinds of finding that a build raises. Most come from more than one stage of it.
+
+use super::compile::COMPILER;
+use super::disasm::ROUND_TRIP;
+use super::messages::{ABSOLUTE, DESCRIPTOR, LISTING, METADATA, UNDEFINED, VERSION_2};
+use diagnostic::Code;
+
+pub const CODES: &[Code] = &[
+    INPUT,
+    SYNTAX,
+    COMPILER,
+    PREPROCESSOR,
+    DESCRIPTOR,
+    METADATA,
+    UNDEFINED,
+    ABSOLUTE,
+    TRUNCATED_OFFSET,
+    VERSION_2,
+    LISTING,
+    INCLUDE,
+    TARGET,
+    DEFINE,
+    LINK,
+    TOO_LARGE,
+    NO_TOOLCHAIN,
+    CRASH,
+    ROUND_TRIP,
+];
+
+pub const INPUT: Code = Code {
+    name: "bad-input",
+    summary: "The file cannot be read, or holds nothing to build",
+    explanation: "wavebench opens assembly, OpenCL, HIP and LLVM IR sources, code objects, offload \
+        bundles and host binaries that embed them. The message says what this file is instead, or \
+        where it is damaged.",
+};
+
+pub const SYNTAX: Code = Code {
+    name: "assembler",
+    summary: "The assembler objects to a statement",
+    explanation: "The objection is LLVM's. Inside a macro it is placed on the line of the macro's \
+        body, and the calls that led there are listed with it.",
+};
+
+pub const PREPROCESSOR: Code = Code {
+    name: "preprocessor",
+    summary: "The C preprocessor objects to a line, or is needed and does not run",
+    explanation: "As with clang, only a source whose name ends in a capital `.S` is preprocessed, \
+        and what it names in `.include` is not. That takes clang. Anywhere else the assembler \
+        would read `#if` as a comment and build both of its arms, so wavebench refuses it.",
+};
+
+pub const INCLUDE: Code = Code {
+    name: "include",
+    summary: "An included file is missing, or includes itself",
+    explanation: "`.include` and `.incbin` look beside the file that names them, then in each `-I` \
+        folder, then beside the main file or the target of a link, then in the working folder.",
+};
+
+pub const TARGET: Code = Code {
+    name: "target",
+    summary: "The target was assumed, overridden or not understood",
+    explanation: "The target comes from `--target`, the launch file, the source's `.amdgcn_target` \
+        or the local GPU, in that order. With none of them it is gfx942.",
+};
+
+pub const DEFINE: Code = Code {
+    name: "bad-define",
+    summary: "A `-D` is not a symbol with a value, or the source overrides it",
+    explanation: "In assembly, `-D NAME=VALUE` acts as `.set NAME, VALUE` before the first line. \
+        A later line that gives the symbol an unrelated value would undo it, so put a default \
+        between `.ifndef NAME` and `.endif`. In a `.S` or a compiled source it is a macro, and \
+        `#ifndef` does the same.",
+};
+
+pub const TRUNCATED_OFFSET: Code = Code {
+    name: "truncated-offset",
+    summary: "A buffer instruction's offset does not fit in its 12 bits",
+    explanation: "Before gfx12, LLVM drops the higher bits and says nothing, so `offset:4096` acts as \
+        `offset:0`. Put the rest in the SGPR offset or in the VGPR.",
+};
+
+pub const LINK: Code = Code {
+    name: "linker",
+    summary: "The linker objects to the assembled code",
+    explanation: "The message is that of `ld.lld -shared`, which turns the assembler's output into \
+        a code object that the runtime can load.",
+};
+
+pub const TOO_LARGE: Code = Code {
+    name: "build-limit",
+    summary: "The build is over a limit of size, time or memory",
+    explanation: "The limits are far above real kernels, so the usual cause is a `.rept` with the \
+        wrong count or a macro that calls itself without end.",
+};
+
+pub const NO_TOOLCHAIN: Code = Code {
+    name: "no-toolchain",
+    summary: "No LLVM on this machine can build for the target",
+    explanation: "wavebench uses ROCm's LLVM, conda's, the system's, or the one that rustup \
+        installs with Rust. `wavebench doctor` lists those that it found, and what is wrong with each.",
+};
+
+pub const CRASH: Code = Code {
+    name: "llvm-crash",
+    summary: "LLVM crashed on this input",
+    explanation: "LLVM runs in a process of its own, so nothing is lost. No other \
+        assembler is tried unasked; `--assembler` chooses one.",
+};
