@@ -7,6 +7,7 @@ use super::data::Wanted;
 use super::expression::literal;
 use super::file::path_in;
 use super::formula::Formula;
+use super::keys;
 use super::yaml::{Fields, Node};
 use super::{Element, Number, Tolerance};
 use diagnostic::{Diagnostic, Span, closest, listed};
@@ -69,7 +70,8 @@ pub struct Item {
     pub span: Span,
 }
 
-const OTHER_NAMES: [(&str, Element); 17] = [
+/// What C, NumPy and PyTorch call the types.
+pub const OTHER_TYPE_NAMES: [(&str, Element); 17] = [
     ("half", Element::F16),
     ("fp16", Element::F16),
     ("float16", Element::F16),
@@ -100,7 +102,7 @@ impl Type {
                 let format = name.find("8e").map_or(&name[..], |at| &name[at + 1..]);
                 let short = name.trim_end_matches('t').replace("uint", "u").replace("int", "i");
                 let is_it = |known: &str| known == format || known.replace('_', "") == short;
-                let mut names = Element::NAMES.iter().chain(&OTHER_NAMES);
+                let mut names = Element::NAMES.iter().chain(&OTHER_TYPE_NAMES);
                 let &(_, element) = names.find(|(known, _)| is_it(known))?;
                 (element, element)
             }
@@ -141,8 +143,7 @@ impl Type {
 impl Argument {
     pub fn read(node: &Node, index: usize) -> Result<Self, Diagnostic> {
         let buffer_keys = ["count", "shape", "fill", "values", "file", "expect", "tolerance"];
-        let keys = [&["name", "type", "offset", "value"][..], &buffer_keys].concat();
-        let fields = node.fields("an argument", &keys)?;
+        let fields = keys::ARGUMENT.of(node)?;
         fields.exclude("value", &buffer_keys).map_err(|error| {
             error.with_help("`value` makes a scalar; a buffer takes `fill` or `values`")
         })?;
@@ -238,7 +239,7 @@ impl Source {
 
     fn expected(node: &Node, key: &str) -> Result<Self, Diagnostic> {
         if node.is_map() {
-            Self::file(node.fields("`expect`", &["file"])?.require("file")?, "file")
+            Self::file(keys::EXPECT.of(node)?.require("file")?, "file")
         } else if node.is_list() {
             Self::list(node, key)
         } else {
@@ -280,7 +281,7 @@ fn read_tolerance(node: &Node, _: &str) -> Result<Tolerance, Diagnostic> {
         let help = format!("write `{{{}: {number}}}` or `{{{}: {number}}}`", kinds[0], kinds[1]);
         return Err(node.error("`tolerance` must say which kind it is").with_help(help));
     }
-    let fields = node.fields("`tolerance`", &["abs", "rel", "ulp"])?;
+    let fields = keys::TOLERANCE.of(node)?;
     let bound = |node: &Node, key: &str| {
         let value = literal(node.text(key)?).map(Number::to_f64).filter(|value| *value >= 0.0);
         value.ok_or_else(|| node.error(format!("`{key}` must be a number, 0 or more")))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::argument::Argument;
 use super::formula::Formula;
+use super::keys;
 use super::yaml::{Node, mistake};
 use base::files::Snapshot;
 use code_object::{CodeObject, Kernel};
@@ -107,11 +108,10 @@ impl LaunchFile {
     }
 
     fn settings(root: &Node) -> Result<(Self, &[Node]), Diagnostic> {
-        let keys = ["target", "include", "define", "silence", "launches"];
         if root.is_list() {
             return Err(root.error("the launches must come under a `launches:` key"));
         }
-        let fields = root.fields("the launch file", &keys)?;
+        let fields = keys::FILE.of(root)?;
         let target = fields.optional("target", |node, key| {
             node.text(key)?.parse::<Target>().map_err(|error| node.error(error.to_string()))
         })?;
@@ -175,10 +175,8 @@ fn owned_text(node: &Node, key: &str) -> Result<String, Diagnostic> {
 
 impl Launch {
     fn read(node: &Node, index: usize) -> Result<Self, Diagnostic> {
-        let keys =
-            ["name", "kernel", "grid", "workgroup", "lds", "args", "seed", "work", "reference"];
-        let fields = node.fields("a launch", &keys)?;
-        let work = fields.optional("work", |node, _| node.fields("`work`", &["bytes", "flops"]))?;
+        let fields = keys::LAUNCH.of(node)?;
+        let work = fields.optional("work", |node, _| keys::WORK.of(node))?;
         let amount = |key| work.as_ref().map_or(Ok(None), |it| it.optional(key, Formula::read));
         let mut args: Vec<Argument> = Vec::new();
         for node in at_most(fields.items("args"), MAX_ARGUMENTS, "arguments")? {
@@ -296,7 +294,7 @@ impl Reference {
             let kernel = Some(owned_text(node, key)?);
             return Ok(Self { file: None, span, kernel, grid: None, workgroup: None, lds: None });
         }
-        let fields = node.fields("`reference`", &["kernel", "file", "grid", "workgroup", "lds"])?;
+        let fields = keys::REFERENCE.of(node)?;
         Ok(Self {
             file: fields.optional("file", path_in)?,
             span,

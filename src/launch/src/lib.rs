@@ -18,6 +18,7 @@ mod formula;
 mod geometry;
 mod guess;
 mod headroom;
+mod keys;
 mod location;
 mod matching;
 mod minifloat;
@@ -32,16 +33,17 @@ mod yaml;
 
 use diagnostic::Code;
 
-pub use argument::Type;
+pub use argument::{OTHER_TYPE_NAMES, Type};
 pub use cache::Cache;
 pub use compare::Contents;
 pub use data::{dump, dump_path};
 pub use dispatch::{Buffer, Dispatch, End, Outcome, Written};
 pub use element::{Element, Number};
 pub use expectation::Basis;
-pub use expression::literal;
+pub use expression::{FUNCTIONS, literal};
 pub use file::{Launch, LaunchFile, Overrides};
 pub use guess::{guess, guessed_text};
+pub use keys::Keys;
 pub use location::{misnamed_beside, path_beside, paths_beside};
 pub use minifloat::{Minifloat, Overflow};
 pub use patience::Patience;
@@ -65,7 +67,11 @@ pub const CODES: &[Code] = &[
 pub const BAD_LAUNCH_FILE: Code = Code {
     name: "bad-launch-file",
     summary: "The launch file, or a data file that it names, cannot be used.",
-    explanation: "Nothing is launched from an entry with a mistake in it, and an unknown key is a \
-        mistake, so that a misspelt `expect` cannot pass for a check. `docs/launch-files.md` lists \
-        the keys, the types, the functions and the limits.",
+    explanation: "Nothing is launched from an entry with a mistake in it, and an unknown key is \
+        a mistake, so that a misspelt `expect` cannot pass for a check. \
+        `docs/reference/launch-file.md` lists the keys, the types and the functions.\n\n\
+        The file may have 8 MiB, 1,024 launches and 4,096 arguments in each. A launch may have \
+        64 KiB of kernargs and 4 GiB of buffers, and needs about four times its buffers in free \
+        memory. An expression may have 2,000 tokens, and take 10^10 steps over a whole buffer, \
+        which a 2048^3 matrix product fits, or as long as `--timeout`.",
 };

@@ -27,8 +27,35 @@ const REAL: [(&str, Real); 16] = [
     ("round", f64::round_ties_even),
 ];
 
-const OTHERS: &str = "abs min max clamp pow mod ceil_div fma popcount int float random sum \
-                      maximum minimum f32_from_bits f32_to_bits";
+/// A call of each function, in groups with their meaning. Suggestions and the manual come from it.
+pub const FUNCTIONS: &[(&[&str], &str)] = &[
+    (&["abs(a)", "min(a, b)", "max(a, b)", "clamp(a, low, high)"], "Integers give an integer."),
+    (&["pow(a, b)"], "`a ** b`."),
+    (&["mod(a, b)"], "The remainder, which unlike that of `%` is never negative."),
+    (&["ceil_div(a, b)"], "The quotient of two integers, rounded up."),
+    (&["fma(a, b, c)"], "`a * b + c`, rounded once."),
+    (&["popcount(a)"], "The ones among the low 64 bits."),
+    (
+        &["floor(a)", "ceil(a)", "round(a)", "trunc(a)"],
+        "`round` takes ties to even. The first three round the exact quotient of `a / b`.",
+    ),
+    (&["sqrt(a)", "rsqrt(a)"], "The square root, and its reciprocal."),
+    (&["exp(a)", "exp2(a)", "log(a)", "ln(a)", "log2(a)"], "`log` and `ln` are both natural."),
+    (&["sin(a)", "cos(a)", "tan(a)"], "In radians; `pi` is defined."),
+    (&["tanh(a)", "erf(a)"], "As in C."),
+    (
+        &["sum(k, end, body)", "maximum(k, end, body)", "minimum(k, end, body)"],
+        "Over `body`, for each `k` from 0 up to but not including `end`.",
+    ),
+    (&["sum(k, start, end, body)"], "From `start`; likewise `maximum` and `minimum`."),
+    (
+        &["random()", "random(low, high)"],
+        "From 0 to 1, or from `low` to just below `high`. Two integers give an integer.",
+    ),
+    (&["int(a)", "float(a)"], "`int` drops the fraction."),
+    (&["f32(a)"], "Rounds or wraps to a type. Each type in the table of types has one."),
+    (&["f32_to_bits(a)", "f32_from_bits(a)"], "A value's bits, and back. Each type has these too."),
+];
 
 /// Whether `name` is a function of one real number that does not round it.
 pub fn is_smooth(name: &str) -> bool {
@@ -48,7 +75,8 @@ pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
     };
     built.ok_or_else(|| {
         let types = Element::NAMES.map(|(name, _)| name);
-        let known = REAL.map(|(name, _)| name).into_iter().chain(OTHERS.split(' ')).chain(types);
+        let calls = FUNCTIONS.iter().flat_map(|&(calls, _)| calls);
+        let known = calls.filter_map(|call| call.split('(').next()).chain(types);
         let is_ceil_div = matches!(name, "cdiv" | "div_ceil" | "div_up");
         match is_ceil_div.then_some("ceil_div").or(closest(name, known)) {
             Some(near) if near == name => {
@@ -231,4 +259,12 @@ fn ternary(name: &str, a: Typed, b: Typed, c: Typed) -> Result<Option<Typed>, St
 /// Names that stand for a number unless the launch defines them.
 pub fn builtin(name: &str) -> Option<Number> {
     (name == "pi").then_some(Number::Float(std::f64::consts::PI))
+}
+
+#[test]
+fn every_real_function_is_listed() {
+    for (name, _) in REAL {
+        let call = format!("{name}(a)");
+        assert!(FUNCTIONS.iter().any(|(calls, _)| calls.contains(&call.as_str())), "{name}");
+    }
 }

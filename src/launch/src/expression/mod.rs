@@ -21,6 +21,7 @@ use compile::Compiler;
 use syntax::Tree;
 use value::Frame;
 
+pub use functions::FUNCTIONS;
 pub use syntax::literal;
 
 /// The most work that one expression may take over a whole buffer. A 2048³ GEMM fits.
