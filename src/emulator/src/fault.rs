@@ -53,16 +53,20 @@ pub const EMULATOR_TIMEOUT: Code = Code {
     name: "emulator-timeout",
     summary: "An emulated launch outlasts its time limit.",
     explanation: "Either a loop never ends, or the launch is too large to emulate in the time \
-        allowed. The finding is placed on the branch that a wave last took. Raise the limit with \
-        `--timeout SECONDS`, or shrink the grid.",
+        allowed. The finding is placed on the branch that a wave last took. Raise the limit \
+        with `--timeout SECONDS`, or shrink the grid. Workgroups that wait for later ones can \
+        finish only in a grid of up to 4,096 workgroups, with up to 1,280 waves waiting at \
+        once.",
 };
 
 pub const CANNOT_EMULATE: Code = Code {
     name: "cannot-emulate",
     summary: "The emulator lacks an instruction, the whole target, or memory.",
-    explanation: "The launch stops rather than guess, and says nothing against the kernel. Image, \
-        export and graphics instructions are out of scope, and so are gfx1250 and gfx1251. Such a \
-        kernel can still be checked, and launched on a GPU.",
+    explanation: "The launch stops when a wave reaches the instruction, and says nothing \
+        against the kernel, which can still be checked and launched on a GPU.\n\n\
+        The emulator lacks gfx1250 and gfx1251; image, export, interpolation and ray-tracing \
+        instructions, and `tfe`; the global data share; and what only trap handlers and drivers \
+        use. A lane may have 256 KiB of scratch, and a dynamic stack gets 16 KiB.",
 };
 
 /// What a launch is refused with when an allocation fails.

@@ -11,11 +11,12 @@ use diagnostic::{Code, Diagnostic, Origin, Span, closest, counted, listed};
 pub const ARGUMENT_MISMATCH: Code = Code {
     name: "argument-mismatch",
     summary: "The launch's arguments are not the ones that the kernel declares.",
-    explanation: "An entry with `offset` goes to that byte. The others match the metadata's `.args` \
-        by name where a name is present and unique, and otherwise by position. Each declared \
-        argument but padding must be given once, with its declared size; a buffer takes 8 bytes. HIP copies \
-        only the bytes that `.args` covers, so an argument that is not declared never reaches the \
-        kernel.",
+    explanation: "An entry with `offset` goes to that byte. The others match the metadata's \
+        `.args` by name where a name is present and unique, and otherwise by position. For a \
+        compiled source, names other than its own match by position too. With no `.args` at \
+        all, arguments are laid out as C would. Each declared argument but padding must be \
+        given once, with its declared size; a buffer takes 8 bytes. HIP copies only the bytes \
+        that `.args` covers, so an argument that is not declared never reaches the kernel.",
 };
 
 /// Far above the 4 KiB that HIP allows.

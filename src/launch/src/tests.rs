@@ -251,7 +251,7 @@ fn buffers_hold_what_their_entries_say() {
             "  - &x {name: x, type: u8, count: 2, fill: 7}\n  - {<<: *x, name: z, fill: 'x[i] * 40'}",
             "u8[2] 24 24",
         ),
-        // Worked out apart from this code, from the recipe in docs/launch-files.md.
+        // Worked out apart from this code, with another SplitMix64.
         ("  - {name: x, type: u32, count: 2, fill: random}", "u32[2] 4047890004 470924047"),
         (
             "  - {name: x, type: f64, count: 2, fill: random}",

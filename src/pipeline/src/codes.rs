@@ -10,8 +10,8 @@ use diagnostic::Code;
 pub const NOT_FOUND: Code = Code {
     name: "not-found",
     summary: "The kernel or launch that was asked for does not exist.",
-    explanation: "`--kernel` takes the name after `.amdhsa_kernel`, or the metadata's `.name`. \
-        `--only` takes the `name` of a launch.",
+    explanation: "`--kernel` takes the name after `.amdhsa_kernel`, the metadata's `.name`, a \
+        demangled name, or any part of one. `--only` takes the `name` of a launch.",
 };
 
 pub const NO_KERNEL: Code = Code {
@@ -24,10 +24,13 @@ pub const NO_KERNEL: Code = Code {
 pub const GUESSED_LAUNCH: Code = Code {
     name: "guessed-launch",
     summary: "There is no launch file, so wavebench made up a small launch.",
-    explanation: "The guess comes from the metadata, runs on the emulator only, and has nothing to \
-        compare with. What it finds may be the guess's fault, so those findings are warnings, and the \
-        exit status is 2. It gives up after two seconds; running past a `--timeout` of your own is \
-        the kernel's error. Write `STEM.launch.yaml` beside the source to say what the kernel should do.",
+    explanation: "The guess comes from the metadata: one workgroup of up to 64 work-items, 64 \
+        for each integer, 2.0 for each float, and 16,384 elements of `iota` in each buffer. It \
+        runs on the emulator only, and has nothing to compare with. What it finds may be the \
+        guess's fault, so those findings are warnings, and if it goes wrong the exit status is \
+        2. It gives up after two seconds; running past a `--timeout` of your own is the \
+        kernel's error. Write `STEM.launch.yaml` beside the source to say what the kernel \
+        should do.",
 };
 
 pub const USAGE: Code = Code {

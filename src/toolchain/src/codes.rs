@@ -30,9 +30,12 @@ pub const CODES: &[Code] = &[
 pub const INPUT: Code = Code {
     name: "bad-input",
     summary: "The file cannot be read, or holds nothing to build",
-    explanation: "wavebench opens assembly, OpenCL, HIP and LLVM IR sources, code objects, offload \
-        bundles and host binaries that embed them. The message says what this file is instead, or \
-        where it is damaged.",
+    explanation: "wavebench opens assembly, OpenCL, HIP and LLVM IR sources, code objects, \
+        offload bundles and host binaries that embed them. The message says what this file is \
+        instead, or where it is damaged.\n\n\
+        Code objects before version 4 must be built again with `-mcode-object-version=5`. An \
+        object built with `-fgpu-rdc` holds only bitcode, so open the program that it is linked \
+        into. Code for PAL or Mesa does not open.",
 };
 
 pub const SYNTAX: Code = Code {
@@ -60,8 +63,9 @@ pub const INCLUDE: Code = Code {
 pub const TARGET: Code = Code {
     name: "target",
     summary: "The target was assumed, overridden or not understood",
-    explanation: "The target comes from `--target`, the launch file, the source's `.amdgcn_target` \
-        or the local GPU, in that order. With none of them it is gfx942.",
+    explanation: "The target comes from `--target`, the launch file, the source's \
+        `.amdgcn_target` or the local GPU, in that order. With none of them it is gfx942. LLVM \
+        dropped gfx940 and gfx941: use gfx942, which has the same instructions.",
 };
 
 pub const DEFINE: Code = Code {
@@ -90,8 +94,13 @@ pub const LINK: Code = Code {
 pub const TOO_LARGE: Code = Code {
     name: "build-limit",
     summary: "The build is over a limit of size, time or memory",
-    explanation: "The limits are far above real kernels, so the usual cause is a `.rept` with the \
-        wrong count or a macro that calls itself without end.",
+    explanation: "The limits are far above real kernels, so the usual cause is a `.rept` with \
+        the wrong count or a macro that calls itself without end.\n\n\
+        A source with its includes may have 64 MiB, 2,000,000 lines and 10,000 includes, 64 \
+        deep. Macros and `.rept` may expand to 2,000,000 statements, 20 macros deep. That is \
+        refused at its line before anything is expanded, unless conditions hide the count. \
+        Assembling gets 30 s and 1 GiB, and compiling 10 minutes and 16 GiB. A binary may have \
+        4 GiB, each unpacked bundle 1 GiB, and the code that is open at once 32 MiB.",
 };
 
 pub const NO_TOOLCHAIN: Code = Code {

@@ -10,12 +10,15 @@ pub const CODES: &[Code] = &[NOT_CHECKED];
 pub const NOT_CHECKED: Code = Code {
     name: "not-checked",
     summary: "The static checks could not follow part of the kernel",
-    explanation: "The checks follow direct branches, and jumps and calls through registers whose \
-        value comes from `s_getpc_b64` and constants. They stop at any other jump, and take any \
-        other call, and any words that do not decode, to wait for everything and to write every \
-        register. They do not know which \
-        register an index in M0 chooses, nor the counters of image and export instructions. gfx1250 \
-        has no hazard rules. The emulator's sanitizer follows the path that a launch really takes.",
+    explanation: "The checks follow direct branches, and jumps and calls through registers \
+        whose value comes from `s_getpc_b64` and constants. They stop at any other jump, and \
+        take any other call, and any words that do not decode, to wait for everything and to \
+        write every register. They do not know which register an index in M0 chooses, nor the \
+        counters of image and export instructions. They have no rules for gfx1250's hazards and \
+        asynchronous copies, nor its registers after `s_set_vgpr_msb`. A kernel with an unknown \
+        jump gets no `unwritten-register` check, and one with very many paths is checked until \
+        a budget of steps runs out. The emulator's sanitizer follows the path that a launch \
+        really takes.",
 };
 
 pub fn check(cx: &Context, findings: &mut Findings) {

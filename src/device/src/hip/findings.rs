@@ -19,8 +19,9 @@ pub const GPU_FAULT: Code = Code {
 pub const GPU_HANG: Code = Code {
     name: "gpu-hang",
     summary: "The kernel did not finish on the GPU in time.",
-    explanation: "HIP cannot cancel a kernel, so the worker process is ended, which as a rule frees \
-        the GPU. `--timeout` sets the limit. The emulator shows where an endless kernel spins.",
+    explanation: "HIP cannot cancel a kernel, so the worker process is ended, which as a rule \
+        frees the GPU. `--timeout` sets the limit, which is 10 s by default. The emulator shows \
+        where an endless kernel spins.",
 };
 
 pub const GUARD_DAMAGED: Code = Code {
@@ -41,9 +42,11 @@ pub const HIP_ERROR: Code = Code {
 pub const WORKER_LOST: Code = Code {
     name: "worker-lost",
     summary: "The process that drives the GPU could not be started, or went away.",
-    explanation: "HIP runs in a second wavebench process, here or behind the `--remote` prefix. The \
-        far end needs `/bin/sh` and the same version of wavebench: at this binary's path, on its \
-        `PATH`, or where `--remote-binary` says. The next launch connects again.",
+    explanation: "HIP runs in a second wavebench process, here or behind the `--remote` prefix. \
+        The far end needs `/bin/sh` and the same version of wavebench: at this binary's path, \
+        on its `PATH`, in `~/.cargo/bin`, or where `--remote-binary` says. It has 120 s to \
+        start, so in a slow Slurm queue get an allocation with `salloc` first. The next launch \
+        connects again.",
 };
 
 pub const REMOTE_BANNER: Code = Code {

@@ -10,11 +10,12 @@ use diagnostic::{Code, Diagnostic, Severity, Site};
 pub const DIVERGENT_BARRIER: Code = Code {
     name: "divergent-barrier",
     summary: "Some waves of a workgroup never reach a barrier.",
-    explanation: "Hardware does not wait for a wave that has ended, and takes any `s_barrier` for \
-        any other. So nothing hangs, but the waves that wait get none of the work that the others \
-        were to do first, or meet them one barrier late. Let every wave run every barrier, with \
-        EXEC empty if it has nothing to do. If the absent waves have no part in what follows, \
-        silence the finding.",
+    explanation: "Hardware does not wait for a wave that has ended, and takes any `s_barrier` \
+        for any other. So nothing hangs, but the waves that wait get none of the work that the \
+        others were to do first, or meet them one barrier late. Let every wave run every \
+        barrier, with EXEC empty if it has nothing to do. If the absent waves have no part in \
+        what follows, silence the finding. Waves may meet at different `s_barrier` \
+        instructions, as specialised waves do.",
 };
 
 /// Waves that did not come to a barrier.

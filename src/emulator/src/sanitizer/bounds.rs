@@ -11,12 +11,16 @@ use diagnostic::{Code, Diagnostic, Severity};
 pub const OUT_OF_BOUNDS: Code = Code {
     name: "out-of-bounds",
     summary: "An access is outside its buffer, LDS, scratch or the kernarg segment.",
-    explanation: "Hardware maps whole pages, so a near miss reads or overwrites a neighbour, and \
-        faults only on the day that the buffer ends a page. Past the end of LDS it drops writes and \
-        reads zero. Mask off the lanes with nothing to do before the access, or use a buffer \
-        instruction, whose range check is no fault. A scalar load may run past the kernarg \
-        segment, or if it is aligned to its size past a buffer, as long as nothing uses those bytes. \
-        So may the idle lanes of an LDS read that are all given one address far from LDS.",
+    explanation: "Hardware maps whole pages, so a near miss reads or overwrites a neighbour, \
+        and faults only on the day that the buffer ends a page. Past the end of LDS it drops \
+        writes and reads zero. Mask off the lanes with nothing to do before the access, or use \
+        a buffer instruction, whose range check is no fault. A scalar load may run past the \
+        kernarg segment, or if it is aligned to its size past a buffer, as long as nothing uses \
+        those bytes. So may the idle lanes of an LDS read that are all given one address far \
+        from LDS.\n\n\
+        A buffer ends at its last element, LDS at the descriptor's size plus the launch's \
+        `lds`, and scratch at the descriptor's size. A buffer descriptor whose range is longer \
+        than its buffer is reported once a lane goes there.",
 };
 
 /// The bytes of an access that lie outside.

@@ -18,10 +18,11 @@ use isa::{Action, Atomic};
 pub const WORKGROUP_RACE: Code = Code {
     name: "workgroup-race",
     summary: "Two workgroups write the same bytes without atomics.",
-    explanation: "Workgroups run in any order, so either value may be the one that stays. Usually \
-        the address leaves out a workgroup id, or tiles overlap. It is a warning if they write the \
-        same values, and a note if one of them first read a flag or an atomic's result, which may \
-        have told it that the other was done.",
+    explanation: "Workgroups run in any order, so either value may be the one that stays. \
+        Usually the address leaves out a workgroup id, or tiles overlap. It is a warning if \
+        they write the same values, and a note if one of them first read a flag (one address, \
+        with `glc`, `sc0`, `sc1` or a scope) or an atomic's result, which may have told it that \
+        the other was done.",
 };
 
 const PAGE_DWORDS: usize = 1024;

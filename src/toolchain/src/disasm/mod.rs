@@ -28,9 +28,12 @@ pub use yaml::metadata_yaml;
 pub const ROUND_TRIP: Code = Code {
     name: "round-trip",
     summary: "The source that `disasm` wrote falls short of the binary",
-    explanation: "`disasm` builds what it writes and compares code, data, descriptors and metadata \
-        with the original, apart from fields that an opcode does not use. It also says where code computes an address from the program counter in \
-        a way that it could not turn into a label: inserting instructions can break such code.",
+    explanation: "`disasm` builds what it writes and compares code, data, descriptors and \
+        metadata with the original, apart from fields that an opcode does not use. It also says \
+        where code computes an address from the program counter in a way that it could not turn \
+        into a label: inserting instructions can break such code.\n\n\
+        An encoding that its own text does not give back is written as `.long`, with the \
+        instruction in a comment. A descriptor that no directives give is written as its words.",
 };
 
 impl Build<'_> {

@@ -17,12 +17,21 @@ pub const CODES: &[Code] = &[RDNA_HAZARD];
 pub const RDNA_HAZARD: Code = Code {
     name: "rdna-hazard",
     summary: "A sequence that gfx10, gfx11 or gfx12 hardware may get wrong",
-    explanation: "RDNA checks most dependencies, but each generation has a few sequences that need a \
-        wait or another instruction in between. The finding names the sequence and what to insert. \
-        Most are faults that show only under some timing and that only the compiler documents, so \
-        they are warnings. Back-to-back dependent WMMA is an error, as the ISA guides forbid it.\n\n\
-        Source: LLVM's `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards`; the RDNA3 and RDNA4 ISA \
-        guides.",
+    explanation: "RDNA checks most dependencies, but each generation has a few sequences that \
+        need a wait or another instruction in between. The finding names the sequence and what \
+        to insert. Most are faults that show only under some timing and that only the compiler \
+        documents, so they are warnings. Back-to-back dependent WMMA is an error, as the ISA \
+        guides forbid it.\n\n\
+        On gfx101x: SALU overwrites an SGPR or EXEC that vector memory or LDS read; VALU \
+        overwrites an SGPR that a scalar load read, or the EXEC that SALU read; a branch lies \
+        between LDS and vector memory. On gfx10: `s_denorm_mode` follows a float atomic. On \
+        gfx101x, gfx11 and gfx12: `v_permlane` follows `v_cmpx`. On gfx110x: a transcendental's \
+        result is read within five VALU instructions. On gfx11 in wave64: two sources are \
+        written either side of a change of EXEC; a mask that VALU read is overwritten and read. \
+        On gfx11 and gfx12: a WMMA result is the next one's A, B or indexes. On gfx12: an SGPR \
+        is written and read, in a pair that VALU has read before.\n\n\
+        Source: LLVM's `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards`; the RDNA3 and RDNA4 \
+        ISA guides.",
 };
 
 /// A rule that is broken on more lines than this is reported once.

@@ -13,21 +13,31 @@ use isa::{ControlOp, Op};
 pub const MISSING_WAIT_STATES: Code = Code {
     name: "missing-wait-states",
     summary: "An instruction comes too soon after one that it depends on",
-    explanation: "On gfx900 to gfx950 the hardware does not check some dependencies, and the second \
-        instruction then sees a stale value, often only now and then. Each instruction between the \
-        two counts as one wait state, and `s_nop N` as N + 1. The distance must hold on every path, \
-        round loops too. Move other work in between, or pad with `s_nop`.\n\n\
-        Source: \"Manually Inserted Wait States\" and the matrix chapter of the ISA guides; LLVM's \
-        `GCNHazardRecognizer`. Each finding names its rule.",
+    explanation: "On gfx900 to gfx950 the hardware does not check some dependencies, and the \
+        second instruction then sees a stale value, often only now and then. Each instruction \
+        between the two counts as one wait state, and `s_nop N` as N + 1. The distance must \
+        hold on every path, round loops too. A scalar register that SALU has written again in \
+        between is not waited for. Move other work in between, or pad with `s_nop`.\n\n\
+        Source: \"Manually Inserted Wait States\" and the matrix chapter of the ISA guides; \
+        LLVM's `GCNHazardRecognizer`. Each finding names its rule.",
 };
 
 pub const DISPUTED_WAIT_STATES: Code = Code {
     name: "disputed-wait-states",
     summary: "A distance is too short by a rule on which the sources disagree",
-    explanation: "Like `missing-wait-states`, but LLVM, the ISA guides and published measurements do \
-        not agree that the padding is needed, and the finding says how they differ. It is never an \
-        error. A rule that is broken on many lines is reported once, with the count. Padding costs \
-        little; to go without it, silence this code.",
+    explanation: "Like `missing-wait-states`, but LLVM, the ISA guides and published \
+        measurements do not agree that the padding is needed, and the finding says how they \
+        differ. It is never an error. A rule that is broken on many lines is reported once, \
+        with the count. Padding costs little; to go without it, silence this code.\n\n\
+        LLVM pads these, and the guides or shipped libraries do not: a VALU mask that is then a \
+        carry-in or a `v_cndmask` selector (gfx942, gfx950); a VGPR that DPP does not move; a \
+        VALU write of EXEC before vector memory; M0 before a buffer load into LDS; a write of a \
+        VGPR's low part; `v_accvgpr_read` before memory (gfx908); a load that overwrites an \
+        MFMA's C or D; and an f64 multiply-add or store after an f64 MFMA.\n\n\
+        Only the guides list a VALU write of VCC that is read by its SGPR number. Both exempt \
+        overwriting the data of a wide buffer store with an SGPR offset, which has been \
+        measured to corrupt it on gfx942 and gfx950. Both count an MFMA in between as one wait \
+        state, though its passes may fill the gap.",
 };
 
 /// A disputed rule that is broken on more lines than this is a habit, and is reported once.

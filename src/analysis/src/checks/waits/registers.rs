@@ -13,13 +13,19 @@ use isa::{Counter, MemoryOp, Op, Order, Register, Space};
 pub const MISSING_WAIT: Code = Code {
     name: "missing-wait",
     summary: "A register is used while its load may be in flight",
-    explanation: "Hardware does not stall for a load. A wait for N covers a load only if N or more \
-        operations that complete in order with it were issued after it. Vector loads, and on gfx9 \
-        stores with them, complete in order, and so do LDS operations. Scalar loads complete in any \
-        order, so only a wait for 0 covers one. The finding gives the loosest wait that is safe.\n\n\
-        It is a warning where it takes two branches going a certain way together, where it rests on \
-        `flat_` operations completing out of order or reaching LDS, where EXEC changed before an \
-        overwrite, and where two loads race for one register.\n\n\
+    explanation: "Hardware does not stall for a load. A wait for N covers a load only if N or \
+        more operations that complete in order with it were issued after it. Vector loads, and \
+        on gfx9 stores with them, complete in order, and so do LDS operations. Scalar loads \
+        complete in any order, so only a wait for 0 covers one. A counter never overflows, so a \
+        load is also done once the counter's maximum have issued after it. A barrier waits for \
+        no counter. The finding gives the loosest wait that is safe.\n\n\
+        It is a warning where it takes two branches going a certain way together, where it \
+        rests on `flat_` operations completing out of order or reaching LDS, where EXEC changed \
+        before an overwrite, and where two loads race for one register.\n\n\
+        Timing can hide the fault: an LDS read that is used forty instructions later nearly \
+        always arrives in time. A read is reported even if the kernel then discards the value. \
+        The sanitizer keeps the same counters along the path that a launch takes, and takes \
+        `flat_` operations to complete in order.\n\n\
         Source: LLVM's `SIInsertWaitcnts`; \"Data Dependency Resolution\" in the ISA guides.",
 };
 

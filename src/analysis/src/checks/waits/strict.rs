@@ -18,10 +18,11 @@ use isa::{Action, Class, ControlOp, Counter, Instruction, MemoryOp, Op, Unit};
 pub const STRICT_WAIT: Code = Code {
     name: "strict-wait",
     summary: "A wait holds back more than the code after it needs",
-    explanation: "Shown only by `check --strict-waits`. A looser wait lets younger operations stay \
-        in flight while the wave computes. An operation is needed where its register is used, and \
-        at a barrier, an atomic, a cache operation, a message, a clock read or a call. A store is \
-        also needed by the next memory access. All the advice for a kernel is safe taken together.",
+    explanation: "Shown only by `--strict-waits`. A looser wait lets younger operations stay in \
+        flight while the wave computes. An operation is needed where its register is used, and \
+        at a barrier, an atomic, a cache operation, a message, a clock read or a call. A store \
+        is also needed by the next memory access. All the advice for a kernel is safe taken \
+        together.",
 };
 
 /// The waits on one counter, as loosened so far.

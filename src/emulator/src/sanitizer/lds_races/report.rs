@@ -12,10 +12,14 @@ use isa::Counter;
 pub const LDS_RACE: Code = Code {
     name: "lds-race",
     summary: "Two waves use the same LDS bytes with no barrier between, and one writes.",
-    explanation: "The result depends on which wave gets there first, so it may be right in every \
-        test. The race is found whatever order the emulator ran them in. The finding is on the later \
-        of the two instructions: put an `s_barrier` before it, after a wait for the earlier one. Two \
-        atomics do not race, nor do waves that store the same value.",
+    explanation: "The result depends on which wave gets there first, so it may be right in \
+        every test. The race is found whatever order the emulator ran them in. The finding is \
+        on the later of the two instructions: put an `s_barrier` before it, after a wait for \
+        the earlier one. An access comes before another wave's if its wave waited for it and \
+        arrived at a barrier that the other has left. Two atomics do not race, nor do waves \
+        that store the same value. A returning atomic orders a later read after what its \
+        earlier users had written. Waves that hand data over by spinning on a plain load are \
+        reported: silence that line.",
 };
 
 /// What two conflicts may have in common.

@@ -13,12 +13,15 @@ use isa::Register;
 pub const UNINITIALISED: Code = Code {
     name: "uninitialised",
     summary: "A value that nothing wrote reaches a buffer, an address or a branch.",
-    explanation: "Registers, LDS and scratch start with whatever the last kernel left there, which \
-        is often zero in a test and seldom in service. A buffer with no `fill`, `values` or `file` \
-        holds nothing either. The finding is on the instruction where the value comes to matter, and \
-        names the one that first read it. Copies, spills and arithmetic only carry it along, bit by \
-        bit and lane by lane, and what a mask or a select drops is no fault. Zero times such a float \
-        still counts, since it may be a NaN.",
+    explanation: "Registers, LDS and scratch start with whatever the last kernel left there, \
+        which is often zero in a test and seldom in service. A buffer with no `fill`, `values` \
+        or `file` holds nothing either. The finding is on the instruction where the value comes \
+        to matter, and names the one that first read it. Copies, spills and arithmetic only \
+        carry it along, bit by bit and lane by lane, and what a mask or a select drops is no \
+        fault. Zero times such a float still counts, since it may be a NaN.\n\n\
+        The sanitizer runs each instruction on a copy of the registers with several values in \
+        the unwritten bits, and follows the result bits that change. It can miss a value that \
+        matters for only a few of its possible values, other than by being equal to something.",
 };
 
 /// With more registers than this unwritten, one block of initialisation is missing.
