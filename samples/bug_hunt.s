@@ -2,7 +2,7 @@
 //
 //     out[128g + t] = src[128g + 127 - t]
 //
-// It has four bugs, and clang accepts them all. Mend one, save, and see what is left.
+// It has four bugs, and clang accepts them all. Fix one, save, and see what is left.
 //
 // 1. Start with the diagnostics. One load is used before it has arrived. Go to the
 //    finding and apply its fix.

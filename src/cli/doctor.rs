@@ -32,6 +32,10 @@ pub struct Args {
     #[command(flatten)]
     remote: RemoteFlags,
     /// Run built-in kernels on the emulator and the GPU, and write wavebench-self-test.txt
+    ///
+    /// They are about 40 one-wave kernels that cover each family of instructions, and preloading.
+    /// Each result is also worked out on the host, so a difference shows which device is wrong.
+    /// With no GPU it tests the emulator alone, and exits 2.
     #[arg(long)]
     self_test: bool,
     /// Print one report on one line of standard output

@@ -78,11 +78,18 @@ pub struct LaunchFlags {
     #[arg(long)]
     force: bool,
     /// auto (a GPU that matches the target, else the emulator), emu, hip, hip:N or both
+    ///
+    /// A GPU matches if it has the target's processor and any feature that the target states.
+    /// `both` runs the emulator and then the GPU, and compares every buffer between them within its
+    /// tolerance.
     #[arg(long, default_value = "auto")]
     device: device::Choice,
     #[command(flatten)]
     remote: RemoteFlags,
     /// Which entry of a preloading kernel the emulator takes
+    ///
+    /// `preload` fills the SGPRs and skips the first 256 bytes, `fallback` does neither, and `both`
+    /// compares the two.
     #[arg(long, value_enum, default_value_t)]
     entry: Entries,
     /// Emulate without the sanitizer, which is faster

@@ -66,24 +66,58 @@ enum Command {
     /// Build and run the static checks
     Check(check::Args),
     /// Print the kernarg layout and the entry registers
+    ///
+    /// The upper strip is the kernarg segment and the lower one the SGPRs, a character to a byte.
+    /// An argument is `preloaded`, `loaded` on the line given, `split` (preloaded in part),
+    /// `unused`, or `unknown` (no load was found, but the kernarg pointer went where analysis
+    /// cannot follow).
     Layout(layout::Args),
     /// Print the best preload layout for a signature
+    ///
+    /// The budget is the target's user SGPRs, less two for the kernarg pointer if anything must be
+    /// loaded. Each argument in turn is preloaded if it still fits. Those come first, and each
+    /// group is sorted largest first. The rest are loaded as one range, by the widest aligned
+    /// loads.
+    ///
+    /// That is rocRoller's rule, except that arguments under 4 bytes share an SGPR, those of 16
+    /// bytes or more keep their alignment, and a cap never takes the pointer's registers.
     Plan(plan::Args),
     /// Write a kernel skeleton and its launch file
+    ///
+    /// The kernel has a fallback prologue, a `.set sgpr_NAME` for each argument, and a body that
+    /// stores 1 through the first pointer. The host's struct is printed in C and Rust. No file is
+    /// ever replaced.
     New(new::Args),
     /// Write the linked code object
     Build(build::Args),
     /// List the targets and kernels in a file; --target and --kernel filter them
     List(list::Args),
     /// Write complete source that builds again
+    ///
+    /// It has labels, functions, constant data, descriptors and metadata, but no debug information.
+    /// With `--kernel` it holds that kernel, the functions and data, and any kernel that they jump
+    /// into.
     Disasm(disasm::Args),
     /// Write each kernel's code object, ISA, metadata and resource figures
+    ///
+    /// A kernel's folder holds `kernel.co`, `kernel.s` (source that builds it again), `isa.txt`,
+    /// `metadata.yaml` and `resources.json`; for a compiled input, also `source.*` and the
+    /// optimised `kernel.ll`. Several targets get a folder each. Copies over 1 MiB are hard links.
     Export(export::Args),
     /// Say which line, wave and lane wrote an element, and from what
+    ///
+    /// Under each step come those that made its sources. `runs` counts how many of an instruction's
+    /// runs took part, and the values are the last one's. `gives` is the part of its result that
+    /// was used, and `from` the sources that could have changed it.
+    ///
+    /// Of several stores, the last in dispatch order is followed. With none, the nearest is named.
     Trace(trace::Args),
     /// Time a kernel, or every combination of symbols and targets
     Bench(bench::Args),
     /// Count executions, bank conflicts and cache lines by line, on the emulator
+    ///
+    /// It takes the first launch, or the one that `--only` names. A line in a macro counts all its
+    /// expansions, and a line that calls one counts all that it expands to.
     Profile(profile::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
@@ -94,7 +128,11 @@ enum Command {
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as roff
-    Man,
+    Man {
+        /// Print it as Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
     #[command(name = worker::SUBCOMMAND, hide = true)]
     Worker { role: Role },
 }
@@ -130,7 +168,8 @@ pub fn main() -> ExitCode {
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),
         Some(Command::Completions { shell }) => manual::completions(shell),
-        Some(Command::Man) => manual::man_page(),
+        Some(Command::Man { markdown: false }) => manual::man_page(),
+        Some(Command::Man { markdown: true }) => manual::markdown(Cli::command()),
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
         Some(Command::Worker { role: Role::Hip }) => return device::serve(),
     })

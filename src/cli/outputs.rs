@@ -28,6 +28,9 @@ pub struct Outputs {
 #[derive(clap::Args)]
 pub struct Overwrite {
     /// Replace a file even if it holds someone's work
+    ///
+    /// Without it, a command replaces only an empty file, its own unedited output, or one code
+    /// object with another. An input is never replaced.
     #[arg(long)]
     overwrite: bool,
 }

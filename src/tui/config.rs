@@ -20,7 +20,7 @@ pub const BAD_CONFIG: Code = Code {
     name: "bad-config",
     summary: "The configuration file or a theme has a mistake.",
     explanation: "The settings from before stay in force until the file is fixed, and take effect \
-        as soon as it is saved. `docs/configuration.md` lists every setting.",
+        as soon as it is saved. `docs/guides/configuration.md` lists every setting.",
 };
 
 /// Where the user's own files live.
@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn the_manuals_example_is_valid() {
-        let page = include_str!("../../docs/configuration.md");
+        let page = include_str!("../../docs/guides/configuration.md");
         let example = page.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
         assert!(!parse(example).unwrap().keys.is_empty());
     }

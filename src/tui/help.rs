@@ -180,12 +180,12 @@ mod tests {
                 writeln!(tables, "| {keys} | `{name}` | {place} | {summary} |").unwrap();
             }
         }
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/workbench.md");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/keys.md");
         let page = std::fs::read_to_string(path).unwrap();
         let (prose, listed) = page.split_once(MARKER).unwrap();
         if std::env::var_os("WAVEBENCH_BLESS").is_some() {
             return std::fs::write(path, [prose, MARKER, &tables].concat()).unwrap();
         }
-        assert!(listed == tables, "docs/workbench.md is out of date: {MARKER}");
+        assert!(listed == tables, "docs/reference/keys.md is out of date: {MARKER}");
     }
 }

@@ -195,12 +195,3 @@ fn doctor_completions_and_the_man_page_print() {
         assert!(ran.status == 0 && ran.stdout.contains(text), "{ran:?}");
     }
 }
-
-#[test]
-fn the_page_of_findings_is_current() {
-    let page = Project::new().run(&["explain", "--markdown"]).stdout;
-    if std::env::var_os("WAVEBENCH_BLESS").is_some() {
-        std::fs::write(repository("docs/findings.md"), &page).unwrap();
-    }
-    assert!(page == fixture("docs/findings.md"), "run again with WAVEBENCH_BLESS=1");
-}

@@ -148,10 +148,3 @@ fn a_reference_kernel_says_what_to_expect() {
     assert_eq!(report["status"], "error");
     assert!(findings(&report).contains(&("bad-reference", line_of(&launch, "reference"))));
 }
-
-#[test]
-fn the_manuals_example_passes() {
-    let page = fixture("docs/launch-files.md");
-    let example = page.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(verdicts(&saxpy(example).report(&["run", "k.s"])), ["pass"]);
-}

@@ -14,6 +14,7 @@ mod differential;
 mod gpu;
 mod kernargs;
 mod launch_files;
+mod manual;
 mod overwriting;
 mod pty;
 mod sources;

@@ -1,11 +1,12 @@
-//! The shape of the source tree and of the manual.
+//! The shape of the source tree.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::repository;
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+/// Every file in a folder and its subfolders.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else { return vec![folder.to_owned()] };
     entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect()
 }
@@ -35,17 +36,5 @@ fn only_the_isa_tables_know_generations_and_mnemonics() {
         // A line that the assembler refused is only text.
         forbidden.extend(mnemonic_tests.iter().filter(|_| !path.contains("/messages/")));
         assert_eq!(forbidden.iter().find(|it| text.contains(**it)), None, "in {path}");
-    }
-}
-
-#[test]
-fn the_manuals_links_lead_somewhere() {
-    let pages = files_under(&repository("docs")).into_iter().chain([repository("README.md")]);
-    for page in pages.filter(|page| page.extension().is_some_and(|it| it == "md")) {
-        let text = fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for link in links.filter(|link| !link.contains("://")) {
-            assert!(page.with_file_name(link).exists(), "{link} in {}", page.display());
-        }
     }
 }

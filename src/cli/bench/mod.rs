@@ -35,6 +35,13 @@ pub struct Args {
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
     /// Print the table as CSV
+    ///
+    /// The columns are each symbol, target, launch, device, verdict, seconds, spread, runs,
+    /// bytes_per_second, flops_per_second, instructions, bank_conflicts, cache_lines, vgprs, sgprs,
+    /// lds, occupancy and problem (the first error). Figures are in base units, and times are empty
+    /// without a GPU. The device is `none` if the build failed, and the verdict `error` for an
+    /// error that it would not show. Text that a spreadsheet would take for a formula gets a
+    /// leading `'`.
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 }

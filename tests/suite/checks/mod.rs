@@ -1,6 +1,6 @@
 //! The static checks against clang: its output must be silent, and must not be once a wait is cut.
 //!
-//! docs/checks.md tells how to run more than the quick slice.
+//! docs/contributing/testing.md tells how to run more than the quick slice.
 
 mod mutation;
 

@@ -1,7 +1,7 @@
 //! The differential tester: seeded random C, compiled by clang for the GPU and for the host.
 //!
 //! The emulator must give the host's bits, and neither the static checks nor the sanitizer may
-//! have anything to say. docs/vector-instructions.md tells how to run more than the quick slice.
+//! have anything to say. docs/contributing/testing.md tells how to run more than the quick slice.
 
 mod expression;
 mod oracles;

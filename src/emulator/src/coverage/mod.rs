@@ -1,4 +1,4 @@
-//! Holds the emulator against everything that LLVM can disassemble, and writes docs/coverage.md.
+//! Holds the emulator against everything that LLVM can disassemble, and writes docs/reference/coverage.md.
 
 mod effects;
 mod probe;
@@ -172,13 +172,13 @@ fn every_mnemonic_of_published_kernels_runs_wherever_it_exists() {
 #[test]
 #[ignore = "needs a Rust toolchain whose LLVM is 22, since later ones know more mnemonics"]
 fn the_page_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/coverage.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/coverage.md");
     if std::env::var_os("WAVEBENCH_BLESS").is_some() {
         std::fs::write(path, page()).unwrap();
     }
     assert!(
         std::fs::read_to_string(path).unwrap() == page(),
-        "docs/coverage.md is stale; its first lines say how to write it"
+        "docs/reference/coverage.md is stale; its first lines say how to write it"
     );
 }
 
