@@ -10,7 +10,7 @@ use abi::Layout;
 use analysis::Resources;
 use device::Timing;
 use diagnostic::{Diagnostic, Edit, Origin, Severity, Site, Span, printable_json};
-use emulator::Counts;
+use inspect::Counts;
 use launch::{Contents, Deviation, Tolerance, Verdict};
 use pipeline::{KernelReport, LaunchReport, Report, Status, Timings};
 use toolchain::Tools;

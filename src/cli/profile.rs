@@ -15,7 +15,7 @@ use base::Cancel;
 use code_object::SourceMap;
 use device::Choice;
 use diagnostic::{Span, printable};
-use emulator::{Counts, Profile};
+use inspect::{Counts, Profile};
 use pipeline::{Pipeline, Report, Request, Stage, Status};
 
 #[derive(clap::Args)]

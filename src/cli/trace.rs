@@ -13,7 +13,7 @@ use super::{json, profile};
 use base::Cancel;
 use code_object::Program;
 use diagnostic::{closest, listed, printable};
-use emulator::trace::{self, Step, Subject, Trace};
+use inspect::trace::{self, Step, Subject, Trace};
 use launch::Contents;
 use pipeline::{Stage, Status};
 

@@ -16,7 +16,7 @@ use super::stepper;
 use super::table::{Column, Table};
 use code_object::Program;
 use diagnostic::Span;
-use emulator::trace::{self, Step, Subject, Trace};
+use inspect::trace::{self, Step, Subject, Trace};
 
 /// The view's name.
 pub const NAME: &str = "trace";

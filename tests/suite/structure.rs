@@ -38,3 +38,28 @@ fn only_the_isa_tables_know_generations_and_mnemonics() {
         assert_eq!(forbidden.iter().find(|it| text.contains(**it)), None, "in {path}");
     }
 }
+
+#[test]
+fn each_layer_of_the_emulator_uses_only_those_before_it() {
+    const LAYERS: [&str; 4] = ["state", "memory", "instructions", "run"];
+    let sources = product_code("src/emulator/src");
+    assert!(sources.len() > 40);
+    for (path, text) in sources.iter().filter(|(path, _)| !path.ends_with("/lib.rs")) {
+        let parts: Vec<&str> = path.split('/').skip(3).collect();
+        let layer = LAYERS.iter().position(|&layer| layer == parts[0]);
+        let layer = layer.unwrap_or_else(|| panic!("{path} is in no layer"));
+        for named in text.split("crate::").skip(1) {
+            let is_below = |below: &&str| named.starts_with(&format!("{below}::"));
+            let line = named.lines().next().unwrap_or_default();
+            assert!(LAYERS[..=layer].iter().any(is_below), "{path} names crate::{line}");
+        }
+        // Enough of these would reach the crate's root, and so any layer.
+        let depth = parts.len() - usize::from(path.ends_with("/mod.rs"));
+        assert!(!text.contains(&"super::".repeat(depth)), "{path} climbs out of its layer");
+        assert!(!text.contains("std::fs") && !text.contains("std::io"), "{path} touches a file");
+    }
+    let manifest = fs::read_to_string(repository("src/emulator/Cargo.toml")).unwrap();
+    for above in ["analysis", "inspect", "launch"] {
+        assert!(!manifest.lines().any(|line| line.starts_with(above)), "it depends on {above}");
+    }
+}

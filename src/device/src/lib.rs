@@ -76,7 +76,7 @@ impl Device for Emulator {
         cancel: &Cancel,
         progress: &mut dyn FnMut(Progress),
     ) -> Outcome {
-        emulator::run(program, dispatch, options, cancel, progress)
+        inspect::run(program, dispatch, options, cancel, progress)
     }
 }
 

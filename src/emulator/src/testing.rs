@@ -10,16 +10,17 @@
 //! | `data@8=1,2` | dwords of the buffer from byte 8 on |
 //! | `?` as a value | nothing has written it |
 
+#![allow(clippy::unwrap_used)]
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::operand::{Scalar, row};
-use super::wave::{UNDEFINED, Wave, low_bits};
-use super::{Context, Observer, Options, Workgroup};
+use crate::run::{Context, Observer, Workgroup, run_grid};
+use crate::state::{Scalar, UNDEFINED, Wave, low_bits, row};
 use base::Cancel;
 use code_object::Program;
+use dispatch::{Buffer, Dispatch, Element, End, Options, Outcome};
 use isa::{Instruction, Register};
-use launch::{Buffer, Dispatch, Element, Outcome};
 use toolchain::testing::{assemble, kernel_with};
 
 /// A kernel and its launch.
@@ -27,7 +28,7 @@ pub struct Case {
     pub program: Program,
     pub dispatch: Dispatch,
     pub options: Options,
-    source: String,
+    pub source: String,
 }
 
 /// Runs one wave of `body` and checks its `//=` comments. A target may end in ` wave64`.
@@ -84,8 +85,17 @@ impl Case {
         Context::new(&self.program, &self.dispatch, &self.options).unwrap()
     }
 
+    /// Runs it with nobody watching.
     pub fn run(&self) -> Outcome {
-        super::run(&self.program, &self.dispatch, &self.options, &Cancel::default(), &mut |_| {})
+        assert!(!self.options.sanitize, "nothing here would watch it");
+        match Context::new(&self.program, &self.dispatch, &self.options) {
+            Ok(context) => {
+                let cancel = Cancel::default();
+                let (outcome, ()) = run_grid(&context, &self.options, &cancel, &mut |_| {}, || ());
+                context.finish(outcome)
+            }
+            Err(refusal) => Outcome::stopped(End::Unsupported, *refusal),
+        }
     }
 
     /// The text of a line of the source, without its comment.
@@ -139,13 +149,15 @@ impl Observer for Checker<'_> {
         if let Some((claims, failures)) =
             self.claims.get_mut(&line).filter(|_| wave.index == self.wave)
         {
-            *failures =
-                claims.split_whitespace().filter_map(|it| refute(self.context, wave, it)).collect();
+            *failures = claims
+                .split_whitespace()
+                .filter_map(|it| check_claim(self.context, wave, it))
+                .collect();
         }
     }
 }
 
-fn refute(context: &Context, wave: &Wave, claim: &str) -> Option<String> {
+fn check_claim(context: &Context, wave: &Wave, claim: &str) -> Option<String> {
     let (place, values) = claim.split_once('=').unwrap();
     let (name, first) =
         place.split_once('@').map_or((place, 0), |(name, at)| (name, at.parse().unwrap()));

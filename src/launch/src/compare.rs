@@ -196,7 +196,7 @@ impl Contents {
 
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
     pub fn label(&self, index: usize) -> String {
-        label(&self.name, &self.shape, index)
+        dispatch::label(&self.name, &self.shape, index)
     }
 
     /// Reads `3`, `[3]` or `c[1, 2]`: one index into the whole buffer, or one for each dimension.
@@ -221,15 +221,6 @@ impl Contents {
             None => format!("{label} is {value}."),
         }
     }
-}
-
-pub(super) fn label(name: &str, shape: &[usize], mut index: usize) -> String {
-    let mut indices = vec![0; shape.len()];
-    for (slot, &extent) in indices.iter_mut().zip(shape).rev() {
-        *slot = index % extent.max(1);
-        index /= extent.max(1);
-    }
-    format!("{name}{indices:?}")
 }
 
 #[cfg(test)]

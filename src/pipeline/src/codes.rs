@@ -55,7 +55,10 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
             "Launching",
             [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE, NO_EFFECT, INPUT_CHANGED]].concat(),
         ),
-        ("Emulating", [emulator::CODES, &[ENTRIES_DIFFER]].concat()),
+        (
+            "Emulating",
+            [emulator::FAULTS, inspect::CODES, &[emulator::APPROXIMATE, ENTRIES_DIFFER]].concat(),
+        ),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
         ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, USAGE, INTERNAL]),
     ]

@@ -6,7 +6,8 @@ use super::{LaunchReport, RunOptions};
 use base::Cancel;
 use code_object::Program;
 use diagnostic::Diagnostic;
-use emulator::{Options, Profile};
+use emulator::Options;
+use inspect::Profile;
 use launch::Verdict;
 
 /// Counting is several times slower than running.

@@ -10,7 +10,7 @@ use analysis::{Analysis, Resources};
 use code_object::{Kernel, Program};
 use device::{Rate, Seconds, Timing};
 use diagnostic::{Diagnostic, Severity, counted};
-use emulator::Counts;
+use inspect::Counts;
 use isa::Target;
 use launch::{Contents, Prepared, Verdict, Work};
 use toolchain::{Kind, Offer, Tools, UnusedDefine};

@@ -11,7 +11,8 @@ use base::Cancel;
 use code_object::Program;
 use device::{Choice, Devices, Id, Timing};
 use diagnostic::{Code, Diagnostic, Origin, Severity};
-use emulator::{Counts, Entry, Options, Profile};
+use emulator::{Entry, Options};
+use inspect::{Counts, Profile};
 use launch::{Checked, End, Prepared, Verdict};
 
 pub const KEPT_OFF_GPU: Code = Code {

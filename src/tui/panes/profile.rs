@@ -16,7 +16,7 @@ use crate::tui::spot;
 use crate::tui::table::{Column, Table};
 use code_object::Program;
 use diagnostic::Span;
-use emulator::{Counts, Profile};
+use inspect::{Counts, Profile};
 use launch::Prepared;
 
 const NAME: &str = "profile";

@@ -6,7 +6,7 @@ use super::session::{Subject, instructions_of};
 use super::{is_open, view};
 use crate::tui::app::App;
 use diagnostic::{Span, counted};
-use emulator::stepper::{Focus, Stage, Survey};
+use inspect::stepper::{Focus, Stage, Survey};
 
 const JOB: &str = "reading values";
 

@@ -7,9 +7,9 @@ use super::view::draw_heading;
 use crate::tui::app::App;
 use crate::tui::canvas::Canvas;
 use crate::tui::table::{Column, Table};
-use emulator::Notation;
-use emulator::effect::{Area, Touch};
-use emulator::stepper::Moment;
+use inspect::Notation;
+use inspect::effect::{Area, Touch};
+use inspect::stepper::Moment;
 use launch::Element;
 
 /// The room for a row's label.

@@ -17,8 +17,9 @@ use super::features::Feature;
 use super::layers::{Choice, Picker, Prompt};
 use super::panes::{diagnostics, results};
 use diagnostic::{Origin, Site, Span};
-use emulator::stepper::{Focus, Move, Traps};
-use emulator::{Entry, Notation};
+use emulator::Entry;
+use inspect::Notation;
+use inspect::stepper::{Focus, Move, Traps};
 use launch::Element;
 use session::{Session, Subject};
 

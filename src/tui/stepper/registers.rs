@@ -11,8 +11,8 @@ use crate::tui::table::Column;
 use crate::tui::theme::Theme;
 use abi::Content;
 use analysis::Analysis;
-use emulator::Notation;
-use emulator::stepper::Moment;
+use inspect::Notation;
+use inspect::stepper::Moment;
 use isa::{File, Register};
 
 /// Lanes shown to the left of the chosen one.

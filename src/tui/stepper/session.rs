@@ -14,7 +14,7 @@ use base::Cancel;
 use code_object::{Program, SourceMap};
 use diagnostic::{Span, counted};
 use emulator::Options;
-use emulator::stepper::{Focus, Moment, Move, Stage, Stepper, Traps, Watch};
+use inspect::stepper::{Focus, Moment, Move, Stage, Stepper, Traps, Watch};
 use isa::Register;
 use launch::Prepared;
 use pipeline::Report;

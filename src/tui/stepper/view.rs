@@ -12,8 +12,8 @@ use crate::tui::motion::Motion;
 use crate::tui::table::Table;
 use crate::tui::theme::Theme;
 use emulator::Context;
-use emulator::effect::{Effect, Reading};
-use emulator::stepper::{Moment, Stop};
+use inspect::effect::{Effect, Reading};
+use inspect::stepper::{Moment, Stop};
 use isa::{Counter, Register};
 
 /// Rows kept for where the wave stands, so that the tables below hold still from step to step.

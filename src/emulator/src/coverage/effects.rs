@@ -5,10 +5,8 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::probe;
-use crate::mode::Mode;
-use crate::operand::row;
-use crate::vector::testing::execute;
-use crate::wave::{FIRST_TEMPORARY, Slot, Wave, ZERO_ROW, lanes_of};
+use crate::instructions::vector::testing::execute;
+use crate::state::{FIRST_TEMPORARY, Mode, Slot, Wave, ZERO_ROW, lanes_of, row};
 use isa::{Instruction, Layout, Op, Register};
 
 /// Dwords that are special as integers, as f32, as pairs of f16 or as the top of an f64.

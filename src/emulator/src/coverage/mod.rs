@@ -7,12 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use super::code::Operation;
-use super::fault::Cause;
-use super::operation::Unsupported;
-use super::{Context, Options};
+use crate::instructions::Operation;
+use crate::run::Context;
+use crate::state::{Cause, Unsupported};
+use dispatch::{Dispatch, Options};
 use isa::{Instruction, Op, Unit};
-use launch::Dispatch;
 
 /// One target for each instruction set. The others have the instructions of one of these, or fewer.
 const TARGETS: [&str; 11] = [

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use crate::mode::Mode;
+use crate::state::Mode;
 use isa::{Atomic, Type};
 
 /// A decoded atomic.

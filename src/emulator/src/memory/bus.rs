@@ -1,12 +1,10 @@
 //! The path from an instruction to memory. Every access goes through [`Bus::perform`], which finds
 //! its region, turns a wild address into a fault, and shows it to the observer.
 
-use super::cells::{self, Cells, Scratch};
-use super::global::RegionCells;
-use super::{Access, AccessKind, Lds, Memory, Region, RowLoad, Space, Update};
-use crate::fault::{Cause, Stop};
-use crate::mode::Mode;
-use crate::wave::{Lanes, VECTOR_ROWS, Wave, lanes_of, low_bits};
+use super::cells::{Cells, Scratch};
+use super::region_cells::RegionCells;
+use super::{Access, AccessKind, Lds, Memory, Region, RowLoad, Space, Update, cells};
+use crate::state::{Cause, Lanes, Mode, Stop, VECTOR_ROWS, Wave, lanes_of, low_bits};
 use isa::Register;
 
 /// The memories that one workgroup sees.
@@ -21,10 +19,10 @@ pub struct Bus<'a> {
     pub observer: Option<&'a mut dyn AccessObserver>,
 }
 
-/// The hooks of an [`Observer`](crate::Observer) that concern memory.
+/// The hooks of an observer that concern memory.
 pub trait AccessObserver {
     fn access(&mut self, wave: &Wave, access: &Access);
-    fn skim(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool;
+    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool;
 }
 
 /// Where an instruction's lanes point.

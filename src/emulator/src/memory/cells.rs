@@ -4,7 +4,7 @@
 //! Any alignment is allowed, as under ROCm, which runs kernels in the hardware's unaligned mode.
 
 use super::Access;
-use crate::wave::{Lanes, UNDEFINED, Wave, lanes_of, low_bits};
+use crate::state::{Lanes, UNDEFINED, Wave, lanes_of, low_bits};
 
 /// Where the scratch of a workgroup's first wave appears to lie, for kernels that reach it through
 /// a buffer descriptor or set up `FLAT_SCRATCH` themselves. Each workgroup sees its own there.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 
 use super::{Access, AccessKind, Memory, Space};
-use crate::wave::lanes_of;
+use crate::state::lanes_of;
 
 /// As many bytes as one word of written marks covers.
 const LINE_BYTES: usize = 64;

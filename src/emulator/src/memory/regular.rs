@@ -5,9 +5,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::cells::Cells;
-use super::global::RegionCells;
+use super::region_cells::RegionCells;
 use super::{Access, AccessKind, AccessObserver, Bus, Direction, Motion, Region, Space};
-use crate::wave::{Lanes, MAX_LANES, Wave, low_bits};
+use crate::state::{Lanes, MAX_LANES, Wave, low_bits};
 
 /// Where the lanes of a regular access point. Implementations are `#[inline(always)]`, so that they
 /// use the host's vector instructions.

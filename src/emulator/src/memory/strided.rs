@@ -2,44 +2,12 @@
 //! Only the first address of each row then needs a range check.
 
 use std::hint::black_box;
-use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::access::{MAX_ROWS, ROW_LANES, RowLoad};
 use super::regular::{Pattern, show};
 use super::{Bus, Motion, Region, Space};
-use crate::wave::{Lanes, MAX_LANES, Wave};
-
-const ROW_LANES: usize = 16;
-const MAX_ROWS: usize = MAX_LANES / ROW_LANES;
-
-/// The places of such a load, in a form that an observer can keep.
-#[derive(Clone, Copy)]
-pub struct RowLoad {
-    firsts: [u32; MAX_ROWS],
-    /// The size of the wave.
-    pub lanes: u8,
-    /// For each lane.
-    pub dwords: u8,
-    /// In dwords, from one lane to the next.
-    stride: u8,
-}
-
-impl RowLoad {
-    /// The index of a lane's first dword.
-    #[inline(always)]
-    pub fn index(&self, lane: usize) -> u32 {
-        self.firsts[lane / ROW_LANES] + (lane % ROW_LANES) as u32 * u32::from(self.stride)
-    }
-
-    /// The indices from its lowest dword to its highest.
-    #[inline(always)]
-    pub fn span(&self) -> Range<u32> {
-        let [a, b, c, d] = self.firsts;
-        let [c, d] = if usize::from(self.lanes) == MAX_LANES { [c, d] } else { [a, b] };
-        let row = 15 * u32::from(self.stride) + u32::from(self.dwords);
-        a.min(b).min(c.min(d))..a.max(b).max(c.max(d)) + row
-    }
-}
+use crate::state::{Lanes, MAX_LANES, Wave};
 
 /// The places of such a load, with its sizes known to the compiler.
 pub struct Strided<const LANES: usize, const DWORDS: usize> {
@@ -85,7 +53,7 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Strided<LANES, DWORDS>
             let dwords = DWORDS as u8;
             let stride = self.stride() as u8;
             let load = RowLoad { firsts: self.firsts, lanes, dwords, stride };
-            if !observer.skim(wave, region.map_or(Space::Lds, Space::Global), &load) {
+            if !observer.access_rows(wave, region.map_or(Space::Lds, Space::Global), &load) {
                 let indices: [u32; LANES] = std::array::from_fn(|lane| load.index(lane));
                 show(*observer, wave, region, &indices, motion);
             }

@@ -1,8 +1,7 @@
 use std::num::NonZero;
 
 use super::{Case, dwords};
-use crate::Entry;
-use launch::End;
+use dispatch::{End, Entry};
 
 const ALL_IDS: &str = ".amdhsa_system_sgpr_workgroup_id_y 1\n.amdhsa_system_sgpr_workgroup_id_z 1\n\
     .amdhsa_system_vgpr_workitem_id 2";
@@ -66,7 +65,7 @@ fn nothing_is_left_over_from_an_earlier_workgroup() {
     assert_eq!(dwords(&outcome)[..12], [0xdead_beef; 12]);
 }
 
-fn on_threads(case: &mut Case, threads: usize) -> launch::Outcome {
+fn on_threads(case: &mut Case, threads: usize) -> dispatch::Outcome {
     case.options.threads = NonZero::new(threads);
     case.run()
 }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Case;
 use base::Cancel;
-use launch::End;
+use dispatch::End;
 
 /// The launch must end with one finding, on the line that ends in `//! CODE: part of the text`.
 #[track_caller]
@@ -90,11 +90,12 @@ fn an_endless_kernel_times_out_at_its_loop_or_is_cancelled() {
     let body = ".Lloop: s_nop 0\ns_branch .Lloop //! emulator-timeout: 0 of 3 workgroups finished";
     let mut case = Case::new("gfx942", body).sized([3, 1, 1], [64, 1, 1]);
     let cancel = Cancel::default();
-    let outcome =
-        crate::run(&case.program, &case.dispatch, &case.options, &cancel, &mut |progress| {
-            assert_eq!((progress.done, progress.total), (0, 3));
-            cancel.cancel();
-        });
+    let mut progress = |progress: crate::Progress| {
+        assert_eq!((progress.done, progress.total), (0, 3));
+        cancel.cancel();
+    };
+    let (outcome, ()) =
+        crate::run_grid(&case.context(), &case.options, &cancel, &mut progress, || ());
     assert_eq!((outcome.end, outcome.diagnostics.len()), (End::Cancelled, 0));
     case.options.timeout = Some(Duration::ZERO);
     expect(&case, body, End::Timeout);

@@ -10,7 +10,7 @@ mod scalar;
 mod short_cuts;
 mod stepping;
 
-use super::testing::{Case, check};
+use crate::testing::{Case, check};
 
 /// One target of each way of doing things.
 const TARGETS: [&str; 8] = [
@@ -25,6 +25,6 @@ const TARGETS: [&str; 8] = [
 ];
 
 /// The dwords of a launch's first buffer.
-fn dwords(outcome: &launch::Outcome) -> Vec<u32> {
+fn dwords(outcome: &::dispatch::Outcome) -> Vec<u32> {
     outcome.buffers[0].as_chunks().0.iter().map(|&dword| u32::from_le_bytes(dword)).collect()
 }

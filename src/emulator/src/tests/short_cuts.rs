@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::Case;
-use crate::{Observer, Workgroup};
+use crate::run::{Observer, Workgroup};
 
 /// `A` may be any source, and `V` is a VGPR.
 const ARITHMETIC: &[&str] = &[

@@ -1,8 +1,7 @@
 use super::Case;
 use crate::memory::{Access, Journal, Space};
-use crate::observer::Barrier;
-use crate::wave::Wave;
-use crate::{Context, Observer, Workgroup};
+use crate::run::{Barrier, Context, Observer, Workgroup};
+use crate::state::Wave;
 
 /// Waves race on LDS and memory over several turns, so any change of order shows.
 const RACY: &str = "v_mov_b32 v1, 0
@@ -32,7 +31,7 @@ fn racy(target: &str) -> Case {
     Case::new(target, &body).sized([1; 3], [160, 1, 1])
 }
 
-fn contents(context: &Context) -> (Vec<u8>, launch::Written) {
+fn contents(context: &Context) -> (Vec<u8>, dispatch::Written) {
     let region = &context.memory.regions()[0];
     region.copy_out().unwrap()
 }

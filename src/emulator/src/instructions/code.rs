@@ -1,0 +1,198 @@
+//! A program, decoded once into operations and laid out for the run loop.
+
+use std::ops::Range;
+
+use super::approximation::Approximations;
+use super::arithmetic::arithmetic;
+use super::indexing::IndexedCache;
+use super::operation::{Compute, Control, Decoded, Operation};
+use super::vector::chain;
+use super::vector::chain::{Chain, Link};
+use super::{control, indexing, transfer};
+use crate::state::{Cause, FIRST_TEMPORARY, Machine, Unsupported, row};
+use code_object::{Located, Program};
+use isa::{Action, Class, MemoryOp, Op, Space, Unit};
+
+/// The operations of a program, in step with its instructions.
+#[derive(Default)]
+pub struct Code {
+    /// One for each instruction, and a last one for a wave that runs off the end.
+    pub steps: Vec<Step>,
+    /// The arithmetic alone, in program order.
+    pub computes: Vec<Compute>,
+    /// The vector rows that any instruction can change.
+    pub rows_written: Vec<u16>,
+    pub indexed: IndexedCache,
+    pub approximations: Approximations,
+}
+
+/// One instruction, and the straight run that starts with it.
+///
+/// A run is arithmetic and idle instructions, which no other wave can see. It may be empty.
+pub struct Step {
+    pub operation: Operation,
+    /// The run's part of [`Code::computes`].
+    pub run: Range<u32>,
+    /// The first instruction after the run.
+    pub run_end: usize,
+    /// Whether it is the last read of LDS before a write, with no barrier between.
+    pub gives_way: bool,
+    /// A quicker way through the instructions from this one on. Runs stop short of it.
+    pub fast_path: Option<Box<FastPath>>,
+}
+
+/// A chain, and the instructions that it stands for.
+pub struct FastPath {
+    pub chain: Chain,
+    /// Their part of [`Code::computes`].
+    pub computes: Range<usize>,
+    /// The index of the last of them.
+    pub last: usize,
+}
+
+/// Fewer instructions than this run as fast one by one.
+const SHORTEST_CHAIN: usize = 3;
+
+impl Step {
+    /// With an empty run, which would start at `first` in [`Code::computes`].
+    fn new(operation: Operation, first: u32, index: usize) -> Self {
+        Self { operation, run: first..first, run_end: index, gives_way: false, fast_path: None }
+    }
+}
+
+impl Code {
+    /// Decodes every instruction. One that cannot be emulated fails only when it is reached.
+    ///
+    /// `base` is where the program's address 0 lies in memory.
+    pub fn decode(whole: &Program, base: u64, machine: Machine) -> Self {
+        let mut code = Self::default();
+        let program = &whole.code;
+        for (index, located) in program.iter().enumerate() {
+            let next = program.get(index + 1).map(|next| next.address);
+            let is_last = next != Some(located.address + located.instruction.size_bytes());
+            let first = code.computes.len() as u32;
+            let operation = match decode(whole, base, machine, located) {
+                Ok(decoded) if is_last && decoded.falls_through() => {
+                    Operation::Fail(Cause::RanOffEnd)
+                }
+                Ok(Decoded::Other(operation)) => operation,
+                Ok(Decoded::Compute(compute)) => {
+                    code.computes.push(code.approximations.watch(
+                        index,
+                        &located.instruction,
+                        compute,
+                    ));
+                    Operation::Compute
+                }
+                Err(why) => Operation::Fail(Cause::Unsupported(why)),
+            };
+            code.steps.push(Step::new(operation, first, index));
+        }
+        let operation = Operation::Fail(Cause::RanOffEnd);
+        let end = code.computes.len() as u32;
+        code.steps.push(Step::new(operation, end, program.len()));
+        code.find_chains(program, machine.wave_size);
+        code.find_runs();
+        code.find_last_reads(program);
+        code.rows_written = rows_written(program);
+        code
+    }
+
+    /// A chain may have idle instructions inside it, but not the start of a loop.
+    fn find_chains(&mut self, program: &[Located], wave_size: u32) {
+        let mut is_target = vec![false; self.steps.len()];
+        for step in &self.steps {
+            if let Operation::Control(Control::Branch { target: Ok(target), .. }) = step.operation {
+                is_target[target] = true;
+            }
+        }
+        let mut links = Vec::new();
+        let mut members = 0..=0;
+        for (index, is_target) in is_target.into_iter().enumerate() {
+            let (link, is_idle) = match self.steps[index].operation {
+                Operation::Compute => (Link::of(&program[index].instruction), false),
+                ref other => (None, matches!(other, Operation::Idle)),
+            };
+            if is_target || link.is_none() && !is_idle {
+                if links.len() >= SHORTEST_CHAIN {
+                    let step = &mut self.steps[*members.start()];
+                    let chain = chain::join(&links, wave_size);
+                    let computes = step.run.start as usize..step.run.start as usize + links.len();
+                    step.fast_path =
+                        Some(FastPath { chain, computes, last: *members.end() }.into());
+                }
+                links.clear();
+            }
+            if let Some(link) = link {
+                members = if links.is_empty() { index } else { *members.start() }..=index;
+                links.push(link);
+            }
+        }
+    }
+
+    fn find_runs(&mut self) {
+        let mut end = (0, 0);
+        for step in self.steps.iter_mut().rev() {
+            match step.operation {
+                Operation::Idle | Operation::Compute if step.fast_path.is_none() => {
+                    (step.run.end, step.run_end) = end;
+                }
+                _ => end = (step.run.end, step.run_end),
+            }
+        }
+    }
+
+    fn find_last_reads(&mut self, program: &[Located]) {
+        let mut write_follows = false;
+        for (step, located) in self.steps.iter_mut().zip(program).rev() {
+            match (located.instruction.op, &step.operation) {
+                (_, Operation::Control(Control::Barrier { .. } | Control::End)) => {
+                    write_follows = false;
+                }
+                (Op::Memory(MemoryOp { space: Space::Lds, action }), Operation::Transfer(_)) => {
+                    let reads = matches!(action, Action::Load(_) | Action::Transpose { .. });
+                    step.gives_way = reads && write_follows;
+                    write_follows = !reads;
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn decode(
+    program: &Program,
+    base: u64,
+    machine: Machine,
+    located: &Located,
+) -> Result<Decoded, Unsupported> {
+    let instruction = &*located.instruction;
+    if instruction.is(Class::Relative) {
+        return Ok(Decoded::Other(Operation::Relative));
+    }
+    match (instruction.op, instruction.unit()) {
+        (Op::Control(op), _) => control::decode(program, base, located, op),
+        (Op::Memory(op), _) => transfer::decode(machine, instruction, op),
+        (_, Unit::Graphics) => Err(Unsupported::Graphics),
+        _ if instruction.is(Class::Illegal) => {
+            Ok(Decoded::Other(Operation::Fail(Cause::Undecodable)))
+        }
+        (_, Unit::Invalid) => Ok(Decoded::Other(Operation::Fail(Cause::Undecodable))),
+        _ if instruction.is(Class::VectorNop) => Ok(Decoded::IDLE),
+        _ => arithmetic(instruction, machine).map(Decoded::Compute),
+    }
+}
+
+fn rows_written(program: &[Located]) -> Vec<u16> {
+    let mut written = [false; FIRST_TEMPORARY as usize];
+    for Located { instruction, .. } in program {
+        if indexing::widens_reach(instruction) {
+            written.fill(true);
+            break;
+        }
+        for row in instruction.writes.iter().flat_map(|run| run.each()).flat_map(row) {
+            written[usize::from(row)] = true;
+        }
+    }
+    (0..FIRST_TEMPORARY).filter(|&row| written[usize::from(row)]).collect()
+}

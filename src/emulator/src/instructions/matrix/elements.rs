@@ -1,0 +1,326 @@
+//! A matrix instruction's registers as numbers: formats, signs, broadcasts and scales.
+
+use std::array::from_fn;
+
+use crate::instructions::vector::float::Float;
+use crate::instructions::vector::{half, minifloat, saturate, scale_factor};
+use crate::state::{MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
+use isa::{Class, Feature, Instruction, Layout, Operand, Side, Type};
+
+/// A matrix's elements: for each item that a lane holds, its value in every lane.
+pub type Items<T> = smallvec::SmallVec<[[T; MAX_LANES]; 16]>;
+
+/// The registers of one instruction.
+pub struct Operands {
+    /// A, B and C.
+    pub sources: [Elements; 3],
+    /// The row that holds a sparse A's indices.
+    pub indices: u16,
+    destination: u16,
+    /// On gfx11, the one half of each register that a 16-bit result takes.
+    only_half: Option<usize>,
+    clamps: bool,
+    /// MFMA has no `clamp`. From gfx942 on, MODE's FP16_OVFL stands in for it.
+    mode_clamps: bool,
+}
+
+/// How to read one matrix.
+pub struct Elements {
+    dwords: Dwords,
+    ty: Type,
+    items: u32,
+    /// The value of each code, for types of eight bits or fewer.
+    values: Vec<f32>,
+    denormals: Denormals,
+    abs: bool,
+    /// Whether even items, and odd ones, are negated.
+    neg: [bool; 2],
+    /// The lane that each lane reads in place of its own.
+    broadcast: Option<[u8; MAX_LANES]>,
+    scale: Option<Scale>,
+}
+
+#[derive(Clone, Copy)]
+enum Dwords {
+    Rows(u16),
+    /// The even dwords, and the odd ones.
+    Constant([u32; 2]),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Denormals {
+    Keep,
+    Flush,
+    AsModeSays,
+}
+
+/// An exponent in each lane, for the 32 values along `k` that the lane's group stands for.
+struct Scale {
+    dwords: Dwords,
+    shift: u32,
+    lines: usize,
+    /// For each item and group of lanes, the group that holds its scale.
+    groups: Vec<[u8; 4]>,
+}
+
+impl Operands {
+    pub fn new(
+        instruction: &Instruction,
+        layout: &Layout,
+        machine: Machine,
+    ) -> Result<Self, Unsupported> {
+        let op = layout.op;
+        let vector_row =
+            |position| row(instruction.register(position).ok_or(Unsupported::Operands)?);
+        let last = layout.output(u32::from(op.blocks) - 1, u32::from(op.m) - 1, 0);
+        let spread = op.result.bits() == 16 && layout.is_replicated();
+        let items = (last.item() + 1).next_multiple_of(1 + u32::from(spread));
+        let mut c = Elements::new(instruction, if op.sparse { 0 } else { 3 }, op.result, items)?;
+        let listed = |name| instruction.modifiers.bits(name).unwrap_or(0) & 4 != 0 && !op.sparse;
+        c.neg = [listed("neg") || listed("neg_lo"); 2];
+        c.abs = listed("neg_hi");
+        let input = |side| Elements::input(instruction, layout, side, machine);
+        Ok(Self {
+            sources: [input(Side::A)?, input(Side::B)?, c],
+            indices: if op.sparse { vector_row(3)? } else { 0 },
+            destination: vector_row(0)?,
+            only_half: spread.then_some(last.item() as usize % 2),
+            clamps: instruction.modifiers.flag("clamp"),
+            mode_clamps: machine.processor.has(Feature::MfmaClampsByMode),
+        })
+    }
+
+    /// Writes D.
+    #[inline(always)]
+    pub fn write<T: Float>(&self, wave: &mut Wave, items: &Items<T>) {
+        let ty = self.sources[2].ty;
+        let lanes = wave.lanes();
+        let saturates = self.clamps || self.mode_clamps && wave.mode.has(Mode::FP16_OVERFLOW);
+        for (item, values) in items.iter().enumerate() {
+            let row = self.destination + (item as u32 * ty.bits() / 32) as u16;
+            let mut store = |row: u16, encode: &dyn Fn(f64, u32) -> u32| {
+                for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {
+                    *old = encode(value.into(), *old);
+                }
+            };
+            let in_half = |bits: u32, old: u32| {
+                if item % 2 == 0 { old & !0xffff | bits } else { old & 0xffff | bits << 16 }
+            };
+            match ty {
+                _ if self.only_half.is_some_and(|half| half != item % 2) => {}
+                Type::F16 => store(row, &|value, old| in_half(half::nearest(value as f32), old)),
+                Type::Bf16 => {
+                    store(row, &|value, old| in_half(half::nearest_bf16(value as f32), old))
+                }
+                Type::I32 if saturates => {
+                    store(row, &|value, _| saturate((value as i64).into(), ty) as u32)
+                }
+                Type::I32 => store(row, &|value, _| value as i64 as u32),
+                Type::F64 => {
+                    store(row, &|value, _| value.to_bits() as u32);
+                    store(row + 1, &|value, _| (value.to_bits() >> 32) as u32);
+                }
+                _ if saturates => {
+                    store(row, &|value, _| (value as f32).clamp(f32::MIN, f32::MAX).to_bits())
+                }
+                _ => {
+                    for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {
+                        *old = (value.into() as f32).to_bits();
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Elements {
+    fn new(
+        instruction: &Instruction,
+        position: usize,
+        ty: Type,
+        items: u32,
+    ) -> Result<Self, Unsupported> {
+        let operand = instruction.operands.get(position).ok_or(Unsupported::Operands)?;
+        Ok(Self {
+            dwords: Dwords::new(operand, ty)?,
+            ty,
+            items,
+            values: Vec::new(),
+            denormals: Denormals::Keep,
+            abs: false,
+            neg: [false; 2],
+            broadcast: None,
+            scale: None,
+        })
+    }
+
+    fn input(
+        instruction: &Instruction,
+        layout: &Layout,
+        side: Side,
+        machine: Machine,
+    ) -> Result<Self, Unsupported> {
+        let index = side as usize;
+        let ty = layout.ty(side);
+        let processor = machine.processor;
+        let mut elements = Self::new(instruction, 1 + index, ty, layout.items(side))?;
+        let listed = |name| instruction.modifiers.bits(name).unwrap_or(0) >> index & 1 != 0;
+        if ty.bits() <= 8 {
+            let spare = 32 - ty.bits();
+            let value = |code: u32| match minifloat(ty, processor) {
+                Some(format) => format.decode(code as u8),
+                None if ty.is_signed() || listed("neg_lo") => {
+                    ((code << spare) as i32 >> spare) as f32
+                }
+                None => code as f32,
+            };
+            elements.values = (0..1 << ty.bits()).map(value).collect();
+        } else {
+            elements.neg = [listed("neg") || listed("neg_lo"), listed("neg") || listed("neg_hi")];
+        }
+        elements.denormals = match ty {
+            Type::F32 => Denormals::AsModeSays,
+            Type::F16 | Type::Bf16 if processor.has(Feature::MfmaFlushesHalves) => Denormals::Flush,
+            _ => Denormals::Keep,
+        };
+        if layout.op.scaled {
+            let operand = instruction.operands.get(4 + index).ok_or(Unsupported::Operands)?;
+            let byte = u32::from(listed("op_sel")) + 2 * u32::from(listed("op_sel_hi"));
+            elements.scale = Some(Scale::new(operand, byte, layout, side)?);
+        }
+        let is_plain = layout.op.result != Type::F64
+            && !layout.op.sparse
+            && !instruction.is(Class::ChoosesFormats);
+        if is_plain && processor.has(Feature::Mfma) {
+            elements.broadcast = broadcast(instruction, layout, side);
+        }
+        Ok(elements)
+    }
+
+    #[inline(always)]
+    pub fn read<T: Float>(&self, wave: &Wave, items: &mut Items<T>) {
+        let flush = self.denormals == Denormals::Flush
+            || self.denormals == Denormals::AsModeSays && wave.mode.single().flush_inputs;
+        items.reserve_exact(self.items as usize);
+        for item in 0..self.items {
+            let mut values = self.decode::<T>(wave, item, flush);
+            if self.abs || self.neg != [false; 2] {
+                let negate = self.neg[item as usize % 2];
+                values = values
+                    .map(|value| if self.abs { value.abs() } else { value })
+                    .map(|value| if negate { -value } else { value });
+            }
+            if let Some(lanes) = &self.broadcast {
+                values = from_fn(|lane| values[usize::from(lanes[lane]) % MAX_LANES]);
+            }
+            if let Some(scale) = &self.scale {
+                scale.apply(wave, item, &mut values);
+            }
+            items.push(values);
+        }
+    }
+
+    #[inline(always)]
+    fn decode<T: Float>(&self, wave: &Wave, item: u32, flush: bool) -> [T; MAX_LANES] {
+        #[inline(always)]
+        fn each<T: Float>(
+            dwords: &[u32; MAX_LANES],
+            value: impl Fn(usize, u32) -> f64,
+        ) -> [T; MAX_LANES] {
+            let mut values = [T::ZERO; MAX_LANES];
+            for lane in 0..MAX_LANES {
+                values[lane] = T::nearest(value(lane, dwords[lane]));
+            }
+            values
+        }
+        let bits = self.ty.bits();
+        let dword = item * bits / 32;
+        let shift = item * bits % 32;
+        let low = &self.dwords.get(wave, dword);
+        let single = |value: f32| f64::from(if flush { value.flushed() } else { value });
+        match self.ty {
+            Type::F32 => each(low, |_, a| single(f32::from_bits(a))),
+            Type::Xf32 => each(low, |_, a| single(f32::from_bits(a & !0x1fff))),
+            Type::F16 => each(low, |_, a| half::widen(half::flushed(a >> shift, flush)).into()),
+            Type::Bf16 => each(low, |_, a| single(half::widen_bf16(a >> shift))),
+            Type::I32 => each(low, |_, a| (a as i32).into()),
+            _ => {
+                let high = self.dwords.get(wave, dword + 1);
+                let pair = |lane: usize, low: u32| u64::from(high[lane]) << 32 | u64::from(low);
+                if self.ty == Type::F64 {
+                    return each(low, |lane, low| f64::from_bits(pair(lane, low)));
+                }
+                each(low, |lane, low| {
+                    self.values[(pair(lane, low) >> shift) as usize & (self.values.len() - 1)]
+                        .into()
+                })
+            }
+        }
+    }
+}
+
+impl Dwords {
+    /// A constant stands for every element of type `ty`.
+    fn new(operand: &Operand, ty: Type) -> Result<Self, Unsupported> {
+        if let Some(register) = operand.register() {
+            return row(register).map(Self::Rows);
+        }
+        let bits = Scalar::of(operand, ty)?.as_constant().ok_or(Unsupported::Operands)?;
+        Ok(Self::Constant(match ty.bits() {
+            64 => [bits as u32, (bits >> 32) as u32],
+            16 => [(bits as u32 & 0xffff) * 0x10001; 2],
+            _ => [bits as u32; 2],
+        }))
+    }
+
+    #[inline(always)]
+    fn get(self, wave: &Wave, dword: u32) -> [u32; MAX_LANES] {
+        match self {
+            Self::Rows(first) => *wave.vgpr(first + dword as u16),
+            Self::Constant(dwords) => [dwords[dword as usize % 2]; MAX_LANES],
+        }
+    }
+}
+
+impl Scale {
+    fn new(operand: &Operand, byte: u32, layout: &Layout, side: Side) -> Result<Self, Unsupported> {
+        let lines = u32::from(layout.op.m);
+        let mut groups = vec![[0; 4]; layout.items(side) as usize];
+        for k in 0..layout.depth(side) {
+            let place = layout.input(side, 0, 0, k);
+            groups[place.item() as usize][(place.lane / lines) as usize % 4] = (k / 32) as u8;
+        }
+        // An inline constant is a float, of which only the exponent counts.
+        let shift = if operand.register().is_some() { 8 * byte } else { 23 };
+        Ok(Self { dwords: Dwords::new(operand, Type::F32)?, shift, lines: lines as usize, groups })
+    }
+
+    #[inline(always)]
+    fn apply<T: Float>(&self, wave: &Wave, item: u32, values: &mut [T; MAX_LANES]) {
+        let exponents = self.dwords.get(wave, 0);
+        for (values, &group) in values.chunks_mut(self.lines).zip(&self.groups[item as usize]) {
+            for (value, exponent) in
+                values.iter_mut().zip(&exponents[usize::from(group) * self.lines..])
+            {
+                *value = *value * T::nearest(scale_factor((exponent >> self.shift) as u8));
+            }
+        }
+    }
+}
+
+/// `cbsz` and `abid` give a group of blocks one block's A. `blgp` rearranges B's rows of 16 lanes.
+fn broadcast(instruction: &Instruction, layout: &Layout, side: Side) -> Option<[u8; MAX_LANES]> {
+    let number = |name| instruction.modifiers.integer(name).unwrap_or(0) as usize;
+    let lines = usize::from(layout.op.m);
+    let group = usize::from(layout.op.blocks).min(1 << (number("cbsz") % 8));
+    let abid = number("abid") % group;
+    let blgp = number("blgp") % 8;
+    let source = |lane: usize| match (side, blgp) {
+        (Side::A, _) => (lane / lines / group * group + abid) * lines + lane % lines,
+        (_, 0) => lane,
+        (_, 1 | 2) => lane % 32 + 32 * (blgp - 1),
+        (_, 3) => (lane + 16) % 64,
+        _ => lane % 16 + 16 * (blgp - 4),
+    };
+    (0..MAX_LANES).any(|lane| source(lane) != lane).then(|| from_fn(|lane| source(lane) as u8))
+}

@@ -1,0 +1,26 @@
+//! What each instruction means. A program is decoded once, into closures over a wave and its
+//! memories. Nothing here knows of other waves, or of a launch.
+
+mod approximation;
+mod arithmetic;
+mod code;
+mod control;
+mod divergence;
+mod hardware_register;
+mod indexing;
+mod matrix;
+mod operation;
+mod scalar;
+mod transfer;
+pub(crate) mod vector;
+
+pub use arithmetic::arithmetic;
+pub use control::is_skipped;
+pub use operation::Compute;
+pub use transfer::{Descriptor, Flaw, Placement, Transpose};
+
+pub(crate) use code::{Code, Step};
+pub(crate) use control::is_taken;
+pub(crate) use indexing::is_indexed;
+pub(crate) use operation::{Control, Operation};
+pub(crate) use transfer::scratch_descriptor;

@@ -1,0 +1,198 @@
+//! Instructions that read their sources or write their results in a way of their own.
+
+use super::float::Float;
+use super::operands::{Field, Lowering};
+use super::plan::constant;
+use super::step::{Source, fast, slow};
+use super::value::Unflushed;
+use super::{Results, convert, half, integer, minifloat, real};
+use crate::state::Unsupported;
+use isa::{Feature, Half, Type, VectorFunction as F};
+
+impl Lowering<'_> {
+    /// `v_fma_mix` and `v_mad_mix`.
+    pub fn mix(&mut self, fused: bool) -> Result<Source, Unsupported> {
+        let mut sources = Vec::new();
+        for index in 0..3 {
+            let ty =
+                if self.listed("op_sel_hi", index) == Some(true) { Type::F16 } else { Type::F32 };
+            sources.push(self.source(index, ty, None)?);
+        }
+        self.apply(real::meaning(if fused { F::Fma } else { F::Mad }, Type::F32), &sources)
+    }
+
+    /// An f32 operation that flushes denormals whatever MODE says.
+    pub fn without_denormals(&mut self) -> Result<Source, Unsupported> {
+        let flush = || slow(f32::flushed);
+        let sources =
+            self.sources(None)?.into_iter().map(|it| self.plan.apply(flush(), &[it])).collect();
+        let value = self.operate(sources)?;
+        Ok(self.plan.apply(flush(), &[value]))
+    }
+
+    pub fn dot(&mut self, count: u32) -> Result<Source, Unsupported> {
+        let a = self.op.sources()[0];
+        let b = self.op.sources()[1];
+        let result = self.op.result;
+        let mut sum = self.source(2, result, None)?;
+        if !result.is_float() {
+            let signed = [0, 1].map(|index| match a {
+                Type::Iu4 | Type::Iu8 => self.listed("neg_lo", index) == Some(true),
+                _ => a.is_signed(),
+            });
+            let sources = [self.dot_source(0, a)?, self.dot_source(1, b)?, sum];
+            return Ok(self
+                .plan
+                .apply(integer::dot(a.bits(), signed, result, self.clamps()), &sources));
+        }
+        let a_terms = self.dot_terms(0, a, count)?;
+        let b_terms = self.dot_terms(1, b, count)?;
+        for (a, b) in a_terms.into_iter().zip(b_terms) {
+            sum = self.plan.apply(real::dot_term(), &[a, b, sum]);
+        }
+        Ok(sum)
+    }
+
+    /// A source of packed elements, with its halves as `op_sel` and the sign modifiers have them.
+    fn dot_source(&mut self, index: usize, ty: Type) -> Result<Source, Unsupported> {
+        let modifiers = &self.instruction.modifiers;
+        let operand = self.operand(index)?;
+        let is_plain = ["op_sel", "op_sel_hi", "neg_lo", "neg_hi"]
+            .iter()
+            .all(|name| modifiers.text(name).is_none())
+            && operand.register().is_some()
+            && !operand.neg;
+        if ty.bits() != 16 || is_plain {
+            return self.whole(index, Type::B32);
+        }
+        let low = self.bits(index, ty, Some(Half::Low))?;
+        let high = self.bits(index, ty, Some(Half::High))?;
+        Ok(self.insert(high, low, Field::nth(1, 16)))
+    }
+
+    /// Each element of a float source, widened. MODE has no say in it, but from gfx90a on the CDNA
+    /// guides have 16-bit denormals flushed.
+    fn dot_terms(
+        &mut self,
+        index: usize,
+        ty: Type,
+        count: u32,
+    ) -> Result<Vec<Source>, Unsupported> {
+        let packed = self.dot_source(index, ty)?;
+        let processor = self.plan.machine.processor;
+        let flush = processor.has(Feature::DotFlushesDenormals);
+        let term = |element: u32| {
+            let shift = element * ty.bits();
+            let kernel = match (minifloat(ty, processor), ty) {
+                (Some(format), _) => slow(move |a: u32| format.decode((a >> shift) as u8)),
+                (_, Type::F16) => fast(move |a: u32| {
+                    Unflushed(half::widen(half::flushed(a.wrapping_shr(shift), flush)))
+                }),
+                _ => {
+                    fast(move |a: u32| Unflushed(half::widen_bf16(a.wrapping_shr(shift)).flushed()))
+                }
+            };
+            self.plan.apply(kernel, &[packed])
+        };
+        Ok((0..count).map(term).collect())
+    }
+
+    /// `v_cvt_f32_ubyteN`. Its result is exact and never denormal, so MODE has nothing to say.
+    pub fn convert_byte(&mut self, byte: u32) -> Result<Source, Unsupported> {
+        let source = self.source(0, Type::U32, None)?;
+        let kernel = fast(move |a: u32| Unflushed((a.wrapping_shr(8 * byte) & 0xff) as i32 as f32));
+        Ok(self.plan.apply(kernel, &[source]))
+    }
+
+    /// The instructions that make each half of their result from one source.
+    pub fn pair(&mut self) -> Result<Source, Unsupported> {
+        let function = self.op.function;
+        let to = self.op.result;
+        let from = self.op.sources()[0];
+        let mut half = |index| {
+            if function == F::Pack {
+                return self.bits(index, from, None);
+            }
+            let mut source = self.source(index, from, None)?;
+            if to.is_float() {
+                source = self.modified(source);
+            }
+            self.apply(convert::element(function, to, from), &[source])
+        };
+        let low = half(0)?;
+        let high = half(1)?;
+        Ok(self.insert(high, low, Field::nth(1, 16)))
+    }
+
+    pub fn swap(&mut self) -> Result<Results, Unsupported> {
+        let Source::Row(second) = self.whole(0, Type::B32)? else {
+            return Err(Unsupported::Operands);
+        };
+        let first = self.destination()?;
+        if self.op.result.bits() == 32 {
+            return Ok(vec![(Source::Row(second), first), (Source::Row(first), second)]);
+        }
+        let half = |position: usize| {
+            Field::nth((self.instruction.operands[position].half == Some(Half::High)).into(), 16)
+        };
+        let first_half = half(0);
+        let second_half = half(1);
+        let from_first = self.extract(Source::Row(first), first_half, false);
+        let from_second = self.extract(Source::Row(second), second_half, false);
+        let new_first = self.insert(from_second, Source::Row(first), first_half);
+        if first == second {
+            return Ok(vec![(self.insert(from_first, new_first, second_half), first)]);
+        }
+        Ok(vec![
+            (new_first, first),
+            (self.insert(from_first, Source::Row(second), second_half), second),
+        ])
+    }
+
+    /// `v_pk_mov_b32`.
+    pub fn move_pair(&mut self) -> Result<Results, Unsupported> {
+        let row = self.destination()?;
+        (0..2)
+            .map(|index| Ok((self.source(index.into(), Type::B32, Some(Half::Low))?, row + index)))
+            .collect()
+    }
+
+    pub fn differences(&mut self, masked: bool, shift: u8) -> Result<Source, Unsupported> {
+        let bits = self.op.sources()[0].bits();
+        let clamp = self.clamps();
+        let sources =
+            [self.whole(0, Type::B32)?, self.whole(1, Type::B32)?, self.whole(2, Type::B32)?];
+        let kernel = slow(move |a, b, c| {
+            let exact = integer::differences(a, b, c, bits, masked, shift);
+            if clamp { integer::saturate(exact, Type::U32) as u32 } else { exact as u32 }
+        });
+        Ok(self.plan.apply(kernel, &sources))
+    }
+
+    /// The `qsad` family, whose four sums are each 16 or 32 bits wide.
+    pub fn quad_differences(&mut self, masked: bool) -> Result<Results, Unsupported> {
+        let ty = self.op.result;
+        let clamp = self.clamps();
+        let row = self.destination()?;
+        let a = self.whole(0, Type::B64)?;
+        let b = self.whole(1, Type::B32)?;
+        let c = self.whole(2, Type::B64)?;
+        let mut dwords = vec![constant(0); ty.bits() as usize / 8];
+        for sum in 0..4 {
+            let dword = sum * ty.bits() / 32;
+            let field = Field::nth(sum, ty.bits());
+            let addend = match c {
+                Source::Row(first) => Source::Row(first + dword as u16),
+                _ => self.plan.apply(slow(move |c: u64| c.unbounded_shr(32 * dword) as u32), &[c]),
+            };
+            let addend = self.extract(addend, field, false);
+            let kernel = slow(move |a: u64, b, c| {
+                let exact = integer::differences((a >> (8 * sum)) as u32, b, c, 8, masked, 0);
+                if clamp { integer::saturate(exact, ty) as u32 } else { exact as u32 }
+            });
+            let value = self.plan.apply(kernel, &[a, b, addend]);
+            dwords[dword as usize] = self.insert(value, dwords[dword as usize], field);
+        }
+        Ok(dwords.into_iter().zip(row..).collect())
+    }
+}

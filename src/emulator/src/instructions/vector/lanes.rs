@@ -1,0 +1,180 @@
+//! Instructions in which a lane sees another lane, or its own number.
+
+use super::operands::Lowering;
+use super::plan::Plan;
+use super::step::Source;
+use crate::state::{Lanes, MAX_LANES, Slot, Unsupported, Wave, lanes_of, low_bits};
+use isa::{Modifiers, Type, VectorFunction as F};
+
+/// What a gather does about a lane whose source is inactive or out of range.
+#[derive(Clone, Copy)]
+struct Gaps {
+    /// Inactive lanes are read like any other.
+    fetch_inactive: bool,
+    /// The lane reads zero. Otherwise it is not written.
+    read_zero: bool,
+    /// The lanes that may be written at all.
+    writable: u64,
+}
+
+/// The first source of a DPP instruction. Later steps skip the lanes that DPP turns off.
+pub fn dpp(
+    plan: &mut Plan,
+    modifiers: &Modifiers,
+    source: Source,
+    wide: bool,
+) -> Result<Source, Unsupported> {
+    let pattern = dpp_pattern(modifiers).ok_or(Unsupported::Feature("this DPP control"))?;
+    let [rows, banks] =
+        ["row_mask", "bank_mask"].map(|name| modifiers.integer(name).unwrap_or(0xf));
+    let writable = (0..64).filter(|lane| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 != 0);
+    let gaps = Gaps {
+        fetch_inactive: modifiers.integer("fi") == Some(1),
+        read_zero: modifiers.text("bound_ctrl").or(modifiers.text("dpp8")).is_some(),
+        writable: writable.fold(0, |mask, lane| mask | 1 << lane),
+    };
+    Ok(gather(plan, source, wide, gaps, move |_, lane| pattern[lane].into()))
+}
+
+/// The lane that each lane reads, or one that no wave has.
+fn dpp_pattern(modifiers: &Modifiers) -> Option<[u8; MAX_LANES]> {
+    const NONE: i64 = -1;
+    let table =
+        |source: &dyn Fn(i64) -> i64| Some(std::array::from_fn(|lane| source(lane as i64) as u8));
+    let in_row = |source: &dyn Fn(i64) -> i64| {
+        table(&|lane| {
+            Some(source(lane % 16)).filter(|i| (0..16).contains(i)).map_or(NONE, |i| lane & !15 | i)
+        })
+    };
+    if let Some(order) = modifiers.list("quad_perm").or(modifiers.list("dpp8")) {
+        let group = order.len() as i64;
+        return table(&|lane| lane - lane % group + i64::from(order[(lane % group) as usize]));
+    }
+    const COUNTED: &str = "row_shl row_shr row_ror row_share row_newbcast row_xmask row_bcast wave_shl wave_shr wave_rol wave_ror";
+    match COUNTED.split(' ').find_map(|name| Some((name, modifiers.integer(name)? & 31))) {
+        Some(("row_shl", n)) => in_row(&|i| i + n),
+        Some(("row_shr", n)) => in_row(&|i| i - n),
+        Some(("row_ror", n)) => in_row(&|i| (i - n) & 15),
+        Some(("row_share" | "row_newbcast", n)) => in_row(&|_| n),
+        Some(("row_xmask", n)) => in_row(&|i| i ^ n),
+        Some(("row_bcast", n)) => table(&|lane| (lane & !n) - 1),
+        Some(("wave_shl", _)) => table(&|lane| lane + 1),
+        Some(("wave_shr", _)) => table(&|lane| lane - 1),
+        Some(("wave_rol", _)) => table(&|lane| (lane + 1) & 63),
+        Some(("wave_ror", _)) => table(&|lane| (lane - 1) & 63),
+        _ if modifiers.flag("row_mirror") => in_row(&|i| i ^ 15),
+        _ if modifiers.flag("row_half_mirror") => in_row(&|i| i ^ 7),
+        _ => None,
+    }
+}
+
+fn gather(
+    plan: &mut Plan,
+    source: Source,
+    wide: bool,
+    gaps: Gaps,
+    from: impl Fn(&Wave, usize) -> usize + Send + Sync + 'static,
+) -> Source {
+    let gathered = plan.temporary(wide);
+    plan.enabled = Slot::TEMPORARY;
+    plan.then(Box::new(move |wave| {
+        let readable = if gaps.fetch_inactive { wave.all_lanes } else { wave.exec() };
+        let mut found = 0;
+        for dword in 0..=u32::from(wide) {
+            let mut values = Lanes::splat(0);
+            for lane in 0..wave.lanes() {
+                let other = from(wave, lane);
+                if other < MAX_LANES && readable >> other & 1 != 0 {
+                    values.0[lane] = source.read(wave, dword, other);
+                    found |= 1 << lane;
+                }
+            }
+            wave.vgprs[usize::from(gathered) + dword as usize] = values;
+        }
+        let served = if gaps.read_zero { u64::MAX } else { found };
+        wave.set_sgpr64(Slot::TEMPORARY, wave.exec() & gaps.writable & served);
+    }));
+    Source::Row(gathered)
+}
+
+impl Lowering<'_> {
+    /// `v_readlane`, `v_readfirstlane` and `v_writelane`, which ignore EXEC and a lane number's
+    /// high bits.
+    pub fn single_lane(&mut self) -> Result<(), Unsupported> {
+        let sources = self.sources(None)?;
+        let value = sources[0];
+        let selector = sources.get(1).copied();
+        let lane = move |wave: &Wave| {
+            let first_active = || wave.exec().trailing_zeros();
+            selector.map_or_else(first_active, |selector| selector.read(wave, 0, 0)) as usize
+                & (wave.lanes() - 1)
+        };
+        if self.op.function == F::WriteLane {
+            let row = self.destination()?;
+            self.plan.then(Box::new(move |wave| {
+                let lane = lane(wave);
+                wave.vgpr_mut(row)[lane] = value.read(wave, 0, 0);
+            }));
+        } else {
+            let slot = self.scalar_destination(0)?;
+            self.plan
+                .then(Box::new(move |wave| wave.set_sgpr(slot, value.read(wave, 0, lane(wave)))));
+        }
+        Ok(())
+    }
+
+    /// The `v_permlane16` family, whose `op_sel` holds DPP's `fi` and `bound_ctrl`.
+    pub fn permute16(&mut self, across: bool) -> Result<Source, Unsupported> {
+        let sources = self.sources(None)?;
+        let [fetch_inactive, read_zero] =
+            [0, 1].map(|index| self.listed("op_sel", index) == Some(true));
+        let gaps = Gaps { fetch_inactive, read_zero, writable: u64::MAX };
+        Ok(gather(self.plan, sources[0], false, gaps, move |wave, lane| {
+            let selector = match sources[1..] {
+                [low, high] => [low, high][lane / 8 % 2].read(wave, 0, 0) >> (lane % 8 * 4),
+                _ => sources[1].read(wave, 0, lane),
+            };
+            lane & !15 ^ usize::from(across) << 4 | selector as usize & 15
+        }))
+    }
+
+    /// `v_permlane64`. In wave32 no lane has a source, so none is written.
+    pub fn permute64(&mut self) -> Result<Source, Unsupported> {
+        let source = self.whole(0, Type::B32)?;
+        let gaps = Gaps { fetch_inactive: true, read_zero: false, writable: u64::MAX };
+        Ok(gather(self.plan, source, false, gaps, |_, lane| lane ^ 32))
+    }
+
+    /// `v_permlane16_swap` and `v_permlane32_swap`.
+    pub fn swap_rows(&mut self, run: usize) -> Result<(), Unsupported> {
+        let Source::Row(second) = self.whole(0, Type::B32)? else {
+            return Err(Unsupported::Operands);
+        };
+        let first = self.destination()?;
+        let [fetch_inactive, read_zero] =
+            ["fi", "bound_ctrl"].map(|name| self.instruction.modifiers.text(name).is_some());
+        self.plan.then(Box::new(move |wave| {
+            let exec = wave.exec();
+            let old = [*wave.vgpr(first), *wave.vgpr(second)];
+            for lane in lanes_of(exec) {
+                let (to, from) = if lane & run != 0 { (first, &old[1]) } else { (second, &old[0]) };
+                if fetch_inactive || exec >> (lane ^ run) & 1 != 0 {
+                    wave.vgpr_mut(to)[lane] = from[lane ^ run];
+                } else if read_zero {
+                    wave.vgpr_mut(to)[lane] = 0;
+                }
+            }
+        }));
+        Ok(())
+    }
+
+    /// For each lane, one half of the mask of the lanes below it.
+    pub fn lower_lanes(&mut self, high: bool) -> Source {
+        let masks = Lanes(std::array::from_fn(|lane| {
+            (low_bits(lane as u32) >> (32 * u32::from(high))) as u32
+        }));
+        let row = self.plan.temporary(false);
+        self.plan.then(Box::new(move |wave| wave.vgprs[usize::from(row)] = masks));
+        Source::Row(row)
+    }
+}

@@ -1,0 +1,212 @@
+//! The vector ALU.
+//!
+//! An instruction is decoded into a [`Plan`]: a few steps, each a plain function of one lane's
+//! values run over whole registers. Modifiers, packing and 16-bit formats are steps around the
+//! operation (`operands`), so each meaning (`integer`, `real`, `convert`) is written once, for 32
+//! and 64 bits. `step` holds the only lane loops, and `staging` deals with EXEC and denormals.
+
+pub mod chain;
+mod compound;
+mod convert;
+mod divide;
+pub mod float;
+pub mod half;
+mod integer;
+mod lanes;
+mod operands;
+mod plan;
+mod real;
+mod repack;
+mod staging;
+mod step;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use crate::instructions::operation::Compute;
+use crate::state::{Machine, Slot, Unsupported};
+use isa::{Feature, Half, Instruction, Op, Type, Unit, VectorFunction as F};
+
+use operands::{Field, Lowering, Pass};
+use plan::{Plan, constant};
+use step::Source;
+
+pub use integer::saturate;
+pub use repack::{minifloat, scale_factor};
+
+/// Decodes a `v_` instruction, or a dual-issue pair.
+pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
+    let mut plan = Plan::new(machine);
+    let mut results = Vec::new();
+    let mut wide = false;
+    for instruction in std::iter::once(instruction).chain(instruction.dual.as_deref()) {
+        let op = match instruction.op {
+            Op::Vector(op) => op,
+            _ if instruction.unit() == Unit::Graphics => return Err(Unsupported::Graphics),
+            _ => return Err(Unsupported::Instruction),
+        };
+        wide = op.result.bits() == 64 && op.function != F::MovePair;
+        results.extend(Lowering { plan: &mut plan, instruction, op }.lower()?);
+    }
+    plan.store(&results, wide);
+    plan.finish()
+}
+
+/// Values, each with the register that it goes to.
+type Results = Vec<(Source, u16)>;
+
+impl Lowering<'_> {
+    fn lower(&mut self) -> Result<Results, Unsupported> {
+        let op = self.op;
+        if op.carries_out {
+            self.plan.flag = self.scalar_destination(1)?;
+        }
+        let value = match op.function {
+            F::Nop => return Ok(Vec::new()),
+            F::ReadLane | F::ReadFirstLane | F::WriteLane => {
+                return self.single_lane().map(|()| Vec::new());
+            }
+            F::SwapRows(run) => return self.swap_rows(run.into()).map(|()| Vec::new()),
+            F::Repack(repack) => return self.repack(repack).map(|()| Vec::new()),
+            F::Compare(_) | F::Class => return self.comparison().map(|()| Vec::new()),
+            F::Transcendental(_) if self.destination().is_err() => {
+                return self.scalar_result().map(|()| Vec::new());
+            }
+            F::Swap => return self.swap(),
+            F::MovePair => return self.move_pair(),
+            F::QuadDifferences { masked } => return self.quad_differences(masked),
+            F::Permute16 { across } => self.permute16(across)?,
+            F::Permute64 => self.permute64()?,
+            F::Pack | F::ConvertPair | F::ConvertPairToZero | F::NormalizePair => self.pair()?,
+            _ if op.packed => return self.packed(),
+            _ => {
+                let value = self.result(None)?;
+                self.placed(value)?
+            }
+        };
+        Ok(vec![(value, self.destination()?)])
+    }
+
+    /// The operation's result in its own format, output modifiers included.
+    fn result(&mut self, pass: Pass) -> Result<Source, Unsupported> {
+        let value = match self.op.function {
+            F::Mix { fused, .. } => self.mix(fused)?,
+            F::Dot(count) => self.dot(count.into())?,
+            F::ConvertByte(byte) => self.convert_byte(byte.into())?,
+            F::Differences { masked, shift } => self.differences(masked, shift)?,
+            F::ShiftLeft | F::ShiftRight if self.op.result.bits() == 16 => {
+                let sources =
+                    vec![self.source(0, Type::U4, pass)?, self.source(1, self.op.result, pass)?];
+                self.operate(sources)?
+            }
+            F::FmaLegacy | F::CubeFace | F::CubeS | F::CubeT | F::CubeMajor
+                if self.plan.machine.processor.has(Feature::LegacyOpsFlush) =>
+            {
+                self.without_denormals()?
+            }
+            _ => {
+                let sources = self.sources(pass)?;
+                self.operate(sources)?
+            }
+        };
+        Ok(self.finished(value))
+    }
+
+    /// Applies the operation itself.
+    fn operate(&mut self, mut sources: Vec<Source>) -> Result<Source, Unsupported> {
+        let to = self.op.result;
+        let from = self.op.sources().first().copied().unwrap_or(Type::B32);
+        let mut function = self.op.function;
+        if function == F::SubReverse {
+            sources.swap(0, 1);
+            function = F::Sub;
+        }
+        let saturating =
+            integer::saturating(function, to).filter(|_| self.clamps() && !from.is_float());
+        let kernel = match function {
+            _ if saturating.is_some() => {
+                sources.resize(3, constant(0));
+                saturating
+            }
+            F::Move => return Ok(sources[0]),
+            F::Convert => match convert::plain(to, from) {
+                None => return Ok(sources[0]),
+                kernel => kernel,
+            },
+            F::Extremes(first, second) => {
+                let kernel = if from.is_float() { real::extreme } else { integer::extreme };
+                let steps = [first, second].into_iter().zip(&sources[1..]);
+                return Ok(steps.fold(sources[0], |a, (extreme, &b)| {
+                    self.plan.apply(kernel(extreme, from), &[a, b])
+                }));
+            }
+            F::CountLowerLanes(high) => {
+                let masked = [sources[0], self.lower_lanes(high)];
+                sources[0] = self.apply(integer::meaning(F::And, to), &masked)?;
+                integer::meaning(F::CountBits, to)
+            }
+            F::CountLeading => Some(integer::count_leading(from)),
+            F::TruthTable => Some(integer::truth_table(
+                self.instruction.modifiers.integer("bitop3").unwrap_or(0) as u32,
+            )),
+            _ if from.is_float() => {
+                real::meaning(function, from).or_else(|| convert::special(function, to))
+            }
+            _ if self.op.carries_out => integer::with_carry(function, to, sources.len() == 3),
+            _ => integer::meaning(function, to).or_else(|| convert::special(function, to)),
+        };
+        self.apply(kernel, &sources)
+    }
+
+    fn apply(
+        &mut self,
+        kernel: Option<step::Kernel>,
+        sources: &[Source],
+    ) -> Result<Source, Unsupported> {
+        Ok(self.plan.apply(kernel.ok_or(Unsupported::Instruction)?, sources))
+    }
+
+    fn packed(&mut self) -> Result<Results, Unsupported> {
+        let low = self.result(Some(Half::Low))?;
+        let high = self.result(Some(Half::High))?;
+        let row = self.destination()?;
+        if self.op.result.bits() == 32 {
+            return Ok(vec![(low, row), (high, row + 1)]);
+        }
+        Ok(vec![(self.insert(high, low, Field::nth(1, 16)), row)])
+    }
+
+    fn comparison(&mut self) -> Result<(), Unsupported> {
+        let ty = self.op.sources()[0];
+        let flag =
+            if self.op.destinations() == 0 { Slot::EXEC } else { self.scalar_destination(0)? };
+        let (kernel, sources) = match self.op.function {
+            F::Compare(condition) if ty.is_float() => {
+                (real::compare(condition, ty), self.sources(None)?)
+            }
+            F::Compare(condition) => (integer::compare(condition, ty), self.sources(None)?),
+            _ => (
+                real::class(ty),
+                vec![self.bits(0, ty, None)?, self.bits(1, self.op.sources()[1], None)?],
+            ),
+        };
+        self.plan.flag = flag;
+        self.plan.apply(kernel, &sources);
+        if self.op.writes_exec && flag != Slot::EXEC {
+            self.plan.then(Box::new(move |wave| wave.set_mask(Slot::EXEC, wave.mask(flag))));
+        }
+        Ok(())
+    }
+
+    /// gfx12's `v_s_` instructions compute in one lane, whatever EXEC holds, and write an SGPR.
+    fn scalar_result(&mut self) -> Result<(), Unsupported> {
+        let slot = self.scalar_destination(0)?;
+        self.plan.enabled = Slot::TEMPORARY;
+        self.plan.then(Box::new(|wave| wave.set_sgpr64(Slot::TEMPORARY, 1)));
+        let value = self.result(None)?;
+        self.plan.then(Box::new(move |wave| wave.set_sgpr(slot, value.read(wave, 0, 0))));
+        Ok(())
+    }
+}

@@ -1,0 +1,305 @@
+//! The run loop, and the order in which a workgroup's waves run.
+//!
+//! Waves take turns. A turn ends at a barrier, at the wave's end, or at the first jump after
+//! [`TURN_STEPS`] instructions, so a wave that spins on another lets it run. It also ends between
+//! reading LDS and overwriting it: hardware keeps waves roughly abreast, and published GEMMs rely on
+//! that in place of a barrier. The order depends on nothing but this state, and running gives
+//! exactly what stepping gives.
+
+use super::workgroup::{WaveSets, Workgroup};
+use super::{Barrier, Context, Observer};
+use crate::instructions::{Control, Operation, Step, is_indexed, is_skipped, is_taken};
+use crate::memory::{Bus, Lds, Poll};
+use crate::state::{Cause, Fault, Mode, Stop, UNDEFINED, Wave, lanes_of, low_bits};
+
+const TURN_STEPS: u64 = 1024;
+
+/// What an instruction means for the workgroup.
+enum Flow {
+    Next,
+    /// A jump, from the instruction with this index.
+    Jumped(usize),
+    GiveWay,
+    Barrier {
+        signal: bool,
+        wait: bool,
+    },
+    End,
+}
+
+impl Workgroup {
+    /// The workgroup at this place in dispatch order, at its entry.
+    pub fn new(context: &Context, index: u64, observer: &mut impl Observer) -> Self {
+        let lds_bytes = context.lds_allocated_bytes();
+        let wave =
+            |index| Wave { index: index as u32, lds_bytes, ..Wave::new(context.machine.wave_size) };
+        let mut workgroup = Self {
+            id: [0; 3],
+            index,
+            waves: (0..context.waves()).map(wave).collect(),
+            lds: Lds(vec![0; lds_bytes as usize / 4]),
+            current: 0,
+            bytes_moved: 0,
+            last_loop: None,
+            turn_end: 0,
+            sets: WaveSets::default(),
+            poll: Poll::default(),
+        };
+        workgroup.restart(context, index, observer);
+        workgroup
+    }
+
+    /// [`Self::new`], reusing the memory of another workgroup of the same launch.
+    pub fn restart(&mut self, context: &Context, index: u64, observer: &mut impl Observer) {
+        self.index = index;
+        self.id = context.workgroup_id(index);
+        for wave in &mut self.waves {
+            context.template.start(context, self.id, wave);
+        }
+        self.lds.0.fill(UNDEFINED);
+        self.current = 0;
+        self.bytes_moved = 0;
+        self.turn_end = TURN_STEPS;
+        self.last_loop = None;
+        self.poll = Poll::default();
+        let live = low_bits(self.waves.len() as u32) as u32;
+        self.sets = WaveSets { live, ..WaveSets::default() };
+        observer.workgroup_start(self);
+    }
+
+    /// Runs one instruction of the current wave. A finished workgroup stays as it is.
+    pub fn step(&mut self, context: &Context, observer: &mut impl Observer) -> Result<(), Fault> {
+        if self.is_finished() {
+            return Ok(());
+        }
+        let flow = self.execute(context, observer).map_err(|stop| self.fault(context, *stop))?;
+        self.follow(flow, observer).map(drop)
+    }
+
+    /// Runs until the current wave's turn ends. A finished workgroup stays as it is.
+    pub fn run_turn<O: Observer>(
+        &mut self,
+        context: &Context,
+        observer: &mut O,
+    ) -> Result<(), Fault> {
+        while !self.is_finished() {
+            if !O::WATCHES && !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
+                self.run_unwatched(context).map_err(|stop| self.fault(context, *stop))?;
+            }
+            let flow =
+                self.execute(context, observer).map_err(|stop| self.fault(context, *stop))?;
+            if self.follow(flow, observer)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the current wave up to an instruction that changes its mode or concerns other waves.
+    fn run_unwatched(&mut self, context: &Context) -> Result<(), Stop> {
+        let wave = &mut self.waves[self.current];
+        let turn_end = self.turn_end;
+        let steps = &context.code.steps[..];
+        let computes = &context.code.computes[..];
+        let mut bus = Bus {
+            memory: &context.memory,
+            lds: &mut self.lds,
+            scratch_bytes: context.scratch_bytes,
+            bytes_moved: &mut self.bytes_moved,
+            poll: &mut self.poll,
+            observer: None,
+        };
+        let mut next = wave.pc;
+        loop {
+            let Step { run, run_end: pc, .. } = &steps[next];
+            computes[run.start as usize..run.end as usize].iter().for_each(|compute| compute(wave));
+            wave.pc = *pc;
+            wave.steps += (pc - next) as u64;
+            next = match steps[*pc] {
+                Step { operation: Operation::Transfer(ref transfer), gives_way: false, .. } => {
+                    transfer(wave, &mut bus)?;
+                    pc + 1
+                }
+                Step {
+                    operation: Operation::Control(Control::Branch { when, target }), ..
+                } => match (is_taken(when, wave), target) {
+                    (false, _) => pc + 1,
+                    (true, Ok(target)) if wave.steps + 1 < turn_end => target,
+                    (true, _) => return Ok(()),
+                },
+                Step { fast_path: Some(ref fast_path), .. } => {
+                    if !(fast_path.chain)(wave) {
+                        computes[fast_path.computes.clone()].iter().for_each(|it| it(wave));
+                    }
+                    wave.steps += (fast_path.last - pc) as u64;
+                    fast_path.last + 1
+                }
+                _ => return Ok(()),
+            };
+            wave.steps += 1;
+        }
+    }
+
+    /// Runs one instruction, leaving what it means for the other waves to [`Self::follow`].
+    #[inline(always)]
+    fn execute<O: Observer>(&mut self, context: &Context, observer: &mut O) -> Result<Flow, Stop> {
+        let wave = &mut self.waves[self.current];
+        let pc = wave.pc;
+        let step = &context.code.steps[pc];
+        let Some(located) = context.program.code.get(pc) else {
+            return Err(Cause::RanOffEnd.in_lanes(0));
+        };
+        let mut instruction = &*located.instruction;
+        let mut operation = &step.operation;
+        let mut compute = context.code.computes.get(step.run.start as usize);
+        let restated;
+        if is_skipped(wave, instruction) {
+            operation = &Operation::Idle;
+        } else if matches!(operation, Operation::Relative)
+            || matches!(operation, Operation::Compute) && is_indexed(wave, instruction)
+        {
+            let found = context.code.indexed.restate(wave, instruction, context.machine);
+            restated = found.map_err(|why| Cause::Unsupported(why).in_lanes(0))?;
+            instruction = &restated.instruction;
+            compute = Some(&restated.compute);
+        }
+        observer.before(wave, instruction);
+        let mut flow = Flow::Next;
+        let mut next = pc + 1;
+        match operation {
+            Operation::Idle => {}
+            Operation::Compute | Operation::Relative => compute.into_iter().for_each(|it| it(wave)),
+            Operation::Transfer(transfer) => {
+                let mut bus = Bus {
+                    memory: &context.memory,
+                    lds: &mut self.lds,
+                    scratch_bytes: context.scratch_bytes,
+                    bytes_moved: &mut self.bytes_moved,
+                    poll: &mut self.poll,
+                    observer: if O::WATCHES { Some(observer) } else { None },
+                };
+                transfer(wave, &mut bus)?;
+                flow = if step.gives_way { Flow::GiveWay } else { Flow::Next };
+            }
+            Operation::Control(control) => {
+                (flow, next) = run_control(control, wave, context, self.sets.arrived == 0)?;
+            }
+            Operation::Fail(cause) => return Err(cause.in_lanes(0)),
+        }
+        wave.pc = next;
+        wave.steps += 1;
+        observer.after(wave, pc, instruction);
+        Ok(flow)
+    }
+
+    /// Acts on an instruction's flow, and says whether the turn has ended.
+    #[inline(always)]
+    fn follow(&mut self, flow: Flow, observer: &mut impl Observer) -> Result<bool, Fault> {
+        let wave = self.current;
+        match flow {
+            Flow::Next => return Ok(false),
+            Flow::Jumped(_) if self.waves[wave].steps < self.turn_end => return Ok(false),
+            Flow::Jumped(pc) => self.last_loop = Some((wave, pc)),
+            Flow::GiveWay => {}
+            Flow::Barrier { signal, wait } => {
+                self.sets.waiting |= u32::from(wait) << wave;
+                if signal {
+                    self.sets.arrived |= 1 << wave;
+                    observer.barrier(self, Barrier::Arrive { wave, pc: self.waves[wave].pc - 1 });
+                }
+                self.settle_barrier(observer);
+                if !wait {
+                    return Ok(false);
+                }
+            }
+            Flow::End => {
+                self.sets.live &= !(1 << wave);
+                if self.is_finished() {
+                    observer.workgroup_end(self);
+                    return Ok(true);
+                }
+                self.settle_barrier(observer);
+            }
+        }
+        self.pass_turn().map(|()| true)
+    }
+
+    /// Completes the barrier if no live wave is missing, and frees the waves that may go on.
+    fn settle_barrier(&mut self, observer: &mut impl Observer) {
+        let WaveSets { live, arrived, .. } = self.sets;
+        // The only wave of a workgroup never waits, whether or not it has signalled.
+        if live & !arrived == 0 || self.waves.len() == 1 && self.sets.released == 0 {
+            self.sets.arrived = 0;
+            self.sets.released = live;
+            let absent = low_bits(self.waves.len() as u32) as u32 & !arrived & !live;
+            observer.barrier(self, Barrier::Complete { absent });
+        }
+        let leaving = self.sets.waiting & self.sets.released;
+        self.sets.waiting &= !leaving;
+        self.sets.released &= !leaving;
+        for wave in lanes_of(leaving.into()) {
+            observer.barrier(self, Barrier::Leave { wave });
+        }
+    }
+
+    fn pass_turn(&mut self) -> Result<(), Fault> {
+        let ready = u64::from(self.sets.live & !self.sets.waiting);
+        let later = ready & !low_bits(self.current as u32 + 1);
+        let Some(next) = lanes_of(later).chain(lanes_of(ready)).next() else {
+            let wave = self.sets.waiting.trailing_zeros() as usize;
+            let pc = self.waves[wave].pc - 1;
+            let site = self.site(wave, 0);
+            return Err(Fault { cause: Cause::Deadlock, pc, site });
+        };
+        self.current = next;
+        self.turn_end = self.waves[next].steps + TURN_STEPS;
+        Ok(())
+    }
+
+    #[cold]
+    fn fault(&self, context: &Context, (cause, lanes): (Cause, u64)) -> Fault {
+        let pc = self.waves[self.current].pc.min(context.program.code.len().saturating_sub(1));
+        Fault { cause, pc, site: self.site(self.current, lanes) }
+    }
+}
+
+/// Runs a control instruction, and gives the index of the next.
+#[inline(always)]
+fn run_control(
+    control: &Control,
+    wave: &mut Wave,
+    context: &Context,
+    is_first_at_barrier: bool,
+) -> Result<(Flow, usize), Stop> {
+    let bad_jump = |address| Cause::BadJump { address }.in_lanes(0);
+    let index_of = |address: u64| {
+        let index = context.program.index_of(address.wrapping_sub(context.image_base));
+        index.ok_or_else(|| bad_jump(address))
+    };
+    let jumped = Flow::Jumped(wave.pc);
+    let next = wave.pc + 1;
+    Ok(match *control {
+        Control::Branch { when, target } if is_taken(when, wave) => {
+            (jumped, target.map_err(bad_jump)?)
+        }
+        Control::Branch { .. } => (Flow::Next, next),
+        Control::Jump { target, link, return_address } => {
+            let index = index_of(target.value(wave))?;
+            wave.set_sgpr64(link, return_address);
+            (jumped, index)
+        }
+        Control::Diverge(ref divergence) => match divergence(wave) {
+            Some(address) => (jumped, index_of(address)?),
+            None => (Flow::Next, next),
+        },
+        Control::Alone(ref compute) => {
+            compute(wave);
+            (Flow::Next, next)
+        }
+        Control::Barrier { signal, wait, is_first } => {
+            wave.set_sgpr(is_first, is_first_at_barrier.into());
+            (Flow::Barrier { signal, wait }, next)
+        }
+        Control::End => (Flow::End, wave.pc),
+    })
+}

@@ -1,0 +1,280 @@
+//! Running a grid's workgroups on all cores.
+//!
+//! Threads claim batches of workgroups in order, and their reports are merged in that order up to
+//! the first fault, so that findings and counts do not depend on how many threads there are. The
+//! calling thread only keeps time and reports progress.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::faults::{CANNOT_EMULATE, OUT_OF_MEMORY};
+use super::{Context, GridObserver, Workgroup};
+use crate::memory::RegionKind;
+use crate::state::Fault;
+use base::Cancel;
+use diagnostic::{Diagnostic, Origin, Site};
+use dispatch::{End, Options, Outcome, Progress};
+
+/// A grid of up to this many workgroups has one in each batch, so that any can wait for any other.
+const MAX_BATCHES: u64 = 4096;
+/// The most waves that are kept in flight for workgroups that wait for later ones.
+const MAX_WAITING_WAVES: u64 = 1280;
+const MAX_THREADS: usize = 1024;
+/// A launch that is over by now is not worth starting more threads for.
+const SOLO: Duration = Duration::from_micros(500);
+const HEARTBEAT: Duration = Duration::from_millis(10);
+
+/// What the threads share.
+struct Grid<'a, O: GridObserver> {
+    context: &'a Context<'a>,
+    batch_size: u64,
+    next_batch: AtomicU64,
+    /// The lowest batch that has stopped early. Later ones no longer matter.
+    first_stopped: AtomicU64,
+    interrupted: AtomicBool,
+    finished_workgroups: AtomicU64,
+    waiting_waves: AtomicU64,
+    merged: Mutex<Merged<O::Summary>>,
+}
+
+/// A batch in progress, with the means to run another after it.
+struct Job<O> {
+    batch: u64,
+    /// The workgroups after the one in flight.
+    rest: Range<u64>,
+    workgroup: Workgroup,
+    observer: O,
+    report: Report<()>,
+}
+
+#[derive(Default)]
+struct Report<T> {
+    workgroups: u64,
+    instructions: u64,
+    bytes_moved: u64,
+    stop: Option<Stopped>,
+    summary: T,
+}
+
+enum Stopped {
+    Fault(Fault),
+    Interrupted((usize, Site)),
+}
+
+#[derive(Default)]
+struct Merged<T> {
+    total: Report<T>,
+    next_batch: u64,
+    early: BTreeMap<u64, Report<T>>,
+}
+
+/// Runs every workgroup under an observer, of which `observer` makes as many as are needed. The
+/// outcome lacks the buffers, which [`Context::finish`] adds.
+pub fn run_grid<O: GridObserver>(
+    context: &Context,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+    observer: impl Fn() -> O + Sync,
+) -> (Outcome, O::Summary) {
+    let total = context.workgroups();
+    let grid = Grid::<O> {
+        context,
+        batch_size: total.div_ceil(MAX_BATCHES),
+        next_batch: 0.into(),
+        first_stopped: u64::MAX.into(),
+        interrupted: false.into(),
+        finished_workgroups: 0.into(),
+        waiting_waves: 0.into(),
+        merged: Mutex::default(),
+    };
+    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = || options.threads.map_or_else(cores, NonZero::get).min(MAX_THREADS) as u64;
+    let start = Instant::now();
+    run_threads(&|| grid.work(&observer), &|| threads().min(total), &mut || {
+        progress(Progress { done: grid.finished_workgroups.load(Relaxed), total });
+        if cancel.is_cancelled() || options.timeout.is_some_and(|limit| start.elapsed() >= limit) {
+            grid.interrupted.store(true, Relaxed);
+        }
+    });
+    let seconds = start.elapsed().as_secs_f64();
+    let Merged { total, early, .. } =
+        grid.merged.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Report { workgroups, instructions, bytes_moved, stop, summary } = total;
+    // A workgroup that never ends may be waiting for a later one that has faulted.
+    let mut stops = stop.into_iter().chain(early.into_values().filter_map(|report| report.stop));
+    let first = stops.next();
+    let is_fault = |stop: &Stopped| matches!(stop, Stopped::Fault(_));
+    let stop =
+        if first.as_ref().is_some_and(is_fault) { first } else { stops.find(is_fault).or(first) };
+    let (end, finding) = match stop {
+        None => (End::Finished, None),
+        Some(_) if cancel.is_cancelled() => (End::Cancelled, None),
+        Some(Stopped::Fault(fault)) => (fault.end(), Some(fault.diagnostic(context))),
+        Some(Stopped::Interrupted(at)) => {
+            let limit = options.timeout.unwrap_or_default();
+            (End::Timeout, Some(super::faults::timeout(context, limit, workgroups, at)))
+        }
+    };
+    let outcome = Outcome {
+        end,
+        diagnostics: finding.into_iter().collect(),
+        instructions: Some(instructions),
+        bytes_moved: Some(bytes_moved),
+        seconds,
+        ..Outcome::default()
+    };
+    (outcome, summary)
+}
+
+/// Runs `work` on one thread, and soon on `threads` of them, with a `heartbeat` until all return.
+fn run_threads(work: &(dyn Fn() + Sync), threads: &dyn Fn() -> u64, heartbeat: &mut dyn FnMut()) {
+    thread::scope(|scope| {
+        // The channel closes when the last thread drops its end, even by a panic.
+        let (alive, all_done) = mpsc::channel::<()>();
+        let spawn = || {
+            let alive = alive.clone();
+            let work = move || {
+                work();
+                let _ = alive.send(());
+            };
+            thread::Builder::new().name("emulator".into()).spawn_scoped(scope, work).is_ok()
+        };
+        if !spawn() {
+            return work();
+        }
+        if all_done.recv_timeout(SOLO).is_err() {
+            // Fewer threads than were asked for only make the launch slower.
+            (1..threads()).take_while(|_| spawn()).for_each(drop);
+        }
+        drop(alive);
+        while all_done.recv_timeout(HEARTBEAT) != Err(mpsc::RecvTimeoutError::Disconnected) {
+            heartbeat();
+        }
+    });
+}
+
+impl<O: GridObserver> Grid<'_, O> {
+    /// One thread's share. A batch that waits for another workgroup is set aside for a new one.
+    fn work(&self, observer: &impl Fn() -> O) {
+        let waves = self.context.waves() as u64;
+        let mut stalled = VecDeque::new();
+        let mut spare = None;
+        loop {
+            let has_room =
+                stalled.is_empty() || self.waiting_waves.load(Relaxed) < MAX_WAITING_WAVES;
+            let mut job = match has_room.then(|| self.claim()).flatten() {
+                Some(batch) => self.start(batch, spare.take(), observer),
+                None => {
+                    let Some(job) = stalled.pop_front() else { return };
+                    self.waiting_waves.fetch_sub(waves, Relaxed);
+                    job
+                }
+            };
+            if self.advance(&mut job) {
+                self.submit(&mut job);
+                spare = Some(job);
+            } else {
+                self.waiting_waves.fetch_add(waves, Relaxed);
+                stalled.push_back(job);
+            }
+        }
+    }
+
+    fn claim(&self) -> Option<u64> {
+        let batch = self.next_batch.fetch_add(1, Relaxed);
+        let exists = batch.saturating_mul(self.batch_size) < self.context.workgroups();
+        (exists && batch < self.first_stopped.load(Relaxed)).then_some(batch)
+    }
+
+    fn start(&self, batch: u64, spare: Option<Job<O>>, observer: &impl Fn() -> O) -> Job<O> {
+        let first = batch * self.batch_size;
+        let (workgroup, observer) = match spare {
+            Some(Job { mut workgroup, mut observer, .. }) => {
+                workgroup.restart(self.context, first, &mut observer);
+                (workgroup, observer)
+            }
+            None => {
+                let mut observer = observer();
+                (Workgroup::new(self.context, first, &mut observer), observer)
+            }
+        };
+        let rest = first + 1..first.saturating_add(self.batch_size).min(self.context.workgroups());
+        Job { batch, rest, workgroup, observer, report: Report::default() }
+    }
+
+    /// Runs a batch until it is over, which gives true, or stalls.
+    fn advance(&self, job: &mut Job<O>) -> bool {
+        let Job { workgroup, observer, report, .. } = job;
+        loop {
+            if self.interrupted.load(Relaxed) || job.batch > self.first_stopped.load(Relaxed) {
+                report.stop = Some(Stopped::Interrupted(workgroup.location()));
+            } else if let Err(fault) = workgroup.run_turn(self.context, observer) {
+                report.stop = Some(Stopped::Fault(fault));
+            } else if !workgroup.is_finished() {
+                if workgroup.take_stalled() {
+                    return false;
+                }
+                continue;
+            }
+            report.instructions += workgroup.steps();
+            report.bytes_moved += workgroup.bytes_moved;
+            if report.stop.is_some() {
+                self.first_stopped.fetch_min(job.batch, Relaxed);
+                return true;
+            }
+            report.workgroups += 1;
+            // The count is shared between cores, so tiny workgroups add to it in bulk.
+            if report.workgroups.is_multiple_of(16) {
+                self.finished_workgroups.fetch_add(16, Relaxed);
+            }
+            let Some(next) = job.rest.next() else { return true };
+            workgroup.restart(self.context, next, observer);
+        }
+    }
+
+    fn submit(&self, job: &mut Job<O>) {
+        let Report { workgroups, instructions, bytes_moved, stop, .. } =
+            std::mem::take(&mut job.report);
+        self.finished_workgroups.fetch_add(workgroups % 16, Relaxed);
+        let summary = job.observer.take_summary();
+        let mut merged = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
+        let Merged { total, next_batch, early } = &mut *merged;
+        early.insert(job.batch, Report { workgroups, instructions, bytes_moved, stop, summary });
+        while total.stop.is_none()
+            && let Some(report) = early.remove(next_batch)
+        {
+            total.workgroups += report.workgroups;
+            total.instructions += report.instructions;
+            total.bytes_moved += report.bytes_moved;
+            total.stop = report.stop;
+            O::merge(&mut total.summary, report.summary);
+            *next_batch += 1;
+        }
+    }
+}
+
+impl Context<'_> {
+    /// Adds the buffers as they now stand to an outcome.
+    pub fn finish(self, mut outcome: Outcome) -> Outcome {
+        outcome.approximation = super::approximation::note(&self);
+        for region in self.memory.into_regions() {
+            if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
+                let Ok((bytes, written)) = region.copy_out() else {
+                    let refusal =
+                        Diagnostic::blocked(&CANNOT_EMULATE, Origin::Emulator, OUT_OF_MEMORY);
+                    return Outcome::stopped(End::Unsupported, refusal);
+                };
+                outcome.buffers.push(bytes);
+                outcome.written.push(written);
+            }
+        }
+        outcome
+    }
+}

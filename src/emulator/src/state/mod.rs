@@ -1,0 +1,16 @@
+//! What a wave holds, where an operand lies in it, and why it may stop.
+
+mod fault;
+mod machine;
+mod mode;
+mod operand;
+mod wave;
+
+pub use fault::{AccessKind, Cause, Fault, Stop, Unsupported};
+pub use machine::Machine;
+pub use mode::{FloatMode, Mode, Rounding};
+pub use operand::{PRIVATE_APERTURE, SHARED_APERTURE, Scalar, is_derived, row};
+pub use wave::{
+    FIRST_AGPR, FIRST_TEMPORARY, Lanes, MAX_LANES, Slot, UNDEFINED, VECTOR_ROWS, Wave, ZERO_ROW,
+    lanes_of, low_bits,
+};

@@ -1,0 +1,217 @@
+//! One wave's registers.
+//!
+//! Every register an instruction can name exists, whatever the descriptor allocates, so that
+//! indexing never fails. A wave32 uses the first 32 lanes of each row and the low half of a mask.
+
+use super::Mode;
+
+/// The most lanes a wave has.
+pub const MAX_LANES: usize = 64;
+/// The row of `a0`. Rows below it are `v0` to `v255`.
+pub const FIRST_AGPR: u16 = 256;
+/// The first of the rows in which an instruction keeps values while it runs. No value in them
+/// outlives the instruction.
+pub const FIRST_TEMPORARY: u16 = 512;
+/// The first of two rows, after the temporaries, that are always zero.
+pub const ZERO_ROW: u16 = FIRST_TEMPORARY + 40;
+/// Rows in the vector register file.
+pub const VECTOR_ROWS: usize = ZERO_ROW as usize + 2;
+/// What registers, LDS and scratch hold until written. It is finite in every float format, so that
+/// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
+pub const UNDEFINED: u32 = 0xdead_beef;
+
+/// The state of one wave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wave {
+    /// Indexed by [`Slot`], with room for the widest operand that starts at the last one.
+    pub sgprs: [u32; 256 + 16],
+    /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
+    pub vgprs: Box<[Lanes; VECTOR_ROWS]>,
+    pub mode: Mode,
+    /// One bit for each lane that the wave size gives it.
+    pub all_lanes: u64,
+    /// Its index in the workgroup.
+    pub index: u32,
+    /// The next instruction, as an index into the program's code.
+    pub pc: usize,
+    /// How many instructions it has finished.
+    pub steps: u64,
+    /// Private memory, a row for each dword. It grows as it is written.
+    pub scratch: Vec<Lanes>,
+    /// The LDS that hardware has set aside for its workgroup.
+    pub lds_bytes: u32,
+}
+
+/// One vector register: a dword for each lane, aligned for the host's widest vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(64))]
+pub struct Lanes(pub [u32; MAX_LANES]);
+
+/// A place in the scalar register file. Slots are numbered as [`isa::Register`] numbers
+/// that file, with a few more after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(pub u8);
+
+impl Slot {
+    pub const VCC: Self = Self(106);
+    pub const TTMP: Self = Self(108);
+    pub const M0: Self = Self(124);
+    pub const EXEC: Self = Self(126);
+    pub const FLAT_SCRATCH: Self = Self(128);
+    /// 0 or 1. This and the next two are each followed by a zero, for 64-bit reads.
+    pub const SCC: Self = Self(132);
+    /// Brought up to date just before an instruction that names it.
+    pub const VCCZ: Self = Self(134);
+    /// Brought up to date just before an instruction that names it.
+    pub const EXECZ: Self = Self(136);
+    /// Sixteen dwords that nothing writes: `null` as a source.
+    pub const ZERO: Self = Self(144);
+    /// Sixteen dwords that nothing reads: `null` as a destination.
+    pub const DISCARD: Self = Self(160);
+    /// A pair in which an instruction keeps a mask while it runs.
+    pub const TEMPORARY: Self = Self(176);
+
+    /// The slot `dwords` further on.
+    pub const fn plus(self, dwords: u8) -> Self {
+        Self(self.0.wrapping_add(dwords))
+    }
+}
+
+impl Wave {
+    /// A wave of 32 or 64 lanes, all active, whose registers are [`UNDEFINED`].
+    pub fn new(lanes: u32) -> Self {
+        let mut rows = vec![Lanes::splat(UNDEFINED); VECTOR_ROWS];
+        rows[ZERO_ROW.into()..].fill(Lanes::splat(0));
+        let mut wave = Self {
+            sgprs: [0; _],
+            vgprs: rows.try_into().unwrap_or_else(|_| unreachable!("it has VECTOR_ROWS rows")),
+            mode: Mode::default(),
+            all_lanes: low_bits(lanes),
+            index: 0,
+            pc: 0,
+            steps: 0,
+            scratch: Vec::new(),
+            lds_bytes: 0,
+        };
+        wave.reset_scalars();
+        wave
+    }
+
+    /// Makes the scalar registers undefined and every lane active.
+    pub fn reset_scalars(&mut self) {
+        let (named, rest) = self.sgprs.split_at_mut(Slot::SCC.0.into());
+        named.fill(UNDEFINED);
+        rest.fill(0);
+        self.set_sgpr64(Slot::EXEC, self.all_lanes);
+    }
+
+    /// 32 or 64.
+    #[inline(always)]
+    pub fn lanes(&self) -> usize {
+        if self.all_lanes == u64::MAX { 64 } else { 32 }
+    }
+
+    #[inline(always)]
+    pub fn sgpr(&self, slot: Slot) -> u32 {
+        self.sgprs[usize::from(slot.0)]
+    }
+
+    #[inline(always)]
+    pub fn set_sgpr(&mut self, slot: Slot, value: u32) {
+        self.sgprs[usize::from(slot.0)] = value;
+    }
+
+    /// The pair that starts at `slot`.
+    #[inline(always)]
+    pub fn sgpr64(&self, slot: Slot) -> u64 {
+        let low = usize::from(slot.0);
+        u64::from(self.sgprs[low]) | u64::from(self.sgprs[low + 1]) << 32
+    }
+
+    #[inline(always)]
+    pub fn set_sgpr64(&mut self, slot: Slot, value: u64) {
+        let low = usize::from(slot.0);
+        self.sgprs[low..low + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
+    }
+
+    /// The lane mask at `slot`: one register in wave32, a pair in wave64.
+    #[inline(always)]
+    pub fn mask(&self, slot: Slot) -> u64 {
+        if self.lanes() == 64 { self.sgpr64(slot) } else { self.sgpr(slot).into() }
+    }
+
+    /// Writes a lane mask. In wave32 the next register keeps its value.
+    #[inline(always)]
+    pub fn set_mask(&mut self, slot: Slot, mask: u64) {
+        if self.lanes() == 64 {
+            self.set_sgpr64(slot, mask);
+        } else {
+            self.set_sgpr(slot, mask as u32);
+        }
+    }
+
+    /// The active lanes.
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.mask(Slot::EXEC)
+    }
+
+    /// Whether every lane of a wave of this size is active.
+    #[inline(always)]
+    pub fn is_full<const LANES: usize>(&self) -> bool {
+        if LANES == 64 {
+            self.sgpr64(Slot::EXEC) == u64::MAX
+        } else {
+            self.sgpr(Slot::EXEC) == u32::MAX
+        }
+    }
+
+    #[inline(always)]
+    pub fn vcc(&self) -> u64 {
+        self.mask(Slot::VCC)
+    }
+
+    #[inline(always)]
+    pub fn m0(&self) -> u32 {
+        self.sgpr(Slot::M0)
+    }
+
+    #[inline(always)]
+    pub fn scc(&self) -> bool {
+        self.sgpr(Slot::SCC) != 0
+    }
+
+    /// A row of the vector file. Clamping the index spares a branch.
+    #[inline(always)]
+    pub fn vgpr(&self, row: u16) -> &[u32; MAX_LANES] {
+        &self.vgprs[usize::from(row.min(ZERO_ROW - 1))].0
+    }
+
+    #[inline(always)]
+    pub fn vgpr_mut(&mut self, row: u16) -> &mut [u32; MAX_LANES] {
+        &mut self.vgprs[usize::from(row.min(ZERO_ROW - 1))].0
+    }
+}
+
+impl Lanes {
+    /// The same value in every lane.
+    pub const fn splat(value: u32) -> Self {
+        Self([value; MAX_LANES])
+    }
+}
+
+/// A mask of the lowest `count` bits, or of all 64.
+#[inline(always)]
+pub fn low_bits(count: u32) -> u64 {
+    1u64.unbounded_shl(count).wrapping_sub(1)
+}
+
+/// The lanes of a mask, lowest first.
+#[inline(always)]
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % MAX_LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

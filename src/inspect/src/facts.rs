@@ -1,0 +1,181 @@
+//! What the sanitizer and the tracer need to know of an instruction, worked out the first time that it runs.
+
+use std::array::from_fn;
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+use emulator::Context;
+use emulator::instructions::Placement;
+use isa::{
+    Action, Branch, Class, ControlOp, Counter, Data, Form, Half, Instruction, MemoryOp,
+    MemoryOperands, Op, Operand, Order, Register, Unit, VectorFunction as F,
+};
+
+/// The facts of a program's instructions, which all threads share.
+pub struct FactTable(Vec<OnceLock<Box<Facts>>>);
+
+/// Single registers, by their [`Register::slots`].
+pub type Slots = SmallVec<[u16; 8]>;
+
+/// As many as most instructions name.
+pub type FewSlots = [u16; 6];
+
+/// One instruction.
+pub struct Facts {
+    /// What it reads, and what it only partly overwrites.
+    pub inputs: Slots,
+    /// For 16-bit arithmetic on low halves, the bits of each input that it reads or replaces.
+    pub narrow_inputs: Option<SmallVec<[u32; 4]>>,
+    pub outputs: Slots,
+    /// Both together if they are few, padded with EXEC, for a look at them all with no branches.
+    pub few_slots: Option<FewSlots>,
+    /// Whether it may read inactive lanes.
+    pub reads_all_lanes: bool,
+    /// Whether it may write inactive lanes.
+    pub writes_all_lanes: bool,
+    pub counters: SmallVec<[Counter; 2]>,
+    pub order: Order,
+    pub role: Role,
+}
+
+/// What an instruction does with its registers.
+pub enum Role {
+    /// Its outputs are a function of its inputs.
+    Computes,
+    Transfer(Transfer),
+    Branches(Branch),
+    /// Its input is the address of code, or the number of a register.
+    Points,
+    /// Each counter that it waits on, and how many operations may stay in flight.
+    Waits(SmallVec<[(Counter, u32); 2]>),
+    /// Its outputs come from the hardware.
+    Other,
+}
+
+/// An instruction that reaches memory.
+pub struct Transfer {
+    pub op: MemoryOp,
+    pub roles: MemoryOperands,
+    /// The registers that make up its addresses, each with the bits that count.
+    pub address: SmallVec<[(u16, u32); 6]>,
+    /// Whether it may be reading a flag that another workgroup sets.
+    pub is_coherent_read: bool,
+}
+
+impl FactTable {
+    pub fn new(context: &Context) -> Self {
+        Self(context.program.code.iter().map(|_| OnceLock::new()).collect())
+    }
+
+    #[inline(always)]
+    pub fn facts(&self, pc: usize, instruction: &Instruction) -> &Facts {
+        self.0[pc].get_or_init(|| Box::new(Facts::of(instruction)))
+    }
+}
+
+impl Facts {
+    pub fn of(instruction: &Instruction) -> Self {
+        let kept = instruction.writes.first().filter(|_| instruction.partial_write);
+        let writes_all_lanes = match instruction.op {
+            Op::Vector(op) => op.ignores_exec() || instruction.is(Class::PseudoScalar),
+            _ => !matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds),
+        };
+        let inputs = slots(instruction.reads.iter().chain(kept));
+        let all = slots(instruction.reads.iter().chain(&instruction.writes));
+        let few: FewSlots = from_fn(|at| all.get(at).copied().unwrap_or(Register::EXEC.index));
+        Self {
+            few_slots: (all.len() <= few.len()).then_some(few),
+            narrow_inputs: narrow_inputs(instruction, &inputs),
+            inputs,
+            outputs: slots(&instruction.writes),
+            reads_all_lanes: writes_all_lanes || instruction.crosses_lanes(),
+            writes_all_lanes,
+            counters: instruction.counters(),
+            order: instruction.order(),
+            role: role(instruction),
+        }
+    }
+}
+
+fn slots<'a>(runs: impl IntoIterator<Item = &'a Register>) -> Slots {
+    let mut slots = Slots::new();
+    for slot in runs.into_iter().flat_map(|run| run.slots()) {
+        if !slots.contains(&(slot as u16)) {
+            slots.push(slot as u16);
+        }
+    }
+    slots
+}
+
+fn narrow_inputs(instruction: &Instruction, inputs: &[u16]) -> Option<SmallVec<[u32; 4]>> {
+    let Op::Vector(op) = instruction.op else { return None };
+    let is_plain = !op.packed
+        && !op.carries_out
+        && op.destinations() == 1
+        && instruction.dual.is_none()
+        && instruction.form != Form::Sdwa
+        && !instruction.crosses_lanes()
+        && instruction.modifiers.text("op_sel").is_none()
+        && instruction.operands.iter().all(|operand| operand.half != Some(Half::High))
+        && !matches!(op.function, F::Dot(_) | F::Mix { .. } | F::Repack(_) | F::Swap)
+        && !matches!(op.function, F::Differences { .. } | F::QuadDifferences { .. });
+    let is_target_read = op.accumulates || instruction.partial_write;
+    let types = [op.result].into_iter().chain(op.sources().iter().copied());
+    let operands = instruction.operands.iter().zip(types).skip(usize::from(!is_target_read));
+    let bits = |&slot: &u16| {
+        let holds = |operand: &Operand| {
+            operand.register().is_some_and(|it| it.slots().contains(&slot.into()))
+        };
+        let widest = operands
+            .clone()
+            .filter(|it| holds(it.0))
+            .map(|it| if it.1.bits() == 16 { 0xffff } else { u32::MAX });
+        widest.max().unwrap_or(u32::MAX)
+    };
+    is_plain.then(|| inputs.iter().map(bits).collect())
+}
+
+fn role(instruction: &Instruction) -> Role {
+    use ControlOp as C;
+    match (instruction.op, instruction.memory_operands()) {
+        (Op::Control(C::Branch(when)), _) => Role::Branches(when),
+        (Op::Control(C::SetPc | C::SwapPc | C::GprIndexOn | C::GprIndexSet), _) => Role::Points,
+        (Op::Control(C::Wait), _) => Role::Waits(instruction.waits()),
+        (Op::Control(_) | Op::Memory(MemoryOp { action: Action::Cache, .. }), _) => Role::Other,
+        (Op::Memory(op), Some(roles)) if !instruction.crosses_lanes() => {
+            Role::Transfer(Transfer::of(instruction, op, roles))
+        }
+        _ => Role::Computes,
+    }
+}
+
+impl Transfer {
+    fn of(instruction: &Instruction, op: MemoryOp, roles: MemoryOperands) -> Self {
+        // A scalar instruction ignores the last dword of a buffer descriptor.
+        let base = roles.base.map(|run| if op.space.is_scalar() { run.take(3) } else { run });
+        let offset = roles.scalar_offset.as_ref().and_then(|operand| operand.register());
+        let whole = slots([roles.address, base, offset].iter().flatten());
+        let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
+        let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
+        Self { op, roles, address, is_coherent_read: instruction.is_coherent_read() }
+    }
+
+    /// Where a load's result goes in one of its registers. Only a `d16` load's last may be shared.
+    pub fn placement(&self, context: &Context, slot: usize) -> Placement {
+        let Data { half, channels, .. } = self.data();
+        let is_last = self.roles.destination.is_some_and(|run| run.slots().end == slot + 1);
+        Placement::new(
+            context.machine,
+            half.filter(|_| is_last && (channels == 0 || channels % 2 == 1)),
+        )
+    }
+
+    /// The size and shape of a plain load or store.
+    pub fn data(&self) -> Data {
+        match self.op.action {
+            Action::Load(data) | Action::Store(data) => data,
+            _ => Data::default(),
+        }
+    }
+}

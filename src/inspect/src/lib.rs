@@ -1,0 +1,33 @@
+//! Those who watch the emulator: the sanitizer, the read-only check, the stepper, the trace and the
+//! profile. They only look, so a launch computes the same with them as without.
+
+pub mod effect;
+mod facts;
+mod launch;
+mod notation;
+mod occurrences;
+mod probe;
+mod profile;
+mod read_only;
+mod sanitizer;
+pub mod stepper;
+#[cfg(test)]
+mod testing;
+pub mod trace;
+
+use diagnostic::Code;
+
+pub use launch::run;
+pub use notation::Notation;
+pub use profile::{Counts, Profile};
+
+/// The kinds of finding that watching a launch can give.
+pub const CODES: &[Code] = &[
+    sanitizer::OUT_OF_BOUNDS,
+    read_only::READ_ONLY_STORE,
+    sanitizer::BAD_BUFFER_DESCRIPTOR,
+    sanitizer::UNINITIALISED,
+    sanitizer::LDS_RACE,
+    sanitizer::WORKGROUP_RACE,
+    sanitizer::DIVERGENT_BARRIER,
+];

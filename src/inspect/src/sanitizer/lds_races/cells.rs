@@ -1,0 +1,269 @@
+//! Who last wrote and read each part of LDS.
+//!
+//! A cell is a dword until the kernel makes a narrower or unaligned access, and then splits, so that
+//! neighbouring bytes never race and most kernels pay for a quarter of the cells.
+
+use crate::occurrences::hull;
+use crate::sanitizer::reach::Reach;
+use emulator::memory::AccessKind;
+use emulator::state::{Lanes, lanes_of, low_bits};
+
+/// Two for each wave of the largest workgroup.
+const TRACKS: usize = 64;
+const TRACK_BITS: u32 = 6;
+const PC_BITS: u32 = 22;
+
+/// One access: from the top, its wave's step plus one, its instruction and its track. Zero is none.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stamp(u64);
+
+/// For each track, the greatest stamp that is sure to be in the past.
+#[derive(Clone)]
+pub struct Clock([u64; TRACKS]);
+
+/// An earlier access that the clock does not cover, and where a new one meets it.
+pub struct Race {
+    pub stamp: Stamp,
+    pub kind: AccessKind,
+    pub lanes: u64,
+    pub bytes: [i64; 2],
+}
+
+#[derive(Default)]
+pub struct Cells {
+    /// A cell has `1 << shift` bytes.
+    shift: u32,
+    writes: Vec<Write>,
+    /// This and the next are empty until such an access is stamped.
+    reads: Vec<Pair>,
+    atomics: Vec<Pair>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Write {
+    stamp: Stamp,
+    value: u32,
+    /// The waves that have stored this value here. When every wave fills in the same table, or
+    /// raises the same flag, it does not matter which comes last.
+    twins: u32,
+}
+
+/// The latest access, and the latest by any other wave: one of them is not the next wave's own.
+#[derive(Clone, Copy, Default)]
+struct Pair([Stamp; 2]);
+
+impl Stamp {
+    pub fn new(track: usize, pc: usize, step: u64) -> Self {
+        Self(((step + 1) << PC_BITS | pc as u64 & low_bits(PC_BITS)) << TRACK_BITS | track as u64)
+    }
+
+    #[inline(always)]
+    pub fn track(self) -> usize {
+        self.0 as usize % TRACKS
+    }
+
+    pub fn pc(self) -> usize {
+        (self.0 >> TRACK_BITS & low_bits(PC_BITS)) as usize
+    }
+
+    pub fn step(self) -> u64 {
+        (self.0 >> (PC_BITS + TRACK_BITS)).saturating_sub(1)
+    }
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self([0; TRACKS])
+    }
+}
+
+impl Clock {
+    /// Puts everything that a track issued before `step` in the past.
+    pub fn advance(&mut self, track: usize, step: u64) {
+        self.0[track] = self.0[track].max(Stamp::new(0, 0, step).0.wrapping_sub(1));
+    }
+
+    pub fn join(&mut self, other: &Self, tracks: usize) {
+        self.0[..tracks].iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));
+    }
+
+    /// Whether an access may be yet to happen.
+    #[inline(always)]
+    pub fn misses(&self, stamp: Stamp) -> bool {
+        stamp.0 > self.0[stamp.track()]
+    }
+}
+
+impl Pair {
+    #[inline(always)]
+    fn add(&mut self, stamp: Stamp) {
+        let [latest, other] = self.0;
+        self.0 = [stamp, if latest.track() == stamp.track() { other } else { latest }];
+    }
+
+    #[inline(always)]
+    fn missed_by(&self, clock: &Clock) -> Option<Stamp> {
+        self.0.into_iter().find(|&stamp| clock.misses(stamp))
+    }
+}
+
+impl Cells {
+    pub fn reset(&mut self, lds_bytes: u32) {
+        let cells = lds_bytes.div_ceil(4) as usize;
+        self.shift = 2;
+        self.writes.clear();
+        self.writes.resize(cells, Write::default());
+        self.reads.clear();
+        self.atomics.clear();
+    }
+
+    /// Stamps the cells of an access, and gives the first earlier one that it races with.
+    pub fn stamp(
+        &mut self,
+        kind: AccessKind,
+        reach: &Reach,
+        data: &[Lanes],
+        stamp: Stamp,
+        clock: &Clock,
+    ) -> Option<Race> {
+        self.fit(reach);
+        let mask = low_bits(8 << self.shift) as u32;
+        match kind {
+            AccessKind::Load => {
+                self.reads.resize(self.writes.len(), Pair::default());
+                self.each(reach, |cells, cell, _, _| cells.read(cell, stamp, clock))
+            }
+            AccessKind::Store => self.each(reach, |cells, cell, lane, byte| {
+                cells.write(cell, stamp, clock, data[byte / 4].0[lane] >> (byte % 4 * 8) & mask)
+            }),
+            AccessKind::Atomic => {
+                self.atomics.resize(self.writes.len(), Pair::default());
+                self.each(reach, |cells, cell, _, _| cells.update(cell, stamp, clock))
+            }
+        }
+    }
+
+    /// Stamps the cells of a read that is known to race with nothing before it.
+    pub fn stamp_read(&mut self, reach: &Reach, stamp: Stamp) {
+        self.fit(reach);
+        self.reads.resize(self.writes.len(), Pair::default());
+        self.each(reach, |cells, cell, _, _| {
+            cells.reads[cell].add(stamp);
+            None
+        });
+    }
+
+    /// Gives `visit` each cell, with its lane and its first byte's place in that lane's access.
+    #[inline(always)]
+    fn each(
+        &mut self,
+        reach: &Reach,
+        visit: impl Fn(&mut Self, usize, usize, usize) -> Option<(Stamp, AccessKind)>,
+    ) -> Option<Race> {
+        let shift = self.shift;
+        let mut race = None::<Race>;
+        for byte in (0..reach.bytes as usize).step_by(1 << shift) {
+            for lane in lanes_of(reach.lanes) {
+                let first = reach.offsets[lane] as usize + byte;
+                if let Some(earlier) = visit(self, first >> shift, lane, byte) {
+                    widen(&mut race, earlier, [first, first + (1 << shift) - 1], lane);
+                }
+            }
+        }
+        race
+    }
+
+    #[inline(always)]
+    fn read(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+        self.reads[cell].add(stamp);
+        self.unordered_write(cell, stamp, clock).or_else(|| self.unordered_atomic(cell, clock))
+    }
+
+    #[inline(always)]
+    fn update(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+        self.atomics[cell].add(stamp);
+        self.writes[cell].twins = 0;
+        self.unordered_write(cell, stamp, clock).or_else(|| self.unordered_read(cell, clock))
+    }
+
+    #[inline(always)]
+    fn write(
+        &mut self,
+        cell: usize,
+        stamp: Stamp,
+        clock: &Clock,
+        value: u32,
+    ) -> Option<(Stamp, AccessKind)> {
+        let old = self.writes[cell];
+        let own = 1 << (stamp.track() / 2);
+        let is_unordered = clock.misses(old.stamp);
+        if is_unordered && old.twins != 0 && old.value == value {
+            self.writes[cell].twins |= own;
+            return None;
+        }
+        self.writes[cell] = Write { stamp, value, twins: own };
+        (is_unordered.then_some((old.stamp, AccessKind::Store)))
+            .or_else(|| self.unordered_read(cell, clock))
+            .or_else(|| self.unordered_atomic(cell, clock))
+    }
+
+    #[inline(always)]
+    fn unordered_write(
+        &self,
+        cell: usize,
+        by: Stamp,
+        clock: &Clock,
+    ) -> Option<(Stamp, AccessKind)> {
+        let Write { stamp, twins, .. } = self.writes[cell];
+        let is_twin = || twins >> (by.track() / 2) & 1 != 0 && stamp.track() / 2 != by.track() / 2;
+        (clock.misses(stamp) && !is_twin()).then_some((stamp, AccessKind::Store))
+    }
+
+    #[inline(always)]
+    fn unordered_read(&self, cell: usize, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+        Some((self.reads.get(cell)?.missed_by(clock)?, AccessKind::Load))
+    }
+
+    #[inline(always)]
+    fn unordered_atomic(&self, cell: usize, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+        Some((self.atomics.get(cell)?.missed_by(clock)?, AccessKind::Atomic))
+    }
+
+    /// Splits the cells until the access covers whole ones.
+    #[inline(always)]
+    fn fit(&mut self, reach: &Reach) {
+        while self.shift > reach.alignment.trailing_zeros() {
+            self.halve();
+        }
+    }
+
+    #[cold]
+    fn halve(&mut self) {
+        self.shift -= 1;
+        let bits = 8 << self.shift;
+        let halves = |write: &Write| {
+            [write.value & low_bits(bits) as u32, write.value >> bits]
+                .map(|value| Write { value, ..*write })
+        };
+        self.writes = self.writes.iter().flat_map(halves).collect();
+        for pairs in [&mut self.reads, &mut self.atomics] {
+            *pairs = pairs.iter().flat_map(|&pair| [pair; 2]).collect();
+        }
+    }
+}
+
+/// Adds a lane's bytes to the race, if they meet the same earlier access.
+#[cold]
+fn widen(
+    race: &mut Option<Race>,
+    (stamp, kind): (Stamp, AccessKind),
+    bytes: [usize; 2],
+    lane: usize,
+) {
+    let bytes = bytes.map(|it| it as i64);
+    let race = race.get_or_insert(Race { stamp, kind, lanes: 0, bytes });
+    if race.stamp == stamp {
+        race.lanes |= 1 << lane;
+        race.bytes = hull(race.bytes, bytes);
+    }
+}

@@ -1,0 +1,234 @@
+//! LDS accesses of two waves that nothing puts in order.
+//!
+//! Every access leaves a stamp on its bytes, and every wave has a clock that says which stamps are
+//! sure to be behind it. A barrier advances the clocks, but only past accesses that their wave has
+//! waited for. So a race shows whichever wave ran first.
+
+mod access_log;
+mod cells;
+mod conflict;
+mod report;
+
+use rustc_hash::FxHashMap;
+
+use super::barriers::arrival;
+use super::reach::Reach;
+use super::waits;
+use crate::facts::Transfer;
+use crate::occurrences::{Moment, Occurrences};
+use access_log::AccessLog;
+use cells::{Clock, Race, Stamp};
+use diagnostic::Site;
+use emulator::memory::{Access, AccessKind, RowLoad};
+use emulator::state::Wave;
+use emulator::{Barrier, Context, Workgroup};
+use isa::Counter;
+
+pub use conflict::Conflict;
+use conflict::{Lack, Side};
+pub use report::{LDS_RACE, findings, instructions};
+
+/// The counters that LDS accesses complete on: LDS instructions, and loads straight into LDS. Each
+/// wave has a track of the clock for either.
+const COUNTERS: [Counter; 2] = [Counter::Lds, Counter::Load];
+
+pub struct Check<'a> {
+    context: &'a Context<'a>,
+    access_log: AccessLog,
+    waves: Vec<WaveState>,
+    /// What the waves that had arrived at the last complete barrier had finished.
+    released: Clock,
+    barriers: u64,
+    /// By address, what the waves that have used an atomic there knew.
+    handed_over: FxHashMap<u32, Box<Clock>>,
+    pub seen: Occurrences<Conflict>,
+}
+
+#[derive(Clone, Default)]
+struct WaveState {
+    clock: Clock,
+    /// How many barriers were complete when it last left one.
+    barriers: u64,
+    /// The instruction by which it came to that one.
+    last_barrier: Option<usize>,
+    /// At the barrier that is not yet complete, and at the last one that is.
+    arriving: Arrival,
+    arrived: Arrival,
+}
+
+#[derive(Clone, Default)]
+struct Arrival {
+    at: Option<Moment>,
+    /// For each of [`COUNTERS`], the steps at which its operations in flight were issued.
+    in_flight: [Vec<u64>; 2],
+}
+
+impl<'a> Check<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self {
+            context,
+            access_log: AccessLog::default(),
+            waves: vec![WaveState::default(); context.waves()],
+            released: Clock::default(),
+            barriers: 0,
+            handed_over: FxHashMap::default(),
+            seen: Occurrences::default(),
+        }
+    }
+
+    pub fn start(&mut self) {
+        if self.context.lds_bytes > 0 {
+            self.access_log.reset(self.context.lds_bytes);
+            self.waves.fill(WaveState::default());
+            self.released = Clock::default();
+            self.barriers = 0;
+            self.handed_over.clear();
+        }
+    }
+
+    /// Checks and stamps an access whose lanes are all in bounds.
+    #[inline(always)]
+    pub fn access(
+        &mut self,
+        now: &Moment,
+        wave: &Wave,
+        (access, reach): (&Access, &Reach),
+        transfer: &Transfer,
+        waits: &waits::Check,
+    ) {
+        let track = 2 * now.wave() + usize::from(transfer.roles.to_lds);
+        let stamp = Stamp::new(track, now.pc, now.site.step);
+        if access.kind != AccessKind::Load || !self.access_log.defer_read(reach, stamp) {
+            self.check(now, wave, (access, reach), stamp, waits);
+        }
+        if access.kind == AccessKind::Atomic && reach.span.len() == reach.bytes as usize {
+            self.hand_over(now.wave(), reach.span.start, transfer);
+        }
+    }
+
+    /// Enters a load that is in bounds if it cannot race with anything so far, and says whether it did.
+    #[inline(always)]
+    pub fn defer(&mut self, now: &Moment, load: &RowLoad) -> bool {
+        self.access_log.defer_rows(load, Stamp::new(2 * now.wave(), now.pc, now.site.step))
+    }
+
+    fn check(
+        &mut self,
+        now: &Moment,
+        wave: &Wave,
+        (access, reach): (&Access, &Reach),
+        stamp: Stamp,
+        waits: &waits::Check,
+    ) {
+        let index = now.wave();
+        let step = now.site.step;
+        let to_lds = stamp.track() % 2 == 1;
+        let clock = &mut self.waves[index].clock;
+        let oldest_load = waits.steps_in_flight(index, Counter::Load).next().unwrap_or(step);
+        clock.advance(2 * index, step + 1);
+        // Loads into LDS land in order, but a wave's LDS instructions do not wait for them.
+        clock.advance(2 * index + 1, oldest_load);
+        let mut in_order;
+        let clock = if to_lds {
+            in_order = clock.clone();
+            in_order.advance(2 * index + 1, step + 1);
+            &in_order
+        } else {
+            &*clock
+        };
+        let data = &wave.vgprs[access.row.into()..];
+        if let Some(race) = self.access_log.enter(access.kind, reach, data, stamp, clock) {
+            self.note(now, access.kind, &race, waits);
+        }
+    }
+
+    /// A wave that gets an atomic's old value knows that the waves which used it before have got
+    /// that far, as when the last to count itself in goes on to read the others' results.
+    fn hand_over(&mut self, wave: usize, address: u32, transfer: &Transfer) {
+        let shared = self.handed_over.entry(address).or_default();
+        let clock = &mut self.waves[wave].clock;
+        shared.join(clock, 2 * self.context.waves());
+        if transfer.roles.destination.is_some() {
+            clock.join(shared, 2 * self.context.waves());
+        }
+    }
+
+    pub fn barrier(&mut self, workgroup: &Workgroup, event: Barrier, waits: &waits::Check) {
+        match event {
+            _ if self.context.lds_bytes == 0 => {}
+            Barrier::Arrive { wave, pc } => {
+                let Arrival { at, in_flight } = &mut self.waves[wave].arriving;
+                *at = Some(arrival(workgroup, wave, pc));
+                for (steps, counter) in in_flight.iter_mut().zip(COUNTERS) {
+                    steps.clear();
+                    steps.extend(waits.steps_in_flight(wave, counter));
+                }
+            }
+            Barrier::Complete { .. } => {
+                self.barriers += 1;
+                for (index, wave) in self.waves.iter_mut().enumerate() {
+                    std::mem::swap(&mut wave.arrived, &mut wave.arriving);
+                    wave.arriving.at = None;
+                    let Arrival { at, in_flight } = &wave.arrived;
+                    for (track, steps) in (2 * index..).zip(in_flight) {
+                        let done = at.map(|at| steps.first().copied().unwrap_or(at.site.step));
+                        self.released.advance(track, done.unwrap_or(workgroup.waves[index].steps));
+                    }
+                }
+            }
+            Barrier::Leave { wave } => {
+                let wave = &mut self.waves[wave];
+                wave.clock.join(&self.released, 2 * workgroup.waves.len());
+                wave.barriers = self.barriers;
+                wave.last_barrier = wave.arrived.at.map(|at| at.pc);
+                let has_left = |(index, wave): (usize, &WaveState)| {
+                    wave.barriers == self.barriers || workgroup.has_ended(index)
+                };
+                if self.waves.iter().enumerate().rev().all(has_left) {
+                    self.access_log.settle(&self.released);
+                }
+            }
+        }
+    }
+
+    /// Works out what the two accesses lack, and which instruction it should come before.
+    #[cold]
+    fn note(&mut self, now: &Moment, kind: AccessKind, race: &Race, waits: &waits::Check) {
+        let other = race.stamp.track() / 2;
+        let step = race.stamp.step();
+        let track = race.stamp.track() % 2;
+        let mine = &self.waves[now.wave()];
+        let theirs = &self.waves[other].arrived;
+        let mut sides = [
+            Side { pc: race.stamp.pc(), wave: other as u32, kind: race.kind },
+            Side { pc: now.pc, wave: now.site.wave, kind },
+        ];
+        let wait = |steps: &mut dyn Iterator<Item = u64>, at_barrier| {
+            let count = steps.filter(|&issued| issued > step).count() as u8;
+            Lack::Wait { counter: COUNTERS[track], count, at_barrier }
+        };
+        let here = now.in_lanes(race.lanes);
+        let (at, lack) = match theirs.at {
+            Some(barrier) if step < barrier.site.step && mine.barriers == self.barriers => {
+                (barrier, wait(&mut theirs.in_flight[track].iter().copied(), true))
+            }
+            _ if other == now.wave() => {
+                (here, wait(&mut waits.steps_in_flight(other, Counter::Load), false))
+            }
+            _ => {
+                // Code before the last barrier is reached by a loop, after the code that follows it.
+                let after = mine.last_barrier;
+                let rank =
+                    |side: Side| (side.pc.wrapping_sub(after.unwrap_or(0)), side.pc == now.pc);
+                let mut at = here;
+                if rank(sides[0]) > rank(sides[1]) {
+                    sides.reverse();
+                    let site = Site { wave: other as u32, step, ..now.site };
+                    at = Moment { pc: race.stamp.pc(), site };
+                }
+                (at, Lack::Barrier { after })
+            }
+        };
+        self.seen.add(at, Conflict { sides, bytes: race.bytes, lack });
+    }
+}

@@ -1,0 +1,252 @@
+//! The sanitizer: an observer that finds the bugs which hardware hides.
+//!
+//! It only looks, so a launch computes the same with it as without. Each check keeps its own state
+//! and its own [`Occurrences`], which are merged in workgroup order and turned into
+//! findings once the launch is over. No check depends on the order in which waves happened to run.
+
+mod barriers;
+mod bounds;
+mod descriptors;
+mod lds_races;
+mod overlaps;
+mod reach;
+#[cfg(test)]
+mod tests;
+mod undefined;
+mod waits;
+
+use crate::effect::Area;
+use crate::facts::{FactTable, Facts, Role};
+use crate::occurrences::{Moment, Occurrences};
+use base::Cancel;
+use diagnostic::{Diagnostic, Site};
+use dispatch::{End, Options, Outcome, Progress};
+use emulator::instructions::is_skipped;
+use emulator::memory::{Access, RowLoad, Space};
+use emulator::state::Wave;
+use emulator::{Barrier, Context, GridObserver, Observer, Workgroup, run_grid};
+use isa::Instruction;
+use reach::Reach;
+
+pub use barriers::DIVERGENT_BARRIER;
+pub use bounds::OUT_OF_BOUNDS;
+pub use descriptors::BAD_BUFFER_DESCRIPTOR;
+pub use lds_races::LDS_RACE;
+pub use overlaps::WORKGROUP_RACE;
+pub use undefined::UNINITIALISED;
+
+/// Runs a launch under the sanitizer, and adds what it finds to the outcome.
+pub fn run(
+    context: &Context,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Outcome {
+    let fact_table = FactTable::new(context);
+    let sanitizer = || Sanitizer::new(context, &fact_table);
+    let (mut outcome, summary) = run_grid(context, options, cancel, progress, sanitizer);
+    if outcome.end != End::Cancelled {
+        let mut findings = summary.findings(context);
+        undefined::explain_fault(&mut outcome.diagnostics, &mut findings);
+        outcome.diagnostics.extend(findings);
+    }
+    outcome
+}
+
+/// Watches one workgroup at a time.
+struct Sanitizer<'a> {
+    context: &'a Context<'a>,
+    fact_table: &'a FactTable,
+    workgroup: [u32; 3],
+    /// The running instruction, if it reaches memory.
+    transfer: Option<&'a Facts>,
+    /// Of its latest access.
+    reach: Reach,
+    bounds: bounds::Check<'a>,
+    descriptors: Occurrences<descriptors::BadDescriptor>,
+    waits: waits::Check<'a>,
+    undefined: undefined::Check<'a>,
+    lds_races: lds_races::Check<'a>,
+    overlaps: overlaps::Check<'a>,
+    barriers: barriers::Check,
+}
+
+/// What some workgroups have shown.
+#[derive(Default)]
+struct Summary {
+    bounds: Occurrences<bounds::OutOfBounds>,
+    descriptors: Occurrences<descriptors::BadDescriptor>,
+    waits: Occurrences<waits::EarlyUse>,
+    undefined: Occurrences<undefined::Use>,
+    lds_races: Occurrences<lds_races::Conflict>,
+    overlaps: overlaps::Stores,
+    barriers: Occurrences<barriers::Absence>,
+}
+
+impl<'a> Sanitizer<'a> {
+    fn new(context: &'a Context<'a>, fact_table: &'a FactTable) -> Self {
+        Self {
+            context,
+            fact_table,
+            workgroup: [0; 3],
+            transfer: None,
+            reach: Reach::default(),
+            bounds: bounds::Check::new(context),
+            descriptors: Occurrences::default(),
+            waits: waits::Check::new(context),
+            undefined: undefined::Check::new(context),
+            lds_races: lds_races::Check::new(context),
+            overlaps: overlaps::Check::new(context),
+            barriers: barriers::Check::default(),
+        }
+    }
+
+    /// Just before the instruction that `wave` is running.
+    #[inline(always)]
+    fn now(&self, wave: &Wave) -> Moment {
+        let site = Site { workgroup: self.workgroup, wave: wave.index, lanes: 0, step: wave.steps };
+        Moment { pc: wave.pc, site }
+    }
+
+    #[inline(always)]
+    fn check(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+        let is_quiet = facts.few_slots.as_ref().is_some_and(|slots| {
+            !(self.waits.is_loading(wave, slots) | self.undefined.is_tainted(wave, slots))
+        });
+        if !is_quiet {
+            let now = self.now(wave);
+            self.waits.before(&now, wave, instruction, facts);
+            self.undefined.before(&now, wave, instruction, facts);
+        }
+        self.waits.count(wave, instruction, facts);
+    }
+
+    #[cold]
+    fn check_indexed(&mut self, wave: &Wave, instruction: &Instruction) {
+        self.undefined.check_index(&self.now(wave));
+        self.check(wave, instruction, &Facts::of(instruction));
+    }
+}
+
+impl Observer for Sanitizer<'_> {
+    fn workgroup_start(&mut self, workgroup: &Workgroup) {
+        self.workgroup = workgroup.id;
+        self.transfer = None;
+        self.waits.start();
+        self.undefined.start();
+        self.lds_races.start();
+        self.overlaps.start(workgroup);
+        self.barriers.start(workgroup);
+    }
+
+    #[inline(always)]
+    fn before(&mut self, wave: &Wave, instruction: &Instruction) {
+        if is_skipped(wave, instruction) {
+            return;
+        }
+        if !self.context.is_as_written(wave.pc, instruction) {
+            return self.check_indexed(wave, instruction);
+        }
+        let facts = self.fact_table.facts(wave.pc, instruction);
+        self.check(wave, instruction, facts);
+        if let Role::Transfer(transfer) = &facts.role {
+            self.transfer = Some(facts);
+            if let (isa::Space::Buffer, Some(base)) = (transfer.op.space, transfer.roles.base) {
+                descriptors::check(self.context, self.now(wave), wave, base, &mut self.descriptors);
+            }
+        }
+    }
+
+    fn access(&mut self, wave: &Wave, access: &Access) {
+        let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else { return };
+        let now = self.now(wave);
+        let size = Area::of(access).size_bytes(self.context);
+        let trimmed = &mut None;
+        if !self.reach.measure(access, size) {
+            let lanes = self.bounds.check(&now, access, transfer);
+            self.reach.measure(trimmed.insert(Access { lanes, ..*access }), size);
+        }
+        self.waits.access(access);
+        self.undefined.access(&now, access, &self.reach, transfer);
+        let access = trimmed.as_ref().unwrap_or(access);
+        match access.space {
+            _ if access.lanes == 0 => {}
+            Space::Lds => {
+                self.lds_races.access(&now, wave, (access, &self.reach), transfer, &self.waits)
+            }
+            Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
+            Space::Scratch => {}
+        }
+    }
+
+    /// Such a load is within its region or the allocated LDS, and is no coherent read.
+    #[inline(always)]
+    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+        match space {
+            Space::Global(region) => !self.context.is_blank(region),
+            // Nothing past the declared size is ever clean, so this holds the load in bounds too.
+            Space::Lds => {
+                self.undefined.is_lds_clean_below(load.span().end)
+                    && self.lds_races.defer(&self.now(wave), load)
+            }
+            Space::Scratch => false,
+        }
+    }
+
+    #[inline(always)]
+    fn after(&mut self, wave: &Wave, _: usize, _: &Instruction) {
+        if let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer.take() {
+            self.waits.after_transfer(wave, transfer);
+            self.undefined.after_transfer(wave, transfer);
+        }
+    }
+
+    fn barrier(&mut self, workgroup: &Workgroup, event: Barrier) {
+        self.lds_races.barrier(workgroup, event, &self.waits);
+        self.barriers.barrier(workgroup, event);
+    }
+}
+
+impl GridObserver for Sanitizer<'_> {
+    type Summary = Summary;
+
+    fn take_summary(&mut self) -> Summary {
+        use std::mem::take;
+        Summary {
+            bounds: take(&mut self.bounds.seen),
+            descriptors: take(&mut self.descriptors),
+            waits: take(&mut self.waits.seen),
+            undefined: take(&mut self.undefined.seen),
+            lds_races: take(&mut self.lds_races.seen),
+            overlaps: self.overlaps.take(),
+            barriers: take(&mut self.barriers.seen),
+        }
+    }
+
+    fn merge(earlier: &mut Summary, later: Summary) {
+        earlier.bounds.merge(later.bounds);
+        earlier.descriptors.merge(later.descriptors);
+        earlier.waits.merge(later.waits);
+        earlier.undefined.merge(later.undefined);
+        earlier.lds_races.merge(later.lds_races);
+        earlier.overlaps.merge(later.overlaps, &mut earlier.undefined);
+        earlier.barriers.merge(later.barriers);
+    }
+}
+
+impl Summary {
+    fn findings(&self, context: &Context) -> Vec<Diagnostic> {
+        // A read that races with its write may have come first, and is no second cause.
+        let racing = lds_races::instructions(&self.lds_races);
+        [
+            bounds::findings(context, &self.bounds),
+            descriptors::findings(context, &self.descriptors),
+            waits::findings(context, &self.waits),
+            undefined::findings(context, &self.undefined, &racing),
+            lds_races::findings(context, &self.lds_races),
+            overlaps::findings(context, &self.overlaps),
+            barriers::findings(context, &self.barriers),
+        ]
+        .concat()
+    }
+}

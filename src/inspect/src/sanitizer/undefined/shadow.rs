@@ -1,0 +1,210 @@
+//! Which bits of registers, LDS and scratch hold nothing, and why.
+
+use super::origin::{Origin, ReadLane, Source};
+use crate::sanitizer::reach::Reach;
+use emulator::state::{MAX_LANES, Wave, lanes_of};
+use isa::Register;
+
+/// The bits of a dword that are uninitialised. With none, the origin means nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taint {
+    pub bits: u32,
+    pub origin: Origin,
+}
+
+/// One wave's registers, by slot. A scalar register has its taint in lane 0, for all lanes.
+pub struct Registers {
+    wave: u8,
+    /// The lanes that have any taint. Clean code touches nothing else.
+    lanes: [u64; Register::SLOTS],
+    /// Whether a register has its row of taints. Until then, its tainted lanes are untouched.
+    is_detailed: [bool; Register::SLOTS],
+    rows: Vec<Vec<Taint>>,
+    /// No lane has a taint in any other bits. Worked out when asked for.
+    tainted_bits: [Option<u32>; Register::SLOTS],
+}
+
+/// A memory of dwords. Those past the end of the lists are untouched.
+#[derive(Default)]
+pub struct Shadow {
+    bits: Vec<u32>,
+    origins: Vec<Origin>,
+    /// How many dwords from the first are known to be clean.
+    clean: usize,
+}
+
+impl Taint {
+    const UNTOUCHED: Self = Self {
+        bits: u32::MAX,
+        origin: Origin { pc: 0, source: Source::Unread, offset: 0, wave: 0, lane: None },
+    };
+
+    /// As an instruction reads it, which becomes its origin if it is the first to.
+    #[inline(always)]
+    pub fn read_as(self, origin: Origin) -> Self {
+        if self.origin.source == Source::Unread { Self { origin, ..self } } else { self }
+    }
+
+    pub fn map(self, f: impl FnOnce(u32) -> u32) -> Self {
+        Self { bits: f(self.bits), ..self }
+    }
+
+    /// Both taints, under the origin of the first that has any bits.
+    #[inline(always)]
+    pub fn or(self, other: Self) -> Self {
+        Self { bits: self.bits | other.bits, ..if self.bits != 0 { self } else { other } }
+    }
+}
+
+impl Registers {
+    pub fn new(wave: usize) -> Self {
+        Self {
+            wave: wave as u8,
+            lanes: [u64::MAX; _],
+            is_detailed: [false; _],
+            rows: Vec::new(),
+            tainted_bits: [None; _],
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.lanes.fill(u64::MAX);
+        self.is_detailed.fill(false);
+        self.tainted_bits.fill(None);
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self, slot: usize) -> u64 {
+        self.lanes[slot]
+    }
+
+    /// Gives some lanes of a vector register a value, or the whole of a scalar one.
+    #[inline(always)]
+    pub fn define(&mut self, slot: usize, lanes: u64) {
+        self.lanes[slot] &= if slot < Register::SCALARS { 0 } else { !lanes };
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize, lane: usize) -> Taint {
+        match (self.lanes[slot] >> lane & 1 != 0, self.is_detailed[slot]) {
+            (false, _) => Taint::default(),
+            (true, false) => Taint::UNTOUCHED,
+            (true, true) => self.rows[slot][if slot < Register::SCALARS { 0 } else { lane }],
+        }
+    }
+
+    /// The taint that the instruction with index `pc` reads.
+    #[inline(always)]
+    pub fn read(&self, slot: usize, lane: usize, pc: usize) -> Taint {
+        self.get(slot, lane).read_as(self.origin(slot, pc))
+    }
+
+    /// The taint that `wave` reads by picking one lane, whatever EXEC holds.
+    pub fn read_lane(&self, slot: usize, lane: usize, wave: &Wave) -> Taint {
+        let picked = ReadLane { index: lane as u8, is_active: wave.exec() >> lane & 1 != 0 };
+        self.get(slot, lane).read_as(Origin { lane: Some(picked), ..self.origin(slot, wave.pc) })
+    }
+
+    #[inline(always)]
+    fn origin(&self, slot: usize, pc: usize) -> Origin {
+        let source = Source::Register(slot as u16);
+        Origin { pc: pc as u32, source, offset: 0, wave: self.wave, lane: None }
+    }
+
+    /// Whether these bits are clean in every lane of a wave.
+    pub fn is_clean(&mut self, slot: usize, bits: u32, wave: &Wave) -> bool {
+        if self.lanes[slot] & wave.all_lanes == 0 {
+            return true;
+        }
+        let gather = || self.bits(slot)[..wave.lanes()].iter().fold(0, |all, bits| all | bits);
+        let tainted = self.tainted_bits[slot].unwrap_or_else(gather);
+        self.tainted_bits[slot] = Some(tainted);
+        tainted & bits == 0
+    }
+
+    /// Each lane's tainted bits.
+    pub fn bits(&self, slot: usize) -> [u32; MAX_LANES] {
+        let mut bits = [0; MAX_LANES];
+        let lanes = if slot < Register::SCALARS { 1 } else { self.lanes[slot] };
+        lanes_of(lanes).for_each(|lane| bits[lane] = self.get(slot, lane).bits);
+        bits
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, lane: usize, taint: Taint) {
+        if taint.bits == 0 {
+            return self.define(slot, 1 << lane);
+        }
+        if !self.is_detailed[slot] {
+            self.detail(slot);
+        }
+        let (lane, lanes) =
+            if slot < Register::SCALARS { (0, u64::MAX) } else { (lane, 1 << lane) };
+        self.rows[slot][lane] = taint;
+        self.tainted_bits[slot] = None;
+        self.lanes[slot] |= lanes;
+    }
+
+    fn detail(&mut self, slot: usize) {
+        self.is_detailed[slot] = true;
+        self.rows.resize(Register::SLOTS, Vec::new());
+        self.rows[slot].clear();
+        self.rows[slot]
+            .resize(if slot < Register::SCALARS { 1 } else { MAX_LANES }, Taint::UNTOUCHED);
+    }
+}
+
+impl Shadow {
+    pub fn reset(&mut self) {
+        self.bits.clear();
+        self.origins.clear();
+        self.clean = 0;
+    }
+
+    /// Whether every dword that an LDS access touches is clean, as it nearly always is.
+    #[inline(always)]
+    pub fn is_clean(&mut self, reach: &Reach) -> bool {
+        if self.is_clean_below(reach.span.end.div_ceil(4) as usize) {
+            return true;
+        }
+        let is_clean = |lane: usize| {
+            let first = reach.offsets[lane] as usize;
+            (first / 4..(first + reach.bytes as usize).div_ceil(4)).all(|it| self.bits(it) == 0)
+        };
+        lanes_of(reach.lanes).all(is_clean)
+    }
+
+    #[inline(always)]
+    pub fn is_clean_below(&mut self, end: usize) -> bool {
+        while self.clean < end && self.bits.get(self.clean) == Some(&0) {
+            self.clean += 1;
+        }
+        self.clean >= end
+    }
+
+    #[inline(always)]
+    pub fn bits(&self, index: usize) -> u32 {
+        self.bits.get(index).copied().unwrap_or(u32::MAX)
+    }
+
+    pub fn get(&self, index: usize) -> Taint {
+        Taint {
+            bits: self.bits(index),
+            origin: self.origins.get(index).copied().unwrap_or_default(),
+        }
+    }
+
+    /// Replaces the bits that `mask` covers.
+    #[inline(always)]
+    pub fn put(&mut self, index: usize, mask: u32, taint: Taint) {
+        if index >= self.bits.len() {
+            self.bits.resize((index + 1).next_multiple_of(256), u32::MAX);
+        }
+        self.bits[index] = self.bits[index] & !mask | taint.bits & mask;
+        if taint.bits & mask != 0 {
+            self.origins.resize(self.bits.len(), Origin::default());
+            self.origins[index] = taint.origin;
+            self.clean = self.clean.min(index);
+        }
+    }
+}
