@@ -36,7 +36,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::tui;
+use crate::{log, tui};
 use diagnostic::{Diagnostic, Origin, closest, printable};
 use flags::{BuildFlags, LaunchFlags};
 use pipeline::{Report, Status, codes};
@@ -150,6 +150,9 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && wants_json() => return finish(Err(error.into())),
         Err(error) => error.exit(),
     };
+    if let Err(error) = start_log(cli.command.as_ref()) {
+        return finish(Err(error));
+    }
     finish(match cli.command {
         None => workbench(cli),
         Some(Command::Run(args)) => run::main(args),
@@ -173,6 +176,16 @@ pub fn main() -> ExitCode {
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
         Some(Command::Worker { role: Role::Hip }) => return device::serve(),
     })
+}
+
+fn start_log(command: Option<&Command>) -> Result<()> {
+    match command {
+        // The workbench has the terminal.
+        None => log::start(Some(&tui::Folders::of_user()?.state.join("wavebench.log"))),
+        // A worker's standard error is kept for its last words.
+        Some(Command::Worker { .. }) => Ok(()),
+        Some(_) => log::start(None),
+    }
 }
 
 /// clap takes a misspelt command for the file, and blames the next word.

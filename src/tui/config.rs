@@ -11,8 +11,8 @@ use super::features;
 use super::keymap::Key;
 use super::layout::Arrangement;
 use super::theme::{self, Depth};
+use base::yaml::{Format, Node};
 use diagnostic::{Code, Diagnostic, Origin, Span, closest, listed};
-use launch::Node;
 use worker::Place;
 
 /// A mistake in the configuration or in a theme.
@@ -48,6 +48,12 @@ pub struct Config {
     /// Each key with its command, or with none to free it.
     pub keys: Vec<(Key, Option<&'static Command>)>,
 }
+
+static FORMAT: Format = Format {
+    mistake: |message| Diagnostic::warning(&BAD_CONFIG, Origin::Static, message),
+    synonyms: &[],
+    expression_keys: &[],
+};
 
 const SETTINGS: &[&str] = &[
     "theme",
@@ -126,7 +132,7 @@ impl Config {
 
     fn parse(bytes: &[u8], path: &Path) -> Result<Self, Box<Diagnostic>> {
         let mut config = Self::standard(path);
-        let root = Node::parse(&encoding_rs::UTF_8.decode(bytes).0, path.into());
+        let root = Node::parse(&encoding_rs::UTF_8.decode(bytes).0, path.into(), &FORMAT);
         root.and_then(|root| root.map_or(Ok(()), |root| config.read(&root))).map_err(|error| {
             let ours = mistake(error.message, error.span.unwrap_or(Span::file(path)));
             Box::new(Diagnostic { help: error.help.or(ours.help.clone()), ..ours })
@@ -157,7 +163,8 @@ impl Config {
         }
         let binary = fields.optional("remote_binary", Node::text)?.map(String::from);
         for node in fields.items("remote") {
-            let place = Place::behind(node.text("remote")?).map_err(|why| node.error(why))?;
+            let place =
+                Place::behind(node.text("remote")?).map_err(|why| node.error(why.to_string()))?;
             self.remotes.push(Place { binary: binary.clone(), ..place });
         }
         Ok(())

@@ -87,7 +87,13 @@ fn pick(app: &mut App, picked: Picked) {
         Picked::OtherPlace => {
             return app.push(Prompt::new("Command that leads to the GPU", "", |app, text| {
                 let binary = app.settings.config.remotes.first().and_then(|it| it.binary.clone());
-                pick(app, Picked::Place(Place { binary, ..Place::behind(text)? }));
+                pick(
+                    app,
+                    Picked::Place(Place {
+                        binary,
+                        ..Place::behind(text).map_err(|why| why.to_string())?
+                    }),
+                );
                 Ok(())
             }));
         }

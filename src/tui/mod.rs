@@ -53,12 +53,11 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, ensure};
 
 use app::App;
-use config::Folders;
 use diagnostic::Code;
 use event_loop::EventLoop;
 use pipeline::Request;
 
-pub use config::configured_remotes;
+pub use config::{Folders, configured_remotes};
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[config::BAD_CONFIG];

@@ -195,3 +195,18 @@ fn doctor_completions_and_the_man_page_print() {
         assert!(ran.status == 0 && ran.stdout.contains(text), "{ran:?}");
     }
 }
+
+#[test]
+fn the_log_says_what_was_chosen_and_leaves_the_report_alone() {
+    let project =
+        Project::with_kernel(&fixture("samples/saxpy.s"), &fixture("samples/saxpy.launch.yaml"));
+    let run = |level| {
+        let mut command = project.command(&["run", "k.s", "--json", "--device", "emu"]);
+        crate::support::Ran::of(command.env("WAVEBENCH_LOG", level))
+    };
+    let logged = run("debug");
+    assert_eq!(logged.report()["status"], "ok");
+    assert!(logged.stderr.contains("assembled for gfx942"), "{logged:?}");
+    assert_eq!(run("").stderr, "");
+    assert!(run("dbug").stdout.contains("must be a level"));
+}

@@ -12,6 +12,7 @@ mod expansions;
 pub mod kernargs;
 mod liveness;
 mod occupancy;
+mod options;
 mod paths;
 mod registers;
 mod resources;
@@ -28,15 +29,9 @@ pub use expansions::fit_fix;
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
 pub use occupancy::Demand;
+pub use options::Options;
 pub use registers::RegisterSet;
 pub use resources::Resources;
-
-/// What to look for beyond the usual.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Also note the waits that are stricter than needed.
-    pub strict_waits: bool,
-}
 
 /// Everything known about one kernel.
 #[derive(Clone, Debug)]

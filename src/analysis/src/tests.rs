@@ -4,7 +4,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::cfg::Exit;
-use super::checks::llc;
+use super::checks::test_llc;
 use super::{Analysis, Options, analyse};
 use code_object::Program;
 use isa::{Feature, Processor};
@@ -162,7 +162,7 @@ fn occupancy_equals_llvms_for_random_use_on_every_target() {
             let make =
                 |number| kernel_that_uses(number, processor, |limit| random.next_u32() % limit);
             let assembly =
-                llc::run(processor.name, &[mode], &(0..kernels).map(make).collect::<String>());
+                test_llc::run(processor.name, &[mode], &(0..kernels).map(make).collect::<String>());
             let program = assemble(&assembly);
             let figures = assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: "));
             for (kernel, llvm) in program.object.kernels.iter().zip(figures) {

@@ -89,3 +89,10 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
+
+/// Reads a stream until it ends or has given `limit` bytes.
+pub fn read_at_most(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -2,5 +2,6 @@
 
 mod cancel;
 pub mod files;
+pub mod yaml;
 
 pub use cancel::Cancel;

@@ -4,6 +4,8 @@
 
 mod fix;
 mod span;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod text;
 
 use std::borrow::Cow;

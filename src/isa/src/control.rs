@@ -1,6 +1,6 @@
 //! The table's rows for program control: branches, waits, barriers, modes and messages.
 
-use super::instruction::is_among;
+use super::names::is_among;
 
 /// A scalar instruction that steers the wave rather than computing a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use super::instruction::is_among;
-use super::{Action, Atomic, ControlOp, Half, Instruction, MatrixOp, Op, Operand, Register};
-use super::{Space, Type, Unit, Value, VectorOp};
+use super::names::is_among;
+use super::{
+    Action, Atomic, ControlOp, Half, Instruction, MatrixOp, Op, Operand, Register, Space, Type,
+    Unit, Value, VectorOp,
+};
 
 /// Lines for mnemonics that have no row in the table, by a part of the name. The first match wins.
 #[rustfmt::skip]

@@ -206,11 +206,6 @@ fn lookup(mnemonic: &str, processor: &Processor) -> Option<(Op, &'static str)> {
     }
 }
 
-/// Whether `name` is one of a row's names, which are separated by spaces.
-pub(super) fn is_among(name: &str, names: &str) -> bool {
-    names.split(' ').any(|candidate| candidate == name)
-}
-
 /// LLVM remarks on odd operands in `/* ... */`.
 fn without_comments(text: &str) -> String {
     let mut pieces = text.split("/*");

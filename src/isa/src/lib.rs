@@ -15,6 +15,7 @@ mod instruction;
 mod layout;
 mod matrix;
 mod memory;
+mod names;
 mod operand;
 mod pc;
 mod register;

@@ -2,7 +2,7 @@
 //!
 //! These mnemonics are built from parts (a space, a verb, a size), so the rows list the parts.
 
-use super::instruction::is_among;
+use super::names::is_among;
 use super::{Generation, Half, Instruction, Op, Operand, Register, Type};
 
 /// A memory operation.

@@ -1,6 +1,6 @@
 //! The table's rows for the scalar ALU.
 
-use super::instruction::is_among;
+use super::names::is_among;
 use super::{Condition, Type};
 
 /// A scalar ALU operation.

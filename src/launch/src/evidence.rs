@@ -4,7 +4,6 @@
 //! pass proves nothing, so it is `unchecked`.
 
 use super::expectation::{Basis, Expected};
-use super::verify::UNWRITTEN_OUTPUT;
 use super::{Contents, Number};
 use diagnostic::{Code, Diagnostic, Origin, counted, listed};
 
@@ -231,3 +230,12 @@ fn weak(expected: &Expected, reason: String, help: &str) -> Doubt {
         .with_help(help);
     Doubt { reason, finding: Some(finding) }
 }
+
+pub const UNWRITTEN_OUTPUT: Code = Code {
+    name: "unwritten-output",
+    summary: "The kernel never wrote some of a buffer that was given no contents.",
+    explanation: "A buffer with no `fill`, `values` or `file` is taken for an output, and starts \
+        poisoned. If the kernel is meant to leave parts of it alone, as with padding or a \
+        workspace, give it `fill: zero`. With an `expect`, such elements are a mismatch instead. \
+        If a reference or a baseline left them unwritten too, the launch is `unchecked`.",
+};

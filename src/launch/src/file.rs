@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use super::argument::Argument;
 use super::formula::Formula;
 use super::keys;
-use super::yaml::{Node, mistake};
+use super::location::path_in;
+use super::mistake::{FORMAT, mistake};
 use base::files::Snapshot;
+use base::yaml::Node;
 use code_object::{CodeObject, Kernel};
 use diagnostic::{Diagnostic, Span, closest, listed};
 use isa::Target;
@@ -87,8 +89,9 @@ impl LaunchFile {
 
     /// Reads the text of the launch file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let root =
-            Node::parse(text, path.into()).map_err(|error| vec![error])?.ok_or_else(|| {
+        let root = Node::parse(text, path.into(), &FORMAT)
+            .map_err(|error| vec![error])?
+            .ok_or_else(|| {
                 let help = "list launches under `launches:`, or delete it to get a guessed launch";
                 vec![mistake(Span::file(path), "the launch file is empty").with_help(help)]
             })?;
@@ -162,11 +165,6 @@ fn at_most<'a>(items: &'a [Node], limit: usize, what: &str) -> Result<&'a [Node]
         Some(extra) => Err(extra.error(format!("there may be at most {limit} {what}"))),
         None => Ok(items),
     }
-}
-
-/// A path, which is relative to the file that holds it.
-pub(super) fn path_in(node: &Node, key: &str) -> Result<PathBuf, Diagnostic> {
-    Ok(node.span.file.parent().unwrap_or(Path::new("")).join(node.text(key)?))
 }
 
 fn owned_text(node: &Node, key: &str) -> Result<String, Diagnostic> {

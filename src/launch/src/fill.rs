@@ -12,8 +12,8 @@ use super::data::{self, Array, MAX_BYTES, Unusable};
 use super::expectation::{Basis, Expected};
 use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
 use super::formula::{Formula, fit};
+use super::mistake::mistake;
 use super::patience::Effort;
-use super::yaml::mistake;
 use super::{Buffer, Context, Element, Launch, Number, headroom, whole_floats};
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
@@ -92,7 +92,7 @@ impl<'a> Filler<'a> {
         let Context { patience, cancel, .. } = self.context;
         patience.watch(what, elements as u64, cancel, work).map_err(|too_slow| {
             let help = "raise `--timeout`, or work the values out elsewhere and use a file";
-            formula.error(too_slow.to_string()).with_help(help)
+            formula.error(too_slow).with_help(help)
         })?
     }
 
@@ -269,7 +269,7 @@ impl<'a> Filler<'a> {
             Source::List { items, shape, .. } => {
                 let bits = items.iter().map(|item| {
                     fit(item.value, &item.text, element)
-                        .map_err(|it| mistake(item.span.clone(), it))
+                        .map_err(|it| mistake(item.span.clone(), it.to_string()))
                 });
                 let bytes = element.pack(bits.collect::<Result<Vec<_>, _>>()?);
                 Ok(Some(Array { bytes, shape: shape.clone(), converted_from: None }))

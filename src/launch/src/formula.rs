@@ -1,9 +1,10 @@
 //! An expression together with its place, so that whatever goes wrong with it has a line.
 
-use super::expression::{Expression, Scope, literal, not_whole};
-use super::yaml::{Node, mistake};
+use super::expression::{Error, Expression, Scope, literal, not_whole};
+use super::mistake::mistake;
 use super::{Element, Number};
 use base::Cancel;
+use base::yaml::Node;
 use diagnostic::{Diagnostic, Span};
 
 /// In bytes. It keeps a bracket that is never closed from costing time.
@@ -15,7 +16,7 @@ pub struct Formula {
     pub key: String,
     pub text: String,
     /// What the user typed in the workbench is not checked until it is used.
-    parsed: Result<Expression, String>,
+    parsed: Result<Expression, Error>,
     pub span: Option<Span>,
 }
 
@@ -45,7 +46,7 @@ impl Formula {
                 "`{text}` could be one number or a list; write `{}` or `[{text}]`",
                 text.replace(',', "")
             );
-            return vec![Self { parsed: Err(why), ..Self::typed(text, key) }];
+            return vec![Self { parsed: Err(Error::Syntax(why)), ..Self::typed(text, key) }];
         }
         let is_crossed =
             !text.starts_with('0') && text.split(['x', '×']).map(str::trim).all(is_digits);
@@ -91,8 +92,8 @@ impl Formula {
         Ok(formulas)
     }
 
-    pub fn error(&self, problem: impl AsRef<str>) -> Diagnostic {
-        mistake(self.span.clone(), format!("in `{}`: {}", self.key, problem.as_ref()))
+    pub fn error(&self, problem: impl std::fmt::Display) -> Diagnostic {
+        mistake(self.span.clone(), format!("in `{}`: {problem}", self.key))
     }
 
     pub fn expression(&self) -> Result<&Expression, Diagnostic> {
@@ -119,15 +120,15 @@ impl Formula {
 }
 
 /// The bits of a value that was written out, which must fit its type. Only computed elements wrap.
-pub fn fit(value: Number, text: &str, element: Element) -> Result<u64, String> {
+pub fn fit(value: Number, text: &str, element: Element) -> Result<u64, Error> {
     if let Some(problem) = not_whole(value, element) {
         return Err(problem);
     }
     let is_hexadecimal = text.to_lowercase().starts_with("0x") && literal(text).is_some();
     if is_hexadecimal && element.is_float() && value.to_f64() != 0.0 {
-        return Err(format!(
+        return Err(Error::Value(format!(
             "{text} could be a number or the bits of one; write `{element}_from_bits({text})` or {value}"
-        ));
+        )));
     }
     let bits = element.encode(value);
     let fits = match (value, element.decode(bits)) {
@@ -140,8 +141,12 @@ pub fn fit(value: Number, text: &str, element: Element) -> Result<u64, String> {
     };
     match fits {
         true => Ok(bits),
-        false if element.is_float() => Err(format!("{value} is too large for {element}")),
-        false => Err(format!("{value} does not fit in {element}; `{element}({value})` would wrap")),
+        false if element.is_float() => {
+            Err(Error::Value(format!("{value} is too large for {element}")))
+        }
+        false => Err(Error::Value(format!(
+            "{value} does not fit in {element}; `{element}({value})` would wrap"
+        ))),
     }
 }
 
@@ -166,7 +171,9 @@ mod tests {
     #[test]
     fn hexadecimal_is_not_taken_for_a_floats_value() {
         let two = Number::Int(0x4000_0000);
-        assert!(fit(two, "0x40000000", Element::F32).unwrap_err().contains("f32_from_bits"));
+        assert!(
+            fit(two, "0x40000000", Element::F32).unwrap_err().to_string().contains("f32_from_bits")
+        );
         assert_eq!(fit(two, "0x40000000", Element::I32), Ok(0x4000_0000));
     }
 }

@@ -6,8 +6,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use super::argument::Type;
-use super::yaml::mistake;
+use super::mistake::mistake;
+use super::types::Type;
 use super::{Element, Launch, LaunchFile};
 use code_object::{Argument, Kernel, parameter_types};
 use diagnostic::Diagnostic;

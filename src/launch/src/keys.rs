@@ -1,6 +1,6 @@
 //! The keys of a launch file. The reader accepts these and no others, and the manual lists them.
 
-use super::yaml::{Fields, Node};
+use base::yaml::{Fields, Node};
 use diagnostic::Diagnostic;
 
 /// One kind of mapping in a launch file.

@@ -1,5 +1,7 @@
 //! Where the launch file of a source is.
 
+use base::yaml::Node;
+use diagnostic::Diagnostic;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -72,6 +74,11 @@ fn is_near_miss(name: &str, source: &str, neighbours: &[String]) -> bool {
     words.iter().any(is_telling)
         && words.iter().all(|word| is_telling(word) || is_filler(word))
         && !is_source
+}
+
+/// A path, which is relative to the file that holds it.
+pub(super) fn path_in(node: &Node, key: &str) -> Result<PathBuf, Diagnostic> {
+    Ok(node.span.file.parent().unwrap_or(Path::new("")).join(node.text(key)?))
 }
 
 #[cfg(test)]

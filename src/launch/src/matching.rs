@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::argument::Type;
+use super::types::Type;
 use super::{Context, Element};
 use code_object::{Argument, Kernel};
 use diagnostic::{Code, Diagnostic, Origin, Span, closest, counted, listed};

@@ -1,31 +1,16 @@
 //! From a launch and a kernel to a dispatch that a device can take.
 
 use super::argument::Kind;
+use super::context::Context;
 use super::expectation::{Basis, Expected};
 use super::fill::Filler;
 use super::formula::Formula;
 use super::matching::{self, Entry, MAX_KERNARG_BYTES};
-use super::yaml::mistake;
-use super::{Cache, Contents, Dispatch, Launch, Patience, Tolerance, geometry};
+use super::mistake::mistake;
+use super::{Contents, Dispatch, Launch, Tolerance, geometry};
 use abi::{Hidden, HiddenValue};
-use base::Cancel;
-use base::files::Snapshot;
-use code_object::{CodeObject, Kernel};
+use code_object::Kernel;
 use diagnostic::{Diagnostic, Span};
-
-/// What a launch is prepared against.
-pub struct Context<'a> {
-    pub object: &'a CodeObject,
-    pub kernel: &'a Kernel,
-    /// The symbols that the build was given. Expressions can use those that are numbers.
-    pub defines: &'a [(String, String)],
-    /// Whether clang named the arguments, in which case a launch need not use its names.
-    pub is_compiled: bool,
-    pub cache: &'a Cache,
-    pub files: &'a Snapshot,
-    pub cancel: &'a Cancel,
-    pub patience: Patience<'a>,
-}
 
 /// A launch that is ready to run and to be checked.
 #[derive(Clone, Debug)]

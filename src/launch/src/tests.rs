@@ -1,10 +1,11 @@
-//! Launch files from text to verdict. A line that starts with `#^` states a finding on the line above.
+//! Launch files from text to verdict.
 
 use std::path::Path;
 
 use super::*;
 use base::Cancel;
 use diagnostic::Diagnostic;
+use diagnostic::testing::assert_marked;
 use toolchain::testing::{assemble, kernel_with};
 
 const NAMED: &str = "[{.name: y, .offset: 0, .size: 8, .value_kind: global_buffer}, \
@@ -52,23 +53,8 @@ fn prepared(args: &str, text: &str) -> Result<Prepared, Vec<Diagnostic>> {
 }
 
 #[track_caller]
-fn assert_findings(text: &str, findings: &[Diagnostic]) {
-    let stated =
-        (0..).zip(text.lines()).filter_map(|(at, it)| Some((at, it.trim().strip_prefix("#^ ")?)));
-    let stated: Vec<(u32, &str)> = stated.collect();
-    let mut found: Vec<_> = (findings.iter())
-        .map(|it| {
-            (it.span.as_ref().map_or(0, |span| span.line), format!("{} {:?}", it.message, it.help))
-        })
-        .collect();
-    found.sort();
-    let agree = stated.iter().zip(&found).all(|(a, b)| a.0 == b.0 && b.1.contains(a.1));
-    assert!(agree && stated.len() == found.len(), "{text}\n{found:#?}");
-}
-
-#[track_caller]
 fn check(args: &str, text: &str) {
-    assert_findings(text, &prepared(args, text).map_or_else(|errors| errors, |it| it.diagnostics));
+    assert_marked(text, &prepared(args, text).map_or_else(|errors| errors, |it| it.diagnostics));
 }
 
 /// The elements of the last buffer among `entries`.
@@ -309,7 +295,7 @@ fn results_get_these_verdicts() {
             Outcome { buffers: vec![bytemuck::cast_slice(&after).to_vec()], ..Outcome::default() };
         let checked = verify(&prepared(UNDECLARED, &text).unwrap(), outcome);
         assert_eq!(checked.verdict, verdict, "{text}");
-        assert_findings(&text, &checked.diagnostics);
+        assert_marked(&text, &checked.diagnostics);
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::evidence;
+use super::evidence::UNWRITTEN_OUTPUT;
 use super::expectation::{Basis, Expected};
 use super::prepare::Check;
-use super::{Contents, Deviation, End, Outcome, Prepared, Work};
+use super::{Contents, Deviation, End, Outcome, Prepared, Work, evidence};
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const MISMATCH: Code = Code {
@@ -16,15 +16,6 @@ pub const MISMATCH: Code = Code {
         double precision and rounded once, so a kernel that rounds at each step needs a tolerance, \
         or casts such as `f32(a * x[i])` in its `expect`. `wavebench trace` shows where an element \
         came from.",
-};
-
-pub const UNWRITTEN_OUTPUT: Code = Code {
-    name: "unwritten-output",
-    summary: "The kernel never wrote some of a buffer that was given no contents.",
-    explanation: "A buffer with no `fill`, `values` or `file` is taken for an output, and starts \
-        poisoned. If the kernel is meant to leave parts of it alone, as with padding or a \
-        workspace, give it `fill: zero`. With an `expect`, such elements are a mismatch instead. \
-        If a reference or a baseline left them unwritten too, the launch is `unchecked`.",
 };
 
 /// What a launch showed.

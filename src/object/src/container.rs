@@ -4,8 +4,6 @@
 //! Objects are handed over one at a time, so a library of gigabytes costs the memory of its file
 //! and of one bundle.
 
-use std::io::Read;
-
 use memchr::memmem;
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, elf};
@@ -138,10 +136,7 @@ fn decompress(bytes: &[u8]) -> Result<(Vec<u8>, usize), ObjectError> {
         1 => {
             ruzstd::decoding::StreamingDecoder::new_with_max_window_size(packed, BUNDLE_LIMIT_BYTES)
                 .ok()
-                .and_then(|decoder| {
-                    let mut contents = Vec::new();
-                    decoder.take(size).read_to_end(&mut contents).ok().map(|_| contents)
-                })
+                .and_then(|decoder| base::files::read_at_most(decoder, size).ok())
         }
         _ => return Err(damaged(&format!("is compressed by the unknown method {method}"))),
     };

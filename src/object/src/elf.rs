@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian, elf};
 
-use super::{CodeObject, Metadata, ObjectError, Relocation, Segment};
+use super::{ObjectError, Relocation, Segment};
 use isa::Target;
 
 /// One section of the file.
@@ -53,39 +53,17 @@ impl Section {
     }
 }
 
-type File<'a> = ElfFile64<'a, LittleEndian>;
+pub(super) type File<'a> = ElfFile64<'a, LittleEndian>;
 
 const LE: LittleEndian = LittleEndian;
 const OS_ABI_HSA: u8 = 64;
 const NOTE_METADATA: u32 = 32;
 
 /// Everything in a code object but its kernels.
-pub(super) fn parse(bytes: Vec<u8>) -> Result<CodeObject, ObjectError> {
-    let (version, target) = identify(&bytes)?;
-    if is_relocatable(&bytes) {
-        return Err(ObjectError::Relocatable);
-    }
-    let file = File::parse(&bytes).map_err(ObjectError::damaged)?;
-    let mut budget = Budget(bytes.len().saturating_mul(8));
-    let sections = sections(&file, &mut budget)?;
-    let symbols = symbols(&file, &mut budget)?;
-    Ok(CodeObject {
-        target,
-        version,
-        sections,
-        symbols,
-        segments: segments(&file)?,
-        relocations: relocations(&file, &mut budget)?,
-        metadata: Metadata::parse(&metadata_notes(&file)?)?,
-        kernels: Vec::new(),
-        bytes,
-    })
-}
-
 pub(super) fn peek(bytes: &[u8]) -> Result<(Target, Vec<String>), ObjectError> {
     let (_, target) = identify(bytes)?;
     let file = File::parse(bytes).map_err(ObjectError::damaged)?;
-    let symbols = symbols(&file, &mut Budget(bytes.len().saturating_mul(8)))?;
+    let symbols = symbols(&file, &mut Budget::for_file(bytes))?;
     Ok((
         target,
         symbols.iter().filter_map(|it| Some(it.name.strip_suffix(".kd")?.into())).collect(),
@@ -97,7 +75,7 @@ pub fn is_relocatable(bytes: &[u8]) -> bool {
     elf::FileHeader64::<LittleEndian>::parse(bytes).is_ok_and(|it| it.e_type(LE) == elf::ET_REL)
 }
 
-fn identify(bytes: &[u8]) -> Result<(u32, Target), ObjectError> {
+pub(super) fn identify(bytes: &[u8]) -> Result<(u32, Target), ObjectError> {
     if !bytes.starts_with(&elf::ELFMAG) {
         return Err(ObjectError::NotElf);
     }
@@ -118,9 +96,13 @@ fn identify(bytes: &[u8]) -> Result<(u32, Target), ObjectError> {
 
 /// Bytes that may still be copied out of the file. Tables can point at the same bytes any number
 /// of times, so without this a small file could ask for the square of its size.
-struct Budget(usize);
+pub(super) struct Budget(usize);
 
 impl Budget {
+    pub(super) fn for_file(bytes: &[u8]) -> Self {
+        Self(bytes.len().saturating_mul(8))
+    }
+
     fn spend(&mut self, bytes: usize) -> Result<(), ObjectError> {
         let left = self.0.checked_sub(bytes);
         self.0 = left.ok_or_else(|| ObjectError::damaged("its tables overlap"))?;
@@ -142,7 +124,7 @@ fn file_range(file: &File, (offset, size): (u64, u64)) -> Result<Range<usize>, O
     }
 }
 
-fn sections(file: &File, budget: &mut Budget) -> Result<Vec<Section>, ObjectError> {
+pub(super) fn sections(file: &File, budget: &mut Budget) -> Result<Vec<Section>, ObjectError> {
     let table = file.elf_section_table();
     let read = |header: &elf::SectionHeader64<LittleEndian>| {
         let has = |flag: elf::SectionFlags| header.sh_flags(LE).0 & flag.0 != 0;
@@ -162,7 +144,7 @@ fn sections(file: &File, budget: &mut Budget) -> Result<Vec<Section>, ObjectErro
     table.iter().skip(1).map(read).collect()
 }
 
-fn symbols(file: &File, budget: &mut Budget) -> Result<Vec<Symbol>, ObjectError> {
+pub(super) fn symbols(file: &File, budget: &mut Budget) -> Result<Vec<Symbol>, ObjectError> {
     let mut defined = Vec::new();
     for (table, exported) in
         [(file.elf_dynamic_symbol_table(), true), (file.elf_symbol_table(), false)]
@@ -188,7 +170,7 @@ fn symbols(file: &File, budget: &mut Budget) -> Result<Vec<Symbol>, ObjectError>
     Ok(defined)
 }
 
-fn segments(file: &File) -> Result<Vec<Segment>, ObjectError> {
+pub(super) fn segments(file: &File) -> Result<Vec<Segment>, ObjectError> {
     let loaded = file.elf_program_headers().iter().filter(|it| it.p_type(LE) == elf::PT_LOAD);
     let read = |header: &elf::ProgramHeader64<LittleEndian>| {
         Ok(Segment {
@@ -200,7 +182,10 @@ fn segments(file: &File) -> Result<Vec<Segment>, ObjectError> {
     loaded.map(read).collect()
 }
 
-fn relocations(file: &File, budget: &mut Budget) -> Result<Vec<Relocation>, ObjectError> {
+pub(super) fn relocations(
+    file: &File,
+    budget: &mut Budget,
+) -> Result<Vec<Relocation>, ObjectError> {
     let symbols = file.elf_dynamic_symbol_table();
     let mut relocations = Vec::new();
     for header in file.elf_section_table().iter() {
@@ -223,7 +208,7 @@ fn relocations(file: &File, budget: &mut Budget) -> Result<Vec<Relocation>, Obje
     Ok(relocations)
 }
 
-fn metadata_notes<'a>(file: &File<'a>) -> Result<Vec<&'a [u8]>, ObjectError> {
+pub(super) fn metadata_notes<'a>(file: &File<'a>) -> Result<Vec<&'a [u8]>, ObjectError> {
     let mut found = Vec::new();
     for header in file.elf_section_table().iter() {
         let notes = header.notes(LE, file.data()).map_err(ObjectError::damaged)?;

@@ -6,27 +6,32 @@
 mod container;
 mod descriptor;
 mod elf;
+mod error;
 mod image;
 mod lines;
 mod metadata;
 mod names;
 mod narrow;
+mod outline;
 mod program;
+mod segment;
 mod source_map;
 
 use std::ops::Range;
 
-use isa::{Feature, Target, TargetError};
+use isa::{Feature, Target};
 
 pub use container::{for_each_object, is_binary};
 pub use descriptor::{Descriptor, Field, UserSgpr};
 pub use elf::{Section, Symbol, SymbolKind, is_relocatable};
-pub use image::{Relocation, Segment};
+pub use error::ObjectError;
 pub use lines::LineTable;
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use names::{NameMatch, demangled, parameter_types};
+pub use outline::{DescriptorBlock, Directive, Outline};
 pub use program::{Located, Program};
-pub use source_map::{MacroCall, Node, Outline, SourceFile, SourceMap, Stretch};
+pub use segment::{Relocation, Segment};
+pub use source_map::{MacroCall, SourceFile, SourceMap, Stretch};
 
 /// A linked code object, of version 4 or later.
 #[derive(Clone, Debug)]
@@ -65,42 +70,33 @@ pub struct Kernel {
     pub metadata: Option<KernelMetadata>,
 }
 
-/// Why bytes are not a usable code object.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ObjectError {
-    #[error("this is not an ELF file")]
-    NotElf,
-    #[error("this ELF file is not for an AMD GPU")]
-    OtherMachine,
-    #[error("this code object is for another runtime than HSA, such as PAL or Mesa")]
-    OtherRuntime,
-    #[error("this object is relocatable; link it first, as with `ld.lld -shared`")]
-    Relocatable,
-    #[error(
-        "this is a version {0} code object, which current ROCm and LLVM no longer support; \
-         build it again with `-mcode-object-version=5`"
-    )]
-    OldVersion(u32),
-    #[error("this is a version {0} code object; wavebench reads versions 4 to 6")]
-    NewVersion(u32),
-    #[error(transparent)]
-    Target(#[from] TargetError),
-    #[error("the code object is damaged or cut short: {0}")]
-    Damaged(String),
-    #[error("{what} is larger than the limit of {limit_mib} MiB")]
-    TooLarge { what: &'static str, limit_mib: u64 },
-}
-
-impl ObjectError {
-    fn damaged(cause: impl ToString) -> Self {
-        Self::Damaged(cause.to_string())
-    }
-}
-
 impl CodeObject {
+    /// Reads all but the kernels, which are found from the symbols and the metadata.
+    fn from_elf(bytes: Vec<u8>) -> Result<Self, ObjectError> {
+        let (version, target) = elf::identify(&bytes)?;
+        if is_relocatable(&bytes) {
+            return Err(ObjectError::Relocatable);
+        }
+        let file = elf::File::parse(&bytes).map_err(ObjectError::damaged)?;
+        let mut budget = elf::Budget::for_file(&bytes);
+        let sections = elf::sections(&file, &mut budget)?;
+        let symbols = elf::symbols(&file, &mut budget)?;
+        Ok(Self {
+            target,
+            version,
+            sections,
+            symbols,
+            segments: elf::segments(&file)?,
+            relocations: elf::relocations(&file, &mut budget)?,
+            metadata: Metadata::parse(&elf::metadata_notes(&file)?)?,
+            kernels: Vec::new(),
+            bytes,
+        })
+    }
+
     /// Reads a linked code object.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, ObjectError> {
-        let mut object = elf::parse(bytes)?;
+        let mut object = Self::from_elf(bytes)?;
         object.kernels = object.find_kernels()?;
         Ok(object)
     }

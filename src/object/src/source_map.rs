@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use diagnostic::Span;
+
+use super::Outline;
 
 /// Where each instruction, descriptor directive, metadata key and label was written.
 #[derive(Clone, Debug, Default)]
@@ -49,30 +49,6 @@ pub struct MacroCall {
     pub caller: Option<Arc<MacroCall>>,
 }
 
-/// What a source declares, found by reading it and not by assembling it.
-#[derive(Clone, Debug, Default)]
-pub struct Outline {
-    /// One node for each `.amdhsa_kernel` block: its value is the kernel's name, and its
-    /// children are the directives.
-    pub descriptors: Vec<Node>,
-    /// The root of each `.amdgpu_metadata` block.
-    pub metadata: Vec<Node>,
-    pub labels: FxHashMap<String, Span>,
-}
-
-/// A directive, or a part of the metadata, as written. Items of a list have an empty key.
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub key: String,
-    pub value: String,
-    pub span: Span,
-    pub children: Vec<Node>,
-    /// Whether it is a list or a mapping, even an empty one.
-    pub is_collection: bool,
-    /// Whether its value has a YAML tag, such as `!str`.
-    pub is_tagged: bool,
-}
-
 impl SourceMap {
     /// The line that holds the text of the instruction at `address`.
     pub fn span(&self, address: u64) -> Option<Span> {
@@ -109,34 +85,32 @@ impl SourceMap {
 
     /// The `.amdhsa_kernel` line of a kernel.
     pub fn descriptor(&self, kernel: &str) -> Option<Span> {
-        self.outline.descriptor(kernel).map(Node::place)
+        Some(self.outline.descriptor(kernel)?.span.clone())
     }
 
     /// A descriptor directive, such as `.amdhsa_next_free_vgpr`, if it is written out.
     pub fn directive(&self, kernel: &str, name: &str) -> Option<Span> {
-        let name = name.trim_start_matches(".amdhsa_");
-        let mut directives = self.outline.descriptor(kernel)?.children.iter();
-        directives.find(|node| node.key.strip_prefix(".amdhsa_") == Some(name)).map(Node::place)
+        Some(self.outline.descriptor(kernel)?.directive(name)?.span.clone())
     }
 
     /// The start of a kernel's entry in the metadata.
     pub fn metadata(&self, kernel: &str) -> Option<Span> {
-        self.outline.kernel_metadata(kernel).map(Node::place)
+        Some(self.outline.kernel_metadata(kernel)?.span.clone())
     }
 
     /// A key of a kernel's metadata, such as `.vgpr_count`.
     pub fn metadata_key(&self, kernel: &str, key: &str) -> Option<Span> {
-        self.outline.kernel_metadata(kernel)?.child(key).map(Node::place)
+        self.outline.kernel_metadata(kernel)?.pair(key).map(|[key, _]| key.span.clone())
     }
 
     /// The start of an entry of a kernel's `.args`.
     pub fn argument(&self, kernel: &str, index: usize) -> Option<Span> {
-        self.outline.argument(kernel, index).map(Node::place)
+        Some(self.outline.argument(kernel, index)?.span.clone())
     }
 
     /// A key, such as `.offset`, of an entry of a kernel's `.args`.
     pub fn argument_key(&self, kernel: &str, index: usize, key: &str) -> Option<Span> {
-        self.outline.argument(kernel, index)?.child(key).map(Node::place)
+        self.outline.argument(kernel, index)?.pair(key).map(|[key, _]| key.span.clone())
     }
 
     /// Where a label is defined.
@@ -192,62 +166,6 @@ impl Stretch {
         let mut spans = std::iter::once(&self.span).chain(self.calls());
         spans.any(|span| span.line == line && *span.file == *file)
     }
-}
-
-impl Outline {
-    /// The entries of `amdhsa.kernels`, in every metadata block.
-    pub fn metadata_kernels(&self) -> impl Iterator<Item = &Node> + Clone {
-        let lists = self.metadata.iter().filter_map(|root| root.child("amdhsa.kernels"));
-        lists.flat_map(|list| &list.children)
-    }
-
-    fn descriptor(&self, kernel: &str) -> Option<&Node> {
-        named(self.descriptors.iter(), kernel, |node| &node.value)
-    }
-
-    fn kernel_metadata(&self, kernel: &str) -> Option<&Node> {
-        let kernels = self.metadata_kernels();
-        named(kernels.clone(), kernel, |node| node.value_of(".name"))
-            .or_else(|| named(kernels, &format!("{kernel}.kd"), |node| node.value_of(".symbol")))
-    }
-
-    fn argument(&self, kernel: &str, index: usize) -> Option<&Node> {
-        self.kernel_metadata(kernel)?.child(".args")?.children.get(index)
-    }
-}
-
-impl Node {
-    /// A node with no key, value or children.
-    pub fn at(span: Span) -> Self {
-        let (key, value, children) = Default::default();
-        Self { key, value, span, children, is_collection: false, is_tagged: false }
-    }
-
-    /// The first child with this key.
-    pub fn child(&self, key: &str) -> Option<&Node> {
-        self.children.iter().find(|child| child.key == key)
-    }
-
-    /// The value of a child, or nothing.
-    pub fn value_of(&self, key: &str) -> &str {
-        self.child(key).map_or("", |child| &child.value)
-    }
-
-    fn place(&self) -> Span {
-        self.span.clone()
-    }
-}
-
-/// The node called `name`, or else the first whose name a macro could expand to it.
-fn named<'a>(
-    mut nodes: impl Iterator<Item = &'a Node> + Clone,
-    name: &str,
-    name_of: fn(&Node) -> &str,
-) -> Option<&'a Node> {
-    let could_expand = |node: &&Node| {
-        name_of(node).split_once('\\').is_some_and(|(prefix, _)| name.starts_with(prefix))
-    };
-    nodes.clone().find(|node| name_of(node) == name).or_else(|| nodes.find(could_expand))
 }
 
 #[cfg(test)]

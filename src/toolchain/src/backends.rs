@@ -5,6 +5,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::ValueEnum;
 use rustc_hash::FxHashMap;
@@ -104,6 +105,13 @@ impl Backends {
         }
         // The sort is stable, so a library stays ahead of a clang, which takes far longer to start.
         candidates.sort_by_key(|it| (it.part.vendor != VARIABLE, it.part.is_old()));
+        for candidate in &candidates {
+            tracing::debug!(
+                allowed = candidate.is_allowed,
+                "found {}",
+                candidate.part.path.display()
+            );
+        }
         let last_chosen = candidates.iter().position(|it| it.is_allowed).unwrap_or_default();
         let linker = linker.map(|linker| Linker::new(linker.path));
         Self { candidates, used: Tools::default(), linker, last_chosen }
@@ -134,7 +142,14 @@ impl Backends {
         }
         let candidate = &mut self.candidates[index];
         self.used.assembler = Some(candidate.part.path.clone());
+        let started = Instant::now();
         let output = candidate.assembler.assemble(text, settings, cancel);
+        tracing::debug!(
+            "{} assembled for {} in {:?}",
+            candidate.part.path.display(),
+            settings.target,
+            started.elapsed()
+        );
         output.map_err(|failure| candidate.failed("the assembler", failure))
     }
 
@@ -149,6 +164,7 @@ impl Backends {
         const BATCH: usize = 1 << 16;
         let candidate = self.decoder(settings.target, cancel)?;
         let mut decoded = Vec::with_capacity(runs.len());
+        tracing::debug!("decoding {} new encodings", runs.len());
         let mut spare_crashes = MAX_DECODER_CRASHES;
         for batch in runs.chunks(BATCH) {
             let answer = candidate.disassemble(batch, settings, &mut spare_crashes, cancel);
@@ -260,6 +276,7 @@ impl Candidate {
             return verdict.clone();
         }
         let verdict = probe(&mut *self.assembler, target, cancel);
+        tracing::debug!("tried {} on {target}: {verdict:?}", self.part.path.display());
         if verdict != Err(Failure::Cancelled) {
             self.verdicts.insert(target.processor.name, verdict.clone());
         }

@@ -1,23 +1,15 @@
 //! Opens a prebuilt file: lists the code that it holds, and chooses one object of it.
 
 use rustc_hash::FxHashSet;
-use serde::Serialize;
 
 use super::backends::Stop;
 use super::codes::{INPUT, LINK, TARGET};
+use super::job::Offer;
 use super::source::Source;
 use super::{Build, Job, Listing, refuse, unusable};
 use code_object::{CodeObject, NameMatch, ObjectError, Program, SourceMap};
 use diagnostic::{Diagnostic, Origin, counted, listed};
 use isa::Target;
-
-/// One code object of a file.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Offer {
-    pub target: Target,
-    /// The symbols, as they are in the file.
-    pub kernels: Vec<String>,
-}
 
 /// With more code than this, a code object is a library, and is opened a kernel at a time.
 const WHOLE_LIMIT_BYTES: usize = 4 << 20;

@@ -1,31 +1,6 @@
 //! The kinds of finding that a build raises. Most come from more than one stage of it.
 
-use super::compile::COMPILER;
-use super::disasm::ROUND_TRIP;
-use super::messages::{ABSOLUTE, DESCRIPTOR, LISTING, METADATA, UNDEFINED, VERSION_2};
 use diagnostic::Code;
-
-pub const CODES: &[Code] = &[
-    INPUT,
-    SYNTAX,
-    COMPILER,
-    PREPROCESSOR,
-    DESCRIPTOR,
-    METADATA,
-    UNDEFINED,
-    ABSOLUTE,
-    TRUNCATED_OFFSET,
-    VERSION_2,
-    LISTING,
-    INCLUDE,
-    TARGET,
-    DEFINE,
-    LINK,
-    TOO_LARGE,
-    NO_TOOLCHAIN,
-    CRASH,
-    ROUND_TRIP,
-];
 
 pub const INPUT: Code = Code {
     name: "bad-input",
@@ -115,4 +90,19 @@ pub const CRASH: Code = Code {
     summary: "LLVM crashed on this input",
     explanation: "LLVM runs in a process of its own, so nothing is lost. No other \
         assembler is tried unasked; `--assembler` chooses one.",
+};
+
+pub const METADATA: Code = Code {
+    name: "invalid-metadata",
+    summary: "The metadata block is not valid YAML, lacks a key, or has a value of the wrong kind",
+    explanation: "The runtime finds a kernel and its arguments through the YAML between \
+        `.amdgpu_metadata` and `.end_amdgpu_metadata`. A number there may be a symbol or an \
+        expression. The assembler reads `true` or `12` as a boolean or a number even in quotes: write `!str 12`.",
+};
+
+pub const UNDEFINED: Code = Code {
+    name: "undefined-symbol",
+    summary: "A name is used and never defined",
+    explanation: "The assembler takes any unknown word in an operand for a symbol that will be \
+        defined later, so a mistyped register gets as far as the linker.",
 };

@@ -4,21 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::backends::Stop;
 use super::codes::DEFINE;
-use super::source::{SOURCE_LIMIT_BYTES, Source, is_name_char, words};
+use super::job::UnusedDefine;
+use super::source::{Define, SOURCE_LIMIT_BYTES, Source, identifiers, is_name_char, words};
 use super::{Build, refuse};
 use base::files::read_file;
 use diagnostic::{Diagnostic, Origin, closest};
-
-/// A name and its value.
-pub type Define = (String, String);
-
-/// A define that the source never mentions. The launch file may still use it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UnusedDefine {
-    pub name: String,
-    /// The source's name that it may be a slip for.
-    pub nearest: Option<String>,
-}
 
 /// Refuses a define that would be more than one `.set`.
 pub fn check(defines: &[Define]) -> Result<(), Stop> {
@@ -53,11 +43,6 @@ fn overridden((name, value): &Define, guard: &str) -> Diagnostic {
     let message = format!("this line overrides `{name}={value}`, which was given from outside");
     Diagnostic::blocked(&DEFINE, Origin::Assembler, message)
         .with_help(format!("to make it a default, put it between {guard}"))
-}
-
-/// The words of a text that the C preprocessor could take for macros.
-pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// The defines that an assembly source does not use.

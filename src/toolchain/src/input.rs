@@ -1,7 +1,8 @@
 //! Tells what kind of file the user has opened.
 
 use std::fs::File;
-use std::io::Read;
+
+use base::files::read_at_most;
 use std::path::Path;
 
 /// How much of a file is enough to tell.
@@ -28,11 +29,10 @@ pub enum Language {
 impl Kind {
     /// The kind of the file at `path`. One that cannot be read goes by its name.
     pub fn of_file(path: &Path) -> Self {
-        let mut start = Vec::new();
-        if path.is_file() {
-            _ = File::open(path)
-                .and_then(|it| it.take(SAMPLE_BYTES as u64).read_to_end(&mut start));
-        }
+        // Opening a pipe would block. Whoever reads the file reports why it cannot be read.
+        let file = path.is_file().then(|| File::open(path).ok()).flatten();
+        let start =
+            file.and_then(|it| read_at_most(it, SAMPLE_BYTES as u64).ok()).unwrap_or_default();
         Self::of(path, &start)
     }
 

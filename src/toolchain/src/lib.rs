@@ -7,6 +7,7 @@ mod assemble;
 mod assembler;
 mod backends;
 mod binary;
+mod catalogue;
 mod codes;
 mod compile;
 mod decode;
@@ -14,6 +15,7 @@ mod defines;
 mod disasm;
 mod discover;
 mod input;
+mod job;
 mod linker;
 mod llvm;
 mod messages;
@@ -27,13 +29,13 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
 use backends::{Backends, Stop};
 use base::Cancel;
-use base::files::{Snapshot, read_file};
+use base::files::read_file;
 use code_object::{CodeObject, Kernel, Program, SourceFile, SourceMap};
 use codes::{INPUT, TOO_LARGE};
 use decode::{CODE_LIMIT_BYTES, Decoder};
@@ -41,11 +43,12 @@ use diagnostic::{Diagnostic, Origin, Span};
 use isa::Target;
 
 pub use backends::{Choice, Tools};
-pub use binary::{Offer, offered, targets};
-pub use codes::{CODES, TARGET};
-pub use defines::UnusedDefine;
+pub use binary::{offered, targets};
+pub use catalogue::CODES;
+pub use codes::TARGET;
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
+pub use job::{Built, Job, Offer, UnusedDefine};
 pub use llvm::serve;
 pub use source::is_name_char;
 pub use survey::{Survey, survey};
@@ -58,44 +61,6 @@ pub struct Toolchain {
     backends: Backends,
     decoder: Decoder,
     missing: FxHashMap<Target, compile::Missing>,
-}
-
-/// What to build.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Job {
-    pub path: PathBuf,
-    /// Stands in for what the file holds.
-    pub contents: Option<Vec<u8>>,
-    /// The user's choice, which wins over what the file says.
-    pub target: Option<Target>,
-    pub includes: Vec<PathBuf>,
-    /// Symbols for assembly, or macros for a compiled source.
-    pub defines: Vec<(String, String)>,
-    /// Chooses among the code objects of a binary, and among the kernels of a large one.
-    pub kernel: Option<String>,
-    /// The kernels that are to be launched. They choose likewise where `kernel` does not.
-    pub launched: Vec<String>,
-    /// How many of each kernel's arguments the compiler should preload.
-    pub preload: Option<u32>,
-    /// More options for the compiler.
-    pub cflags: Vec<String>,
-    /// The way to the source and its includes.
-    pub snapshot: Snapshot,
-}
-
-/// All that a build worked out. A cancelled one has neither a program nor an error.
-#[derive(Debug, Default)]
-pub struct Built {
-    pub program: Option<Program>,
-    pub target: Option<Target>,
-    pub diagnostics: Vec<Diagnostic>,
-    /// Every file that was read or looked for, the main one first.
-    pub inputs: Vec<PathBuf>,
-    pub kind: Kind,
-    /// The code objects that a binary holds, of which `program` is one.
-    pub offers: Vec<Offer>,
-    /// The job's defines that the source never mentions.
-    pub unused_defines: Vec<UnusedDefine>,
 }
 
 /// One build under way.

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use super::assembler::TRIPLE;
 use super::backends::{Stop, failed};
 use super::codes::{INCLUDE, PREPROCESSOR};
-use super::defines::{self, Define, identifiers};
+use super::defines::{self};
 use super::messages::{self, log};
 use super::process::{self, Limits};
-use super::source::{CDirective, Expanded, SOURCE_LIMIT_BYTES, Source, strings};
+use super::source::{
+    CDirective, Define, Expanded, SOURCE_LIMIT_BYTES, Source, identifiers, strings,
+};
 use super::{Build, Job, refuse};
 use base::files::read_file;
 use code_object::SourceFile;

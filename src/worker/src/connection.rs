@@ -3,27 +3,22 @@
 //! Each pipe has a thread, so the caller only ever waits on a channel and can always give up.
 
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::child::{Child, Deadline, GaveUp, Parting, Pipes, describe_ending, wait_briefly};
 use super::wire::{self, Opening};
 use super::{Place, WorkerError};
 use base::Cancel;
 
 /// Long enough for a login or a free Slurm node.
 const START_LIMIT: Duration = Duration::from_secs(120);
-/// How long a process that is ending anyway gets to finish.
-const GRACE: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(5);
 const STDERR_TAIL_BYTES: usize = 4096;
 
 pub struct Connection {
-    /// Taken only when the connection is dropped.
-    child: Option<Child>,
+    child: Child,
     place: Place,
     requests: Sender<Vec<u8>>,
     opening: Option<Receiver<Opening>>,
@@ -44,13 +39,8 @@ impl Connection {
 
     fn spawn(role: &str, place: &Place) -> io::Result<Self> {
         let (mut command, script) = place.command(role)?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        let (Some(mut input), Some(output), Some(errors)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
+        let parting = if place.is_local() { Parting::Kill } else { Parting::Gentle };
+        let (child, Pipes { mut input, output, errors }) = Child::spawn(&mut command, parting)?;
         let (requests, outbox) = mpsc::channel::<Vec<u8>>();
         thread::spawn(move || {
             input.write_all(script.as_bytes())?;
@@ -62,7 +52,7 @@ impl Connection {
         let stderr = Arc::new(Mutex::new(Vec::new()));
         let tail = Arc::clone(&stderr);
         Ok(Self {
-            child: Some(child),
+            child,
             place: place.clone(),
             requests,
             opening: Some(opening),
@@ -74,7 +64,7 @@ impl Connection {
     }
 
     pub fn is_alive(&mut self) -> bool {
-        self.status().is_none()
+        self.child.status().is_none()
     }
 
     pub fn take_banner(&mut self) -> Option<String> {
@@ -123,42 +113,15 @@ impl Connection {
         Err(WorkerError::NotStarted { reason, output })
     }
 
-    fn status(&mut self) -> Option<ExitStatus> {
-        self.child.as_mut()?.try_wait().ok()?
-    }
-
     /// Waits for the process and its last words, and says how it ended.
     fn ending(&mut self) -> String {
-        wait_until(|| self.status().is_some() && self.stderr_reader.is_finished());
-        match self.status().map(|status| (status.code(), status.signal())) {
-            Some((Some(code), _)) => format!("exited with status {code}"),
-            Some((_, Some(signal))) => {
-                let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
-                format!("was killed by {name}")
-            }
-            _ => "stopped answering".into(),
-        }
+        wait_briefly(|| self.child.status().is_some() && self.stderr_reader.is_finished());
+        self.child.status().map_or("stopped answering".into(), describe_ending)
     }
 
     fn take_stderr(&self) -> String {
         let bytes = self.stderr.lock().map(|mut tail| std::mem::take(&mut *tail));
         String::from_utf8_lossy(&bytes.unwrap_or_default()).trim().into()
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        let Some(mut child) = self.child.take() else { return };
-        if self.place.is_local() {
-            _ = child.kill();
-        }
-        // A prefix ends by itself once the worker has seen its input close. Killed at once, `srun`
-        // would leave its allocation behind.
-        thread::spawn(move || {
-            wait_until(|| !matches!(child.try_wait(), Ok(None)));
-            _ = child.kill();
-            child.wait()
-        });
     }
 }
 
@@ -195,20 +158,10 @@ fn keep_tail(mut stream: impl Read, tail: &Mutex<Vec<u8>>) {
 }
 
 fn receive<T>(channel: &Receiver<T>, limit: Duration, cancel: &Cancel) -> Result<T, WorkerError> {
-    let start = Instant::now();
-    loop {
-        match channel.recv_timeout(POLL) {
-            Ok(message) => return Ok(message),
-            Err(_) if cancel.is_cancelled() => return Err(WorkerError::Cancelled),
-            Err(RecvTimeoutError::Timeout) if start.elapsed() < limit => {}
-            Err(_) => return Err(WorkerError::TimedOut(limit)),
-        }
-    }
-}
-
-fn wait_until(mut done: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !done() && start.elapsed() < GRACE {
-        thread::sleep(POLL);
+    match Deadline::after(limit).receive(channel, cancel) {
+        Ok(Some(message)) => Ok(message),
+        Err(GaveUp::Cancelled) => Err(WorkerError::Cancelled),
+        // The reader always sends a last message before it ends.
+        Ok(None) | Err(GaveUp::TimedOut(_)) => Err(WorkerError::TimedOut(limit)),
     }
 }

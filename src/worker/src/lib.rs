@@ -4,7 +4,10 @@
 //! such as `ssh HOST`. Whatever goes wrong with one, the call returns an error and the next call
 //! starts a fresh worker. A worker never outlives its connection, even in the middle of a call.
 
+mod child;
 mod connection;
+mod error;
+mod limits;
 mod place;
 mod serve;
 mod wire;
@@ -19,11 +22,11 @@ use serde::de::DeserializeOwned;
 use base::Cancel;
 use connection::Connection;
 
-pub use place::Place;
+pub use child::{Child, Deadline, GaveUp, Parting, Pipes, describe_ending};
+pub use error::WorkerError;
+pub use limits::{confine, limit_memory};
+pub use place::{Place, SUBCOMMAND, UnclosedQuote};
 pub use serve::serve;
-
-/// The hidden subcommand that runs a worker.
-pub const SUBCOMMAND: &str = "__worker";
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 
@@ -43,25 +46,6 @@ pub struct Worker<Request, Response> {
     place: Place,
     connection: Option<Connection>,
     messages: PhantomData<fn(Request) -> Response>,
-}
-
-/// Why a call has no answer. The worker is gone after any of these.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum WorkerError {
-    /// It never greeted us. `output` is the last of what the command printed.
-    #[error("{reason}")]
-    NotStarted { reason: String, output: String },
-    #[error("the worker is wavebench {theirs}, and this is {}", wire::VERSION)]
-    OtherVersion { theirs: String },
-    /// It ended during the call. `how` reads as "was killed by SIGABRT" or "exited with status 1".
-    #[error("the worker {how}")]
-    Crashed { how: String, stderr: String },
-    #[error("the worker's answer is garbled: {0}")]
-    Garbled(String),
-    #[error("the worker did not answer within {0:?}")]
-    TimedOut(Duration),
-    #[error("cancelled")]
-    Cancelled,
 }
 
 impl<Request: Serialize, Response: DeserializeOwned> Worker<Request, Response> {
@@ -98,14 +82,15 @@ impl<Request: Serialize, Response: DeserializeOwned> Worker<Request, Response> {
         if cancel.is_cancelled() {
             return Err(WorkerError::Cancelled);
         }
-        let request = wire::encode(request).map_err(WorkerError::Garbled)?;
+        let garbled = |error: std::io::Error| WorkerError::Garbled(error.to_string());
+        let request = wire::encode(request).map_err(garbled)?;
         let alive = self.is_running();
         let mut connection = match self.connection.take().filter(|_| alive) {
             Some(connection) => connection,
             None => Connection::open(self.role, &self.place)?,
         };
         let answer = connection.exchange(request, limit, cancel)?;
-        let response = wire::decode(&answer).map_err(WorkerError::Garbled)?;
+        let response = wire::decode(&answer).map_err(garbled)?;
         self.connection = Some(connection);
         Ok(response)
     }

@@ -1,13 +1,9 @@
 //! Where a worker runs, and the command that starts it there.
 
-use std::env;
-use std::fmt;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-
-use super::SUBCOMMAND;
+use std::{env, fmt, io};
 
 /// This machine, or wherever a command prefix leads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,11 +14,16 @@ pub struct Place {
     pub binary: Option<String>,
 }
 
+/// Why a command prefix cannot be split into words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a quote is not closed")]
+pub struct UnclosedQuote;
+
 impl Place {
     /// Splits a prefix into words as a shell would, but expands nothing. An empty one is this machine.
-    pub fn behind(prefix: &str) -> Result<Self, String> {
+    pub fn behind(prefix: &str) -> Result<Self, UnclosedQuote> {
         match shlex::split(prefix) {
-            None => Err("a quote is not closed".into()),
+            None => Err(UnclosedQuote),
             Some(prefix) => Ok(Self { prefix, binary: None }),
         }
     }
@@ -68,3 +69,6 @@ impl fmt::Display for Place {
         if self.is_local() { f.pad("this machine") } else { f.pad(&self.prefix.join(" ")) }
     }
 }
+
+/// The hidden subcommand that runs a worker.
+pub const SUBCOMMAND: &str = "__worker";

@@ -25,7 +25,7 @@ pub fn serve<Request: DeserializeOwned, Response: Serialize>(
     })
 }
 
-fn answer_frames(answer: &mut dyn FnMut(Vec<u8>) -> Result<Vec<u8>, String>) -> io::Result<()> {
+fn answer_frames(answer: &mut dyn FnMut(Vec<u8>) -> io::Result<Vec<u8>>) -> io::Result<()> {
     let (input, mut output) = claim_standard_streams()?;
     wire::write_greeting(&mut output)?;
     let (sender, requests) = mpsc::channel();
@@ -38,7 +38,7 @@ fn answer_frames(answer: &mut dyn FnMut(Vec<u8>) -> Result<Vec<u8>, String>) -> 
         unsafe { libc::_exit(0) }
     });
     for request in requests {
-        wire::write_frame(&mut output, &answer(request).map_err(io::Error::other)?)?;
+        wire::write_frame(&mut output, &answer(request)?)?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use base::files::read_at_most;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -42,12 +43,12 @@ pub fn read_opening(input: &mut impl BufRead) -> Opening {
     opening
 }
 
-pub fn encode(message: &impl Serialize) -> Result<Vec<u8>, String> {
-    rmp_serde::to_vec_named(message).map_err(|error| error.to_string())
+pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    rmp_serde::to_vec_named(message).map_err(io::Error::other)
 }
 
-pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
-    rmp_serde::from_slice(body).map_err(|error| error.to_string())
+pub fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
+    rmp_serde::from_slice(body).map_err(io::Error::other)
 }
 
 pub fn write_frame(out: &mut impl Write, body: &[u8]) -> io::Result<()> {
@@ -69,8 +70,7 @@ pub fn read_frame(input: &mut impl Read) -> io::Result<Vec<u8>> {
         return Err(stray());
     }
     input.read_exact(&mut length)?;
-    let mut body = Vec::new();
-    input.take(u64::from_le_bytes(length)).read_to_end(&mut body)?;
+    let body = read_at_most(&mut *input, u64::from_le_bytes(length))?;
     input.read_exact(&mut end)?;
     if end == *b"\n" { Ok(body) } else { Err(stray()) }
 }
@@ -88,7 +88,8 @@ mod tests {
         let opening = read_opening(&mut input);
         assert_eq!(opening.banner, "Welcome to \u{fffd} node7");
         assert_eq!(opening.version.as_deref(), Some(VERSION));
-        assert_eq!(decode(&read_frame(&mut input).unwrap()), Ok(("a\n".to_owned(), 7)));
+        let message: (String, i32) = decode(&read_frame(&mut input).unwrap()).unwrap();
+        assert_eq!(message, ("a\n".to_owned(), 7));
     }
 
     #[test]

@@ -161,33 +161,33 @@ fn scalars(cx: &Context, findings: &mut Findings, sgprs: u32) -> Option<()> {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{PLAIN, SCALE, check, plain_for};
+    use crate::checks::test_edits::{PLAIN, SCALE, check, plain_for};
 
     #[test]
     fn registers_must_be_allocated() {
         check(CODES, SCALE, &[], "");
         check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v40"), (".vgpr_count: 12", ".vgpr_count: 48")],
-            "ds_read_b32 v40 => error: v40 is beyond the allocation of 16 VGPRs (fix)");
+            "ds_read_b32 v40 //^ error: v40 is beyond the allocation of 16 VGPRs ... fix:");
         check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v8")],
-            "ds_read_b32 v8 => error: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 (fix)");
+            "ds_read_b32 v8 //^ error: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 ... fix:");
         check(CODES, SCALE, &[("next_free_vgpr 12", "next_free_vgpr 16"), (".vgpr_count: 12", ".vgpr_count: 20"), ("ds_read_b32 v7", "ds_read_b32 v14")],
-            "v14 => warning: v14 is past `.amdhsa_accum_offset 8`, among (fix)");
-        check(CODES, SCALE, &[("v5, a0", "v5, a8")], "v5, a8 => error: a8 is beyond the allocation of 8 AGPRs (fix)");
+            "v14 //^ warning: v14 is past `.amdhsa_accum_offset 8`, among ... fix:");
+        check(CODES, SCALE, &[("v5, a0", "v5, a8")], "v5, a8 //^ error: a8 is beyond the allocation of 8 AGPRs ... fix:");
         check(CODES, PLAIN, &[("s_endpgm", "s_mov_b32 s40, 0\ns_endpgm")],
-            "s40 => error: s40 is beyond the allocation of 32 SGPRs (fix)");
+            "s40 //^ error: s40 is beyond the allocation of 32 SGPRs ... fix:");
         check(CODES, &plain_for("gfx1100"), &[("s_endpgm", "v_mov_b32 v24, 0\ns_endpgm")],
-            "v24 => error: v24 is beyond the allocation of 24 VGPRs (fix)");
+            "v24 //^ error: v24 is beyond the allocation of 24 VGPRs ... fix:");
     }
 
     #[test]
     fn registers_that_rounding_provides_are_a_warning() {
-        check(CODES, SCALE, &[("v5, a0", "v5, a5")], "v5, a5 => warning: a5 is beyond the 4 AGPRs declared (fix)");
-        check(CODES, SCALE, &[("free_sgpr 10", "free_sgpr 9")], "s9 => warning: s9 is beyond the 9 SGPRs declared (fix)");
+        check(CODES, SCALE, &[("v5, a0", "v5, a5")], "v5, a5 //^ warning: a5 is beyond the 4 AGPRs declared ... fix:");
+        check(CODES, SCALE, &[("free_sgpr 10", "free_sgpr 9")], "s9 //^ warning: s9 is beyond the 9 SGPRs declared ... fix:");
     }
 
     #[test]
     fn the_metadata_must_count_what_is_used() {
         check(CODES, SCALE, &[(".vgpr_count: 12", ".vgpr_count: 4")],
-            ".vgpr_count => warning: `.vgpr_count` is 4, but the code uses 8 (fix)");
+            ".vgpr_count //^ warning: `.vgpr_count` is 4, but the code uses 8 ... fix:");
     }
 }

@@ -151,19 +151,19 @@ fn outside(cx: &Context) -> Option<Diagnostic> {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{SCALE, check};
+    use crate::checks::test_edits::{SCALE, check};
 
     #[test]
     fn arguments_must_fit_side_by_side_in_the_segment() {
         check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 16")],
-            ".name: a, => error: `a` overlaps `count` at bytes 16 to 19 (fix)");
-        check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 18")], ".name: a, => error: `a` overlaps `count`");
+            ".name: a, //^ error: `a` overlaps `count` at bytes 16 to 19 ... fix:");
+        check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 18")], ".name: a, //^ error: `a` overlaps `count`");
         check(CODES, SCALE, &[("segment_size: 24", "segment_size: 20")],
-            ".kernarg_segment_size => error: `a` ends at byte 24, past the 20-byte kernarg segment (fix)");
+            ".kernarg_segment_size //^ error: `a` ends at byte 24, past the 20-byte kernarg segment ... fix:");
         check(CODES, SCALE, &[("out, .offset: 8, .size: 8", "out, .offset: 8, .size: 4")],
-            ".name: out => error: `out` has 4 bytes, and a pointer has 8 (fix)");
+            ".name: out //^ error: `out` has 4 bytes, and a pointer has 8 ... fix:");
         check(CODES, SCALE, &[("a, .offset: 20", "a, .offset: 22"), ("segment_size: 24", "segment_size: 28")],
-            ".name: a, => warning: `a` is at offset 22");
-        check(CODES, SCALE, &[("segment_align: 8", "segment_align: 24")], "segment_align => warning: the kernarg segment's alignment is 24 (fix)");
+            ".name: a, //^ warning: `a` is at offset 22");
+        check(CODES, SCALE, &[("segment_align: 8", "segment_align: 24")], "segment_align //^ warning: the kernarg segment's alignment is 24 ... fix:");
     }
 }

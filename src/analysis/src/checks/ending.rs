@@ -91,26 +91,26 @@ fn off_the_end(cx: &Context, block: &Block) -> Diagnostic {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{SCALE, check, plain_for};
+    use crate::checks::test_edits::{SCALE, check, plain_for};
 
     #[test]
     fn vgprs_are_given_back_last() {
         let before = |what: &str| plain_for("gfx1100").replace(what, &format!("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)\n{what}"));
         check(CODES, &before("s_endpgm"), &[], "");
-        check(CODES, &before("global_store"), &[], "s_sendmsg => error: this gives the VGPRs back");
+        check(CODES, &before("global_store"), &[], "s_sendmsg //^ error: this gives the VGPRs back");
     }
 
     #[test]
     fn no_end_is_offered_inside_a_repeat() {
-        let body = ".rept 2\nv_mov_b32 v1, 0\n//^ error runs-off-end: fix: none\n.endr";
+        let body = ".rept 2\nv_mov_b32 v1, 0\n//^ error runs-off-end: no fix\n.endr";
         crate::checks::testing::check(super::check, "gfx942", body);
     }
 
     #[test]
     fn every_path_must_end() {
-        check(CODES, SCALE, &[("  s_endpgm\n", "")], "global_store => error: execution runs off the end (fix)");
-        check(CODES, SCALE, &[("  global_store", "s_cbranch_execz .Lend\n  global_store")], "s_cbranch_execz => error: ");
+        check(CODES, SCALE, &[("  s_endpgm\n", "")], "global_store //^ error: execution runs off the end ... fix:");
+        check(CODES, SCALE, &[("  global_store", "s_cbranch_execz .Lend\n  global_store")], "s_cbranch_execz //^ error: ");
         check(CODES, SCALE, &[("  global_store", "s_cbranch_execz .Lend\n  global_store"), ("  s_endpgm\n", "")],
-            "global_store => error: execution runs off the end (fix)");
+            "global_store //^ error: execution runs off the end ... fix:");
     }
 }

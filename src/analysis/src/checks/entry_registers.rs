@@ -304,42 +304,42 @@ fn extracts_field(instruction: &Instruction, state: &State, shift: i64) -> bool 
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{PLAIN, SCALE, check, plain_for};
+    use crate::checks::test_edits::{PLAIN, SCALE, check, plain_for};
 
     #[test]
     fn user_sgprs_are_limited() {
         check(CODES, SCALE, &[("preload_length 5", "preload_length 16"), ("kernarg_size 24", "kernarg_size 64")],
-            "preload_length => error: 16 preloaded dwords and 2 other user SGPRs make 18");
+            "preload_length //^ error: 16 preloaded dwords and 2 other user SGPRs make 18");
     }
 
     #[test]
     fn ids_must_be_enabled() {
         let reading = |text| [("v_lshlrev_b32 v1, 2, v0", text)];
-        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2\nv_add_u32 v1, s9, v1"), "s9, s3 => error: s3 holds nothing: workgroup id y (fix)");
-        check(CODES, SCALE, &[("preload_length 5", "preload_length 4")], "s7, 6 => error: s7 holds nothing; workgroup id x is in s6");
+        check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2\nv_add_u32 v1, s9, v1"), "s9, s3 //^ error: s3 holds nothing: workgroup id y ... fix:");
+        check(CODES, SCALE, &[("preload_length 5", "preload_length 4")], "s7, 6 //^ error: s7 holds nothing; workgroup id x is in s6");
         check(CODES, PLAIN, &reading("s_mov_b32 s9, s3\nv_mov_b32 v1, s2"), "");
-        check(CODES, SCALE, &[("s7, 6", "s2, 6")], "s2, 6 => warning: s2 holds half of the pointer `x`; workgroup id x is in s7");
-        check(CODES, SCALE, &[(".amdhsa_accum", ".amdhsa_user_sgpr_count 9\n.amdhsa_accum")], "s7, 6 => warning: s7 is not set at entry; workgroup id x is in s9");
-        check(CODES, SCALE, &[("s7, 6", "s1, 6")], "s1, 6 => warning: s1 holds half of the kernarg pointer");
-        check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0"), "s9, s3 => warning: s3 holds nothing");
+        check(CODES, SCALE, &[("s7, 6", "s2, 6")], "s2, 6 //^ warning: s2 holds half of the pointer `x`; workgroup id x is in s7");
+        check(CODES, SCALE, &[(".amdhsa_accum", ".amdhsa_user_sgpr_count 9\n.amdhsa_accum")], "s7, 6 //^ warning: s7 is not set at entry; workgroup id x is in s9");
+        check(CODES, SCALE, &[("s7, 6", "s1, 6")], "s1, 6 //^ warning: s1 holds half of the kernarg pointer");
+        check(CODES, PLAIN, &reading("s_add_u32 s9, s3, 1\ns_addc_u32 s9, s9, 0"), "s9, s3 //^ warning: s3 holds nothing");
         check(CODES, PLAIN, &reading("v_bfe_u32 v9, v0, 10, 10\nv_add_u32 v9, v9, v9"), "");
-        check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe => warning: this takes work-item id y from v0 (fix)");
-        check(CODES, &plain_for("gfx906"), &reading("v_lshlrev_b32 v1, 2, v1"), "2, v1 => error: v1 holds nothing: work-item id y (fix)");
-        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, ttmp7"), "ttmp7 => error: ttmp7 holds nothing (fix)");
-        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, s2"), "v1, s2 => warning: s2 is not set at entry; workgroup id x is in ttmp9");
+        check(CODES, PLAIN, &reading("v_bfe_u32 v1, v0, 10, 10"), "v_bfe //^ warning: this takes work-item id y from v0 ... fix:");
+        check(CODES, &plain_for("gfx906"), &reading("v_lshlrev_b32 v1, 2, v1"), "2, v1 //^ error: v1 holds nothing: work-item id y ... fix:");
+        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, ttmp7"), "ttmp7 //^ error: ttmp7 holds nothing ... fix:");
+        check(CODES, &plain_for("gfx1201"), &reading("v_mov_b32 v1, s2"), "v1, s2 //^ warning: s2 is not set at entry; workgroup id x is in ttmp9");
         check(CODES, PLAIN, &[reading("v_mov_b32 v1, v1")[0], (".amdhsa_accum", ".amdhsa_system_vgpr_workitem_id 1\n.amdhsa_accum")],
-            "v1, v1 => error: v1 holds nothing; work-item id y is in v0 bits 19:10");
+            "v1, v1 //^ error: v1 holds nothing; work-item id y is in v0 bits 19:10");
     }
 
     #[test]
     fn the_kernarg_pointer_must_be_where_the_code_looks() {
         let enable = ".amdhsa_user_sgpr_kernarg_segment_ptr 1";
-        check(CODES, PLAIN, &[(enable, "")], "s[4:5], s[0:1] => error: this loads through s[0:1], which holds the workgroup id x (fix)");
+        check(CODES, PLAIN, &[(enable, "")], "s[4:5], s[0:1] //^ error: this loads through s[0:1], which holds the workgroup id x ... fix:");
         let all: Vec<_> = crate::codes().filter(|it| it.name != "unwritten-register").copied().collect();
-        check(&all, SCALE, &[(enable, "")], "s[2:3], s[0:1] => error: this loads through s[0:1], which holds nothing (fix)");
+        check(&all, SCALE, &[(enable, "")], "s[2:3], s[0:1] //^ error: this loads through s[0:1], which holds nothing ... fix:");
         check(&all, SCALE, &[(enable, &format!("{enable}\n.amdhsa_user_sgpr_dispatch_ptr 1"))],
-            "s[2:3], s[0:1] => error: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
+            "s[2:3], s[0:1] //^ error: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
         check(CODES, PLAIN, &[(enable, &format!("{enable}\n.amdhsa_user_sgpr_dispatch_ptr 1"))],
-            "s[4:5], s[0:1] => warning: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
+            "s[4:5], s[0:1] //^ warning: this loads through s[0:1], which holds the dispatch pointer; the kernarg pointer is in s[2:3]");
     }
 }

@@ -210,15 +210,15 @@ fn half_pointers(
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{PLAIN, SCALE, check};
+    use crate::checks::test_edits::{PLAIN, SCALE, check};
 
     #[test]
     fn used_bytes_must_belong_to_an_argument() {
         check(CODES, include_str!("../../../../tests/cases/kernarg_missing_arg/bad.s"), &[],
-            "s7, s[0:1], 0xc => error: this reads kernarg bytes 12 to 15, past the end of the 12-byte segment, and the value is used on line 14");
-        check(CODES, SCALE, &[("0x14", "0x40")], "0x40 => error: this reads kernarg bytes 64 to 67, past the end");
+            "s7, s[0:1], 0xc //^ error: this reads kernarg bytes 12 to 15, past the end of the 12-byte segment, and the value is used on line 14");
+        check(CODES, SCALE, &[("0x14", "0x40")], "0x40 //^ error: this reads kernarg bytes 64 to 67, past the end");
         check(CODES, SCALE, &[("      - {.name: count", "#")],
-            "preload_length => error: this preloads kernarg bytes 16 to 19, which no argument covers");
+            "preload_length //^ error: this preloads kernarg bytes 16 to 19, which no argument covers");
         check(CODES, &SCALE.replace("      - {", "#").replace(".args:", ""), &[], "");
     }
 
@@ -230,14 +230,14 @@ mod tests {
     #[test]
     fn a_pointer_that_one_path_replaces_may_lead_to_a_longer_table() {
         let read = "s_load_dword s9, s[0:1], 0x40\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v1, s9\ns_endpgm";
-        check(CODES, PLAIN, &[("s_endpgm", read)], "0x40 => error: this reads kernarg bytes 64 to 67");
+        check(CODES, PLAIN, &[("s_endpgm", read)], "0x40 //^ error: this reads kernarg bytes 64 to 67");
         let swap = format!("s_cmp_eq_u32 s4, 0\ns_cbranch_scc1 join\ns_mov_b64 s[0:1], s[4:5]\njoin: {read}");
         check(CODES, PLAIN, &[("s_endpgm", &swap)], "");
     }
 
     #[test]
     fn loads_must_line_up() {
-        check(CODES, SCALE, &[("0x14", "0x16")], "0x16 => error: a scalar load drops its address's low bits, so this reads kernarg offset 20, not 22");
-        check(CODES, PLAIN, &[("s[0:1], 0x0", "s[0:1], 0x4")], "0x4 => error: s[4:5] is used as an address, but starts with the high half of `out`");
+        check(CODES, SCALE, &[("0x14", "0x16")], "0x16 //^ error: a scalar load drops its address's low bits, so this reads kernarg offset 20, not 22");
+        check(CODES, PLAIN, &[("s[0:1], 0x0", "s[0:1], 0x4")], "0x4 //^ error: s[4:5] is used as an address, but starts with the high half of `out`");
     }
 }

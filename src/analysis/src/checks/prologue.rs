@@ -155,7 +155,7 @@ fn missing(cx: &Context, skipped: &[usize], what: &str) -> Diagnostic {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{SCALE, check, edited};
+    use crate::checks::test_edits::{SCALE, check, edited};
 
     const PADDING: (&str, &str) = (".p2align 8\n.Lbody", ".Lbody");
 
@@ -166,27 +166,27 @@ mod tests {
     #[test]
     fn the_body_must_start_at_byte_256() {
         check(CODES, SCALE, &[PADDING],
-            "s9, s[0:1] => error: preloading firmware enters at byte 256, which is past the end of this kernel (fix)");
+            "s9, s[0:1] //^ error: preloading firmware enters at byte 256, which is past the end of this kernel ... fix:");
         let long = edited(SCALE, &[PADDING, ("s_nop 4", ".rept 64\ns_nop 4\n.endr")]);
-        check(CODES, &long, &[], "s9, s[0:1] => error: preloading firmware enters at byte 256, and so skips (fix)");
-        check(CODES, &long, &[(prologue(), "")], "s9, s[0:1] => error: preloading firmware enters at byte 256, and so skips");
+        check(CODES, &long, &[], "s9, s[0:1] //^ error: preloading firmware enters at byte 256, and so skips ... fix:");
+        check(CODES, &long, &[(prologue(), "")], "s9, s[0:1] //^ error: preloading firmware enters at byte 256, and so skips");
         check(CODES, SCALE, &[("s_branch", "s_mov_b32 s8, 6\ns_branch"), ("s7, 6", "v0, s8")],
-            "s[2:3], s[0:1] => error: preloading firmware enters at byte 256, and so skips the write to s8");
+            "s[2:3], s[0:1] //^ error: preloading firmware enters at byte 256, and so skips the write to s8");
     }
 
     #[test]
     fn a_prologue_of_no_ops_is_a_note() {
-        check(CODES, SCALE, &[(prologue(), "s_nop 0\n")], "s_nop 0 => note: this prologue loads nothing");
+        check(CODES, SCALE, &[(prologue(), "s_nop 0\n")], "s_nop 0 //^ note: this prologue loads nothing");
     }
 
     #[test]
     fn both_entries_must_leave_the_same_values() {
         check(CODES, include_str!("../../../../tests/cases/preload_prologue_offset/bad.s"), &[],
-            "s4, s[0:1], 0xc => error: the fallback entry puts `start` in s4, where preloading puts `step` (fix)");
+            "s4, s[0:1], 0xc //^ error: the fallback entry puts `start` in s4, where preloading puts `step` ... fix:");
         check(CODES, SCALE, &[("s_load_dword s6, s[0:1], 0x10", "")],
-            "s_waitcnt => error: the fallback entry does not load s6, where preloading puts `count` (fix)");
+            "s_waitcnt //^ error: the fallback entry does not load s6, where preloading puts `count` ... fix:");
         check(CODES, SCALE, &[("s_load_dword s6,", "s_load_dwordx2 s[6:7],")],
-            "s[6:7] => error: the fallback entry puts `a` in s7, where preloading puts the workgroup id x");
+            "s[6:7] //^ error: the fallback entry puts `a` in s7, where preloading puts the workgroup id x");
     }
 
     #[test]

@@ -199,35 +199,35 @@ fn workgroup_size(cx: &Context, findings: &mut Findings) {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{PLAIN, SCALE, check};
+    use crate::checks::test_edits::{PLAIN, SCALE, check};
 
     #[test]
     fn descriptor_and_metadata_must_agree() {
         check(CODES, SCALE, &[("fixed_size: 256", "fixed_size: 0")],
-            ".group_segment_fixed_size: => error: the descriptor asks for 256 bytes of LDS and the metadata for 0 (fix)");
+            ".group_segment_fixed_size: //^ error: the descriptor asks for 256 bytes of LDS and the metadata for 0 ... fix:");
         check(CODES, SCALE, &[(".amdhsa_group_segment_fixed_size 256", "")],
-            ".amdhsa_kernel => warning: the descriptor asks for 0 bytes of LDS (fix)");
-        check(CODES, SCALE, &[("fixed_size 256", "fixed_size 32768")], ".group_segment_fixed_size: => warning: the descriptor asks for 32768");
+            ".amdhsa_kernel //^ warning: the descriptor asks for 0 bytes of LDS ... fix:");
+        check(CODES, SCALE, &[("fixed_size 256", "fixed_size 32768")], ".group_segment_fixed_size: //^ warning: the descriptor asks for 32768");
         check(CODES, SCALE, &[("kernarg_size 24", "kernarg_size 20")],
-            ".amdhsa_kernarg_size => warning: the descriptor asks for 20 bytes of kernargs (fix)");
+            ".amdhsa_kernarg_size //^ warning: the descriptor asks for 20 bytes of kernargs ... fix:");
         check(CODES, SCALE, &[(".amdhsa_kernarg_size 24", "")], "");
     }
 
     #[test]
     fn limits_are_the_processors() {
         let large = [("fixed_size 256", "fixed_size 65540"), ("fixed_size: 256", "fixed_size: 65540")];
-        check(CODES, SCALE, &large, "65540 => error: 65540 bytes of LDS are more than the 65536");
+        check(CODES, SCALE, &large, "65540 //^ error: 65540 bytes of LDS are more than the 65536");
         check(CODES, &SCALE.replace("gfx942", "gfx950"), &large, "");
         check(CODES, SCALE, &[("workgroup_size: 64", "workgroup_size: 2048")],
-            "2048 => warning: a workgroup holds at most 1024 (fix)");
+            "2048 //^ warning: a workgroup holds at most 1024 ... fix:");
     }
 
     #[test]
     fn scratch_needs_a_size_and_enabling() {
         let store = ("s_endpgm", "scratch_store_dword off, v0, off\ns_endpgm");
-        check(CODES, PLAIN, &[store], "scratch_store => error: this uses scratch, and the kernel's scratch size is 0");
+        check(CODES, PLAIN, &[store], "scratch_store //^ error: this uses scratch, and the kernel's scratch size is 0");
         let sized = (".amdhsa_accum", ".amdhsa_private_segment_fixed_size 4\n.amdhsa_accum");
         check(CODES, PLAIN, &[store, sized, ("private_segment_fixed_size: 0", "private_segment_fixed_size: 4")],
-            "scratch_store => error: this uses scratch, which the descriptor does not enable (fix)");
+            "scratch_store //^ error: this uses scratch, which the descriptor does not enable ... fix:");
     }
 }

@@ -141,25 +141,25 @@ fn wrong_symbol(cx: &Context, entry: &KernelMetadata, meant: Option<&str>) -> Di
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{SCALE, check};
+    use crate::checks::test_edits::{SCALE, check};
 
     #[test]
     fn the_metadata_must_lead_to_the_descriptor() {
         check(CODES, SCALE, &[("scale.kd", "scal.kd")],
-            "scal.kd => error: there is no descriptor `scal.kd`; did you mean `scale.kd`? (fix)");
+            "scal.kd //^ error: there is no descriptor `scal.kd`; did you mean `scale.kd`? ... fix:");
         check(CODES, SCALE, &[(".name: scale", ".name: other")], "");
         check(CODES, &SCALE[..SCALE.find(".amdgpu_metadata").unwrap()], &[],
-            ".amdhsa_kernel => warning: `scale` has no metadata");
+            ".amdhsa_kernel //^ warning: `scale` has no metadata");
     }
 
     #[test]
     fn the_loader_must_see_the_kernel() {
-        check(CODES, SCALE, &[(".globl scale", "")], "scale: => error: `scale` is not exported (fix)");
+        check(CODES, SCALE, &[(".globl scale", "")], "scale: //^ error: `scale` is not exported ... fix:");
     }
 
     #[test]
     fn code_and_descriptor_must_be_aligned() {
-        check(CODES, SCALE, &[(".p2align 8", ".p2align 8\ns_nop 0")], "scale: => error: the kernel's code is at 0x (fix)");
-        check(CODES, SCALE, &[(".p2align 6", ".p2align 6\n.long 0")], ".amdhsa_kernel => error: the descriptor is at 0x (fix)");
+        check(CODES, SCALE, &[(".p2align 8", ".p2align 8\ns_nop 0")], "scale: //^ error: the kernel's code is at 0x ... fix:");
+        check(CODES, SCALE, &[(".p2align 6", ".p2align 6\n.long 0")], ".amdhsa_kernel //^ error: the descriptor is at 0x ... fix:");
     }
 }

@@ -49,17 +49,17 @@ pub fn check(cx: &Context, findings: &mut Findings) {
 #[rustfmt::skip]
 mod tests {
     use super::CODES;
-    use crate::checks::slips::{SCALE, check, plain_for};
+    use crate::checks::test_edits::{SCALE, check, plain_for};
 
     #[test]
     fn every_part_must_have_the_same_wave_size() {
         check(CODES, SCALE, &[("wavefront_size: 64", "wavefront_size: 32")],
-            ".wavefront_size => error: `.wavefront_size` is 32, but this kernel runs waves of 64 on gfx942 (fix)");
+            ".wavefront_size //^ error: `.wavefront_size` is 32, but this kernel runs waves of 64 on gfx942 ... fix:");
         let rdna = plain_for("gfx1030");
         let masks = ("s_endpgm", "s_and_saveexec_b32 s3, s6\ns_endpgm");
         let stated = ("size: 32", "size: 64");
         check(CODES, &rdna, &[masks], "");
         check(CODES, &rdna, &[masks, stated, (".end_amdhsa_k", ".amdhsa_wavefront_size32 0\n.end_amdhsa_k")],
-            "saveexec => warning: this masks only lanes 0 to 31");
+            "saveexec //^ warning: this masks only lanes 0 to 31");
     }
 }

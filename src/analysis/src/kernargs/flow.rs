@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::access::Access;
 use super::state::{Fact, State, Tag};
-use super::trail::Access;
 use crate::RegisterSet;
 use crate::constants::is_indexed_write;
 use crate::dataflow::Flow;

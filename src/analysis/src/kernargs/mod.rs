@@ -3,6 +3,7 @@
 //! The map is that of the entry which preloading firmware takes. An argument is "unused" only if
 //! the pointer was followed everywhere that it went; otherwise it is "unknown".
 
+mod access;
 mod flow;
 mod reorder;
 mod state;
@@ -17,9 +18,10 @@ use super::Cfg;
 use abi::{Content, EntryState, Holding, How, Layout, Load, Slot, overlap};
 use code_object::{Argument, Kernel, Program};
 
+pub use access::Access;
 pub use reorder::Reordering;
 pub use state::{Fact, State, Tag};
-pub use trail::{Access, Trail, Use};
+pub use trail::{Trail, Use};
 
 /// What a kernel does with its arguments.
 #[derive(Clone, Debug)]

@@ -1,12 +1,11 @@
 //! Everything that happens to the entry registers and the arguments, from one entry on.
 
-use std::ops::Range;
-
+use super::access::Access;
 use super::flow::{Effect, Tracker};
 use super::state::{Fact, State, Tag};
 use crate::cfg::{BlockId, Cfg, Exit};
 use crate::dataflow::{self, Solution};
-use code_object::{Kernel, Program};
+use code_object::Program;
 use isa::Register;
 
 /// The solved flow from one entry, with the loads and uses that it shows.
@@ -21,22 +20,6 @@ pub struct Trail {
     pub complete: bool,
 }
 
-/// A read of the kernarg segment.
-#[derive(Clone, Copy, Debug)]
-pub struct Access {
-    pub index: usize,
-    /// The offset that the code works out.
-    pub asked: i32,
-    /// The offset that the hardware reads.
-    pub offset: i32,
-    pub size: u32,
-    pub destination: Option<Register>,
-    /// Whether it reads these bytes on every path.
-    pub certain: bool,
-    /// Whether on some path its base is not known to point into the segment.
-    pub may_be_elsewhere: bool,
-}
-
 /// A read of a register that has a fact.
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
@@ -48,20 +31,6 @@ pub struct Use {
     pub certain: bool,
     /// Whether the instruction only passes it on.
     pub copied: bool,
-}
-
-impl Access {
-    /// Whether it is best taken to read other memory, as when one mode of a kernel swaps the
-    /// kernarg pointer for that of a longer table.
-    pub fn is_elsewhere(&self, kernel: &Kernel) -> bool {
-        self.may_be_elsewhere && self.bytes().is_some_and(|it| it.end > kernel.kernarg_bytes())
-    }
-
-    /// The bytes that it reads, unless they start before the segment.
-    pub fn bytes(&self) -> Option<Range<u32>> {
-        let start = u32::try_from(self.offset).ok()?;
-        Some(start..start + self.size)
-    }
 }
 
 impl Trail {

@@ -6,6 +6,7 @@
 
 mod certainty;
 mod feasibility;
+mod graph;
 mod knowledge;
 mod numbers;
 
@@ -20,6 +21,8 @@ use smallvec::SmallVec;
 use super::cfg::{BlockId, Cfg, Exit};
 use super::dataflow::{self, Solution};
 use code_object::Program;
+pub use graph::Hit;
+use graph::{Node, predecessors, spread};
 use knowledge::{Knowledge, Reasoning};
 
 /// Searches of one kernel's paths.
@@ -42,25 +45,6 @@ pub enum Verdict {
     Stop,
     /// This is what was looked for. The path ends here.
     Found,
-}
-
-/// Where a path found what was looked for.
-#[derive(Clone, Copy, Debug)]
-pub struct Hit<State> {
-    pub index: usize,
-    pub state: State,
-    /// Whether one way out of one branch is enough to get here. If not, it takes two branches to
-    /// go a certain way together, and they may be related in ways that we cannot see.
-    pub certain: bool,
-}
-
-/// A block, as entered in one state.
-struct Node<State> {
-    block: BlockId,
-    successors: SmallVec<[usize; 2]>,
-    hit: Option<(usize, State)>,
-    /// Whether one of its successors stands in for a state that is further on.
-    is_inexact: bool,
 }
 
 /// How far on a state is. Whatever can be found from a block in one state can be found in any that
@@ -259,28 +243,4 @@ fn run<State>(
     }
     budget.set(budget.get().saturating_sub(index - instructions.start));
     Some((index, verdict))
-}
-
-fn predecessors<State>(nodes: &[Node<State>]) -> Vec<SmallVec<[usize; 2]>> {
-    let mut predecessors = vec![SmallVec::new(); nodes.len()];
-    for (id, node) in nodes.iter().enumerate() {
-        node.successors.iter().for_each(|&next| predecessors[next].push(id));
-    }
-    predecessors
-}
-
-/// Marks the seeds, and whatever can be reached from one.
-fn spread<'a>(
-    count: usize,
-    is_seed: impl Fn(usize) -> bool,
-    neighbours: impl Fn(usize) -> &'a [usize],
-) -> Vec<bool> {
-    let mut marked = vec![false; count];
-    let mut pending: Vec<_> = (0..count).filter(|&id| is_seed(id)).collect();
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut marked[id], true) {
-            pending.extend(neighbours(id));
-        }
-    }
-    marked
 }

@@ -4,11 +4,13 @@
 //! in its signature, so `v_max3_i16` and `v_max3_num_f32` are one row. `v_pk_`, `v_dual_` and `v_s_`
 //! say how an operation is issued and leave its row the same.
 
+mod function;
 mod rows;
 
-use super::instruction::is_among;
-use super::{Condition, Generation, Processor, Type};
+use super::names::is_among;
+use super::{Generation, Processor, Type};
 use VectorFunction as F;
+pub use function::{Extreme, Repack, Transcendental, VectorFunction};
 
 /// A vector ALU operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,93 +31,6 @@ pub struct VectorOp {
     has_destination: bool,
     sources: [Type; 4],
     source_count: u8,
-}
-
-/// What a vector ALU operation computes, from sources `a`, `b` and `c` in the order printed.
-#[rustfmt::skip]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum VectorFunction {
-    Nop, Illegal,
-    Move, MoveRelative, Swap, SwapRelative, Select, Pack,
-    /// The low half from `a` and the high half from `b`, as `op_sel` picks them.
-    MovePair,
-
-    Add, Sub, SubReverse, Mul, MulHigh,
-    /// `a * b + c`. For floats the product is rounded, and denormals are flushed.
-    Mad,
-    Fma,
-    /// These three follow Direct3D 9, where zero times anything is zero.
-    MulLegacy, MadLegacy, FmaLegacy,
-    /// A multiply-add whose sources are each f16 or f32, as `op_sel_hi` says.
-    Mix { fused: bool, high: bool },
-    /// Of this many pairs of elements, added to the last source.
-    Dot(u8),
-    Add3, XorAdd, ShiftAdd, AddShift,
-
-    /// Of the first two sources, then of that and the third if there is one.
-    Extremes(Extreme, Extreme),
-    Median,
-    Compare(Condition), Class,
-
-    Not, And, Or, Xor, Xnor, Or3, Xor3, AndOr, ShiftOr, TruthTable,
-    /// Both shift `b` by `a`.
-    ShiftLeft, ShiftRight,
-    BitFieldExtract, BitFieldInsert, BitFieldMask, AlignBits, AlignBytes, PermuteBytes,
-    Reverse, CountBits, CountLeading, CountTrailing, Random,
-    /// Whether it counts in the high half of the mask.
-    CountLowerLanes(bool),
-
-    Average,
-    /// A sum of absolute differences, shifted left. A masked one skips zeros in `b`.
-    Differences { masked: bool, shift: u8 },
-    /// Four such sums, of `a` moved on a byte each time.
-    QuadDifferences { masked: bool },
-
-    Floor, Ceil, Trunc, RoundEven, Fract, Ldexp, Mantissa, Exponent,
-    Transcendental(Transcendental),
-    DivScale, DivFmas, DivFixup, TrigPreop,
-    CubeFace, CubeS, CubeT, CubeMajor, MulLit,
-
-    Convert, ConvertFloor, ConvertNearest, ConvertSixteenths, Normalize,
-    /// From this byte.
-    ConvertByte(u8),
-    /// Each converts two sources into the halves of the result.
-    ConvertPair, ConvertPairToZero, NormalizePair,
-    /// Converts `a` into byte `b` of `c`.
-    ConvertIntoByte,
-    SaturateBytes, ShiftToBytes,
-    Repack(Repack),
-
-    ReadLane, ReadFirstLane, WriteLane,
-    /// Gathers within each row of 16 lanes, or from the neighbouring row.
-    Permute16 { across: bool },
-    Permute64,
-    /// Exchanges the odd runs of this many lanes in one register with the even runs in another.
-    SwapRows(u8),
-}
-
-/// Which of two values wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extreme {
-    Min,
-    Max,
-    /// IEEE 754-2019 minimum, which passes a NaN on.
-    Minimum,
-    Maximum,
-}
-
-/// What the transcendental unit computes.
-#[rustfmt::skip]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transcendental { Exp, Log, Rcp, Rsq, Sqrt, Sin, Cos, Tanh }
-
-/// A conversion of densely packed elements from the first source's type to the result's. After the
-/// data come the random bits and then the scale, where it has them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Repack {
-    pub count: u8,
-    pub scaled: bool,
-    pub stochastic: bool,
 }
 
 impl VectorOp {

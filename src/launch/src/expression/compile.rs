@@ -1,5 +1,6 @@
 //! From a tree to closures: names, buffers, `let`, `random` and reductions.
 
+use super::error::Error;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -46,11 +47,13 @@ impl<'a> Compiler<'a> {
     }
 
     /// `is_result` says that the value goes into the element as it is.
-    pub fn compile(&mut self, tree: &Tree, is_result: bool) -> Result<Typed, String> {
+    pub fn compile(&mut self, tree: &Tree, is_result: bool) -> Result<Typed, Error> {
         self.nodes += 1;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(format!("an expression may chain at most {MAX_DEPTH} operations"));
+            return Err(Error::Misuse(format!(
+                "an expression may chain at most {MAX_DEPTH} operations"
+            )));
         }
         let compiled = match tree {
             Tree::Number(number) => Ok(Typed::constant(*number)),
@@ -62,7 +65,7 @@ impl<'a> Compiler<'a> {
         compiled
     }
 
-    fn name(&self, name: &str) -> Result<Typed, String> {
+    fn name(&self, name: &str) -> Result<Typed, Error> {
         if let Some(slot) = self.locals.iter().rposition(|(local, _)| local == name) {
             return Ok(match self.locals[slot] {
                 (_, true) => typed(move |frame| frame.floats[slot]),
@@ -70,13 +73,15 @@ impl<'a> Compiler<'a> {
             });
         }
         if self.scope.buffer(name).is_some() {
-            return Err(format!("`{name}` is a buffer; take an element, as in `{name}[i]`"));
+            return Err(Error::Misuse(format!(
+                "`{name}` is a buffer; take an element, as in `{name}[i]`"
+            )));
         }
         let value = self.scope.number(name).or_else(|| functions::builtin(name));
         value.map(Typed::constant).ok_or_else(|| self.unknown(name))
     }
 
-    fn unknown(&self, name: &str) -> String {
+    fn unknown(&self, name: &str) -> Error {
         let locals = self.locals.iter().map(|(local, _)| local.as_str());
         let hint = match (name, closest(name, self.scope.names().chain(locals))) {
             ("i", _) => "; only `fill` and `expect` have an element index".into(),
@@ -86,10 +91,10 @@ impl<'a> Compiler<'a> {
             }
             _ => String::new(),
         };
-        format!("`{name}` is not defined{hint}")
+        Error::Misuse(format!("`{name}` is not defined{hint}"))
     }
 
-    fn call(&mut self, name: &str, arguments: &[Tree], is_result: bool) -> Result<Typed, String> {
+    fn call(&mut self, name: &str, arguments: &[Tree], is_result: bool) -> Result<Typed, Error> {
         match (name, arguments) {
             ("let", [Tree::Name(variable), value, body]) => {
                 let value = self.compile(value, false)?;
@@ -101,7 +106,7 @@ impl<'a> Compiler<'a> {
                     Typed::Float(value) => bind(slot, value, body),
                 })
             }
-            ("let", _) => Err("write `let NAME = VALUE; EXPRESSION`".into()),
+            ("let", _) => Err(Error::Misuse("write `let NAME = VALUE; EXPRESSION`".into())),
             ("ceil" | "floor" | "round", [Tree::Call(op, parts)]) if op == "/" => {
                 let parts = parts.iter().map(|part| self.compile(part, false));
                 functions::rounded_quotient(name, parts.collect::<Result<_, _>>()?)
@@ -121,10 +126,10 @@ impl<'a> Compiler<'a> {
         &mut self,
         variable: &str,
         is_float: bool,
-        inside: impl FnOnce(&mut Self) -> Result<T, String>,
-    ) -> Result<T, String> {
+        inside: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         if self.locals.len() == SLOTS {
-            return Err(format!("at most {SLOTS} variables may be in scope"));
+            return Err(Error::Misuse(format!("at most {SLOTS} variables may be in scope")));
         }
         self.locals.push((variable.into(), is_float));
         let compiled = inside(self);
@@ -132,21 +137,25 @@ impl<'a> Compiler<'a> {
         compiled
     }
 
-    fn access(&mut self, name: &str, indices: &[Tree], is_result: bool) -> Result<Access, String> {
+    fn access(&mut self, name: &str, indices: &[Tree], is_result: bool) -> Result<Access, Error> {
         let Some(Buffer { element, shape, bytes, poisoned, .. }) = self.scope.buffer(name) else {
             self.name(name)?;
-            return Err(format!("`{name}` is a number, and has no elements"));
+            return Err(Error::Misuse(format!("`{name}` is a number, and has no elements")));
         };
         // Arithmetic on poison would give a NaN that matches the kernel's own.
         if *poisoned && !is_result {
-            return Err(format!("`{name}` has no contents before the launch; give it a `fill`"));
+            return Err(Error::Misuse(format!(
+                "`{name}` has no contents before the launch; give it a `fill`"
+            )));
         }
         let extents = match indices.len() {
             1 => vec![shape.iter().product()],
             given if given == shape.len() => shape.clone(),
             given => {
                 let has = counted(shape.len(), "dimension");
-                return Err(format!("`{name}` has {has}, not {given}; give it a `shape`"));
+                return Err(Error::Misuse(format!(
+                    "`{name}` has {has}, not {given}; give it a `shape`"
+                )));
             }
         };
         let mut axes = Vec::new();
@@ -157,16 +166,18 @@ impl<'a> Compiler<'a> {
         let index = move |frame: &mut Frame| {
             axes.iter().fold(0, |flat, (index, extent)| match index(frame) {
                 index if (index as u128) < *extent as u128 => flat * extent + index as usize,
-                index => {
-                    frame.fail(format!("index {index} is outside `{name}`, which has {extent}"))
-                }
+                index => frame.fail(Error::Value(format!(
+                    "index {index} is outside `{name}`, which has {extent}"
+                ))),
             })
         };
         Ok(Access { element: *element, bytes: Arc::clone(bytes), index: Box::new(index) })
     }
 
-    fn random(&mut self, bounds: &[Tree]) -> Result<Typed, String> {
-        let seed = self.seed.ok_or("`random` works only in `fill` and `expect`")?;
+    fn random(&mut self, bounds: &[Tree]) -> Result<Typed, Error> {
+        let seed = self
+            .seed
+            .ok_or_else(|| Error::Misuse("`random` works only in `fill` and `expect`".into()))?;
         self.seed = Some(random_bits(seed, u64::MAX));
         let bits = move |frame: &Frame| random_bits(seed, frame.ints[0] as u64);
         let unit = move |frame: &mut Frame| random_unit(seed, frame.ints[0] as u64);
@@ -176,7 +187,8 @@ impl<'a> Compiler<'a> {
                 let low = low(frame);
                 let high = high(frame);
                 match high.saturating_sub(low) {
-                    ..=0 => frame.fail(format!("`random({low}, {high})` has nothing to pick")),
+                    ..=0 => frame
+                        .fail(Error::Value(format!("`random({low}, {high})` has nothing to pick"))),
                     width => low + i128::from(bits(frame)) % width,
                 }
             }),
@@ -188,15 +200,15 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn reduction(&mut self, name: &str, arguments: &[Tree]) -> Result<Typed, String> {
+    fn reduction(&mut self, name: &str, arguments: &[Tree]) -> Result<Typed, Error> {
         let zero = Tree::Number(Number::Int(0));
         let (variable, bounds, body) = match arguments {
             [Tree::Name(variable), end, body] => (variable, [&zero, end], body),
             [Tree::Name(variable), start, end, body] => (variable, [start, end], body),
             _ => {
-                return Err(format!(
+                return Err(Error::Misuse(format!(
                     "write `{name}(k, END, TERM)` or `{name}(k, START, END, TERM)`"
-                ));
+                )));
             }
         };
         let seed = self.seed;
@@ -215,7 +227,7 @@ impl<'a> Compiler<'a> {
         Ok(reduced)
     }
 
-    fn reduce(&mut self, name: &str, k: &str, each: Loop, body: &Tree) -> Result<Typed, String> {
+    fn reduce(&mut self, name: &str, k: &str, each: Loop, body: &Tree) -> Result<Typed, Error> {
         let linear = |indices: &[Tree]| indices.iter().all(|index| index.is_linear_in(k));
         if let ("sum", Tree::Call(op, factors)) = (name, body)
             && let ("*", [Tree::Index(a, at), Tree::Index(b, bt)]) = (op.as_str(), &factors[..])
@@ -265,7 +277,7 @@ impl Loop {
         let range = self.bounds[0](frame)..self.bounds[1](frame);
         let trips = u64::try_from(range.end.saturating_sub(range.start).max(1));
         match frame.budget / trips.unwrap_or(u64::MAX) {
-            each if each < self.steps_per_trip => frame.fail(super::too_costly()),
+            each if each < self.steps_per_trip => frame.fail(Error::TooCostly),
             each => (range, each),
         }
     }

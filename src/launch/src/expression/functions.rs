@@ -2,6 +2,7 @@
 //!
 //! Transcendental functions come from `libm`, so that a fill is the same on every machine.
 
+use super::error::Error;
 use super::value::{Eval, Frame, Scalar, Typed, typed};
 use crate::{Element, Number};
 use diagnostic::{closest, counted};
@@ -64,7 +65,7 @@ pub fn is_smooth(name: &str) -> bool {
 }
 
 /// Builds the call of an operator or a function.
-pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
+pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, Error> {
     let count = arguments.len();
     let mut arguments = arguments.into_iter();
     let built = match [(); 4].map(|()| arguments.next()) {
@@ -78,18 +79,18 @@ pub fn apply(name: &str, arguments: Vec<Typed>) -> Result<Typed, String> {
         let calls = FUNCTIONS.iter().flat_map(|&(calls, _)| calls);
         let known = calls.filter_map(|call| call.split('(').next()).chain(types);
         let is_ceil_div = matches!(name, "cdiv" | "div_ceil" | "div_up");
-        match is_ceil_div.then_some("ceil_div").or(closest(name, known)) {
+        Error::Misuse(match is_ceil_div.then_some("ceil_div").or(closest(name, known)) {
             Some(near) if near == name => {
                 format!("`{name}` does not take {}", counted(count, "argument"))
             }
             Some(near) => format!("there is no function `{name}`; did you mean `{near}`?"),
             None => format!("there is no function `{name}`"),
-        }
+        })
     })
 }
 
 /// `ceil(a / b)` and its like. Whoever writes that of integers does not want `/` to truncate first.
-pub fn rounded_quotient(rounding: &str, parts: Vec<Typed>) -> Result<Typed, String> {
+pub fn rounded_quotient(rounding: &str, parts: Vec<Typed>) -> Result<Typed, Error> {
     let is_whole = parts.iter().all(|part| matches!(part, Typed::Int(_)));
     match rounding {
         "ceil" if is_whole => apply("ceil_div", parts),
@@ -120,11 +121,13 @@ fn partial(a: Eval<i128>, b: Eval<i128>, name: &str, op: fn(i128, i128) -> Optio
     typed(move |frame: &mut Frame| {
         let a = a(frame);
         let b = b(frame);
-        op(a, b).unwrap_or_else(|| frame.fail(format!("`{a} {name} {b}` has no integer value")))
+        op(a, b).unwrap_or_else(|| {
+            frame.fail(Error::Value(format!("`{a} {name} {b}` has no integer value")))
+        })
     })
 }
 
-fn unary(name: &str, a: Typed) -> Result<Option<Typed>, String> {
+fn unary(name: &str, a: Typed) -> Result<Option<Typed>, Error> {
     Ok(Some(match (name, a) {
         ("+", a) | ("int" | "floor" | "ceil" | "trunc" | "round", a @ Typed::Int(_)) => a,
         ("-", Typed::Int(a)) => map(a, i128::wrapping_neg),
@@ -144,7 +147,7 @@ fn unary(name: &str, a: Typed) -> Result<Option<Typed>, String> {
 }
 
 /// `TYPE(x)`, `TYPE_from_bits(n)` and `TYPE_to_bits(x)`.
-fn convert(name: &str, a: Typed) -> Result<Option<Typed>, String> {
+fn convert(name: &str, a: Typed) -> Result<Option<Typed>, Error> {
     let split = |&(prefix, element)| Some((element, name.strip_prefix::<&str>(prefix)?));
     let Some((element, suffix)) = Element::NAMES.iter().find_map(split) else { return Ok(None) };
     let bits: Eval<u64> = match suffix {
@@ -162,7 +165,7 @@ fn convert(name: &str, a: Typed) -> Result<Option<Typed>, String> {
     }))
 }
 
-fn binary(name: &str, a: Typed, b: Typed) -> Result<Option<Typed>, String> {
+fn binary(name: &str, a: Typed, b: Typed) -> Result<Option<Typed>, Error> {
     Ok(match (name, a, b) {
         ("&&" | "and", a, b) => {
             let a = a.truth();
@@ -175,9 +178,11 @@ fn binary(name: &str, a: Typed, b: Typed) -> Result<Option<Typed>, String> {
             Some(typed(move |frame| i128::from(a(frame) || b(frame))))
         }
         (_, Typed::Int(a), Typed::Int(b)) => integers(name, a, b),
-        ("^", ..) => return Err("`^` is exclusive or, for integers; a power is `**`".into()),
+        ("^", ..) => {
+            return Err(Error::Misuse("`^` is exclusive or, for integers; a power is `**`".into()));
+        }
         ("&" | "|" | "<<" | ">>" | "ceil_div", ..) => {
-            return Err(format!("`{name}` needs integers; convert with `int(...)`"));
+            return Err(Error::Misuse(format!("`{name}` needs integers; convert with `int(...)`")));
         }
         (_, a, b) => floats(name, a.float(), b.float()),
     })
@@ -238,7 +243,7 @@ fn compare<T: PartialOrd + 'static>(name: &str, a: Eval<T>, b: Eval<T>) -> Optio
     Some(zip(a, b, move |a, b| i128::from(holds(&a, &b))))
 }
 
-fn ternary(name: &str, a: Typed, b: Typed, c: Typed) -> Result<Option<Typed>, String> {
+fn ternary(name: &str, a: Typed, b: Typed, c: Typed) -> Result<Option<Typed>, Error> {
     fn choose<T: Scalar>(condition: Eval<bool>, yes: Eval<T>, no: Eval<T>) -> Typed {
         typed(move |frame| if condition(frame) { yes(frame) } else { no(frame) })
     }

@@ -4,7 +4,10 @@
 //! read only its scope, its cost is bounded, and its result does not depend on the thread count.
 
 mod compile;
+mod error;
 mod functions;
+mod random;
+mod scope;
 mod syntax;
 mod value;
 
@@ -14,32 +17,22 @@ use std::sync::atomic::Ordering;
 use rayon::prelude::*;
 
 use super::patience::Effort;
-use super::{Buffer, Element, Number};
+use super::{Element, Number};
 use base::Cancel;
-use code_object::{Symbol, SymbolKind};
 use compile::Compiler;
 use syntax::Tree;
 use value::Frame;
 
+pub use error::Error;
+use error::MAX_STEPS;
 pub use functions::FUNCTIONS;
+pub use random::{random_bits, random_unit};
+pub use scope::Scope;
 pub use syntax::literal;
-
-/// The most work that one expression may take over a whole buffer. A 2048³ GEMM fits.
-const MAX_STEPS: u64 = 10_000_000_000;
 
 /// A parsed expression.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression(Tree);
-
-/// What names can refer to. Buffers hide numbers, and numbers hide symbols.
-#[derive(Clone, Default)]
-pub struct Scope<'a> {
-    pub buffers: Vec<Buffer>,
-    /// Defines, then scalars. The last of a name counts.
-    pub numbers: Vec<(String, Number)>,
-    /// The code object's, for constants such as `.set TILE, 16`.
-    pub symbols: &'a [Symbol],
-}
 
 /// The buffer that an expression gives the elements of.
 #[derive(Clone, Copy, Hash)]
@@ -50,7 +43,7 @@ pub struct Elements<'a> {
 }
 
 impl Expression {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Error> {
         Tree::parse(text).map(Self)
     }
 
@@ -95,7 +88,7 @@ impl Expression {
     }
 
     /// Its value, where it does not depend on an element.
-    pub fn number(&self, scope: &Scope, cancel: &Cancel) -> Result<Number, String> {
+    pub fn number(&self, scope: &Scope, cancel: &Cancel) -> Result<Number, Error> {
         let mut frame = Frame::new(MAX_STEPS, cancel);
         let compiled = Compiler::new(scope, None, cancel).compile(&self.0, false)?;
         let value = compiled.evaluate(&mut frame);
@@ -103,29 +96,29 @@ impl Expression {
     }
 
     /// Its value for every element. After a cancel, the bytes mean nothing.
-    pub fn bytes(&self, of: Elements, scope: &Scope, effort: &Effort) -> Result<Vec<u8>, String> {
+    pub fn bytes(&self, of: Elements, scope: &Scope, effort: &Effort) -> Result<Vec<u8>, Error> {
         let cancel = &effort.cancel;
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
         let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
         let budget = MAX_STEPS / count.max(1) as u64;
         if compiler.nodes > budget {
-            return Err(too_costly());
+            return Err(Error::TooCostly);
         }
         let bits = |frame: &mut Frame, index: usize| {
             frame.ints[0] = index as i128;
             let value = compiled.evaluate(frame);
             match frame.fault.take().or_else(|| not_whole(value, of.element)) {
-                Some(fault) if fault == too_costly() => Err(fault),
-                Some(fault) => Err(format!("at i = {index}, {fault}")),
+                Some(Error::TooCostly) => Err(Error::TooCostly),
+                Some(fault) => Err(Error::AtElement { index, cause: fault.into() }),
                 None => Ok(of.element.encode(value)),
             }
         };
         // A running sum costs most at the end, so that is where to find out.
         if let Some(last) = count.checked_sub(1).filter(|&last| last > 0)
-            && bits(&mut Frame::new(budget, cancel), last) == Err(too_costly())
+            && bits(&mut Frame::new(budget, cancel), last) == Err(Error::TooCostly)
         {
-            return Err(too_costly());
+            return Err(Error::TooCostly);
         }
         generate(of.element, count, cancel, |start, chunk| {
             let mut frame = Frame::new(budget, cancel);
@@ -163,77 +156,44 @@ impl Hash for Expression {
     }
 }
 
-impl Scope<'_> {
-    pub fn buffer(&self, name: &str) -> Option<&Buffer> {
-        self.buffers.iter().find(|buffer| buffer.name == name)
-    }
-
-    pub fn number(&self, name: &str) -> Option<Number> {
-        let given = self.numbers.iter().rfind(|(known, _)| known == name).map(|&(_, value)| value);
-        given.or_else(|| {
-            let is_it = |it: &&Symbol| it.kind == SymbolKind::Constant && it.name == name;
-            Some(Number::Int((self.symbols.iter().find(is_it)?.address as i64).into()))
-        })
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> {
-        let buffers = self.buffers.iter().map(|buffer| buffer.name.as_str());
-        buffers.chain(self.numbers.iter().map(|(name, _)| name.as_str()))
-    }
-}
-
 /// Makes `count` elements on all cores. `fill` gets the index of a chunk's first element, and the
 /// error of the earliest chunk is the one reported.
 pub fn generate(
     element: Element,
     count: usize,
     cancel: &Cancel,
-    fill: impl Fn(usize, &mut [u8]) -> Result<(), String> + Sync,
-) -> Result<Vec<u8>, String> {
+    fill: impl Fn(usize, &mut [u8]) -> Result<(), Error> + Sync,
+) -> Result<Vec<u8>, Error> {
     // A few costly elements are still shared among the cores, and still show progress.
     let chunk_elements = (count / 128).clamp(1, 1024);
     let mut bytes = vec![0; count * element.size()];
     let chunks = bytes.par_chunks_mut(chunk_elements * element.size()).enumerate();
     let fault = chunks.find_map_first(|(number, chunk)| match cancel.is_cancelled() {
-        true => Some("cancelled".into()),
+        true => Some(Error::Cancelled),
         false => fill(number * chunk_elements, chunk).err(),
     });
     fault.map_or(Ok(bytes), Err)
 }
 
-/// Output `index` of SplitMix64. Users' expected results depend on this never changing.
-pub fn random_bits(seed: u64, index: u64) -> u64 {
-    let state = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    mixed ^ (mixed >> 31)
-}
-
-/// The same output as a fraction, from 0 up to 1.
-pub fn random_unit(seed: u64, index: u64) -> f64 {
-    (random_bits(seed, index) >> 11) as f64 / (1u64 << 53) as f64
-}
-
 /// Why an integer type cannot take this value, if it has a fraction or is not finite.
-pub fn not_whole(value: Number, element: Element) -> Option<String> {
+pub fn not_whole(value: Number, element: Element) -> Option<Error> {
     match value {
-        Number::Float(float) if !element.is_float() && float.fract() != 0.0 => Some(format!(
-            "{value} is not a whole number, as {element} needs; use `int(...)` or `round(...)`"
-        )),
+        Number::Float(float) if !element.is_float() && float.fract() != 0.0 => {
+            Some(Error::Value(format!(
+                "{value} is not a whole number, as {element} needs; use `int(...)` or `round(...)`"
+            )))
+        }
         _ => None,
     }
-}
-
-fn too_costly() -> String {
-    format!("it takes more than {MAX_STEPS} steps; work the values out elsewhere, and use a file")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Buffer;
 
     /// Evaluates over a 2x3 buffer, with `x` = 0..6 as 2x3 f32, `w` = 0..9 as 3x3 i8, and `n` = 3.
-    fn evaluate(text: &str, element: Element) -> Result<String, String> {
+    fn evaluate(text: &str, element: Element) -> Result<String, Error> {
         let buffer = |name: &str, element: Element, shape: Vec<usize>, poisoned| {
             let count = shape.iter().product::<usize>() as i128;
             let bytes = element.pack((0..count).map(|i| element.encode(Number::Int(i)))).into();
@@ -304,7 +264,7 @@ mod tests {
             (&deep, "nest at most"),
             (&long, "chain at most"),
         ] {
-            let error = evaluate(text, Element::I32).unwrap_err();
+            let error = evaluate(text, Element::I32).unwrap_err().to_string();
             assert!(error.contains(message), "{text}: {error}");
         }
     }

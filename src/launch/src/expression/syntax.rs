@@ -1,5 +1,6 @@
 //! The text of an expression, read into a tree.
 
+use super::error::Error;
 use super::functions;
 use crate::Number;
 
@@ -30,7 +31,7 @@ const BINARY: [&[&str]; 9] = [
 ];
 
 impl Tree {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Error> {
         if let Some(number) = literal(text) {
             return Ok(Self::Number(number));
         }
@@ -38,7 +39,7 @@ impl Tree {
         let tree = parser.expression()?;
         match parser.tokens.first() {
             None => Ok(tree),
-            Some(token) => Err(format!("expected an operator before `{token}`")),
+            Some(token) => Err(Error::Syntax(format!("expected an operator before `{token}`"))),
         }
     }
 
@@ -174,7 +175,7 @@ pub fn literal(text: &str) -> Option<Number> {
     }
 }
 
-fn tokens(text: &str) -> Result<Vec<&str>, String> {
+fn tokens(text: &str) -> Result<Vec<&str>, Error> {
     let mut tokens = Vec::new();
     let mut rest = text.trim();
     while let Some(first) = rest.chars().next() {
@@ -190,7 +191,9 @@ fn tokens(text: &str) -> Result<Vec<&str>, String> {
         tokens.push(&rest[..length]);
         rest = rest[length..].trim_start();
         if tokens.len() > MAX_TOKENS {
-            return Err(format!("an expression may have at most {MAX_TOKENS} parts"));
+            return Err(Error::Syntax(format!(
+                "an expression may have at most {MAX_TOKENS} parts"
+            )));
         }
     }
     Ok(tokens)
@@ -225,28 +228,30 @@ impl<'a> Parser<'a> {
         self.take_any(&[wanted]).is_some()
     }
 
-    fn require(&mut self, wanted: &str) -> Result<(), String> {
+    fn require(&mut self, wanted: &str) -> Result<(), Error> {
         if self.take(wanted) { Ok(()) } else { Err(self.expected(&format!("`{wanted}`"))) }
     }
 
-    fn expected(&self, what: &str) -> String {
-        match self.tokens.first() {
+    fn expected(&self, what: &str) -> Error {
+        Error::Syntax(match self.tokens.first() {
             Some(token) => format!("expected {what} before `{token}`"),
             None => format!("expected {what} at the end"),
-        }
+        })
     }
 
-    fn nested(&mut self, part: fn(&mut Self) -> Result<Tree, String>) -> Result<Tree, String> {
+    fn nested(&mut self, part: fn(&mut Self) -> Result<Tree, Error>) -> Result<Tree, Error> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            return Err(format!("an expression may nest at most {MAX_NESTING} deep"));
+            return Err(Error::Syntax(format!(
+                "an expression may nest at most {MAX_NESTING} deep"
+            )));
         }
         let tree = part(self);
         self.nesting -= 1;
         tree
     }
 
-    fn expression(&mut self) -> Result<Tree, String> {
+    fn expression(&mut self) -> Result<Tree, Error> {
         self.nested(|parser| {
             if parser.take("let") {
                 let name = parser.primary()?;
@@ -266,20 +271,20 @@ impl<'a> Parser<'a> {
     }
 
     /// Operators that bind at least as tightly as row `loosest` of the table.
-    fn binary(&mut self, loosest: usize) -> Result<Tree, String> {
+    fn binary(&mut self, loosest: usize) -> Result<Tree, Error> {
         let mut tree = self.unary()?;
         while let Some((level, op)) =
             (loosest..BINARY.len()).find_map(|level| Some((level, self.take_any(BINARY[level])?)))
         {
             tree = Tree::call(op, [tree, self.binary(level + 1)?]);
             if BINARY[level].contains(&"==") && self.take_any(BINARY[level]).is_some() {
-                return Err("comparisons do not chain; join them with `&&`".into());
+                return Err(Error::Syntax("comparisons do not chain; join them with `&&`".into()));
             }
         }
         Ok(tree)
     }
 
-    fn unary(&mut self) -> Result<Tree, String> {
+    fn unary(&mut self) -> Result<Tree, Error> {
         if let Some(op) = self.take_any(&["-", "+", "!", "~"]) {
             return Ok(Tree::call(op, [self.nested(Self::unary)?]));
         }
@@ -291,7 +296,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn primary(&mut self) -> Result<Tree, String> {
+    fn primary(&mut self) -> Result<Tree, Error> {
         if self.take("(") {
             let inner = self.expression()?;
             return self.require(")").map(|()| inner);
@@ -309,7 +314,7 @@ impl<'a> Parser<'a> {
         self.tokens = rest;
         match literal(token) {
             Some(number) => Ok(Tree::Number(number)),
-            None if !is_name(token) => Err(format!("`{token}` is not a number")),
+            None if !is_name(token) => Err(Error::Syntax(format!("`{token}` is not a number"))),
             None if self.take("(") => Ok(Tree::call(token, self.list(")")?)),
             None => {
                 let mut indices = Vec::new();
@@ -323,7 +328,7 @@ impl<'a> Parser<'a> {
     }
 
     /// What follows `if` in `if c { a } else { b }`.
-    fn if_else(&mut self) -> Result<Tree, String> {
+    fn if_else(&mut self) -> Result<Tree, Error> {
         let condition = self.expression()?;
         let yes = self.block()?;
         self.require("else")?;
@@ -331,13 +336,13 @@ impl<'a> Parser<'a> {
         Ok(Tree::call("if", [condition, yes, no]))
     }
 
-    fn block(&mut self) -> Result<Tree, String> {
+    fn block(&mut self) -> Result<Tree, Error> {
         self.require("{")?;
         let inner = self.expression()?;
         self.require("}").map(|()| inner)
     }
 
-    fn list(&mut self, close: &str) -> Result<Vec<Tree>, String> {
+    fn list(&mut self, close: &str) -> Result<Vec<Tree>, Error> {
         let mut items = Vec::new();
         while !self.take(close) {
             if !items.is_empty() && !self.take(",") {

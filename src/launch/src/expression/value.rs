@@ -1,5 +1,6 @@
 //! Compiled expressions: closures over a frame, each of a type known beforehand.
 
+use super::error::Error;
 use crate::{Element, Number};
 use base::Cancel;
 
@@ -21,7 +22,7 @@ pub struct Frame<'a> {
     /// How many steps the part being evaluated may take.
     pub budget: u64,
     /// The first thing that went wrong. Evaluation goes on with zeros, which keeps it free of branches.
-    pub fault: Option<String>,
+    pub fault: Option<Error>,
     pub cancel: &'a Cancel,
 }
 
@@ -84,8 +85,8 @@ impl<'a> Frame<'a> {
     }
 
     #[cold]
-    pub fn fail<T: Default>(&mut self, message: String) -> T {
-        self.fault.get_or_insert(message);
+    pub fn fail<T: Default>(&mut self, error: Error) -> T {
+        self.fault.get_or_insert(error);
         T::default()
     }
 }
@@ -117,10 +118,12 @@ impl Typed {
     }
 
     /// `role` names what needs an integer, for the error.
-    pub fn int(self, role: &str) -> Result<Eval<i128>, String> {
+    pub fn int(self, role: &str) -> Result<Eval<i128>, Error> {
         match self {
             Self::Int(eval) => Ok(eval),
-            Self::Float(_) => Err(format!("{role} needs an integer; convert with `int(...)`")),
+            Self::Float(_) => {
+                Err(Error::Misuse(format!("{role} needs an integer; convert with `int(...)`")))
+            }
         }
     }
 

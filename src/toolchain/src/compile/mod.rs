@@ -13,9 +13,9 @@ use std::process::Command;
 
 use super::assembler::{Assembler, Settings, TRIPLE};
 use super::backends::{Stop, failed};
-use super::codes::{NO_TOOLCHAIN, TARGET};
+use super::codes::{NO_TOOLCHAIN, TARGET, UNDEFINED};
 use super::input::{Language, is_bitcode};
-use super::messages::{self, UNDEFINED, log};
+use super::messages::{self, log};
 use super::process::{self, Limits, Output};
 use super::source::Source;
 use super::subprocess::Subprocess;

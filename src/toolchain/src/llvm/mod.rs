@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::assembler::{Assembler, Decoded, Settings};
 use super::messages::symbols::UNKNOWN_SIZE;
-use super::process::{self, Failure, Limits, OUTPUT_LIMIT_BYTES, Output};
+use super::process::{Failure, Limits, OUTPUT_LIMIT_BYTES, Output};
 use api::Llvm;
 use base::Cancel;
 use isa::Words;
@@ -44,7 +44,7 @@ enum Response {
 
 /// Runs the worker, which is `wavebench __worker llvm`.
 pub fn serve() -> ExitCode {
-    process::limit_memory(Limits::ASSEMBLE.memory_bytes);
+    worker::limit_memory(Limits::ASSEMBLE.memory_bytes);
     let mut llvm = None;
     worker::serve(|request| answer(&mut llvm, request).unwrap_or_else(Response::Failed))
 }

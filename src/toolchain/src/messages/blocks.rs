@@ -1,9 +1,9 @@
 //! Finds the block that was never opened, never closed or given twice,
 //! where LLVM blames some other line.
 
+use super::DESCRIPTOR;
 use super::symbols::UNKNOWN_SIZE;
-use super::{DESCRIPTOR, METADATA};
-use crate::codes::SYNTAX;
+use crate::codes::{METADATA, SYNTAX};
 use crate::source::{Role, Source, Statement};
 use diagnostic::{Diagnostic, Origin};
 

@@ -1,7 +1,7 @@
 //! Moves LLVM's complaints about a kernel descriptor from the end of the block to their cause.
 
 use crate::source::{Role, Statement};
-use code_object::Node;
+use code_object::{DescriptorBlock, Directive};
 use diagnostic::{Code, Diagnostic, Edit, Origin, closest};
 use isa::Target;
 
@@ -55,18 +55,18 @@ const CAUSES: &[(&str, &str, &str)] = &[
 ];
 
 /// Improves a finding that LLVM placed in, or at the end of, `block`.
-pub fn explain(finding: Diagnostic, block: &Node, target: Target) -> Diagnostic {
+pub fn explain(finding: Diagnostic, block: &DescriptorBlock, target: Target) -> Diagnostic {
     let finding = Diagnostic { code: DESCRIPTOR.name.into(), ..finding };
     if let Some((_, name, help)) = CAUSES.iter().find(|cause| finding.message.contains(cause.0)) {
-        let blamed = block.child(&format!(".amdhsa_{name}")).unwrap_or(block);
+        let blamed = block.directive(name).map_or(&block.span, |it| &it.span);
         let message = finding.message.replace("than than", "than").replace("Kernarg", "kernarg");
-        return Diagnostic { message, ..finding }.at(blamed.span.clone()).with_help(*help);
+        return Diagnostic { message, ..finding }.at(blamed.clone()).with_help(*help);
     }
     let line = finding.span.as_ref().map(|span| span.line);
-    let Some(directive) = block.children.iter().find(|it| Some(it.span.line) == line) else {
+    let Some(directive) = block.directives.iter().find(|it| Some(it.span.line) == line) else {
         return finding;
     };
-    let Node { key, value, span, .. } = directive;
+    let Directive { name: key, value, span } = directive;
     let said = finding.message.as_str();
     let message = if said.contains("does not match target id") {
         return xnack(finding, value, target);

@@ -6,29 +6,28 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::symbols;
+use crate::codes::METADATA;
 use crate::source::schema::Kind::{self, Boolean, Integer, Integers, ListOf, OneOf, Text};
 use crate::source::schema::{ROOT, Schema, is_boolean, is_hidden_kind};
 use crate::source::{Source, words};
-use code_object::{CodeObject, Node};
-use diagnostic::{Code, Diagnostic, Edit, Origin, closest, listed};
-
-pub const METADATA: Code = Code {
-    name: "invalid-metadata",
-    summary: "The metadata block is not valid YAML, lacks a key, or has a value of the wrong kind",
-    explanation: "The runtime finds a kernel and its arguments through the YAML between \
-        `.amdgpu_metadata` and `.end_amdgpu_metadata`. A number there may be a symbol or an \
-        expression. The assembler reads `true` or `12` as a boolean or a number even in quotes: write `!str 12`.",
-};
+use base::yaml::{Node, Problem};
+use code_object::CodeObject;
+use diagnostic::{Diagnostic, Edit, Origin, closest, listed};
 
 /// What is wrong with the block that opens at this statement. It may find nothing.
 pub fn explain(source: &Source, opening: usize) -> Vec<Diagnostic> {
     let yaml = source.yaml(opening);
     let mut findings = Vec::new();
-    match yaml.error {
-        Some((span, cause)) => {
-            findings.push(error(format!("this is not valid YAML: {cause}")).at(span))
+    match (yaml.error, yaml.root) {
+        (Some(Problem::Syntax(span, cause)), _) => {
+            findings.push(error(format!("this is not valid YAML: {cause}")).at(span));
         }
-        None => check_mapping(&yaml.root, &ROOT, &mut findings),
+        (Some(Problem::Refused(finding)), None) => findings.push(*finding),
+        (_, Some(root)) => check_mapping(&root, &ROOT, &mut findings),
+        (None, None) => {
+            let span = source.span(&source.statements[opening]);
+            findings.push(error("the metadata block is empty".into()).at(span));
+        }
     }
     let tabbed = source
         .block(opening)
@@ -71,7 +70,7 @@ pub fn described_twice(source: &Source, object: &CodeObject) -> Option<Diagnosti
     let entries = &object.metadata.as_ref()?.kernels;
     let second = entries.iter().find(|&it| *first_entries.entry(&it.name).or_insert(it) != it)?;
     let outline = source.outline();
-    let nodes = outline.metadata_kernels().filter(|it| it.value_of(".name") == second.name);
+    let nodes = outline.metadata_kernels().filter(|it| it.scalar_at(".name") == second.name);
     let message = format!("the metadata has two entries named `{}`, and they differ", second.name);
     Some(error(message).at(nodes.last().map(|node| node.span.clone())))
 }
@@ -79,72 +78,70 @@ pub fn described_twice(source: &Source, object: &CodeObject) -> Option<Diagnosti
 fn check_mapping(node: &Node, schema: &Schema, findings: &mut Vec<Diagnostic>) {
     let known = || schema.required.iter().chain(schema.optional);
     let mut missing = Vec::new();
-    for &(key, _) in schema.required.iter().filter(|(key, _)| node.child(key).is_none()) {
-        let strays = node.children.iter().filter(|it| !known().any(|(key, _)| *key == it.key));
-        let slip = closest(key, strays.map(|it| it.key.as_str()));
-        match slip.filter(|it| strsim::osa_distance(it, key) <= 2).and_then(|it| node.child(it)) {
-            Some(slip) => {
-                let message = format!("unknown key `{}`; did you mean `{key}`?", slip.key);
-                findings.push(replacing(message, slip, slip.key.clone(), key.into()));
+    for &(key, _) in schema.required.iter().filter(|(key, _)| node.pair(key).is_none()) {
+        let written = node.pairs().iter().filter_map(|[key, _]| key.scalar());
+        let unknown = written.filter(|it| !known().any(|(key, _)| key == it));
+        let typo = closest(key, unknown).filter(|it| strsim::osa_distance(it, key) <= 2);
+        match typo.and_then(|typo| Some((typo, node.pair(typo)?))) {
+            Some((typo, [place, _])) => {
+                let message = format!("unknown key `{typo}`; did you mean `{key}`?");
+                findings.push(replacing(message, place, typo.into(), key.into()));
             }
             None => missing.push(format!("`{key}`")),
         }
     }
     if !missing.is_empty() {
-        findings.push(
-            error(format!("{} lacks {}", schema.noun, listed(missing))).at(node.span.clone()),
-        );
+        findings.push(node.error(format!("{} lacks {}", schema.noun, listed(missing))));
     }
     for &(key, kind) in known() {
-        let mut uses = node.children.iter().filter(|child| child.key == key);
-        uses.next().into_iter().for_each(|child| check_value(child, kind, findings));
-        findings
-            .extend(uses.map(|it| error(format!("`{key}` is given twice")).at(it.span.clone())));
+        let mut uses = node.pairs().iter().filter(|[own, _]| own.scalar() == Some(key));
+        uses.next().into_iter().for_each(|pair| check_value(pair, kind, findings));
+        findings.extend(uses.map(|[again, _]| again.error(format!("`{key}` is given twice"))));
     }
 }
 
-fn check_value(node: &Node, kind: Kind, findings: &mut Vec<Diagnostic>) {
-    let Node { key, value, children, .. } = node;
-    let is_list = value.is_empty() && children.iter().all(|item| item.key.is_empty());
+fn check_value([place, node]: &[Node; 2], kind: Kind, findings: &mut Vec<Diagnostic>) {
+    let key = place.scalar().unwrap_or_default();
+    let value = node.scalar().unwrap_or_default();
+    let items = if node.is_list() { node.items() } else { &[] };
     let expected = match kind {
         // A macro's argument could stand for anything.
         _ if value.contains('\\') => return,
-        ListOf(schema) if is_list && !children.is_empty() => {
-            return children.iter().for_each(|item| check_mapping(item, schema, findings));
+        ListOf(schema) if node.is_list() => {
+            return items.iter().for_each(|item| check_mapping(item, schema, findings));
         }
-        ListOf(_) if !is_list || !node.is_collection => "a list, with `-` before each entry".into(),
+        ListOf(_) => "a list, with `-` before each entry".into(),
         Text if !node.is_tagged && (is_boolean(value) || is_integer(value)) => {
             let what = if is_boolean(value) { "a boolean" } else { "a number" };
             let message = format!("`{key}` must be text, and LLVM reads `{value}` as {what}");
             let old = format!("{key}: {value}");
-            let finding = replacing(message, node, old, format!("{key}: !str {value}"));
+            let finding = replacing(message, place, old, format!("{key}: !str {value}"));
             return findings
                 .push(finding.with_help(format!("write `!str {value}`; quotes are not enough")));
         }
-        Text if node.is_collection => "text".into(),
+        Text if node.scalar().is_none() => "text".into(),
         Integer if value.is_empty() || is_boolean(value) || is_bad_number(value) => {
             "a number".into()
         }
         Boolean if !is_boolean(value) => "`true` or `false`".into(),
         Integers(count)
-            if children.len() != count || children.iter().any(|it| is_bad_number(&it.value)) =>
+            if items.len() != count || items.iter().filter_map(Node::scalar).any(is_bad_number) =>
         {
             format!("a list of {count} numbers")
         }
         OneOf(words)
-            if !(words.contains(&value.as_str())
-                || key == ".value_kind" && is_hidden_kind(value)) =>
+            if !(words.contains(&value) || key == ".value_kind" && is_hidden_kind(value)) =>
         {
             if let Some(near) = closest(value, words.iter().copied()) {
                 let message = format!("`{key}` cannot be `{value}`; did you mean `{near}`?");
-                return findings.push(replacing(message, node, value.clone(), near.into()));
+                return findings.push(replacing(message, place, value.into(), near.into()));
             }
             format!("one of {}", words.join(", "))
         }
         _ => return,
     };
     let given = if value.is_empty() { String::new() } else { format!("is `{value}`, but ") };
-    findings.push(error(format!("`{key}` {given}must be {expected}")).at(node.span.clone()));
+    findings.push(place.error(format!("`{key}` {given}must be {expected}")));
 }
 
 /// Whether a value such as `64k` is neither a number nor an expression.

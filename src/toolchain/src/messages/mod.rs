@@ -2,6 +2,7 @@
 
 mod blocks;
 mod descriptor;
+mod list;
 pub mod log;
 pub mod metadata;
 mod obsolete;
@@ -15,27 +16,24 @@ mod trials;
 use rustc_hash::FxHashSet;
 
 use super::assembler::Settings;
-use super::codes::{DEFINE, LINK, SYNTAX, TOO_LARGE, TRUNCATED_OFFSET};
-use super::defines::{self, Define};
+use super::codes::{DEFINE, LINK, METADATA, SYNTAX, TOO_LARGE, TRUNCATED_OFFSET};
+use super::defines::{self};
 use super::source::{
-    EARLY_END, EXPANSION_LIMIT, EXPANSION_REFUSAL, GIVEN_VALUE, Mark, OFFSET_WARNING, REPEAT_COUNT,
-    Role, Source, Statement,
+    Define, EARLY_END, EXPANSION_LIMIT, EXPANSION_REFUSAL, GIVEN_VALUE, Mark, OFFSET_WARNING,
+    REPEAT_COUNT, Role, Source, Statement,
 };
 use blocks::{unclosed_if, unopened, unplaced};
 use diagnostic::{Diagnostic, Origin, Severity, Span};
 use log::Message;
 
 pub use descriptor::DESCRIPTOR;
-pub use metadata::METADATA;
+pub use list::add;
+use list::{CALLED_HERE, FINDING_LIMIT, is_repetition};
 pub use obsolete::{LISTING, VERSION_2};
-pub use symbols::{ABSOLUTE, UNDEFINED};
+pub use symbols::ABSOLUTE;
 pub use trials::Trials;
 
-const CALLED_HERE: &str = "in the macro called here";
 const UNMATCHED_IF: &str = "unmatched .ifs";
-
-/// More than this many findings from one build help nobody.
-const FINDING_LIMIT: usize = 100;
 
 /// What was being built.
 pub struct Context<'a> {
@@ -145,7 +143,7 @@ impl Context<'_> {
         match causes.filter(|causes| !causes.is_empty()) {
             Some(causes) => causes.into_iter().map(|it| self.with_calls(it, message)).collect(),
             None => {
-                let finding = Diagnostic { code: metadata::METADATA.name.into(), ..finding };
+                let finding = Diagnostic { code: METADATA.name.into(), ..finding };
                 vec![finding.at(self.source.span(statement))]
             }
         }
@@ -300,27 +298,4 @@ pub fn linker(log: &str) -> Vec<Diagnostic> {
         add(&mut findings, Diagnostic::new(severity, &LINK, Origin::Assembler, text.trim()));
     }
     findings
-}
-
-fn is_repetition(code: &str) -> bool {
-    [".rep", ".irp"].iter().any(|directive| code.starts_with(directive))
-}
-
-/// Adds a finding, or counts it if it is one more expansion of the same line, or one more use of
-/// the same undefined symbol.
-pub fn add(findings: &mut Vec<Diagnostic>, finding: Diagnostic) {
-    let line = |it: &Diagnostic| it.span.clone().map(|span| (span.file, span.line));
-    let is_same = |it: &&mut Diagnostic| {
-        it.message == finding.message && (it.code == UNDEFINED.name || line(it) == line(&finding))
-    };
-    if let Some(same) = findings.iter_mut().find(is_same) {
-        same.count += 1;
-        if line(same).is_none() && line(&finding).is_some() {
-            *same = finding;
-        }
-    } else if findings.len() < FINDING_LIMIT
-        || !findings.iter().any(Diagnostic::is_error) && finding.is_error()
-    {
-        findings.push(finding);
-    }
 }

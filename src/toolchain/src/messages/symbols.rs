@@ -6,17 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::add;
 use super::log::Message;
-use crate::defines::Define;
-use crate::source::{REPEAT_COUNT, Role, Source, Statement, words};
+use crate::codes::UNDEFINED;
+use crate::source::{Define, REPEAT_COUNT, Role, Source, Statement, words};
 use code_object::{CodeObject, Relocation, SourceMap};
 use diagnostic::{Code, Diagnostic, Edit, Origin, Span, closest};
-
-pub const UNDEFINED: Code = Code {
-    name: "undefined-symbol",
-    summary: "A name is used and never defined",
-    explanation: "The assembler takes any unknown word in an operand for a symbol that will be \
-        defined later, so a mistyped register gets as far as the linker.",
-};
 
 pub const ABSOLUTE: Code = Code {
     name: "absolute-address",

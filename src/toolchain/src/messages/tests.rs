@@ -1,6 +1,7 @@
 //! One edit to a correct kernel gives one finding, on the line to change.
 
 use crate::testing::build;
+use diagnostic::testing::assert_quoted;
 
 const GOOD: &str = include_str!("../../../../tests/cases/scale/good.s");
 
@@ -8,21 +9,11 @@ const GOOD: &str = include_str!("../../../../tests/cases/scale/good.s");
 /// of the message or its help.
 #[track_caller]
 fn check(cases: &[[&str; 4]]) {
-    let mut wrong = Vec::new();
     for [old, new, blamed, words] in cases {
         assert!(GOOD.contains(old), "{old}");
         let source = GOOD.replacen(old, new, 1);
-        let found = build(&source).diagnostics.into_iter().map(|finding| {
-            let line = finding.span.unwrap().line.checked_sub(1);
-            let line = line.and_then(|line| source.lines().nth(line as usize)).unwrap_or_default();
-            (line, format!("{} ({})", finding.message, finding.help.unwrap_or_default()))
-        });
-        match &found.collect::<Vec<_>>()[..] {
-            [(line, said)] if line.contains(blamed) && said.contains(words) => {}
-            found => wrong.push(format!("{new:?} gave {found:#?}")),
-        }
+        assert_quoted(&source, &build(&source).diagnostics, &format!("{blamed} //^ {words}"));
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

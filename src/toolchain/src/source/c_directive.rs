@@ -1,6 +1,6 @@
 //! Tells the C preprocessor's directives from comments. To the assembler, both are comments.
 
-use crate::defines::identifiers;
+use crate::source::identifiers;
 use code_object::SourceFile;
 
 /// A line that starts with `#` and a word. It may be no more than a comment.

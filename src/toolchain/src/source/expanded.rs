@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{CDirective, Statement, statement};
-use crate::defines::identifiers;
+use crate::source::identifiers;
 use code_object::SourceFile;
 
 /// The preprocessor's output, with the files that it read.

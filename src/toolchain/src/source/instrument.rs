@@ -17,7 +17,7 @@ use super::overrides::{GIVEN_VALUE, Overrides};
 use super::records::record;
 use super::values::{self, Value};
 use super::{Role, Source, Statement, newer, quoted, strings};
-use crate::defines::Define;
+use crate::source::Define;
 use isa::Target;
 
 /// What the assembler says on reaching a statement that would expand past the limit.

@@ -18,11 +18,10 @@ mod settings;
 mod statement;
 mod values;
 
-use std::fs;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use super::codes::{INCLUDE, SYNTAX, TOO_LARGE};
 use base::files::Snapshot;
@@ -36,7 +35,9 @@ pub use expansion::EXPANSION_LIMIT;
 pub use instrument::{EARLY_END, EXPANSION_REFUSAL, Mark, REPEAT_COUNT};
 pub use offsets::OFFSET_WARNING;
 pub use overrides::GIVEN_VALUE;
-pub use statement::{Role, Statement, is_name_char, names_half, quoted, strings, words};
+pub use statement::{
+    Define, Role, Statement, identifiers, is_name_char, names_half, quoted, strings, words,
+};
 
 /// The most text that a source may hold, with every include written out.
 pub const SOURCE_LIMIT_BYTES: u64 = 64 << 20;

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Statement, words};
-use crate::defines::Define;
+use crate::source::Define;
 
 /// How the symbols start that keep each define's own value. Its index follows.
 pub const GIVEN_VALUE: &str = ".Lwavebench.define";

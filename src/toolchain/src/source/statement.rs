@@ -241,6 +241,14 @@ fn append_code(code: &mut String, mut text: &str, line: u32, open_comment: &mut 
     }
 }
 
+/// The words of a text that the C preprocessor could take for macros.
+pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// A name and its value.
+pub type Define = (String, String);
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,11 +6,12 @@
 mod gfx10;
 mod gfx11;
 mod gfx12;
+mod rule;
 
 use super::{Context, Findings};
 use crate::paths::Verdict;
 use diagnostic::{Code, Edit, Severity};
-use isa::{ControlOp, Feature, Instruction, Op, Register, Unit};
+use isa::{ControlOp, Feature, Op};
 
 pub const CODES: &[Code] = &[RDNA_HAZARD];
 
@@ -36,32 +37,6 @@ pub const RDNA_HAZARD: Code = Code {
 
 /// A rule that is broken on more lines than this is reported once.
 const MOST_LINES: usize = 3;
-
-/// One hazard.
-struct Rule {
-    says: &'static str,
-    /// LLVM's name for it, or the section of the guide.
-    source: &'static str,
-    severity: Severity,
-    starts: fn(&Instruction) -> bool,
-    /// What a later instruction means, given the one that started it.
-    step: fn(&Instruction, &mut Since, &Instruction) -> Verdict,
-    /// The instruction that ends it.
-    remedy: fn(&Instruction, &Instruction) -> String,
-}
-
-/// What has run since the first instruction, as far as each rule cares.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Since {
-    count: u8,
-    transcendentals: u8,
-    /// The middle one of three instructions has run.
-    armed: bool,
-    /// How many VALU instructions had run when EXEC was first written.
-    exec_at: Option<u8>,
-    /// The destinations that matter, of the instructions so far.
-    written: [Option<Register>; 8],
-}
 
 pub fn check(cx: &Context, findings: &mut Findings) {
     let processor = cx.processor();
@@ -116,63 +91,6 @@ fn follow(cx: &Context, rule: &Rule, among: impl Iterator<Item = usize>, finding
     findings.absorb(found, MOST_LINES);
 }
 
-/// `Found` if `found`, else `Stop` if `over`.
-fn verdict(found: bool, over: bool) -> Verdict {
-    match (found, over) {
-        (true, _) => Verdict::Found,
-        (_, true) => Verdict::Stop,
-        _ => Verdict::Continue,
-    }
-}
-
-fn is_valu(instruction: &Instruction) -> bool {
-    matches!(instruction.unit(), Unit::Vector | Unit::Matrix)
-}
-
-/// Vector memory or LDS.
-fn is_lane_memory(instruction: &Instruction) -> bool {
-    matches!(instruction.unit(), Unit::VectorMemory | Unit::Lds)
-}
-
-fn meet(some: &[Register], others: &[Register]) -> bool {
-    some.iter().any(|one| others.iter().any(|other| one.overlaps(*other)))
-}
-
-/// The numbered SGPRs, VCC and TTMPs among some registers.
-fn sgprs(registers: &[Register]) -> impl Iterator<Item = Register> {
-    registers.iter().copied().filter(|it| !it.is_vector() && it.index < Register::M0.index)
-}
-
-/// A field of `s_waitcnt_depctr` and `s_wait_alu`, as its bits. Clearing them asks for the wait.
-#[derive(Clone, Copy)]
-enum Dependency {
-    ValuResult = 0xf000,
-    ValuSgpr = 0x0e00,
-    MemorySource = 0x001c,
-    ValuVcc = 0x0002,
-    SaluSgpr = 0x0001,
-}
-
-impl Dependency {
-    /// What stands for a write of scalar registers by VALU, or else by SALU.
-    fn on_write(by_valu: bool, written: &[Register]) -> Self {
-        match by_valu {
-            true if meet(written, &[Register::VCC]) => Self::ValuVcc,
-            true => Self::ValuSgpr,
-            false => Self::SaluSgpr,
-        }
-    }
-
-    fn is_awaited_by(self, instruction: &Instruction) -> bool {
-        instruction.op == Op::Control(ControlOp::WaitAlu) && instruction.simm16() & self as u16 == 0
-    }
-
-    fn wait(self, near: &Instruction) -> String {
-        let name =
-            if near.processor.has(Feature::SplitWaits) { "s_wait_alu" } else { "s_waitcnt_depctr" };
-        format!("{name} {:#06x}", !(self as u16))
-    }
-}
-
 #[cfg(test)]
 mod tests;
+use rule::{Dependency, Rule, Since, is_lane_memory, is_valu, meet, sgprs, verdict};

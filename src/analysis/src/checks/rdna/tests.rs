@@ -1,4 +1,4 @@
-use crate::checks::{llc, testing};
+use crate::checks::{test_llc, testing};
 use toolchain::testing::kernel_with;
 
 #[test]
@@ -66,8 +66,8 @@ fn a_sequence_is_reported_exactly_when_llc_mends_it() {
             let reported = |body| {
                 !testing::run(super::check, &kernel_with(target, body, &directive, "")).is_empty()
             };
-            let [bare, fixed] = [llc::AS_WRITTEN, llc::MENDED]
-                .map(|pass| llc::assembly(target, &[pass, &features], &sequences));
+            let [bare, fixed] = [test_llc::AS_WRITTEN, test_llc::MENDED]
+                .map(|pass| test_llc::assembly(target, &[pass, &features], &sequences));
             for (bare, fixed) in bare.iter().zip(&fixed) {
                 let changed = bare != fixed;
                 count += 1;

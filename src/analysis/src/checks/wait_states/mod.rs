@@ -4,6 +4,7 @@
 //! on every path.
 
 mod class;
+mod hazard;
 mod mfma;
 mod report;
 mod table;
@@ -12,20 +13,11 @@ use super::{Context, Findings, Table};
 use crate::paths::{Hit, Verdict};
 use class::Class;
 use diagnostic::Code;
-use isa::{ControlOp, Feature, Instruction, Matrix, Op, Register, Unit};
+use isa::{Feature, Instruction, Matrix, Register, Unit};
 use mfma::Mfma;
 use table::{Basis, RULES, written};
 
 pub const CODES: &[Code] = &[report::MISSING_WAIT_STATES, report::DISPUTED_WAIT_STATES];
-
-/// What one instruction needs after another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Hazard {
-    states: u8,
-    register: Register,
-    says: &'static str,
-    basis: Basis,
-}
 
 /// What the rules need to know of an instruction.
 #[derive(Clone, Copy, Default)]
@@ -37,20 +29,6 @@ struct Traits {
     /// The most that anything needs after it.
     reach: u8,
     mfma: Option<Mfma>,
-}
-
-/// The distance from the first instruction, on one path.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Gap {
-    states: u8,
-    /// The same, were each MFMA to wait for the passes of the one before it.
-    stalled: u8,
-    /// When the matrix unit is free again, on that second count.
-    busy_until: u8,
-    follows_f64: bool,
-    /// One bit for each of its results that SALU has since replaced, and so waited for.
-    replaced: u8,
-    hazard: Option<Hazard>,
 }
 
 struct Checker<'a> {
@@ -85,20 +63,6 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         found.extend(hits.into_iter().filter_map(|hit| report::Short::of(first, hit)));
     }
     report::report(cx, found, findings);
-}
-
-/// The wait states that an instruction counts for.
-fn states_of(instruction: &Instruction) -> u8 {
-    match instruction.op {
-        Op::Control(ControlOp::Nop) => (instruction.simm16() & 15) as u8 + 1,
-        _ => 1,
-    }
-}
-
-impl Hazard {
-    fn is_disputed(&self) -> bool {
-        matches!(self.basis, Basis::Disputed(_))
-    }
 }
 
 impl<'a> Checker<'a> {
@@ -226,3 +190,4 @@ fn across_f64(first: &Instruction, second: &Instruction) -> Option<Hazard> {
 
 #[cfg(test)]
 mod tests;
+use hazard::{Gap, Hazard, states_of};

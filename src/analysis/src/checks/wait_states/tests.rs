@@ -1,5 +1,5 @@
 use super::*;
-use crate::checks::{llc, testing};
+use crate::checks::{test_llc, testing};
 use crate::{Options, analyse_with};
 use toolchain::testing::{assemble, kernel, kernel_with};
 
@@ -155,7 +155,7 @@ fn llvm_is_cautious(first: &Instruction, second: &Instruction) -> bool {
         && !is(first, class::WRITES_SCALAR)
         || is(second, class::DPP) && !is(first, class::VALU)
         // It takes `op_sel_hi` for a choice of destination half, and a destination for a source.
-        || matches!(first.op, Op::Vector(op) if op.packed) && is(second, class::VALU)
+        || matches!(first.op, isa::Op::Vector(op) if op.packed) && is(second, class::VALU)
         || is(first, class::ACC_WRITE) && is(second, class::ACC_WRITE)
         || is(first, class::TRANS | class::MFMA_F64) && second.partial_write
 }
@@ -199,7 +199,7 @@ fn every_pair_needs_what_llc_pads() {
             |first, second| [first, second, "S_SLEEP 1", "S_NOP 15", "S_NOP 15", "S_SLEEP 1"];
         let pairs = pool.iter().flat_map(|&a| pool.iter().flat_map(move |&b| pair(a, b))).collect();
         let target = format!("gfx{target}");
-        let padded = llc::assembly(&target, &[llc::MENDED, "-mattr=-xnack"], &[pairs]);
+        let padded = test_llc::assembly(&target, &[test_llc::MENDED, "-mattr=-xnack"], &[pairs]);
         let program = assemble(&kernel(&target, &padded[0]));
         analyse_with(&program, &program.object.kernels[0], &Options::default(), compare_pairs);
     }

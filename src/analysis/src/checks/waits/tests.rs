@@ -328,7 +328,7 @@ fn a_count_that_is_an_expression_is_corrected_where_it_stands() {
 fn a_fix_adds_no_wait_to_an_expansion_that_needs_none() {
     let load = "global_load_dword v5, v1, s[2:3]";
     let user = |fix: &str| format!("v_add_f32 v7, v5, v5\n//^ error missing-wait: {fix}");
-    let none = user("expanded 4 times and only 1 of them would need it fix: none");
+    let none = user("expanded 4 times and only 1 of them would need it no fix");
     check("gfx942", &format!("{load}\n.rept 4\n{none}\n.endr"));
     let hoisted = user("fix: insert `s_waitcnt vmcnt(0)` before the macro's call");
     check("gfx942", &format!(".macro use\n.rept 4\n{hoisted}\n.endr\n.endm\nuse\n{load}\nuse"));

@@ -4,45 +4,46 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_saphyr::granit_parser::{Event, Marker, Parser};
 
-use super::BAD_LAUNCH_FILE;
-use diagnostic::{Diagnostic, Origin, Span, closest, listed};
+use diagnostic::{Diagnostic, Span, closest, listed};
 
 /// Counted with aliases written out, so that they cannot multiply the work.
 const MAX_NODES: usize = 2_000_000;
 const MAX_DEPTH: usize = 32;
 
-/// What HIP, OpenCL and NumPy call our keys.
-const SYNONYMS: [(&str, &str); 8] = [
-    ("block", "workgroup"),
-    ("threads", "workgroup"),
-    ("blocks", "grid"),
-    ("shared", "lds"),
-    ("size", "count"),
-    ("length", "count"),
-    ("atol", "abs"),
-    ("rtol", "rel"),
-];
+/// What differs from one kind of file to another.
+#[derive(Debug)]
+pub struct Format {
+    /// The finding for a mistake, before it has a place.
+    pub mistake: fn(String) -> Diagnostic,
+    /// What others call its keys, each beside our name.
+    pub synonyms: &'static [(&'static str, &'static str)],
+    /// The keys whose values are expressions, which often need quotes.
+    pub expression_keys: &'static [&'static str],
+}
 
 /// A scalar, a list or a mapping.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub span: Span,
+    /// Whether it has a tag, such as `!str`.
+    pub is_tagged: bool,
+    format: &'static Format,
     kind: Kind,
+    /// Its size and height, with aliases written out.
     nodes: usize,
     depth: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Kind {
-    Scalar(Rc<str>),
-    List(Rc<[Node]>),
+    Scalar(Arc<str>),
+    List(Arc<[Node]>),
     /// Keys and values in turn.
-    Map(Rc<[Node]>),
+    Map(Arc<[Node]>),
 }
 
 /// A mapping whose keys have been checked.
@@ -52,73 +53,166 @@ pub struct Fields<'a> {
     entries: Vec<(&'a Node, &'a Node)>,
 }
 
-/// A mistake in a launch file.
-pub fn mistake(span: impl Into<Option<Span>>, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::blocked(&BAD_LAUNCH_FILE, Origin::Launch, message).at(span)
+/// A text, read as far as it is valid.
+pub struct Parsed {
+    /// Absent if the text is empty.
+    pub root: Option<Node>,
+    pub error: Option<Problem>,
 }
 
-impl Node {
-    /// The root of a file, unless it is empty.
-    pub fn parse(text: &str, file: Arc<Path>) -> Result<Option<Self>, Diagnostic> {
-        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
-        let text = &text.replace('\u{a0}', " ");
-        let at = |marker: &Marker| {
-            let span = Span::line(file.clone(), marker.line() as u32);
-            span.with_column(marker.col() as u32 + 1)
-        };
-        let mut open: Vec<(Span, usize, Vec<Node>)> = Vec::new();
-        let mut anchors = HashMap::new();
-        let mut root = None::<Node>;
-        for event in Parser::new_from_str(text) {
-            let (event, place) =
-                event.map_err(|error| syntax_error(text, at(error.marker()), &error.info()))?;
-            let span = at(&place.start);
-            let (anchor, node) = match event {
-                Event::Scalar { value, anchor_id, .. } => {
-                    let nodes = 1 + value.len() / 16;
-                    (anchor_id, Self { span, kind: Kind::Scalar(value.into()), nodes, depth: 0 })
-                }
-                Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                    open.push((span, anchor_id, Vec::new()));
-                    continue;
-                }
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                    let Some((span, anchor, children)) = open.pop() else { continue };
-                    let is_map = matches!(event, Event::MappingEnd { .. });
-                    (anchor, Self::collection(span, children, is_map)?)
-                }
-                Event::Alias { anchor_id, .. } => {
-                    let node = anchors.get(&anchor_id).cloned();
-                    (0, node.ok_or_else(|| mistake(span, "this alias refers to itself"))?)
-                }
-                _ => continue,
-            };
-            if anchor != 0 {
-                anchors.insert(anchor, node.clone());
-            }
-            match open.last_mut() {
-                Some((.., children)) => children.push(node),
-                None if node.is_null() => {}
-                None if root.is_some() => return Err(node.error("the file must be one document")),
-                None => root = Some(node),
-            }
+/// Where and why a text stops being usable.
+pub enum Problem {
+    /// It is not YAML, for this reason of the parser's.
+    Syntax(Span, String),
+    /// It is YAML, but too large or not one document.
+    Refused(Box<Diagnostic>),
+}
+
+/// Builds nodes from the parser's events.
+struct Builder {
+    format: &'static Format,
+    open: Vec<Collection>,
+    anchors: HashMap<usize, Node>,
+    root: Option<Node>,
+}
+
+/// A list or a mapping that has not ended yet.
+struct Collection {
+    span: Span,
+    anchor: usize,
+    is_map: bool,
+    children: Vec<Node>,
+}
+
+/// Reads a text whose lines may come from anywhere. `place` is given a line and a column, from 1.
+pub fn parse_lines(
+    text: &str,
+    format: &'static Format,
+    place: impl Fn(u32, u32) -> Span,
+) -> Parsed {
+    let at = |marker: &Marker| place(marker.line() as u32, marker.col() as u32 + 1);
+    let mut builder = Builder { format, open: Vec::new(), anchors: HashMap::new(), root: None };
+    let error = Parser::new_from_str(text).find_map(|event| match event {
+        Ok((event, extent)) => {
+            builder.add(event, at(&extent.start)).err().map(|it| Problem::Refused(it.into()))
         }
-        Ok(root)
+        Err(error) => Some(Problem::Syntax(at(error.marker()), error.info())),
+    });
+    // After an error, what came before it still has its places.
+    while !builder.open.is_empty() && builder.close().is_ok() {}
+    Parsed { root: builder.root, error }
+}
+
+impl Builder {
+    fn add(&mut self, event: Event, span: Span) -> Result<(), Diagnostic> {
+        match event {
+            Event::Scalar { value, anchor_id, tag, .. } => {
+                // A long scalar costs as much to copy as several short ones.
+                let nodes = 1 + value.len() / 16;
+                let kind = Kind::Scalar(value.into());
+                let is_tagged = tag.is_some();
+                self.attach(
+                    Node { span, is_tagged, format: self.format, kind, nodes, depth: 0 },
+                    anchor_id,
+                )
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                let is_map = matches!(event, Event::MappingStart { .. });
+                self.open.push(Collection {
+                    span,
+                    anchor: anchor_id,
+                    is_map,
+                    children: Vec::new(),
+                });
+                Ok(())
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(),
+            Event::Alias { anchor_id, .. } => match self.anchors.get(&anchor_id) {
+                Some(node) => self.attach(node.clone(), 0),
+                None => Err(self.format.error(span, "this alias refers to itself")),
+            },
+            _ => Ok(()),
+        }
     }
 
-    fn collection(span: Span, children: Vec<Node>, is_map: bool) -> Result<Self, Diagnostic> {
+    fn close(&mut self) -> Result<(), Diagnostic> {
+        let Some(Collection { span, anchor, is_map, children }) = self.open.pop() else {
+            return Ok(());
+        };
         let nodes = 1 + children.iter().map(|child| child.nodes).sum::<usize>();
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         if nodes > MAX_NODES || depth > MAX_DEPTH {
             let limit = format!("the file may hold at most {MAX_NODES} values, {MAX_DEPTH} deep");
-            return Err(mistake(span, limit).with_help("put large data in a `file`"));
+            return Err(self.format.error(span, limit).with_help("put large data in a `file`"));
         }
         let kind = if is_map { Kind::Map(children.into()) } else { Kind::List(children.into()) };
-        Ok(Self { span, kind, nodes, depth })
+        self.attach(
+            Node { span, is_tagged: false, format: self.format, kind, nodes, depth },
+            anchor,
+        )
     }
 
+    /// The parser numbers anchors from 1.
+    fn attach(&mut self, node: Node, anchor: usize) -> Result<(), Diagnostic> {
+        if anchor != 0 {
+            self.anchors.insert(anchor, node.clone());
+        }
+        match self.open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None if node.is_null() => {}
+            None if self.root.is_some() => return Err(node.error("the file must be one document")),
+            None => self.root = Some(node),
+        }
+        Ok(())
+    }
+}
+
+impl Format {
+    /// A mistake at a place.
+    pub fn error(&self, span: impl Into<Option<Span>>, message: impl Into<String>) -> Diagnostic {
+        (self.mistake)(message.into()).at(span)
+    }
+}
+
+impl Node {
+    /// The root of a file, unless it is empty.
+    pub fn parse(
+        text: &str,
+        file: Arc<Path>,
+        format: &'static Format,
+    ) -> Result<Option<Self>, Diagnostic> {
+        // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+        let text = &text.replace('\u{a0}', " ");
+        let place = |line, column| Span::line(file.clone(), line).with_column(column);
+        let Parsed { root, error } = parse_lines(text, format, place);
+        match error {
+            None => Ok(root),
+            Some(Problem::Syntax(span, reason)) => Err(syntax_error(text, format, span, &reason)),
+            Some(Problem::Refused(finding)) => Err(*finding),
+        }
+    }
+
+    /// The keys and values of a mapping as they are written, repeats included. Anything else has none.
+    pub fn pairs(&self) -> &[[Node; 2]] {
+        match &self.kind {
+            Kind::Map(children) => children.as_chunks().0,
+            _ => &[],
+        }
+    }
+
+    /// The first pair with this key.
+    pub fn pair(&self, key: &str) -> Option<&[Node; 2]> {
+        self.pairs().iter().find(|[own, _]| own.scalar() == Some(key))
+    }
+
+    /// The scalar under a key, or nothing.
+    pub fn scalar_at(&self, key: &str) -> &str {
+        self.pair(key).and_then(|[_, value]| value.scalar()).unwrap_or_default()
+    }
+
+    /// A mistake at this node.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        mistake(self.span.clone(), message)
+        self.format.error(self.span.clone(), message)
     }
 
     fn is_null(&self) -> bool {
@@ -193,7 +287,11 @@ impl Node {
         let Some((name, key, value)) = names.find(|(name, ..)| !known.contains(name)) else {
             return Ok(Fields { node: self, what, entries });
         };
-        let ours = SYNONYMS.iter().find(|(theirs, ours)| *theirs == name && known.contains(ours));
+        let ours = self
+            .format
+            .synonyms
+            .iter()
+            .find(|(theirs, ours)| *theirs == name && known.contains(ours));
         let help = match ours.map(|&(_, ours)| ours).or(closest(name, known.iter().copied())) {
             _ if name.contains(':') => "put a space after the colon".into(),
             _ if value.is_null() && name.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -245,7 +343,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn syntax_error(text: &str, span: Span, problem: &str) -> Diagnostic {
+fn syntax_error(text: &str, format: &Format, span: Span, problem: &str) -> Diagnostic {
     // What is left open is reported past the last line.
     let last = text.lines().count() as u32;
     let span = if span.line > last { Span::line(span.file, last) } else { span };
@@ -255,9 +353,10 @@ fn syntax_error(text: &str, span: Span, problem: &str) -> Diagnostic {
     let tabbed = tabbed.filter(|_| problem.contains("tab")).map(|(at, _)| at);
     let span = tabbed.map_or(span.clone(), |at| Span::line(span.file, at));
     let line = text.lines().nth((span.line as usize).saturating_sub(1)).unwrap_or_default();
-    let bare_expression = ["expect:", "fill:"].iter().filter_map(|key| line.split_once(key));
+    let bare_expression =
+        format.expression_keys.iter().filter_map(|key| line.split_once(&format!("{key}:")));
     let bare_expression = bare_expression.map(|(_, rest)| rest.trim_start());
-    let error = mistake(span, format!("this is not valid YAML: {problem}"));
+    let error = format.error(span, format!("this is not valid YAML: {problem}"));
     if line.starts_with("```") {
         error.with_help("remove the Markdown fence around the text")
     } else if line.contains(['“', '”', '‘', '’']) {

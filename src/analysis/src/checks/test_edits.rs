@@ -1,6 +1,7 @@
-//! For tests: makes one slip in a correct kernel, and holds the findings against what is expected.
+//! For tests: makes one mistake in a correct kernel, and holds the findings against what is expected.
 
 use crate::{Options, analyse};
+use diagnostic::testing::assert_quoted;
 use diagnostic::{Code, Diagnostic, apply_fixes};
 use toolchain::testing::assemble;
 
@@ -35,27 +36,14 @@ fn findings(codes: &[Code], source: &str) -> Vec<Diagnostic> {
     all.filter(|finding| codes.iter().any(|code| code.name == finding.code)).collect()
 }
 
-/// Expects exactly one finding of these kinds, or none if `expected` is empty. It is written as
-/// `text of its line => severity: start of its message`. If that ends in ` (fix)`, applying the
+/// Expects one finding of these kinds, as [`assert_quoted`] does. If that names a fix, applying the
 /// fixes must leave no finding.
 #[track_caller]
 pub fn check(codes: &[Code], source: &str, edits: &[(&str, &str)], expected: &str) {
     let mut source = edited(source, edits);
     let found = findings(codes, &source);
-    let show = |finding: &Diagnostic| {
-        let line = finding.span.as_ref().and_then(|it| source.lines().nth(it.line as usize - 1));
-        (line.unwrap_or_default(), format!("{}: {}", finding.severity.name(), finding.message))
-    };
-    let shown: Vec<_> = found.iter().map(show).collect();
-    let Some((line, message)) = expected.split_once(" => ") else {
-        return assert!(shown.is_empty(), "{shown:#?}");
-    };
-    let (message, fixes) = message.strip_suffix(" (fix)").map_or((message, false), |it| (it, true));
-    assert!(
-        matches!(&shown[..], [it] if it.0.contains(line) && it.1.starts_with(message)),
-        "{shown:#?}"
-    );
-    if fixes {
+    assert_quoted(&source, &found, expected);
+    if expected.contains("fix:") {
         let mut left = found;
         for _ in 0..3 {
             let Some(finding) = left.first() else { return };
