@@ -90,7 +90,8 @@ fn start(app: &mut App, moves_cursor: bool) {
     let options = app.runs.request.run.for_emulator();
     app.jobs.spawn(JOB, move |job| {
         let subject = Subject { buffer, element };
-        let mut traced = trace::trace(&program, &prepared.dispatch, &options, subject, &job.cancel);
+        let mut traced = trace::trace(&program, &prepared.dispatch, &options, subject, &job.cancel)
+            .map_err(|why| why.to_string());
         if let Some(trace) = traced.as_mut().ok().filter(|_| is_on_gpu) {
             trace.remarks.push("The value is the GPU's, and the trace is the emulator's.".into());
         }

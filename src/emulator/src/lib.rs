@@ -4,6 +4,9 @@
 //! and `run`. A [`Context`] is a launch made ready, with every instruction decoded once. A
 //! [`Workgroup`] runs or steps in it, [`run_grid`] runs them all, and an [`Observer`] watches.
 //!
+//! Every launch runs in a [`memory::Memory`]. [`Context::new`] builds one round named buffers, and
+//! [`Context::launch`] takes one that lasts, with a dispatch packet.
+//!
 //! The emulator never touches a file or the terminal, and knows no observer by name. No address in
 //! a kernel reaches anything but the regions that were mapped for it.
 

@@ -15,11 +15,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::run::{Context, Observer, Workgroup, run_grid};
+use crate::memory::{Memory, NewRegion, Region, RegionKind};
+use crate::run::{Context, Module, Observer, Packet, Workgroup, run_grid};
 use crate::state::{Scalar, UNDEFINED, Wave, low_bits, row};
 use base::Cancel;
 use code_object::Program;
-use dispatch::{Buffer, Dispatch, Element, End, Options, Outcome};
+use dispatch::{Buffer, Dispatch, Element, End, Entry, Options, Outcome};
 use isa::{Instruction, Register};
 use toolchain::testing::{assemble, kernel_with};
 
@@ -91,10 +92,10 @@ impl Case {
         match Context::new(&self.program, &self.dispatch, &self.options) {
             Ok(context) => {
                 let cancel = Cancel::default();
-                let (outcome, ()) = run_grid(&context, &self.options, &cancel, &mut |_| {}, || ());
-                context.finish(outcome)
+                let (run, ()) = run_grid(&context, &self.options, &cancel, &mut |_| {}, || ());
+                context.finish(run.outcome)
             }
-            Err(refusal) => Outcome::stopped(End::Unsupported, *refusal),
+            Err(refusal) => Outcome::stopped(End::Unsupported, refusal.finding("k")),
         }
     }
 
@@ -135,6 +136,53 @@ impl Case {
     }
 }
 
+/// An address space that lasts, with a case's program loaded in it as a runtime would load it.
+pub struct Loaded {
+    pub memory: Memory,
+    pub module: Module,
+    /// For one wave, until a test changes it.
+    pub packet: Packet,
+}
+
+impl Loaded {
+    /// Where the kernel's first argument points. Nothing is mapped there yet.
+    pub const DATA: u64 = 0x7f12_3450_0000;
+
+    pub fn new(case: &Case) -> Self {
+        const IMAGE: u64 = 0x7f12_0000_0000;
+        const POOL: u64 = 0x7f12_1000_0000;
+        let object = &case.program.object;
+        let mut memory = Memory::default();
+        let mut map = |base, name, bytes: Vec<u8>| {
+            memory
+                .map(base, NewRegion::holding(RegionKind::Allocation, name, bytes.into()))
+                .unwrap();
+        };
+        map(IMAGE, "the image", object.image(IMAGE).unwrap());
+        map(POOL, "the pool", [&[0; 256][..], &Self::DATA.to_le_bytes(), &[0; 56]].concat());
+        let packet = Packet {
+            descriptor: IMAGE + object.kernels[0].descriptor_address,
+            kernarg: POOL + 256,
+            grid: case.dispatch.workgroup,
+            workgroup: case.dispatch.workgroup,
+            lds_bytes: object.kernels[0].lds_bytes(),
+            ..Packet::default()
+        };
+        Self { memory, module: Module::new(case.program.clone().into(), IMAGE), packet }
+    }
+
+    /// Maps an allocation that holds zeros, or else is blank.
+    pub fn allocate(&mut self, base: u64, bytes: u64, is_blank: bool) -> Arc<Region> {
+        let name = format!("the allocation at {base:#x}");
+        let zeros = NewRegion::holding(RegionKind::Allocation, name, Arc::default());
+        self.memory.map(base, NewRegion { bytes, is_blank, ..zeros }).unwrap()
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context::launch(&self.module, self.memory.clone(), &self.packet, Entry::Preload).unwrap()
+    }
+}
+
 struct Checker<'a> {
     context: &'a Context<'a>,
     wave: u32,
@@ -166,7 +214,7 @@ fn check_claim(context: &Context, wave: &Wave, claim: &str) -> Option<String> {
     let actual = |index: usize| match register {
         None => {
             let at = (first + 4 * index) as u64;
-            let bytes = context.memory.regions()[0].contents(at..at + 4);
+            let bytes = context.memory[0].contents(at..at + 4);
             u32::from_le_bytes(bytes.try_into().unwrap()).into()
         }
         Some(register) if register.is_vector() => {

@@ -78,7 +78,7 @@ impl Area {
     /// As a message names it.
     pub fn name<'a>(self, context: &'a Context) -> &'a str {
         match self {
-            Self::Region(id) => &context.memory.regions()[id].name,
+            Self::Region(id) => &context.memory[id].name,
             Self::Lds => "LDS",
             Self::Scratch => "scratch",
         }
@@ -88,7 +88,7 @@ impl Area {
     #[inline(always)]
     pub fn size_bytes(self, context: &Context) -> i64 {
         match self {
-            Self::Region(id) => context.memory.regions()[id].bytes as i64,
+            Self::Region(id) => context.memory[id].bytes as i64,
             Self::Lds => context.lds_bytes.into(),
             Self::Scratch => context.scratch_bytes.into(),
         }
@@ -97,7 +97,7 @@ impl Area {
     /// A place in it, such as `x[3]` or `lds+128`.
     pub fn name_of(self, offset: i64, context: &Context) -> String {
         match self {
-            Self::Region(id) => name_of(context, &context.memory.regions()[id], offset),
+            Self::Region(id) => name_of(context, &context.memory[id], offset),
             Self::Lds => format!("lds{offset:+}"),
             Self::Scratch => format!("scratch{offset:+}"),
         }
@@ -147,7 +147,7 @@ impl Observer for Recorder<'_> {
         if let Space::Global(region) = access.space
             && let RegionKind::Buffer(index) = region.kind
         {
-            let notation = Notation::As(self.context.dispatch.buffers[index].element);
+            let notation = Notation::As(self.context.buffers[index].element);
             let is_whole = access.bytes >= 4;
             self.typed = access.register.filter(|_| is_whole).map(|it| (it, notation));
         }

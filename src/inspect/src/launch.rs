@@ -4,9 +4,23 @@ use super::{read_only, sanitizer};
 use base::Cancel;
 use code_object::Program;
 use dispatch::{Dispatch, End, Options, Outcome, Progress};
-use emulator::{Context, run_grid};
+use emulator::{Context, GridRun, run_grid};
 
-/// Runs a launch. `progress` is called on this thread, about a hundred times a second.
+/// Runs a launch in whatever address space it has, under the sanitizer if the options say so.
+pub fn run_launch(
+    context: &Context,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> GridRun {
+    match options.sanitize {
+        true => sanitizer::run(context, options, cancel, progress),
+        false => run_grid(context, options, cancel, progress, || ()).0,
+    }
+}
+
+/// Runs a launch with named buffers, and holds it to its arguments' promises too.
+/// `progress` is called on this thread, about a hundred times a second.
 pub fn run(
     program: &Program,
     dispatch: &Dispatch,
@@ -16,15 +30,15 @@ pub fn run(
 ) -> Outcome {
     let context = match Context::new(program, dispatch, options) {
         Ok(context) => context,
-        Err(refusal) => return Outcome::stopped(End::Unsupported, *refusal),
+        Err(refusal) => {
+            return Outcome::stopped(End::Unsupported, refusal.finding(&dispatch.kernel));
+        }
     };
-    let outcome = match options.sanitize {
-        true => sanitizer::run(&context, options, cancel, progress),
-        false => run_grid(&context, options, cancel, progress, || ()).0,
-    };
+    let GridRun { outcome, .. } = run_launch(&context, options, cancel, progress);
     let overwritten = read_only::overwritten(&context);
     let mut outcome = context.finish(outcome);
     if !overwritten.is_empty() && outcome.end != End::Cancelled {
+        tracing::debug!(?overwritten, "running again, to find the stores to read-only buffers");
         // A launch that has ended will end again, though more slowly now that it is watched.
         let timeout = options.timeout.filter(|_| outcome.end != End::Finished);
         let options = Options { timeout, ..*options };

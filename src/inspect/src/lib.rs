@@ -17,7 +17,7 @@ pub mod trace;
 
 use diagnostic::Code;
 
-pub use launch::run;
+pub use launch::{run, run_launch};
 pub use notation::Notation;
 pub use profile::{Counts, Profile};
 

@@ -124,9 +124,10 @@ fn operand_type(instruction: &Instruction, register: Register, is_written: bool)
 pub fn name_of(context: &Context, region: &Region, offset: i64) -> String {
     let (name, size) = match region.kind {
         RegionKind::Buffer(index) => {
-            let buffer = &context.dispatch.buffers[index];
+            let buffer = &context.buffers[index];
             (buffer.name.as_str(), buffer.element.size() as i64)
         }
+        RegionKind::Allocation => (region.name.as_str(), 0),
         RegionKind::Kernarg => ("kernarg", 0),
         RegionKind::Image => ("code", 0),
         RegionKind::DispatchPacket => ("dispatch", 0),

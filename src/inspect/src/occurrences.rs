@@ -184,7 +184,7 @@ impl<'a, D> Cause<'a, D> {
         let title = format!("insert {}", needs.quoted(processor));
         let edit = Edit::InsertBefore(needs.instructions(processor).join("\n"));
         let finding = finding.with_fix(title, context.program.span(first), edit);
-        fit_fix(finding, copies.len(), context.program, context.kernel)
+        fit_fix(finding, copies.len(), context.program, &context.kernel)
     }
 }
 

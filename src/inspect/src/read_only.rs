@@ -42,7 +42,7 @@ pub fn overwritten(context: &Context) -> Vec<usize> {
         let argument = arguments.find(|it| it.offset as usize == buffer.pointer_offset);
         argument.is_some_and(|it| it.access.as_deref() == Some("read_only"))
     };
-    let buffers = context.dispatch.buffers.iter().zip(context.memory.regions());
+    let buffers = context.buffers.iter().zip(context.memory.regions());
     let broken = buffers.filter(|(buffer, region)| is_read_only(buffer) && region.has_stores());
     broken.map(|(_, region)| region.id).collect()
 }
@@ -57,7 +57,7 @@ pub fn findings(
 ) -> Vec<Diagnostic> {
     let context = match Context::new(program, dispatch, options) {
         Ok(context) => context,
-        Err(refusal) => return vec![*refusal],
+        Err(refusal) => return vec![refusal.finding(&dispatch.kernel)],
     };
     let watch = || Watch { buffers, workgroup: [0; 3], seen: Occurrences::default() };
     let (_, seen) = run_grid(&context, options, cancel, &mut |_| {}, watch);
@@ -75,7 +75,7 @@ pub fn findings(
 
 fn finding(context: &Context, cause: &Cause<Store>) -> Diagnostic {
     let store = &cause.first().detail;
-    let buffer = &context.dispatch.buffers[store.buffer];
+    let buffer = &context.buffers[store.buffer];
     let message = format!(
         "`{}` writes {}, but `{}` is declared `read_only`",
         context.program.code[cause.first().at.pc].instruction.mnemonic,

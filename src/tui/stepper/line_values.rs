@@ -52,7 +52,7 @@ pub fn footer(app: &App, line: &Span) -> Vec<Line<'static>> {
     };
     let context = stage.context();
     let pcs = instructions_of(&subject.program, line);
-    let kernel = subject.program.range_of(context.kernel);
+    let kernel = subject.program.range_of(&context.kernel);
     let wave =
         format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);
     let Some((effect, count)) = pcs.iter().find_map(|pc| survey.effects.get(pc)) else {

@@ -45,14 +45,14 @@ impl State {
 }
 
 fn areas(moment: &Moment) -> Vec<Area> {
-    let buffers = (0..moment.stage.context().dispatch.buffers.len()).map(Area::Region);
+    let buffers = (0..moment.stage.context().buffers.len()).map(Area::Region);
     let areas = [Area::Lds, Area::Scratch].into_iter().chain(buffers);
     areas.filter(|&area| moment.size_of(area) > 0).collect()
 }
 
 fn name(area: Area, moment: &Moment) -> &str {
     match area {
-        Area::Region(index) => &moment.stage.context().dispatch.buffers[index].name,
+        Area::Region(index) => &moment.stage.context().buffers[index].name,
         Area::Lds => "lds",
         Area::Scratch => "scratch",
     }
@@ -96,7 +96,7 @@ pub fn draw(stepper: &mut super::State, canvas: &mut Canvas) {
     draw_heading(canvas, "memory", areas(moment).into_iter().map(tab).collect());
 
     let element = match (area, stepper.notation) {
-        (Area::Region(index), _) => Some(context.dispatch.buffers[index].element),
+        (Area::Region(index), _) => Some(context.buffers[index].element),
         (_, Notation::As(element)) => Some(element),
         _ => None,
     };

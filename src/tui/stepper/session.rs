@@ -66,6 +66,7 @@ impl Subject {
     pub fn stage(&self, workgroup: [u32; 3], cancel: &Cancel) -> Result<Stage, String> {
         let dispatch = self.prepared.dispatch.clone();
         Stage::before(workgroup, self.program.clone(), dispatch, &self.options, cancel)
+            .map_err(|why| why.to_string())
     }
 
     /// How many lanes a wave has.
@@ -105,7 +106,8 @@ impl Subject {
 
     /// Reads a place to watch, perhaps by the source's own names.
     pub fn parse_watch(&self, text: &str) -> Result<Watch, String> {
-        let parse = |text: &str| Watch::parse(text, &self.prepared.dispatch);
+        let parse =
+            |text: &str| Watch::parse(text, &self.prepared.dispatch).map_err(|why| why.to_string());
         let spelt_out = || names::spelt_out(text, &self.program.object);
         parse(text).or_else(|why| spelt_out().and_then(|it| parse(&it).ok()).ok_or(why))
     }

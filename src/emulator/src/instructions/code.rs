@@ -95,6 +95,11 @@ impl Code {
         code.find_runs();
         code.find_last_reads(program);
         code.rows_written = rows_written(program);
+        tracing::debug!(
+            instructions = program.len(),
+            machine.wave_size,
+            "decoded for the emulator"
+        );
         code
     }
 

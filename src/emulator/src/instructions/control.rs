@@ -9,6 +9,8 @@ use isa::{Branch, Class, ControlOp, Feature, Instruction, Type, Unit};
 
 /// `s_trap`'s number for a breakpoint.
 const DEBUG_TRAP: u16 = 3;
+/// `s_sendmsg`'s number for an interrupt to the host.
+const INTERRUPT: u16 = 1;
 /// `s_sendmsg_rtn`'s number for the real-time clock.
 const GET_REALTIME: u16 = 131;
 
@@ -31,6 +33,7 @@ pub fn decode(
     let fail = |cause| Ok(Decoded::Other(Operation::Fail(cause)));
     let barrier = |signal, wait, is_first| Control::Barrier { signal, wait, is_first };
     let control = match op {
+        C::SendMessage if simm16 & 0xff == INTERRUPT => Control::Interrupt,
         C::Nop | C::Hint | C::Sleep | C::Wait | C::WaitAlu | C::SendMessage => {
             return Ok(Decoded::IDLE);
         }
@@ -39,7 +42,8 @@ pub fn decode(
         C::Halt if instruction.is(Class::ConditionalHalt) && simm16 & 1 == 0 => {
             return Ok(Decoded::IDLE);
         }
-        C::Halt | C::Trap => return fail(Cause::Trap),
+        C::Halt => return fail(Cause::Trap { id: None }),
+        C::Trap => return fail(Cause::Trap { id: Some(simm16 as u8) }),
         C::End => Control::End,
         C::Branch(Branch::Fork) => Control::Diverge(divergence::fork(
             pair(0)?,

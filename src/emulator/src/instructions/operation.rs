@@ -71,5 +71,7 @@ pub enum Control {
         wait: bool,
         is_first: Slot,
     },
+    /// Wakes the host.
+    Interrupt,
     End,
 }

@@ -129,15 +129,23 @@ impl Bus<'_> {
     fn global(&mut self, wave: &mut Wave, whole: Access, motion: &Motion) -> Result<(), Stop> {
         let mut rest = whole.lanes;
         while let Some(first) = lanes_of(rest).next() {
-            let memory = self.memory;
-            let Some(region) = memory.near(whole.addresses[first]) else {
+            let Some(region) = serving(self.memory, &whole, first) else {
                 return Err(self.wild(&whole));
             };
-            let lanes = rest & !strays(&whole, region.base, region.bytes, Region::MARGIN_BYTES);
-            if lanes == 0 {
-                return Err(self.wild(&whole));
-            }
+            // A lane just outside is still this region's, unless it has reached a neighbour.
+            let outside = rest & strays(&whole, region.base, region.bytes, 0);
+            let is_ours = |&lane: &usize| {
+                serving(self.memory, &whole, lane).is_some_and(|it| it.id == region.id)
+            };
+            let lanes =
+                lanes_of(outside).filter(is_ours).fold(rest & !outside, |all, it| all | 1 << it);
             let access = Access { space: Space::Global(region), lanes, ..whole };
+            if let Some(owned) = region.incomplete() {
+                for offset in lanes_of(lanes).map(|lane| access.offset(lane)) {
+                    let end = (offset + i64::from(access.bytes)).max(0) as usize;
+                    owned.touch(offset.max(0) as usize / 4..end.div_ceil(4));
+                }
+            }
             self.show(wave, &access);
             *self.bytes_moved += u64::from(lanes.count_ones() * access.bytes);
             apply(RegionCells::new(region), &access, motion, &mut wave.vgprs, wave.mode);
@@ -149,10 +157,8 @@ impl Bus<'_> {
     /// The fault for an access of which some lanes reach no region.
     #[cold]
     fn wild(&self, access: &Access) -> Stop {
-        let served =
-            |region: &Region| !strays(access, region.base, region.bytes, Region::MARGIN_BYTES);
-        let nearby = lanes_of(access.lanes).filter_map(|it| self.memory.near(access.addresses[it]));
-        let lanes = nearby.fold(access.lanes, |lanes, region| lanes & !served(region));
+        let is_wild = |&lane: &usize| serving(self.memory, access, lane).is_none();
+        let lanes = lanes_of(access.lanes).filter(is_wild).fold(0, |all, lane| all | 1 << lane);
         let address = first_address(access, lanes);
         Cause::WildAddress { kind: access.kind, address }.in_lanes(lanes)
     }
@@ -178,6 +184,15 @@ impl Bus<'_> {
             observer.access(wave, access);
         }
     }
+}
+
+/// The region that holds a lane's bytes, or has them in its margin.
+#[inline(always)]
+fn serving<'a>(memory: &'a Memory, access: &Access, lane: usize) -> Option<&'a Region> {
+    let address = access.addresses[lane];
+    let region = memory.near(address)?;
+    let offset = address.wrapping_sub(region.base).wrapping_add(Region::MARGIN_BYTES);
+    (offset <= region.bytes + 2 * Region::MARGIN_BYTES - u64::from(access.bytes)).then_some(region)
 }
 
 /// The lanes that reach further than `margin` outside the `bytes` at `base`.

@@ -34,7 +34,7 @@ impl Journal {
             for byte in [first, first + i64::from(access.bytes) - 1] {
                 let line = byte as usize / LINE_BYTES;
                 let Some(written) = region.written.get(line) else { continue };
-                let word = |at| region.words.get(line * LINE_WORDS + at);
+                let word = |at| region.dwords().get(line * LINE_WORDS + at);
                 self.0.entry((region.id, line)).or_insert_with(|| Line {
                     words: std::array::from_fn(|at| word(at).map_or(0, |it| it.load(Relaxed))),
                     written: written.load(Relaxed),
@@ -59,9 +59,9 @@ impl Journal {
     /// have been undone first.
     pub fn undo(&mut self, memory: &Memory) {
         for ((region, at), line) in self.0.drain() {
-            let region = &memory.regions()[region];
+            let region = &memory[region];
             region.written[at].store(line.written, Relaxed);
-            for (word, old) in region.words[at * LINE_WORDS..].iter().zip(line.words) {
+            for (word, old) in region.dwords()[at * LINE_WORDS..].iter().zip(line.words) {
                 word.store(old, Relaxed);
             }
         }

@@ -5,20 +5,24 @@
 
 mod access;
 mod atomic;
+mod backing;
 mod bus;
 mod cells;
-mod global;
 mod journal;
+mod region;
 mod region_cells;
 mod regular;
+mod space;
 mod strided;
 
 pub use crate::state::AccessKind;
 pub use access::{Access, RowLoad, Space};
 pub use atomic::{Denormals, Update};
+pub use backing::{Backing, Contents, Mapping};
 pub use bus::{AccessObserver, Bus, Direction, Motion, Poll, Target, Window};
 pub use cells::{Lds, SCRATCH_BASE, scratch_offset_of_wave};
-pub use global::{Memory, Region, RegionKind};
 pub use journal::Journal;
+pub use region::{MapError, NewRegion, Region, RegionKind};
 pub use regular::{Indices, Pattern};
+pub use space::Memory;
 pub use strided::{Strided, counts_up};

@@ -2,10 +2,10 @@
 
 use std::sync::PoisonError;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::Region;
 use super::cells::Cells;
+use super::region::{Region, Storage};
 use crate::state::UNDEFINED;
 
 /// A region for the length of one access. Marks for neighbouring bytes are gathered and set
@@ -20,7 +20,7 @@ pub(super) struct RegionCells<'a> {
 impl<'a> RegionCells<'a> {
     #[inline(always)]
     pub fn new(region: &'a Region) -> Self {
-        Self { region, words: &region.words, marks_at: 0, marks: 0 }
+        Self { region, words: region.dwords(), marks_at: 0, marks: 0 }
     }
 
     #[inline(always)]
@@ -29,16 +29,30 @@ impl<'a> RegionCells<'a> {
             self.flush_marks();
             self.marks_at = index / 16;
         }
+        // Take bit n of byte n, and let the product add all four into its top byte.
         let one_bit_a_byte = (mask & 0x0804_0201).wrapping_mul(0x0101_0101) >> 24;
         self.marks |= u64::from(one_bit_a_byte) << (index % 16 * 4);
     }
 
     fn flush_marks(&mut self) {
-        let marks = std::mem::take(&mut self.marks);
-        if let Some(bits) = self.region.written.get(self.marks_at)
-            && marks & !bits.load(Relaxed) != 0
-        {
-            bits.fetch_or(marks, Relaxed);
+        self.region.mark(self.marks_at, std::mem::take(&mut self.marks));
+    }
+
+    fn update_wide(&mut self, lane: usize, index: usize, f: impl Fn(u64) -> u64) -> u64 {
+        // An atomic that leaves the value as it was has still written it.
+        let end = index.saturating_add(2).min(self.words.len());
+        (index..end).for_each(|at| self.mark(at, u32::MAX));
+        let region = self.region;
+        match &region.storage {
+            Storage::Own(owned) => {
+                let _held = owned.wide_atomics.lock().unwrap_or_else(PoisonError::into_inner);
+                self.update_alone(lane, index, true, f)
+            }
+            // The host knows nothing of our locks, so this has to be one of its own atomics.
+            Storage::Shared(mapping) if end.checked_sub(index) == Some(2) => {
+                mapping.qwords()[index / 2].update(SeqCst, SeqCst, f)
+            }
+            Storage::Shared(_) => self.update_alone(lane, index, true, f),
         }
     }
 }
@@ -63,16 +77,11 @@ impl Cells for RegionCells<'_> {
 
     fn update(&mut self, lane: usize, index: usize, wide: bool, f: impl Fn(u64) -> u64) -> u64 {
         if wide {
-            let region = self.region;
-            let _held = region.wide_atomics.lock().unwrap_or_else(PoisonError::into_inner);
-            // An atomic that leaves the value as it was has still written it.
-            let end = index.saturating_add(2).min(self.words.len());
-            (index..end).for_each(|at| self.mark(at, u32::MAX));
-            return self.update_alone(lane, index, wide, f);
+            return self.update_wide(lane, index, f);
         }
         let Some(word) = self.words.get(index) else { return UNDEFINED.into() };
         self.mark(index, u32::MAX);
-        word.update(Relaxed, Relaxed, |old| f(old.into()) as u32).into()
+        word.update(SeqCst, SeqCst, |old| f(old.into()) as u32).into()
     }
 
     fn finish(mut self) {

@@ -87,6 +87,7 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS>
     #[inline(always)]
     fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion) {
         let is_load = matches!(motion.direction, Direction::Load);
+        let dwords = region.map_or(&[][..], |it| it.dwords_for(&self.0, DWORDS as u32));
         if let Some(observer) = &mut bus.observer {
             show(*observer, wave, region, &self.0, motion);
         }
@@ -94,7 +95,7 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS>
         match (region, is_load) {
             (None, true) => gather(&bus.lds.0, self, rows, |&word| word),
             (None, false) => scatter(bus.lds.0.as_mut_slice(), self, rows),
-            (Some(region), true) => gather(&region.words, self, rows, |it| it.load(Relaxed)),
+            (Some(_), true) => gather(dwords, self, rows, |it| it.load(Relaxed)),
             (Some(region), false) => scatter(RegionCells::new(region), self, rows),
         }
     }

@@ -59,13 +59,13 @@ impl<const LANES: usize, const DWORDS: usize> Pattern for Strided<LANES, DWORDS>
             }
         }
         let Some(rows) = wave.vgprs[motion.row.into()..].first_chunk_mut() else { return };
-        match (region, self.is_consecutive) {
+        let length = 15 * self.stride() + DWORDS as u32;
+        let dwords = region.map(|it| it.dwords_for(&self.firsts[..LANES / ROW_LANES], length));
+        match (dwords, self.is_consecutive) {
             (None, false) => self.load::<_, 0>(&bus.lds.0, rows, |&word| word),
             (None, true) => self.load::<_, DWORDS>(&bus.lds.0, rows, |&word| word),
-            (Some(region), false) => self.load::<_, 0>(&region.words, rows, |it| it.load(Relaxed)),
-            (Some(region), true) => {
-                self.load::<_, DWORDS>(&region.words, rows, |it| it.load(Relaxed))
-            }
+            (Some(dwords), false) => self.load::<_, 0>(dwords, rows, |it| it.load(Relaxed)),
+            (Some(dwords), true) => self.load::<_, DWORDS>(dwords, rows, |it| it.load(Relaxed)),
         }
     }
 }

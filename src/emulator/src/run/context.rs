@@ -1,135 +1,113 @@
 //! Everything that the workgroups of one launch share.
 
-use super::describe_lanes;
-use super::entry::{EntryTemplate, map_segments};
-use super::faults::{CANNOT_EMULATE, OUT_OF_MEMORY};
-use crate::instructions::{Code, Compute, Operation};
-use crate::memory::{Memory, Region, RegionKind};
-use crate::state::Machine;
-use code_object::{Kernel, Program};
-use diagnostic::{Diagnostic, Origin, Site};
-use dispatch::{Dispatch, Entry, Options};
-use isa::{Feature, Instruction};
+use std::borrow::Cow;
+use std::sync::Arc;
 
-/// The most work-items in a workgroup, on every target.
-const MAX_WORKITEMS: u64 = 1024;
-/// The most scratch for one lane; about what hardware allows.
-const MAX_SCRATCH_BYTES: u32 = 256 << 10;
-/// What a kernel with a dynamic stack gets on top of its fixed scratch.
-const STACK_BYTES: u32 = 16 << 10;
+use super::entry::EntryTemplate;
+use super::module::Module;
+use super::packet::{Packet, Refusal, coordinates, volume};
+use super::words::describe_lanes;
+use crate::instructions::{Code, Compute, Operation};
+use crate::memory::{Memory, Region};
+use crate::state::{Machine, Wave};
+use code_object::{Kernel, Program};
+use diagnostic::{Diagnostic, Site};
+use dispatch::{Buffer, Entry};
+use isa::Instruction;
 
 /// A launch that is ready to run: decoded code, mapped memory and the state at entry.
 pub struct Context<'a> {
     pub program: &'a Program,
-    pub kernel: &'a Kernel,
-    pub dispatch: &'a Dispatch,
+    pub kernel: Cow<'a, Kernel>,
+    /// What the regions of named buffers hold, if there are any.
+    pub buffers: &'a [Buffer],
+    /// Who hears of interrupts. With none, they do nothing.
+    pub host: Option<&'a dyn Host>,
     pub machine: Machine,
     pub entry: Entry,
     pub memory: Memory,
+    /// In workgroups.
+    pub grid: [u32; 3],
     /// Fixed and dynamic LDS together, as asked for. Hardware rounds it up.
     pub lds_bytes: u32,
     /// For each lane, stack included.
     pub scratch_bytes: u32,
     /// Where the code object's address 0 lies.
     pub image_base: u64,
-    pub(crate) code: Code,
+    pub(crate) code: Arc<Code>,
     pub(super) template: EntryTemplate,
+    /// The ids, in order, of the regions that had been stored to before this launch.
+    stored_before: Vec<usize>,
+}
+
+/// The program on the other side of the GPU.
+pub trait Host: Sync {
+    /// `wave` has sent an interrupt, with its event in M0. It goes on when this returns.
+    fn interrupt(&self, wave: &Wave);
+}
+
+/// A kernel in a program that is loaded and decoded.
+pub(super) struct LoadedKernel<'a> {
+    pub program: &'a Program,
+    pub kernel: Cow<'a, Kernel>,
+    pub base: u64,
+    pub machine: Machine,
+    pub code: Arc<Code>,
 }
 
 impl<'a> Context<'a> {
-    /// Prepares a launch, or says why it cannot be emulated.
-    pub fn new(
-        program: &'a Program,
-        dispatch: &'a Dispatch,
-        options: &Options,
-    ) -> Result<Self, Box<Diagnostic>> {
-        Self::prepare(program, dispatch, options).map_err(|message| {
-            let finding = Diagnostic::blocked(&CANNOT_EMULATE, Origin::Emulator, message);
-            Box::new(Diagnostic { kernel: Some(dispatch.kernel.clone()), ..finding })
-        })
+    /// Prepares the launch that a packet asks for, of a kernel in `module`.
+    pub fn launch(
+        module: &'a Module,
+        memory: Memory,
+        packet: &Packet,
+        entry: Entry,
+    ) -> Result<Self, Refusal> {
+        let Module { program, base, .. } = module;
+        packet.check(program.object.target.processor)?;
+        let kernel = module.kernel_at(&memory, packet.descriptor)?;
+        let machine = Machine::new(program.object.target, kernel.wave_size());
+        let code = module.code(machine);
+        let loaded = LoadedKernel { program, kernel, base: *base, machine, code };
+        Ok(Self::start(loaded, memory, packet, entry))
     }
 
-    fn prepare(
-        program: &'a Program,
-        dispatch: &'a Dispatch,
-        options: &Options,
-    ) -> Result<Self, String> {
-        let kernel = (program.object.kernel(&dispatch.kernel))
-            .ok_or_else(|| format!("the code object has no kernel `{}`", dispatch.kernel))?;
-        let stack_bytes = if kernel.descriptor.uses_dynamic_stack() { STACK_BYTES } else { 0 };
-        let mut context = Self {
+    /// The packet must have passed its check.
+    pub(super) fn start(
+        loaded: LoadedKernel<'a>,
+        memory: Memory,
+        packet: &Packet,
+        entry: Entry,
+    ) -> Self {
+        let LoadedKernel { program, kernel, base, machine, code } = loaded;
+        let packet = Packet { scratch_bytes: packet.scratch_bytes.next_multiple_of(4), ..*packet };
+        tracing::debug!(kernel = kernel.name, ?entry, ?packet, "emulating");
+        Self {
+            template: EntryTemplate::new(program, &kernel, machine, &memory, &packet, entry),
+            stored_before: memory.regions().filter(|it| it.has_stores()).map(|it| it.id).collect(),
             program,
             kernel,
-            dispatch,
-            machine: Machine::new(program.object.target, kernel.wave_size()),
-            entry: options.entry,
-            memory: Memory::default(),
-            lds_bytes: kernel.lds_bytes().saturating_add(dispatch.lds_bytes),
-            scratch_bytes: kernel.scratch_bytes().saturating_add(stack_bytes),
-            image_base: 0,
-            code: Code::default(),
-            template: EntryTemplate::default(),
-        };
-        context.check_limits()?;
-        context.scratch_bytes = context.scratch_bytes.next_multiple_of(4);
-        for (index, buffer) in dispatch.buffers.iter().enumerate() {
-            let name = format!("`{}`", buffer.name);
-            let kind = RegionKind::Buffer(index);
-            context
-                .memory
-                .map(kind, name, &buffer.bytes, options.straddle)
-                .or(Err(OUT_OF_MEMORY))?;
-        }
-        context.image_base = context.memory.next_base();
-        let image = program.object.image(context.image_base).map_err(|it| it.to_string())?;
-        let name = "the code object".into();
-        context.memory.map(RegionKind::Image, name, &image, false).or(Err(OUT_OF_MEMORY))?;
-        map_segments(&mut context).or(Err(OUT_OF_MEMORY))?;
-        context.template = EntryTemplate::new(&context);
-        context.code = Code::decode(program, context.image_base, context.machine);
-        Ok(context)
-    }
-
-    fn check_limits(&self) -> Result<(), String> {
-        let processor = self.machine.processor;
-        if !processor.has(Feature::Emulated) {
-            return Err(format!(
-                "the emulator does not run {}; its kernels can be checked, and launched on a GPU",
-                processor.name
-            ));
-        }
-        if self.workgroups() == 0 || self.workitems() == 0 {
-            return Err("the launch has no work-items".into());
-        }
-        let buffers = self.dispatch.buffers.len() as u64;
-        let limits = [
-            ("work-items in a workgroup", self.workitems(), MAX_WORKITEMS),
-            ("bytes of LDS", self.lds_bytes.into(), processor.lds_limit_bytes.into()),
-            ("bytes of scratch a lane", self.scratch_bytes.into(), MAX_SCRATCH_BYTES.into()),
-            ("buffers", buffers, Memory::MAX_REGIONS as u64 - 4),
-        ];
-        match limits.into_iter().find(|(_, wanted, limit)| wanted > limit) {
-            Some((what, wanted, limit)) => {
-                Err(format!("the launch needs {wanted} {what}, and the limit is {limit}"))
-            }
-            None => Ok(()),
+            buffers: &[],
+            host: None,
+            machine,
+            entry,
+            memory,
+            grid: [0, 1, 2].map(|axis| packet.grid[axis].div_ceil(packet.workgroup[axis])),
+            lds_bytes: packet.lds_bytes,
+            scratch_bytes: packet.scratch_bytes,
+            image_base: base,
+            code,
         }
     }
 
     /// How many workgroups the grid has.
     pub fn workgroups(&self) -> u64 {
-        volume(self.dispatch.grid)
+        volume(self.grid)
     }
 
-    /// How many work-items a workgroup has.
-    pub fn workitems(&self) -> u64 {
-        volume(self.dispatch.workgroup)
-    }
-
-    /// Whether a region is a buffer that the launch gave no contents.
-    #[inline(always)]
-    pub fn is_blank(&self, region: &Region) -> bool {
-        matches!(region.kind, RegionKind::Buffer(index) if self.dispatch.buffers[index].poisoned)
+    /// Whether anything had stored to a region before this launch.
+    pub fn had_stores(&self, region: &Region) -> bool {
+        self.stored_before.binary_search(&region.id).is_ok()
     }
 
     /// Whether an observer is being shown the program's own instruction, and not an indexed one
@@ -146,19 +124,19 @@ impl<'a> Context<'a> {
         self.code.computes.get(step.run.start as usize)
     }
 
-    /// How many waves a workgroup has.
+    /// The most waves that a workgroup has, which is as many as the first.
     pub fn waves(&self) -> usize {
-        self.workitems().div_ceil(self.machine.wave_size.into()) as usize
+        self.template.shape([0; 3]).waves()
     }
 
     /// The id of the workgroup at this place in dispatch order, in which x varies fastest.
     pub fn workgroup_id(&self, index: u64) -> [u32; 3] {
-        coordinates(index, self.dispatch.grid)
+        coordinates(index, self.grid)
     }
 
     /// The inverse of [`Self::workgroup_id`].
     pub fn workgroup_index(&self, id: [u32; 3]) -> u64 {
-        let axes = id.into_iter().zip(self.dispatch.grid).rev();
+        let axes = id.into_iter().zip(self.grid).rev();
         axes.fold(0_u64, |index, (id, size)| {
             index.saturating_mul(size.into()).saturating_add(id.into())
         })
@@ -177,7 +155,7 @@ impl<'a> Context<'a> {
 
     /// "workgroup 1" or "workgroup [1, 0]", with as many dimensions as the grid has.
     pub fn describe_workgroup(&self, id: [u32; 3]) -> String {
-        match (self.dispatch.grid, id) {
+        match (self.grid, id) {
             ([_, 1, 1], [x, ..]) => format!("workgroup {x}"),
             ([.., 1], [x, y, _]) => format!("workgroup [{x}, {y}]"),
             (_, [x, y, z]) => format!("workgroup [{x}, {y}, {z}]"),
@@ -196,17 +174,4 @@ impl<'a> Context<'a> {
         let calls = address.map(|address| source.macro_calls(address)).unwrap_or_default();
         calls.into_iter().fold(finding, |it, call| it.with_related(call, "in this macro call"))
     }
-}
-
-fn volume(size: [u32; 3]) -> u64 {
-    size.into_iter().fold(1, |product, side| product.saturating_mul(side.into()))
-}
-
-/// The place of the `index`th item in a box of this size, x varying fastest.
-pub(super) fn coordinates(mut index: u64, size: [u32; 3]) -> [u32; 3] {
-    size.map(|side| {
-        let coordinate = index % u64::from(side);
-        index /= u64::from(side);
-        coordinate as u32
-    })
 }

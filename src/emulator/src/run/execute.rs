@@ -30,14 +30,11 @@ enum Flow {
 impl Workgroup {
     /// The workgroup at this place in dispatch order, at its entry.
     pub fn new(context: &Context, index: u64, observer: &mut impl Observer) -> Self {
-        let lds_bytes = context.lds_allocated_bytes();
-        let wave =
-            |index| Wave { index: index as u32, lds_bytes, ..Wave::new(context.machine.wave_size) };
         let mut workgroup = Self {
             id: [0; 3],
             index,
-            waves: (0..context.waves()).map(wave).collect(),
-            lds: Lds(vec![0; lds_bytes as usize / 4]),
+            waves: Vec::new(),
+            lds: Lds(vec![0; context.lds_allocated_bytes() as usize / 4]),
             current: 0,
             bytes_moved: 0,
             last_loop: None,
@@ -53,8 +50,16 @@ impl Workgroup {
     pub fn restart(&mut self, context: &Context, index: u64, observer: &mut impl Observer) {
         self.index = index;
         self.id = context.workgroup_id(index);
+        // A workgroup at the edge of the grid may have fewer waves than the one before.
+        let waves = context.template.shape(self.id).waves();
+        self.waves.truncate(waves);
+        self.waves.extend((self.waves.len()..waves).map(|index| Wave {
+            index: index as u32,
+            lds_bytes: context.lds_allocated_bytes(),
+            ..Wave::new(context.machine.wave_size)
+        }));
         for wave in &mut self.waves {
-            context.template.start(context, self.id, wave);
+            context.template.start(self.id, &context.code.rows_written, wave);
         }
         self.lds.0.fill(UNDEFINED);
         self.current = 0;
@@ -299,6 +304,12 @@ fn run_control(
         Control::Barrier { signal, wait, is_first } => {
             wave.set_sgpr(is_first, is_first_at_barrier.into());
             (Flow::Barrier { signal, wait }, next)
+        }
+        Control::Interrupt => {
+            if let Some(host) = context.host {
+                host.interrupt(wave);
+            }
+            (Flow::Next, next)
         }
         Control::End => (Flow::End, wave.pc),
     })

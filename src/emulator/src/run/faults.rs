@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Context;
+use super::{Context, Refusal};
 use crate::memory::Region;
 use crate::state::{Cause, Fault, UNDEFINED};
 use diagnostic::{Code, Diagnostic, Origin, Site, counted};
@@ -79,8 +79,13 @@ pub const FAULTS: &[Code] = &[
     CANNOT_EMULATE,
 ];
 
-/// What a launch is refused with when an allocation fails.
-pub const OUT_OF_MEMORY: &str = "there is not enough memory for the emulator's copy of the buffers";
+impl Refusal {
+    /// The finding for a launch of this kernel.
+    pub fn finding(&self, kernel: &str) -> Diagnostic {
+        let finding = Diagnostic::blocked(&CANNOT_EMULATE, Origin::Emulator, self.to_string());
+        Diagnostic { kernel: Some(kernel.to_owned()), ..finding }
+    }
+}
 
 impl Fault {
     /// How the launch ends.
@@ -130,7 +135,7 @@ impl Fault {
                 let target = context.machine.processor.name;
                 (BAD_INSTRUCTION_FETCH, format!("{word:#010x} is not a {target} instruction"))
             }
-            Cause::Trap => (TRAP, format!("the kernel stops itself with `{name}`")),
+            Cause::Trap { .. } => (TRAP, format!("the kernel stops itself with `{name}`")),
             Cause::Deadlock => (DEADLOCK, "every wave waits, and not all have signalled".into()),
         };
         let message = format!("{what} ({})", context.describe(self.site));
@@ -142,7 +147,7 @@ impl Fault {
         let is_undefined = |address: u64| address >> 48 == u64::from(UNDEFINED >> 16);
         let has_lost_carry = |address: u64| {
             let meant = address.wrapping_add(1 << 32);
-            context.memory.near(meant).is_some_and(|it| meant.wrapping_sub(it.base) < it.bytes)
+            context.memory.find(meant).is_some()
         };
         Some(String::from(match self.cause {
             Cause::WildAddress { address, .. } | Cause::BadJump { address }
@@ -167,11 +172,15 @@ impl Fault {
 
 /// Where an address lies in relation to the nearest region.
 fn location(context: &Context, address: u64) -> String {
-    let Some(Region { name, base, bytes, .. }) = context.memory.near(address) else {
+    const NULL_BYTES: u64 = 1 << 24;
+    // A host may map memory close to address 0, which makes a null pointer no less null.
+    let near =
+        context.memory.near(address).filter(|it| address >= NULL_BYTES || address >= it.base);
+    let Some(Region { name, base, bytes, .. }) = near else {
         let is_truncated = |it: &&Region| address.wrapping_sub(it.base & 0xffff_ffff) < it.bytes;
-        return match context.memory.regions().iter().find(is_truncated) {
+        return match context.memory.regions().find(is_truncated) {
             Some(region) => format!("which is the low half of an address in {}", region.name),
-            None if address < 1 << 24 => "through a null pointer".into(),
+            None if address < NULL_BYTES => "through a null pointer".into(),
             None => "far from every buffer".into(),
         };
     };

@@ -13,12 +13,10 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::faults::{CANNOT_EMULATE, OUT_OF_MEMORY};
 use super::{Context, GridObserver, Workgroup};
-use crate::memory::RegionKind;
 use crate::state::Fault;
 use base::Cancel;
-use diagnostic::{Diagnostic, Origin, Site};
+use diagnostic::Site;
 use dispatch::{End, Options, Outcome, Progress};
 
 /// A grid of up to this many workgroups has one in each batch, so that any can wait for any other.
@@ -29,6 +27,15 @@ const MAX_THREADS: usize = 1024;
 /// A launch that is over by now is not worth starting more threads for.
 const SOLO: Duration = Duration::from_micros(500);
 const HEARTBEAT: Duration = Duration::from_millis(10);
+
+/// How a grid's run ended.
+#[derive(Clone, Debug)]
+pub struct GridRun {
+    /// It lacks the buffers, which [`Context::finish`] adds.
+    pub outcome: Outcome,
+    /// What stopped it, if a wave could not go on. The outcome has the same as a finding.
+    pub fault: Option<Fault>,
+}
 
 /// What the threads share.
 struct Grid<'a, O: GridObserver> {
@@ -74,15 +81,14 @@ struct Merged<T> {
     early: BTreeMap<u64, Report<T>>,
 }
 
-/// Runs every workgroup under an observer, of which `observer` makes as many as are needed. The
-/// outcome lacks the buffers, which [`Context::finish`] adds.
+/// Runs every workgroup under an observer, of which `observer` makes as many as are needed.
 pub fn run_grid<O: GridObserver>(
     context: &Context,
     options: &Options,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
     observer: impl Fn() -> O + Sync,
-) -> (Outcome, O::Summary) {
+) -> (GridRun, O::Summary) {
     let total = context.workgroups();
     let grid = Grid::<O> {
         context,
@@ -113,11 +119,11 @@ pub fn run_grid<O: GridObserver>(
     let is_fault = |stop: &Stopped| matches!(stop, Stopped::Fault(_));
     let stop =
         if first.as_ref().is_some_and(is_fault) { first } else { stops.find(is_fault).or(first) };
-    let (end, finding) = match stop {
+    let (end, finding) = match &stop {
         None => (End::Finished, None),
         Some(_) if cancel.is_cancelled() => (End::Cancelled, None),
         Some(Stopped::Fault(fault)) => (fault.end(), Some(fault.diagnostic(context))),
-        Some(Stopped::Interrupted(at)) => {
+        &Some(Stopped::Interrupted(at)) => {
             let limit = options.timeout.unwrap_or_default();
             (End::Timeout, Some(super::faults::timeout(context, limit, workgroups, at)))
         }
@@ -130,7 +136,12 @@ pub fn run_grid<O: GridObserver>(
         seconds,
         ..Outcome::default()
     };
-    (outcome, summary)
+    tracing::debug!(?end, workgroups, instructions, seconds, watched = O::WATCHES, "emulated");
+    let fault = match stop {
+        Some(Stopped::Fault(fault)) if end != End::Cancelled => Some(fault),
+        _ => None,
+    };
+    (GridRun { outcome, fault }, summary)
 }
 
 /// Runs `work` on one thread, and soon on `threads` of them, with a `heartbeat` until all return.
@@ -257,24 +268,5 @@ impl<O: GridObserver> Grid<'_, O> {
             O::merge(&mut total.summary, report.summary);
             *next_batch += 1;
         }
-    }
-}
-
-impl Context<'_> {
-    /// Adds the buffers as they now stand to an outcome.
-    pub fn finish(self, mut outcome: Outcome) -> Outcome {
-        outcome.approximation = super::approximation::note(&self);
-        for region in self.memory.into_regions() {
-            if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
-                let Ok((bytes, written)) = region.copy_out() else {
-                    let refusal =
-                        Diagnostic::blocked(&CANNOT_EMULATE, Origin::Emulator, OUT_OF_MEMORY);
-                    return Outcome::stopped(End::Unsupported, refusal);
-                };
-                outcome.buffers.push(bytes);
-                outcome.written.push(written);
-            }
-        }
-        outcome
     }
 }

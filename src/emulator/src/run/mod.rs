@@ -2,18 +2,23 @@
 
 mod approximation;
 mod context;
+mod dispatch;
 mod entry;
 mod execute;
 mod faults;
 mod grid;
+mod module;
 mod observer;
+mod packet;
 mod words;
 mod workgroup;
 
 pub use approximation::APPROXIMATE;
-pub use context::Context;
+pub use context::{Context, Host};
 pub use faults::{BAD_INSTRUCTION_FETCH, FAULTS};
-pub use grid::run_grid;
+pub use grid::{GridRun, run_grid};
+pub use module::Module;
 pub use observer::{Barrier, GridObserver, Observer};
+pub use packet::{Packet, Refusal};
 pub use words::{describe_lanes, describe_set};
 pub use workgroup::Workgroup;

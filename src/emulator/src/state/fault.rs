@@ -36,7 +36,10 @@ pub enum Cause {
     },
     RanOffEnd,
     Undecodable,
-    Trap,
+    /// `s_trap` with this id, or else a halt.
+    Trap {
+        id: Option<u8>,
+    },
     Deadlock,
     Unsupported(Unsupported),
 }

@@ -94,7 +94,7 @@ fn an_endless_kernel_times_out_at_its_loop_or_is_cancelled() {
         assert_eq!((progress.done, progress.total), (0, 3));
         cancel.cancel();
     };
-    let (outcome, ()) =
+    let (crate::GridRun { outcome, .. }, ()) =
         crate::run_grid(&case.context(), &case.options, &cancel, &mut progress, || ());
     assert_eq!((outcome.end, outcome.diagnostics.len()), (End::Cancelled, 0));
     case.options.timeout = Some(Duration::ZERO);

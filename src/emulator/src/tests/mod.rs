@@ -8,6 +8,7 @@ mod global;
 mod lds;
 mod scalar;
 mod short_cuts;
+mod space;
 mod stepping;
 
 use crate::testing::{Case, check};

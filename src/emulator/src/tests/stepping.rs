@@ -32,7 +32,7 @@ fn racy(target: &str) -> Case {
 }
 
 fn contents(context: &Context) -> (Vec<u8>, dispatch::Written) {
-    let region = &context.memory.regions()[0];
+    let region = &context.memory[0];
     region.copy_out().unwrap()
 }
 

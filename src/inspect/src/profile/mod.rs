@@ -44,12 +44,13 @@ impl Profile {
         options: &Options,
         cancel: &Cancel,
     ) -> Result<Self, Box<Diagnostic>> {
-        let context = Context::new(program, dispatch, options)?;
+        let context = Context::new(program, dispatch, options)
+            .map_err(|refusal| refusal.finding(&dispatch.kernel))?;
         let profiler = || Profiler::new(context.machine.processor, program.code.len());
-        let (outcome, mut summary) = run_grid(&context, options, cancel, &mut |_| {}, profiler);
-        program.range_of(context.kernel).for_each(|index| _ = summary.entry(index).or_default());
+        let (run, mut summary) = run_grid(&context, options, cancel, &mut |_| {}, profiler);
+        program.range_of(&context.kernel).for_each(|index| _ = summary.entry(index).or_default());
 
-        let mut profile = Self { complete: outcome.end == End::Finished, ..Self::default() };
+        let mut profile = Self { complete: run.outcome.end == End::Finished, ..Self::default() };
         let mut mix = BTreeMap::new();
         for (index, counts) in summary {
             let mut lines = program.lines_of(index);
@@ -128,8 +129,8 @@ struct Profiler {
 
 impl Profiler {
     fn new(processor: &'static Processor, instructions: usize) -> Self {
-        let (seen, reached) = Default::default();
-        Self { processor, seen, places: vec![0; instructions], current: 0, reached }
+        let places = vec![0; instructions];
+        Self { processor, seen: Vec::new(), places, current: 0, reached: Vec::new() }
     }
 }
 
@@ -186,6 +187,7 @@ impl Observer for Profiler {
         let line_bytes = cache_line_bytes(instruction);
         let mut covered = 0;
         let mut bytes = 0;
+        // In order of address, whatever lies below `covered` has been counted already.
         self.reached.sort_unstable();
         for &(start, end) in &self.reached {
             let start = start.max(covered);

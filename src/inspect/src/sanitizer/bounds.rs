@@ -114,7 +114,7 @@ pub fn findings(context: &Context, seen: &Occurrences<OutOfBounds>) -> Vec<Diagn
         let OutOfBounds { area, kind, bytes } = cause.first().detail;
         let message = describe(context, area, kind, bytes);
         let finding = cause.finding(context, (Severity::Error, &OUT_OF_BOUNDS), &message, &[]);
-        let kernel = context.kernel;
+        let kernel = &context.kernel;
         let help = match area {
             _ if bytes[0] < 0 => return finding,
             Area::Lds if kernel.lds_bytes() != kernel.descriptor.lds_bytes() => {

@@ -20,11 +20,11 @@ use crate::facts::{FactTable, Facts, Role};
 use crate::occurrences::{Moment, Occurrences};
 use base::Cancel;
 use diagnostic::{Diagnostic, Site};
-use dispatch::{End, Options, Outcome, Progress};
+use dispatch::{End, Options, Progress};
 use emulator::instructions::is_skipped;
 use emulator::memory::{Access, RowLoad, Space};
 use emulator::state::Wave;
-use emulator::{Barrier, Context, GridObserver, Observer, Workgroup, run_grid};
+use emulator::{Barrier, Context, GridObserver, GridRun, Observer, Workgroup, run_grid};
 use isa::Instruction;
 use reach::Reach;
 
@@ -41,16 +41,17 @@ pub fn run(
     options: &Options,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
-) -> Outcome {
+) -> GridRun {
     let fact_table = FactTable::new(context);
     let sanitizer = || Sanitizer::new(context, &fact_table);
-    let (mut outcome, summary) = run_grid(context, options, cancel, progress, sanitizer);
-    if outcome.end != End::Cancelled {
+    let (mut run, summary) = run_grid(context, options, cancel, progress, sanitizer);
+    if run.outcome.end != End::Cancelled {
         let mut findings = summary.findings(context);
-        undefined::explain_fault(&mut outcome.diagnostics, &mut findings);
-        outcome.diagnostics.extend(findings);
+        tracing::debug!(findings = findings.len(), "sanitized");
+        undefined::explain_fault(&mut run.outcome.diagnostics, &mut findings);
+        run.outcome.diagnostics.extend(findings);
     }
-    outcome
+    run
 }
 
 /// Watches one workgroup at a time.
@@ -134,7 +135,7 @@ impl Observer for Sanitizer<'_> {
         self.transfer = None;
         self.waits.start();
         self.undefined.start();
-        self.lds_races.start();
+        self.lds_races.start(workgroup);
         self.overlaps.start(workgroup);
         self.barriers.start(workgroup);
     }
@@ -183,7 +184,7 @@ impl Observer for Sanitizer<'_> {
     #[inline(always)]
     fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
         match space {
-            Space::Global(region) => !self.context.is_blank(region),
+            Space::Global(region) => !region.is_blank,
             // Nothing past the declared size is ever clean, so this holds the load in bounds too.
             Space::Lds => {
                 self.undefined.is_lds_clean_below(load.span().end)

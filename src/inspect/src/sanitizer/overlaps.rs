@@ -10,7 +10,7 @@ use crate::effect::Area;
 use crate::facts::Transfer;
 use crate::occurrences::{Detail, Moment, Occurrences, causes, describe_bytes, hull};
 use diagnostic::{Code, Diagnostic, Severity, Site};
-use emulator::memory::{Access, AccessKind, Region};
+use emulator::memory::{Access, AccessKind, Memory, Region};
 use emulator::state::{Wave, lanes_of, low_bits};
 use emulator::{Context, Workgroup};
 use isa::{Action, Atomic};
@@ -26,6 +26,8 @@ pub const WORKGROUP_RACE: Code = Code {
 };
 
 const PAGE_DWORDS: usize = 1024;
+/// What is left of 64 bits beside a region's id, which is enough for the whole address space.
+const DWORD_BITS: u32 = 64 - Memory::MAX_REGIONS.ilog2();
 /// A list is rid of its repeats once it is this long, and again each time that it doubles.
 const LONG_LIST: usize = 1 << 16;
 
@@ -41,8 +43,8 @@ pub struct Check<'a> {
 #[derive(Default)]
 pub struct Stores {
     lists: Vec<List>,
-    /// By region and page.
-    owners: FxHashMap<(u16, u32), Vec<Owner>>,
+    /// By page of [`Store::dword`].
+    owners: FxHashMap<u64, Vec<Owner>>,
     seen: Occurrences<Overlap>,
 }
 
@@ -55,13 +57,12 @@ struct List {
 /// One lane's store to one dword.
 #[derive(Clone, Copy)]
 struct Store {
-    step: u64,
-    dword: u32,
+    /// From the top: the wave's step, its index in 8 bits, and the lane in 8.
+    moment: u64,
+    /// The region's id, above [`DWORD_BITS`] bits for the place in it.
+    dword: u64,
     value: u32,
     mark: Mark,
-    region: u16,
-    wave: u8,
-    lane: u8,
 }
 
 /// The last workgroup to write a dword.
@@ -158,7 +159,7 @@ impl<'a> Check<'a> {
         transfer: &Transfer,
     ) {
         let Some(List { stores, .. }) = self.lists.last_mut() else { return };
-        let is_blank = self.context.is_blank(region);
+        let is_blank = region.is_blank;
         let kind = match transfer.op.action {
             Action::Atomic(function, _) if is_blank && function != Atomic::Swap => {
                 Mark::ATOMIC | Mark::NEEDS_VALUE
@@ -168,29 +169,37 @@ impl<'a> Check<'a> {
         };
         let flags =
             (now.pc as u32) << 8 | kind | (u32::from(self.has_synchronised) * Mark::SYNCHRONISED);
-        let step = now.site.step;
-        let region = region.id as u16;
-        let index = now.site.wave as u8;
+        let moment = now.site.step << 16 | u64::from(now.site.wave) << 8;
+        // Marks from this launch depend on the threads' timing, so they are asked only where an
+        // earlier launch may have given the value. That can miss a fault, but never invents one.
+        let may_have_values = kind & Mark::NEEDS_VALUE != 0 && self.context.had_stores(region);
         for lane in lanes_of(access.lanes) {
-            let first = (access.offset(lane) / 4) as u32;
-            let skip = access.offset(lane) as u32 % 4;
+            let offset = access.offset(lane) as u64;
+            let has_value = may_have_values && region.is_written(offset);
+            let flags = if has_value { flags & !Mark::NEEDS_VALUE } else { flags };
+            let first = (region.id as u64) << DWORD_BITS | (offset / 4);
+            // An unaligned store is shifted into the dwords of memory, one after another.
+            let skip = offset as u32 % 4;
             let mut bytes = (low_bits(access.bytes) as u32) << skip;
             let mut pair = 0;
             for dword in 0..(skip + access.bytes).div_ceil(4) {
                 let next = wave.vgpr(access.row + dword as u16)[lane];
                 pair = pair >> 32 | u64::from(next) << (8 * skip);
                 let mark = Mark(flags | bytes & Mark::BYTES);
-                let dword = first + dword;
-                let value = pair as u32;
-                let lane = lane as u8;
-                stores.push(Store { step, dword, value, mark, region, wave: index, lane });
+                stores.push(Store {
+                    moment: moment | lane as u64,
+                    dword: first + u64::from(dword),
+                    value: pair as u32,
+                    mark,
+                });
                 bytes >>= 4;
             }
         }
+        // A loop may store to the same bytes for ever, and only the first store to each matters.
         if stores.len() > self.long {
             let mut written = FxHashMap::default();
             stores.retain(|store| {
-                let bytes = written.entry((store.region, store.dword)).or_insert(0);
+                let bytes = written.entry(store.dword).or_insert(0);
                 let new = store.mark.0 & !*bytes;
                 *bytes |= new;
                 new & Mark::BYTES != 0
@@ -211,7 +220,7 @@ impl Stores {
     /// Replays later workgroups' stores. Only here is it known which atomic was the first to come
     /// upon an element with no value, so those go to `undefined`.
     pub fn merge(&mut self, later: Self, undefined: &mut Occurrences<Use>) {
-        let page = |store: &Store| (store.region, store.dword / PAGE_DWORDS as u32);
+        let page = |store: &Store| store.dword / PAGE_DWORDS as u64;
         for list in &later.lists {
             for run in list.stores.chunk_by(|a, b| page(a) == page(b)) {
                 let owners = self.owners.entry(page(&run[0]));
@@ -236,9 +245,12 @@ impl Stores {
 
 impl List {
     fn place(&self, store: &Store) -> (Moment, Area, i64) {
-        let Store { step, dword, mark, region, wave, lane, .. } = *store;
-        let site = Site { workgroup: self.id, wave: wave.into(), lanes: 1 << lane, step };
-        (Moment { pc: mark.pc(), site }, Area::Region(region.into()), 4 * i64::from(dword))
+        let Store { moment, dword, mark, .. } = *store;
+        let wave = u32::from((moment >> 8) as u8);
+        let site =
+            Site { workgroup: self.id, wave, lanes: 1 << (moment as u8), step: moment >> 16 };
+        let area = Area::Region((dword >> DWORD_BITS) as usize);
+        (Moment { pc: mark.pc(), site }, area, 4 * (dword & low_bits(DWORD_BITS)) as i64)
     }
 }
 
@@ -249,6 +261,7 @@ fn replace(
     seen: &mut Occurrences<Overlap>,
     place: impl Fn() -> (Moment, Area, i64),
 ) -> Owner {
+    // From a bit for each byte to a mask of those bytes.
     let bits =
         |bytes: u32| (0..4).fold(0, |bits, at| bits | ((bytes >> at & 1) * 0xff) << (8 * at));
     let both = Mark(old.mark.0 & new.mark.0);
@@ -266,6 +279,7 @@ fn replace(
         let bytes = [common.trailing_zeros(), common.ilog2()].map(|it| offset + i64::from(it));
         seen.add(at, Overlap { area, bytes, other: old, severity });
     }
+    // Bytes that this store leaves alone keep their value, and may be a third workgroup's.
     let kept = old.mark.0 & !new.mark.0 & Mark::BYTES;
     let is_shared = kept != 0 && (is_foreign || old.mark.has(Mark::SHARED));
     let mut mark = Mark(new.mark.0 | kept | (u32::from(is_shared) * Mark::SHARED));

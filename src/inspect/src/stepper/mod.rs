@@ -21,10 +21,10 @@ use timeline::State;
 
 pub use flight::Flight;
 pub use stage::Focus;
-pub use stage::{Stage, Survey};
+pub use stage::{Stage, StageError, Survey};
 pub(super) use timeline::Timeline;
-pub use watch::Watch;
 use watch::contents;
+pub use watch::{Watch, WatchError};
 
 /// Instructions between checkpoints, and so the most that a step back has to replay.
 const CHECKPOINT_INTERVAL: u64 = 8192;
@@ -285,7 +285,7 @@ impl Moment {
     pub fn size_of(&self, area: Area) -> u64 {
         let context = self.stage.context();
         match area {
-            Area::Region(id) => context.memory.regions().get(id).map_or(0, |region| region.bytes),
+            Area::Region(id) => context.memory.get(id).map_or(0, |region| region.bytes),
             Area::Lds => context.lds_bytes.into(),
             Area::Scratch => context.scratch_bytes.into(),
         }

@@ -9,7 +9,7 @@ use crate::effect::{Effect, Recorder};
 use base::Cancel;
 use code_object::Program;
 use dispatch::{Dispatch, Options};
-use emulator::{Context, Workgroup};
+use emulator::{Context, Refusal, Workgroup};
 
 /// How many instructions of a workgroup [`Stage::survey`] looks at.
 const MAX_SURVEY_STEPS: u64 = 2_000_000;
@@ -21,6 +21,15 @@ self_cell::self_cell! {
         #[covariant]
         dependent: Context,
     }
+}
+
+/// Why a launch could not be run up to a workgroup.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StageError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("stopped while running the workgroups before this one")]
+    Interrupted,
 }
 
 /// What one wave did at each instruction that it reached.
@@ -40,9 +49,9 @@ impl Stage {
         dispatch: Dispatch,
         options: &Options,
         cancel: &Cancel,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StageError> {
         let stage = Self::try_new((program, dispatch), |(program, dispatch)| {
-            Context::new(program, dispatch, options).map_err(|refusal| refusal.message)
+            Context::new(program, dispatch, options)
         })?;
         let context = stage.context();
         let started = Instant::now();
@@ -52,13 +61,14 @@ impl Stage {
             while earlier.run_turn(context, &mut ()).is_ok() {
                 let is_late = options.timeout.is_some_and(|limit| started.elapsed() > limit);
                 if is_late || cancel.is_cancelled() {
-                    return Err("stopped while running the workgroups before this one".into());
+                    return Err(StageError::Interrupted);
                 }
                 if earlier.is_finished() || earlier.take_stalled() {
                     break;
                 }
             }
         }
+        tracing::debug!(?workgroup, elapsed = ?started.elapsed(), "ran the earlier workgroups");
         Ok(stage)
     }
 

@@ -16,13 +16,24 @@ pub enum Watch {
     Memory { area: Area, offset: u64, bytes: u64 },
 }
 
+/// Why some text names nothing to watch.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WatchError {
+    #[error("`{0}` is not a number")]
+    NotANumber(String),
+    #[error("`{buffer}` has only {count} elements")]
+    PastEnd { buffer: String, count: usize },
+    #[error("name a register (v3, s[4:5], exec), an element (y[12]) or an LDS byte (lds+64)")]
+    NoPlace,
+}
+
 impl Watch {
     /// Reads `v3`, `s[4:5]`, `vcc`, an element such as `y[12]`, or a dword such as `lds+0x40`.
-    pub fn parse(text: &str, dispatch: &Dispatch) -> Result<Self, String> {
+    pub fn parse(text: &str, dispatch: &Dispatch) -> Result<Self, WatchError> {
         let text: String = text.split_whitespace().collect();
         let number = |digits: &str| {
             let hex = digits.strip_prefix("0x").map(|hex| u64::from_str_radix(hex, 16));
-            hex.unwrap_or_else(|| digits.parse()).map_err(|_| format!("`{digits}` is not a number"))
+            hex.unwrap_or_else(|| digits.parse()).map_err(|_| WatchError::NotANumber(digits.into()))
         };
         let indexed = text.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
         let buffer = indexed.and_then(|(name, _)| {
@@ -34,7 +45,10 @@ impl Watch {
             let index = number(index)?;
             let bytes = buffer.element.size() as u64;
             if index >= buffer.count() as u64 {
-                return Err(format!("`{}` has only {} elements", buffer.name, buffer.count()));
+                return Err(WatchError::PastEnd {
+                    buffer: buffer.name.clone(),
+                    count: buffer.count(),
+                });
             }
             return Ok(Self::Memory { area: Area::Region(id), offset: index * bytes, bytes });
         }
@@ -43,9 +57,7 @@ impl Watch {
             let offset = number(offset.trim_matches(['+', '[', ']']))?;
             return Ok(Self::Memory { area: Area::Lds, offset, bytes: 4 });
         }
-        Register::parse(&text).map(Self::Register).ok_or_else(|| {
-            "name a register (v3, s[4:5], exec), an element (y[12]) or an LDS byte (lds+64)".into()
-        })
+        Register::parse(&text).map(Self::Register).ok_or(WatchError::NoPlace)
     }
 
     /// Appends what it now holds.
@@ -79,7 +91,7 @@ pub(super) fn contents(
     let byte = |at: u64| dword(at as usize / 4).unwrap_or(UNDEFINED).to_le_bytes()[at as usize % 4];
     match area {
         Area::Region(id) => {
-            context.memory.regions().get(id).map(|it| it.contents(offsets)).unwrap_or_default()
+            context.memory.get(id).map(|it| it.contents(offsets)).unwrap_or_default()
         }
         Area::Lds | Area::Scratch => offsets.map(byte).collect(),
     }

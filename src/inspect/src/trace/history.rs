@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::TraceError;
 use super::writer::Finder;
 use crate::effect::Area;
 use crate::stepper::Timeline;
@@ -108,19 +109,19 @@ pub fn rewind(
     (mut finder, end): (Finder, Site),
     cancel: &Cancel,
     mut visit: impl FnMut(&Wave, &Event),
-) -> Result<(), String> {
-    let go_on = || if cancel.is_cancelled() { Err("cancelled".to_owned()) } else { Ok(()) };
+) -> Result<(), TraceError> {
+    let check_cancel = || if cancel.is_cancelled() { Err(TraceError::Cancelled) } else { Ok(()) };
     let mut timeline = Timeline::new(context, context.workgroup_index(end.workgroup), WINDOW);
     let mut stalls = 0;
     while !finder.has_seen(end) && timeline.tick(context, &mut finder) {
-        go_on()?;
+        check_cancel()?;
         stalls += u32::from(timeline.now.workgroup.take_stalled());
         if stalls > MOST_STALLS {
-            return Err("the workgroup waits for a later one, and cannot be replayed alone".into());
+            return Err(TraceError::WaitsForLater);
         }
     }
     while let Some(last) = timeline.now.time.checked_sub(1) {
-        go_on()?;
+        check_cancel()?;
         let start = last - last % WINDOW;
         let mut recorder = Recorder { context, events: Vec::new() };
         timeline.seek(context, start);

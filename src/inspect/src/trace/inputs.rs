@@ -35,13 +35,13 @@ impl Inputs {
             self.unwritten.insert(area.name(context).into());
             return;
         };
-        let region = &context.memory.regions()[id];
+        let region = &context.memory[id];
         match region.kind {
             _ if offset as u64 >= region.bytes => {
                 self.unwritten.insert(format!("bytes outside {}", region.name));
             }
             RegionKind::Buffer(index) => {
-                let element = offset as usize / context.dispatch.buffers[index].element.size();
+                let element = offset as usize / context.buffers[index].element.size();
                 let set =
                     self.elements.entry((index, region.is_written(offset as u64))).or_default();
                 *set.entry(element / 64).or_default() |= 1 << (element % 64);
@@ -55,7 +55,7 @@ impl Inputs {
     pub fn add_register(&mut self, context: &Context, slot: usize, wanted: u32) -> String {
         let register = Register::from_slot(slot);
         let mut names = Vec::new();
-        for entry in EntryState::of(context.kernel).registers {
+        for entry in EntryState::of(&context.kernel).registers {
             let run = entry.place.register();
             let bits = entry.place.bits();
             if !run.overlaps(register)
@@ -91,7 +91,7 @@ impl Inputs {
     pub fn describe(&self, context: &Context) -> Vec<String> {
         let mut lines = Vec::new();
         for (&(index, was_stored), set) in &self.elements {
-            let buffer = &context.dispatch.buffers[index];
+            let buffer = &context.buffers[index];
             let elements =
                 set.iter().flat_map(|(&at, &bits)| lanes_of(bits).map(move |bit| 64 * at + bit));
             let state = match (was_stored, buffer.poisoned) {
@@ -117,7 +117,7 @@ impl Inputs {
 /// Whether the dispatcher writes a register at all. Around packed ids it writes zeros.
 fn entry_has(context: &Context, register: Register) -> bool {
     let is_there = |place: &Place| place.register() == register;
-    EntryState::of(context.kernel).registers.iter().any(|entry| is_there(&entry.place))
+    EntryState::of(&context.kernel).registers.iter().any(|entry| is_there(&entry.place))
 }
 
 fn arguments_in(context: &Context, bytes: Range<i64>) -> impl Iterator<Item = usize> {
@@ -137,11 +137,11 @@ fn describe_kernarg(context: &Context, bytes: Range<i64>) -> String {
 
 /// What some bytes are, such as `a[2, 0] to a[2, 3]`, `argument n` or `lds+64`.
 pub fn describe_place(context: &Context, area: Area, bytes: Range<i64>) -> String {
-    let region = if let Area::Region(id) = area { context.memory.regions().get(id) } else { None };
+    let region = if let Area::Region(id) = area { context.memory.get(id) } else { None };
     match region.map(|region| (region.kind, region.bytes as i64)) {
         Some((RegionKind::Kernarg, _)) => describe_kernarg(context, bytes),
         Some((RegionKind::Buffer(index), size)) if bytes.start >= 0 && bytes.end <= size => {
-            let buffer = &context.dispatch.buffers[index];
+            let buffer = &context.buffers[index];
             let [first, last] =
                 [bytes.start, bytes.end - 1].map(|it| it as usize / buffer.element.size());
             Run { first, last, stride: 1 }.describe(buffer)

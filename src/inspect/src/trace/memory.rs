@@ -186,7 +186,7 @@ impl Sweep<'_> {
     /// Asks where a byte came from. One in global memory that nothing has stored to is an input.
     fn want_byte(&mut self, byte: Byte, consumer: Consumer) {
         if let Area::Region(id) = byte.area
-            && !self.context.memory.regions()[id].is_written(byte.offset as u64)
+            && !self.context.memory[id].is_written(byte.offset as u64)
         {
             return self.inputs.add_byte(self.context, byte);
         }

@@ -6,6 +6,7 @@
 
 mod demand;
 mod dependence;
+mod error;
 mod history;
 mod inputs;
 mod memory;
@@ -23,6 +24,7 @@ use code_object::Program;
 use diagnostic::counted;
 use dispatch::{Dispatch, End, Options};
 use emulator::{Context, run_grid};
+pub use error::TraceError;
 pub use steps::Step;
 pub use writer::Subject;
 use writer::{Finder, Stores};
@@ -47,18 +49,18 @@ pub fn trace(
     options: &Options,
     subject: Subject,
     cancel: &Cancel,
-) -> Result<Trace, String> {
-    let buffer = dispatch.buffers.get(subject.buffer).ok_or("the launch has no such buffer")?;
+) -> Result<Trace, TraceError> {
+    let buffer = dispatch.buffers.get(subject.buffer).ok_or(TraceError::NoBuffer)?;
     let label = buffer.label(subject.element);
-    let context = Context::new(program, dispatch, options).map_err(|refusal| refusal.message)?;
+    let context = Context::new(program, dispatch, options)?;
     let finder = Finder::new(&context, subject);
-    let (outcome, stores) = run_grid(&context, options, cancel, &mut |_| {}, || finder.clone());
-    let stop = outcome.diagnostics.first().map(|finding| &finding.message);
-    if matches!(outcome.end, End::Cancelled | End::Unsupported) {
-        return Err(stop.map_or("cancelled".into(), String::clone));
+    let (run, stores) = run_grid(&context, options, cancel, &mut |_| {}, || finder.clone());
+    let stop = run.outcome.diagnostics.into_iter().next();
+    if matches!(run.outcome.end, End::Cancelled | End::Unsupported) {
+        return Err(stop.map_or(TraceError::Cancelled, |it| TraceError::Unsupported(it.into())));
     }
     let mut trace = Trace::default();
-    trace.remarks.extend(stop.map(|why| format!("The launch stopped early: {why}.")));
+    trace.remarks.extend(stop.map(|it| format!("The launch stopped early: {}.", it.message)));
     let Some(last) = stores.last else {
         trace.headline = format!("Nothing wrote {label}.");
         trace.remarks.extend(stores.nearest.map(|(element, store)| {

@@ -102,9 +102,7 @@ impl<'a> Steps<'a> {
     ) {
         let notation =
             stored.iter().chain(loaded).find_map(|moved| match event.visits[moved.visit].area {
-                Area::Region(id) => {
-                    Some(Notation::As(self.context.dispatch.buffers.get(id)?.element))
-                }
+                Area::Region(id) => Some(Notation::As(self.context.buffers.get(id)?.element)),
                 _ => None,
             });
         let [written, read] = [stored, loaded].map(|moved| self.places(event, moved));

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::TraceError;
 use super::demand::{Byte, Consumer};
 use super::dependence::{Bits, kept, lanes_concerned, lanes_in, sources};
 use super::history::{Event, rewind};
@@ -44,7 +45,7 @@ pub fn run(
     finder: Finder,
     end: Site,
     cancel: &Cancel,
-) -> Result<(Vec<Step>, Vec<String>), String> {
+) -> Result<(Vec<Step>, Vec<String>), TraceError> {
     let (region, offsets) = finder.bytes();
     let byte = |offset| {
         (
@@ -161,7 +162,7 @@ impl Sweep<'_> {
     }
 
     /// Whatever is still wanted was there when the workgroup began.
-    fn finish(mut self) -> Result<(Vec<Step>, Vec<String>), String> {
+    fn finish(mut self) -> Result<(Vec<Step>, Vec<String>), TraceError> {
         let mut registers: Vec<_> = self.registers.into_iter().collect();
         registers.sort_by_key(|entry| entry.0);
         for ((wave, slot), wanted) in registers {
@@ -172,7 +173,7 @@ impl Sweep<'_> {
         self.bytes.keys().for_each(|&byte| self.inputs.add_byte(self.context, byte));
         let steps = self.steps.finish();
         if steps.is_empty() {
-            return Err("the launch does not run the same way twice".into());
+            return Err(TraceError::NotRepeatable);
         }
         Ok((steps, self.inputs.describe(self.context)))
     }

@@ -39,11 +39,11 @@ pub struct Stores {
 
 impl Finder {
     pub fn new(context: &Context, Subject { buffer, element }: Subject) -> Self {
-        let size = context.dispatch.buffers[buffer].element.size();
+        let size = context.buffers[buffer].element.size();
         Self {
             region: buffer,
             bytes: (element * size) as i64..((element + 1) * size) as i64,
-            buffer_bytes: context.dispatch.buffers[buffer].bytes.len() as i64,
+            buffer_bytes: context.buffers[buffer].bytes.len() as i64,
             workgroup: [0; 3],
             stores: Stores::default(),
         }

@@ -68,7 +68,7 @@ impl<'a> Check<'a> {
         Self {
             context,
             access_log: AccessLog::default(),
-            waves: vec![WaveState::default(); context.waves()],
+            waves: Vec::new(),
             released: Clock::default(),
             barriers: 0,
             handed_over: FxHashMap::default(),
@@ -76,10 +76,11 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub fn start(&mut self) {
+    pub fn start(&mut self, workgroup: &Workgroup) {
         if self.context.lds_bytes > 0 {
             self.access_log.reset(self.context.lds_bytes);
-            self.waves.fill(WaveState::default());
+            self.waves.clear();
+            self.waves.resize(workgroup.waves.len(), WaveState::default());
             self.released = Clock::default();
             self.barriers = 0;
             self.handed_over.clear();

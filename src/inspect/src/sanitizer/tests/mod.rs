@@ -5,6 +5,7 @@
 //! `v1 = 4 * v0`, and has two waves unless it says otherwise.
 
 mod bounds;
+mod packets;
 mod races;
 mod undefined;
 mod waits;

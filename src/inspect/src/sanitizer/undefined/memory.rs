@@ -66,7 +66,7 @@ impl Check<'_> {
     }
 
     fn load_global(&mut self, now: &Moment, access: &Access, region: &Region, transfer: &Transfer) {
-        let is_blank = self.context.is_blank(region);
+        let is_blank = region.is_blank;
         let may_overrun = may_overrun(access, transfer);
         if !is_blank && !may_overrun {
             return;

@@ -167,7 +167,7 @@ impl<'a> Check<'a> {
 }
 
 fn filled_at_entry(context: &Context) -> Vec<usize> {
-    let state = EntryState::of(context.kernel).registers.into_iter();
+    let state = EntryState::of(&context.kernel).registers.into_iter();
     let is_skipped =
         |value| context.entry == Entry::Fallback && matches!(value, EntryValue::Preloaded { .. });
     let filled = state.filter(|it| !is_skipped(it.value)).map(|it| it.place.register());

@@ -8,6 +8,7 @@ use crate::occurrences::{Cause, Line, Occurrences, causes, line};
 use crate::sanitizer::OUT_OF_BOUNDS;
 use diagnostic::{Code, Diagnostic, Severity};
 use emulator::Context;
+use emulator::memory::RegionKind;
 use isa::Register;
 
 pub const UNINITIALISED: Code = Code {
@@ -103,6 +104,10 @@ fn finding(context: &Context, cause: &Cause<Use>) -> Diagnostic {
     )];
     let finding = cause.finding(context, (Severity::Error, &code), &message, &related);
     match origin.source {
+        Source::Memory(Area::Region(id)) if context.memory[id].kind == RegionKind::Allocation => {
+            finding
+                .with_help("a new allocation holds whatever was there; copy to it or set it first")
+        }
         Source::Memory(Area::Region(_)) => finding.with_help(
             "the launch gives this buffer no contents; if the kernel may read it, give it a `fill`",
         ),

@@ -1,0 +1,129 @@
+//! A launch with named buffers: an address space is built for it, as a runtime would, and read back.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::context::{Context, LoadedKernel};
+use super::packet::{Packet, Refusal, at_most};
+use crate::instructions::Code;
+use crate::memory::{MapError, Memory, NewRegion, RegionKind};
+use crate::state::{Machine, PRIVATE_APERTURE, SHARED_APERTURE};
+use abi::{Hidden, HiddenValue};
+use code_object::{Kernel, Program};
+use dispatch::{Dispatch, End, Options, Outcome};
+
+/// What a kernel with a dynamic stack gets on top of its fixed scratch.
+const STACK_BYTES: u32 = 16 << 10;
+/// The code object, the kernarg segment, the packet and the queue.
+const OTHER_REGIONS: u64 = 4;
+
+impl<'a> Context<'a> {
+    /// Prepares a launch in an address space of its own. The buffers' regions have their indices
+    /// as ids.
+    pub fn new(
+        program: &'a Program,
+        dispatch: &'a Dispatch,
+        options: &Options,
+    ) -> Result<Self, Refusal> {
+        let object = &program.object;
+        let kernel = object.kernel(&dispatch.kernel);
+        let kernel = kernel.ok_or_else(|| Refusal::NoKernel(dispatch.kernel.clone()))?;
+        let mut packet = sizes(kernel, dispatch)?;
+        packet.check(object.target.processor)?;
+        packet.scratch_bytes = packet.scratch_bytes.next_multiple_of(4);
+        at_most("buffers", dispatch.buffers.len() as u64, Memory::SLOTS - OTHER_REGIONS)?;
+
+        let mut memory = Memory::default();
+        for (index, buffer) in dispatch.buffers.iter().enumerate() {
+            let name = format!("`{}`", buffer.name);
+            let new = NewRegion::holding(RegionKind::Buffer(index), name, buffer.bytes.clone());
+            memory.allocate(NewRegion { is_blank: buffer.poisoned, ..new }, options.straddle)?;
+        }
+        // The image is relocated for its address, so that is chosen first. Any image fits a slot.
+        let base = memory.free_address(0, false)?;
+        let image = object.image(base)?.into();
+        memory.map(base, NewRegion::holding(RegionKind::Image, "the code object", image))?;
+        packet.descriptor = base.wrapping_add(kernel.descriptor_address);
+
+        let kernarg = kernarg_segment(kernel, dispatch, &memory);
+        let mut add = |kind, name, bytes: Vec<u8>| {
+            memory.allocate(NewRegion::holding(kind, name, bytes.into()), false).map(|it| it.base)
+        };
+        packet.kernarg = add(RegionKind::Kernarg, "the kernarg segment", kernarg)?;
+        let bytes = packet.to_bytes(dispatch.dimensions()).into();
+        packet.address = add(RegionKind::DispatchPacket, "the dispatch packet", bytes)?;
+        packet.queue = add(RegionKind::Queue, "the queue", queue())?;
+
+        let machine = Machine::new(object.target, kernel.wave_size());
+        let code = Arc::new(Code::decode(program, base, machine));
+        let loaded = LoadedKernel { program, kernel: Cow::Borrowed(kernel), base, machine, code };
+        let mut context = Self::start(loaded, memory, &packet, options.entry);
+        context.buffers = &dispatch.buffers;
+        Ok(context)
+    }
+
+    /// Adds the named buffers, as they now stand, to an outcome.
+    pub fn finish(self, mut outcome: Outcome) -> Outcome {
+        outcome.approximation = super::approximation::note(&self);
+        for region in self.memory.into_regions() {
+            if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
+                let Ok((bytes, written)) = region.copy_out() else {
+                    let finding = Refusal::from(MapError::OutOfMemory).finding(&self.kernel.name);
+                    return Outcome::stopped(End::Unsupported, finding);
+                };
+                outcome.buffers.push(bytes);
+                outcome.written.push(written);
+            }
+        }
+        outcome
+    }
+}
+
+/// The launch's packet, with no addresses yet.
+fn sizes(kernel: &Kernel, dispatch: &Dispatch) -> Result<Packet, Refusal> {
+    let mut grid = [0; 3];
+    for (axis, workitems) in grid.iter_mut().enumerate() {
+        let wanted = u64::from(dispatch.grid[axis]) * u64::from(dispatch.workgroup[axis]);
+        at_most("work-items along an axis", wanted, u32::MAX.into())?;
+        *workitems = wanted as u32;
+    }
+    let stack_bytes = if kernel.descriptor.uses_dynamic_stack() { STACK_BYTES } else { 0 };
+    Ok(Packet {
+        grid,
+        workgroup: dispatch.workgroup,
+        lds_bytes: kernel.lds_bytes().saturating_add(dispatch.lds_bytes),
+        scratch_bytes: kernel.scratch_bytes().saturating_add(stack_bytes),
+        ..Packet::default()
+    })
+}
+
+/// The arguments, with the addresses that only the device knows.
+fn kernarg_segment(kernel: &Kernel, dispatch: &Dispatch, memory: &Memory) -> Vec<u8> {
+    let mut segment = dispatch.kernarg.clone();
+    for (buffer, region) in dispatch.buffers.iter().zip(memory.regions()) {
+        put(&mut segment, buffer.pointer_offset, &region.base.to_le_bytes());
+    }
+    for argument in kernel.args() {
+        let aperture = match Hidden::of(&argument.value_kind).map(|hidden| hidden.value) {
+            Some(HiddenValue::SharedBase) => SHARED_APERTURE,
+            Some(HiddenValue::PrivateBase) => PRIVATE_APERTURE,
+            _ => continue,
+        };
+        put(&mut segment, argument.offset as usize, &aperture.to_le_bytes()[4..]);
+    }
+    segment
+}
+
+/// ROCm's `amd_queue_t`, of which kernels read only the apertures.
+fn queue() -> Vec<u8> {
+    let mut queue = vec![0; 256];
+    put(&mut queue, 0x40, &SHARED_APERTURE.to_le_bytes()[4..]);
+    put(&mut queue, 0x44, &PRIVATE_APERTURE.to_le_bytes()[4..]);
+    queue
+}
+
+fn put(segment: &mut [u8], offset: usize, bytes: &[u8]) {
+    if let Some(place) = segment.get_mut(offset..).and_then(|rest| rest.get_mut(..bytes.len())) {
+        place.copy_from_slice(bytes);
+    }
+}
