@@ -5,9 +5,9 @@
 
 pub mod cfg;
 mod checks;
-mod clash;
 mod constants;
 pub mod dataflow;
+mod dependency;
 mod expansions;
 pub mod kernargs;
 mod liveness;
@@ -24,7 +24,7 @@ use diagnostic::Diagnostic;
 
 pub use cfg::Cfg;
 pub use checks::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, codes};
-pub use clash::{Touch, clash, is_barrier, lds_access};
+pub use dependency::{Touch, dependency, is_barrier, lds_access};
 pub use expansions::fit_fix;
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};

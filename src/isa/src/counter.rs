@@ -54,6 +54,7 @@ impl Counter {
     }
 
     /// The most it holds. A wait for this many is no wait.
+    #[inline]
     pub fn max(self, processor: &Processor) -> u32 {
         match (self, processor.generation) {
             (Self::Lds, Generation::Gfx9) => 15,
@@ -159,6 +160,7 @@ impl Instruction {
             ("s_waitcnt", Generation::Gfx11) => {
                 smallvec![(Load, bits >> 10), (Lds, bits >> 4 & 63)]
             }
+            // `vmcnt` grew after its field was placed, so its top two bits lie apart.
             ("s_waitcnt", _) => {
                 smallvec![
                     (Load, bits & 15 | bits >> 14 << 4),

@@ -4,17 +4,16 @@
 //! operation stays in flight until a wait, or a full counter, proves that it is done. Where the
 //! order of `flat_` operations is in doubt they are taken to keep it, which the static check covers.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::facts::{Facts, Role, Transfer};
 use crate::occurrences::{Detail, Moment, Occurrences, causes, line};
-use analysis::{MISSING_WAIT, Needs, Touch, clash};
+use analysis::{MISSING_WAIT, Needs, Touch, dependency};
 use diagnostic::{Diagnostic, Severity};
 use emulator::Context;
 use emulator::memory::{Access, Space};
 use emulator::state::Wave;
-use isa::{Counter, Instruction, Order, Processor, Register};
+use isa::{Counter, InFlight, Instruction, Issued, Order, Processor, Register};
 
 /// A use of a register that is still loading.
 pub struct EarlyUse {
@@ -27,26 +26,22 @@ pub struct EarlyUse {
 
 pub struct Check<'a> {
     context: &'a Context<'a>,
-    waves: Vec<Flights>,
+    waves: Vec<Loads>,
     /// The lanes of the running instruction that have reached LDS.
     lds_lanes: u64,
     pub seen: Occurrences<EarlyUse>,
 }
 
 /// What one wave has in flight.
-struct Flights {
-    /// For each counter, oldest first, the operations that complete in order.
-    ordered: [VecDeque<Flight>; 4],
-    /// For each counter, those that only a wait for 0 completes, once for each instruction.
-    unordered: [Vec<Flight>; 4],
-    /// For each register, how many of them it is waiting for.
+struct Loads {
+    in_flight: InFlight<Destination>,
+    /// For each register, how many of those operations it is waiting for.
     loading: [u16; Register::SLOTS],
 }
 
-#[derive(Clone)]
-struct Flight {
-    pc: usize,
-    step: u64,
+/// What an operation will write when it completes.
+#[derive(Default)]
+struct Destination {
     lanes: u64,
     slots: Range<usize>,
 }
@@ -61,18 +56,10 @@ impl Detail for EarlyUse {
     }
 }
 
-impl Flights {
-    /// Completes all but the youngest `count` operations on a counter.
+impl Loads {
     #[inline(always)]
-    fn wait(&mut self, counter: Counter, count: usize) {
-        let mut land = |flight: Flight| self.loading[flight.slots].iter_mut().for_each(|n| *n -= 1);
-        let ordered = &mut self.ordered[counter as usize];
-        while ordered.len() > count {
-            ordered.pop_front().into_iter().for_each(&mut land);
-        }
-        if count == 0 {
-            self.unordered[counter as usize].drain(..).for_each(land);
-        }
+    fn wait(&mut self, counter: Counter, limit: u32) {
+        self.in_flight.wait(counter, limit, |done| release(&mut self.loading, done));
     }
 
     #[inline(always)]
@@ -80,42 +67,38 @@ impl Flights {
         &mut self,
         counter: Counter,
         order: Order,
-        flight: Flight,
-        processor: &'static Processor,
+        operation: Issued<Destination>,
+        processor: &Processor,
     ) {
-        let unordered = &mut self.unordered[counter as usize];
-        if order == Order::Any && unordered.iter().any(|it| it.pc == flight.pc) {
-            return;
+        let slots = operation.data.slots.clone();
+        let done = |done| release(&mut self.loading, done);
+        if self.in_flight.issue(counter, order, operation, processor, done) {
+            self.loading[slots].iter_mut().for_each(|count| *count += 1);
         }
-        self.loading[flight.slots.clone()].iter_mut().for_each(|n| *n += 1);
-        if order == Order::Any {
-            return unordered.push(flight);
-        }
-        self.ordered[counter as usize].push_back(flight);
-        self.wait(counter, counter.max(processor) as usize);
     }
+}
+
+#[inline(always)]
+fn release(loading: &mut [u16], done: Issued<Destination>) {
+    loading[done.data.slots].iter_mut().for_each(|count| *count -= 1);
 }
 
 impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        let flights = |_| Flights {
-            ordered: Default::default(),
-            unordered: Default::default(),
-            loading: [0; _],
-        };
-        let waves = (0..context.waves()).map(flights).collect();
+        let loads = |_| Loads { in_flight: InFlight::default(), loading: [0; _] };
+        let waves = (0..context.waves()).map(loads).collect();
         Self { context, waves, lds_lanes: 0, seen: Occurrences::default() }
     }
 
     pub fn start(&mut self) {
-        for flights in &mut self.waves {
-            Counter::ALL.into_iter().for_each(|counter| flights.wait(counter, 0));
+        for loads in &mut self.waves {
+            Counter::ALL.into_iter().for_each(|counter| loads.wait(counter, 0));
         }
     }
 
     /// When each operation that a wave has in flight on a counter was issued, oldest first.
     pub fn steps_in_flight(&self, wave: usize, counter: Counter) -> impl Iterator<Item = u64> {
-        self.waves[wave].ordered[counter as usize].iter().map(|flight| flight.step)
+        self.waves[wave].in_flight.ordered(counter).map(|operation| operation.step)
     }
 
     /// Whether any of these registers is waiting for a load.
@@ -128,7 +111,7 @@ impl<'a> Check<'a> {
     /// Checks the registers of an instruction that is about to run.
     pub fn before(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         if self.is_loading(wave, &facts.inputs) || self.is_loading(wave, &facts.outputs) {
-            self.find_clash(now, wave, instruction, facts);
+            self.find_early_use(now, wave, instruction, facts);
         }
     }
 
@@ -137,8 +120,8 @@ impl<'a> Check<'a> {
     pub fn count(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         match &facts.role {
             Role::Waits(limits) => {
-                let flights = &mut self.waves[wave.index as usize];
-                limits.iter().for_each(|&(counter, count)| flights.wait(counter, count as usize));
+                let loads = &mut self.waves[wave.index as usize];
+                limits.iter().for_each(|&(counter, count)| loads.wait(counter, count));
             }
             _ if !facts.counters.is_empty() => self.issue(wave, instruction, facts),
             _ => {}
@@ -150,8 +133,9 @@ impl<'a> Check<'a> {
         let lanes = if facts.writes_all_lanes { u64::MAX } else { wave.exec() };
         let processor = self.context.machine.processor;
         for &counter in &facts.counters {
-            let flight = Flight { pc: wave.pc, step: wave.steps, lanes, slots: slots.clone() };
-            self.waves[wave.index as usize].issue(counter, facts.order, flight, processor);
+            let data = Destination { lanes, slots: slots.clone() };
+            let operation = Issued { pc: wave.pc, step: wave.steps, data };
+            self.waves[wave.index as usize].issue(counter, facts.order, operation, processor);
         }
         self.lds_lanes = 0;
     }
@@ -167,41 +151,57 @@ impl<'a> Check<'a> {
     #[inline(always)]
     pub fn after_transfer(&mut self, wave: &Wave, transfer: &Transfer) {
         if transfer.op.space == isa::Space::Flat && transfer.roles.destination.is_some() {
-            let ordered = &mut self.waves[wave.index as usize].ordered;
+            let in_flight = &mut self.waves[wave.index as usize].in_flight;
             for (counter, lanes) in
                 [(Counter::Lds, self.lds_lanes), (Counter::Load, !self.lds_lanes)]
             {
-                ordered[counter as usize].back_mut().into_iter().for_each(|it| it.lanes &= lanes);
+                if let Some(load) = in_flight.youngest_mut(counter) {
+                    load.data.lanes &= lanes;
+                }
             }
         }
     }
 
-    fn find_clash(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        let flights = &mut self.waves[now.wave()];
-        let is_named = |flight: &Flight| {
-            facts.inputs.iter().chain(&facts.outputs).any(|&it| flight.slots.contains(&it.into()))
+    fn find_early_use(
+        &mut self,
+        now: &Moment,
+        wave: &Wave,
+        instruction: &Instruction,
+        facts: &Facts,
+    ) {
+        let loads = &mut self.waves[now.wave()];
+        let is_named = |operation: &Issued<Destination>| {
+            facts
+                .inputs
+                .iter()
+                .chain(&facts.outputs)
+                .any(|&it| operation.data.slots.contains(&it.into()))
         };
         let active = if facts.reads_all_lanes { wave.all_lanes } else { wave.exec() };
         let mut needs = Needs::default();
         let mut first = None;
         for counter in Counter::ALL {
-            let ordered = flights.ordered[counter as usize].iter().rev().zip(0..);
-            let unordered = flights.unordered[counter as usize].iter().map(|flight| (flight, 0));
-            for (flight, behind) in ordered.chain(unordered).filter(|it| is_named(it.0)) {
-                let load = &self.context.program.code[flight.pc].instruction;
-                let Some((touch, register)) = clash(load, counter, instruction) else { continue };
-                let lanes = flight.lanes & active;
+            for (operation, behind) in
+                loads.in_flight.with_limits(counter).filter(|it| is_named(it.0))
+            {
+                let load = &self.context.program.code[operation.pc].instruction;
+                let Some((touch, register)) = dependency(load, counter, instruction) else {
+                    continue;
+                };
+                let lanes = operation.data.lanes & active;
+                // Whether two loads into one register matter depends on what reads it later,
+                // which the static check knows.
                 if lanes != 0 && touch != Touch::Reloads {
                     needs.add(counter, behind);
                     let lanes = if register.is_vector() { lanes } else { 0 };
-                    first.get_or_insert((flight.pc, register, touch, lanes));
+                    first.get_or_insert((operation.pc, register, touch, lanes));
                 }
             }
         }
         let Some((load, register, touch, lanes)) = first else { return };
         self.seen.add(now.in_lanes(lanes), EarlyUse { load, register, touch, needs });
         // The uses that follow lack the same wait, so go on as if it had been there.
-        needs.each().for_each(|(counter, _)| flights.wait(counter, 0));
+        needs.each().for_each(|(counter, _)| loads.wait(counter, 0));
     }
 }
 

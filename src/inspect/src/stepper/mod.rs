@@ -3,7 +3,6 @@
 //! The wave's workgroup runs in the order that a plain launch gives it, so the other waves move
 //! whenever the chosen one has to wait. Earlier workgroups have run, and later ones have not.
 
-mod flight;
 mod stage;
 #[cfg(test)]
 mod tests;
@@ -17,9 +16,9 @@ use crate::effect::{Area, Effect, Recorder};
 use base::Cancel;
 use emulator::Workgroup;
 use emulator::state::Wave;
+use isa::InFlight;
 use timeline::State;
 
-pub use flight::Flight;
 pub use stage::Focus;
 pub use stage::{Stage, StageError, Survey};
 pub(super) use timeline::Timeline;
@@ -91,7 +90,7 @@ pub struct Moment {
     pub workgroup: Workgroup,
     /// The wave's last instruction, with the wave as it was before.
     pub last: Option<(Effect, Wave)>,
-    pub flight: Flight,
+    pub flight: InFlight,
     /// How often the wave has already run the instruction that it stands at.
     pub visits: u32,
 }

@@ -4,11 +4,10 @@
 //! forward again. Checkpoints thin out with their distance from the present: memory stays bounded,
 //! and going back takes time in proportion to how far.
 
-use super::flight::Flight;
 use emulator::memory::{Access, Journal};
 use emulator::state::{Fault, Wave};
 use emulator::{Context, Observer, Workgroup};
-use isa::Instruction;
+use isa::{InFlight, Instruction};
 
 const MAX_CHECKPOINTS: usize = 64;
 const MAX_CHECKPOINT_BYTES: usize = 96 << 20;
@@ -36,7 +35,7 @@ pub struct State {
 /// What is remembered of one wave.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Past {
-    pub flight: Flight,
+    pub flight: InFlight,
     /// The time just before its last instruction.
     pub last_time: Option<u64>,
     /// How often it has run each instruction.
@@ -49,7 +48,7 @@ struct Checkpoint {
     journal: Journal,
 }
 
-/// Keeps the books of one step, and lets another observer watch it too.
+/// Records one step in the wave's past and the journal, and lets another observer watch it too.
 struct StepObserver<'a, O> {
     past: &'a mut Past,
     journal: &'a mut Journal,
@@ -61,7 +60,7 @@ impl Timeline {
     pub fn new(context: &Context, workgroup: u64, interval: u64) -> Self {
         let workgroup = Workgroup::new(context, workgroup, &mut ());
         let visits = vec![0; context.program.code.len()];
-        let past = Past { flight: Flight::default(), last_time: None, visits };
+        let past = Past { flight: InFlight::default(), last_time: None, visits };
         let now = State { time: 0, pasts: vec![past; workgroup.waves.len()], workgroup };
         let start = Checkpoint { state: now.clone(), journal: Journal::default() };
         Self { now, fault: None, checkpoints: vec![start], interval }
@@ -162,7 +161,7 @@ impl<O: Observer> Observer for StepObserver<'_, O> {
     }
 
     fn after(&mut self, wave: &Wave, pc: usize, instruction: &Instruction) {
-        self.past.flight.follow(pc, instruction);
+        self.past.flight.follow(pc, wave.steps - 1, instruction);
         self.past.visits[pc] = self.past.visits[pc].saturating_add(1);
         self.inner.after(wave, pc, instruction);
     }

@@ -1,16 +1,16 @@
-//! One memory operation in flight, as it passes waits and younger operations on its counter.
+//! Follows one memory operation along the paths, past waits and younger operations on its counter.
 
 use std::hash::Hash;
 
 use crate::checks::{Context, Table};
 use crate::paths::{Hit, Progress, Verdict};
 use crate::{is_barrier, lds_access};
-use isa::{Counter, Instruction, Order, Register};
+use isa::{Age, Counter, CounterEffect, Instruction, Order, Register};
 
 /// What each instruction of a kernel does to the counters, worked out once.
 pub struct Traffic<'a> {
     pub cx: &'a Context<'a>,
-    effects: Table<Effect>,
+    effects: Table<Effects>,
     topics: Table<Topics>,
 }
 
@@ -18,11 +18,8 @@ pub struct Traffic<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Topics(u64);
 
-#[derive(Clone, Copy, Default)]
-struct Effect {
-    raises: [Option<Order>; 4],
-    limits: [Option<u8>; 4],
-}
+/// For each of [`Counter::ALL`].
+type Effects = [CounterEffect; Counter::ALL.len()];
 
 /// An operation, on one of its counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,17 +27,6 @@ pub struct Operation {
     pub index: usize,
     pub counter: Counter,
     pub order: Order,
-}
-
-/// How far an operation has got on one path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flight {
-    /// The younger operations that cannot complete before it: the loosest wait that covers it.
-    pub behind: u8,
-    /// The same, if `flat_` operations keep their order.
-    likely_behind: u8,
-    /// Whether it is done if they do.
-    pub likely_done: bool,
 }
 
 impl Topics {
@@ -65,17 +51,15 @@ impl Topics {
         Self((slots.start / 2..slots.end.div_ceil(2)).fold(0, |bits, pair| bits | bit(pair)))
     }
 
-    fn of(instruction: &Instruction, effect: Effect) -> Self {
+    fn of(instruction: &Instruction, effects: Effects) -> Self {
         let registers = instruction.reads.iter().chain(&instruction.writes);
         let mut topics = registers.fold(Self(0), |topics, &it| topics | Self::registers(it));
         let mut add = |holds, topic: Self| topics.0 |= if holds { topic.0 } else { 0 };
-        for (counter, (raises, limit)) in
-            Counter::ALL.into_iter().zip(effect.raises.into_iter().zip(effect.limits))
-        {
-            add(raises.is_some() || limit.is_some(), Self::counter(counter));
+        for (counter, effect) in Counter::ALL.into_iter().zip(effects) {
+            add(effect != CounterEffect::default(), Self::counter(counter));
         }
         add(instruction.writes.iter().any(|it| it.overlaps(Register::EXEC)), Self::WRITES_EXEC);
-        let lds = effect.raises[Counter::Lds as usize].is_some() || lds_access(instruction).1;
+        let lds = effects[Counter::Lds as usize].raises.is_some() || lds_access(instruction).1;
         add(lds || is_barrier(instruction), Self::LDS);
         topics
     }
@@ -91,16 +75,7 @@ impl std::ops::BitOr for Topics {
 
 impl<'a> Traffic<'a> {
     pub fn of(cx: &'a Context<'a>) -> Self {
-        let effects = cx.table(|_, instruction| {
-            let mut effect = Effect::default();
-            for counter in instruction.counters() {
-                effect.raises[counter as usize] = Some(instruction.order());
-            }
-            for (counter, limit) in instruction.waits() {
-                effect.limits[counter as usize] = Some(limit as u8);
-            }
-            effect
-        });
+        let effects = cx.table(|_, instruction| instruction.counter_effects());
         let topics = cx.table(|index, instruction| Topics::of(instruction, effects[index]));
         Self { cx, effects, topics }
     }
@@ -142,38 +117,29 @@ impl<'a> Traffic<'a> {
 
     /// The order in which an instruction completes, if it raises this counter.
     pub fn raises(&self, index: usize, counter: Counter) -> Option<Order> {
-        self.effects[index].raises[counter as usize]
+        self.effects[index][counter as usize].raises
     }
 
     /// How many operations an instruction lets stay in flight, if it waits on this counter.
     pub fn limit(&self, index: usize, counter: Counter) -> Option<u8> {
-        self.effects[index].limits[counter as usize]
+        self.effects[index][counter as usize].limit
     }
 
     /// Carries an operation past an instruction, and stops once it is sure to be done.
-    pub fn pass(&self, operation: Operation, flight: &mut Flight, index: usize) -> Verdict {
-        self.pass_with(operation, flight, index, self.limit(index, operation.counter))
+    pub fn pass(&self, operation: Operation, age: &mut Age, index: usize) -> Verdict {
+        self.pass_with(operation, age, index, self.limit(index, operation.counter))
     }
 
     /// The same, as if the instruction had this limit.
     pub fn pass_with(
         &self,
         operation: Operation,
-        flight: &mut Flight,
+        age: &mut Age,
         index: usize,
         limit: Option<u8>,
     ) -> Verdict {
-        let full = || operation.counter.max(self.cx.processor()) as u8;
-        let limit = match (self.raises(index, operation.counter), operation.order) {
-            (None | Some(Order::Any), _) | (_, Order::Any) => limit,
-            (Some(younger), older) => {
-                flight.behind += u8::from(younger == Order::Issue && older == Order::Issue);
-                flight.likely_behind = full().min(flight.likely_behind + 1);
-                Some(full())
-            }
-        };
-        let Some(limit) = limit else { return Verdict::Continue };
-        flight.likely_done |= flight.likely_behind >= limit;
-        if flight.behind >= limit { Verdict::Stop } else { Verdict::Continue }
+        let effect = CounterEffect { raises: self.raises(index, operation.counter), limit };
+        let max = operation.counter.max(self.cx.processor()) as u8;
+        if age.pass(operation.order, effect, max) { Verdict::Stop } else { Verdict::Continue }
     }
 }

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use super::flight::{Flight, Operation, Topics, Traffic};
+use super::flight::{Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::checks::Findings;
 use crate::paths::{Hit, Verdict};
 use crate::{is_barrier, lds_access};
 use diagnostic::{Code, Severity};
-use isa::{Action, Counter, Instruction, MemoryOp, Op, Space};
+use isa::{Action, Age, Counter, Instruction, MemoryOp, Op, Space};
 
 pub const LDS_AT_BARRIER: Code = Code {
     name: "lds-at-barrier",
@@ -38,8 +38,8 @@ pub const MISSING_LDS_WAIT: Code = Code {
 /// An access on one path.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Access {
-    flight: Flight,
-    /// The barrier at which it was in flight. The flight is as it was there.
+    age: Age,
+    /// The barrier at which it was in flight. The age is as it was there.
     barrier: Option<usize>,
     /// Whether the last wait let it stay in flight, by more than a slip of one.
     planned: bool,
@@ -56,9 +56,9 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
     let [mut barriers, mut planned, mut readers] = [(); 3].map(|()| Lacking::new());
     let has_barrier = cx.cfg.instructions().any(|index| is_barrier(cx.instruction(index)));
     for operation in traffic.operations() {
-        let add = |lacking: &mut Lacking, index, flight: Flight| {
+        let add = |lacking: &mut Lacking, index, age: Age| {
             let entry = lacking.entry(index).or_default();
-            entry.0.add(operation.counter, flight.behind);
+            entry.0.add(operation.counter, age.behind);
             entry.1 = operation.index;
         };
         let (reads, writes) = lds_access(cx.instruction(operation.index));
@@ -66,8 +66,8 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
         if loads_into && !is_read_safely(traffic, operation, false) {
             for hit in reads_in_flight(traffic, operation) {
                 match hit.state.barrier {
-                    Some(barrier) => add(&mut barriers, barrier, hit.state.flight),
-                    None => add(&mut readers, hit.index, hit.state.flight),
+                    Some(barrier) => add(&mut barriers, barrier, hit.state.age),
+                    None => add(&mut readers, hit.index, hit.state.age),
                 }
             }
         } else if has_barrier && (reads || writes) {
@@ -77,7 +77,7 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
             }
             for access in hits.into_iter().map(|hit| hit.state) {
                 let lacking = if access.planned && !writes { &mut planned } else { &mut barriers };
-                access.barrier.into_iter().for_each(|barrier| add(lacking, barrier, access.flight));
+                access.barrier.into_iter().for_each(|barrier| add(lacking, barrier, access.age));
             }
         }
     }
@@ -102,7 +102,7 @@ fn possible_access(instruction: &Instruction) -> (bool, bool) {
     }
 }
 
-/// The accesses that may clash with an operation, just after a barrier at which it is in flight.
+/// The accesses that may conflict with an operation, just after a barrier at which it is in flight.
 fn across_barrier(
     traffic: &Traffic,
     operation: Operation,
@@ -114,7 +114,7 @@ fn across_barrier(
             (None, false) => {
                 let limit = traffic.limit(index, operation.counter);
                 state.planned = limit.map_or(state.planned, |limit| limit > 1);
-                return traffic.pass(operation, &mut state.flight, index);
+                return traffic.pass(operation, &mut state.age, index);
             }
             (None, true) => state.barrier = Some(index),
             (Some(_), true) => return Verdict::Stop,
@@ -139,19 +139,19 @@ fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
             Verdict::Continue
         } else {
             state.barrier = is_barrier(instruction).then_some(index);
-            traffic.pass(load, &mut state.flight, index)
+            traffic.pass(load, &mut state.age, index)
         }
     })
 }
 
 /// Whether some path waits for a load into LDS and then reads LDS, if asked with a barrier between.
 fn is_read_safely(traffic: &Traffic, load: Operation, needs_barrier: bool) -> bool {
-    let start = (Some(Flight::default()), needs_barrier);
+    let start = (Some(Age::default()), needs_barrier);
     let safe =
         traffic.follow(load, Topics::LDS, start, None, |(in_flight, needs_barrier), index| {
             let instruction = traffic.cx.instruction(index);
-            if let Some(flight) = in_flight {
-                if traffic.pass(load, flight, index) == Verdict::Stop {
+            if let Some(age) = in_flight {
+                if traffic.pass(load, age, index) == Verdict::Stop {
                     // Nobody plans on the counter filling up.
                     if traffic.limit(index, load.counter).is_none() {
                         return Verdict::Stop;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::flight::{Flight, Operation, Topics, Traffic};
+use super::flight::{Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::checks::Findings;
 use crate::paths::{Hit, Progress, Verdict};
-use crate::{Touch, clash};
+use crate::{Touch, dependency};
 use diagnostic::{Code, Diagnostic, Severity, counted};
-use isa::{Counter, MemoryOp, Op, Order, Register, Space};
+use isa::{Age, Counter, MemoryOp, Op, Order, Register, Space};
 
 pub const MISSING_WAIT: Code = Code {
     name: "missing-wait",
@@ -32,12 +32,12 @@ pub const MISSING_WAIT: Code = Code {
 /// A load on one path.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Loading {
-    flight: Flight,
+    age: Age,
     /// An overwrite may now be in other lanes than the load's.
     exec_changed: bool,
     /// An earlier instruction that lacks a wait too, with the count that would cover this load there.
     passed: Option<(usize, u8)>,
-    clash: Option<(Touch, Register)>,
+    dependency: Option<(Touch, Register)>,
 }
 
 struct Use {
@@ -87,14 +87,14 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
     let loading = cx.instruction(load.index);
     let Some(&destination) = loading.writes.first() else { return Vec::new() };
     let topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
-    let behind: Progress<Loading> = |state| state.flight.behind;
+    let behind: Progress<Loading> = |state| state.age.behind;
     let hits = traffic.follow(load, topics, Loading::default(), Some(behind), |state, index| {
         let instruction = cx.instruction(index);
-        state.clash = clash(loading, load.counter, instruction);
-        match state.clash {
+        state.dependency = dependency(loading, load.counter, instruction);
+        match state.dependency {
             // Loads that only warm a cache may all land in one register.
             Some((Touch::Reloads, register)) if !cx.is_live_after(index, register) => {
-                state.clash = None;
+                state.dependency = None;
             }
             Some(_) => return Verdict::Found,
             None => {}
@@ -107,9 +107,9 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
         if load.order != Order::Any && traffic.limit(index, load.counter).is_some() {
             state.passed = None;
         } else if state.passed.is_none() && lacking.contains(&(index, load.counter)) {
-            state.passed = Some((index, state.flight.behind));
+            state.passed = Some((index, state.age.behind));
         }
-        traffic.pass(load, &mut state.flight, index)
+        traffic.pass(load, &mut state.age, index)
     });
     hits.into_iter().map(|hit| Use { load, hit }).collect()
 }
@@ -117,12 +117,12 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
 impl Use {
     /// Why it may be harmless after all.
     fn doubt(&self, traffic: &Traffic) -> Option<&'static str> {
-        let Loading { flight, exec_changed, clash, .. } = self.hit.state;
+        let Loading { age, exec_changed, dependency, .. } = self.hit.state;
         let load = traffic.cx.instruction(self.load.index);
         let flat = matches!(load.op, Op::Memory(MemoryOp { space: Space::Flat, .. }));
-        Some(match clash? {
+        Some(match dependency? {
             _ if flat && self.load.counter == Counter::Lds => "if the flat address is in LDS",
-            _ if flight.likely_done => "since flat operations may complete out of order",
+            _ if age.likely_done => "since flat operations may complete out of order",
             (Touch::Reloads, _) => "and the two loads may land in either order",
             (Touch::Overwrites, it) if exec_changed && it.is_vector() => "if they share a lane",
             _ if !self.hit.certain => "if the branches between them can go that way",
@@ -137,19 +137,19 @@ fn report(traffic: &Traffic, user: usize, uses: &[Use]) -> Option<(Diagnostic, u
     let processor = cx.processor();
     let worst = uses.iter().min_by_key(|it| {
         let Use { load, hit } = it;
-        (it.doubt(traffic).is_some(), hit.index != user, hit.state.flight.behind, !load.index)
+        (it.doubt(traffic).is_some(), hit.index != user, hit.state.age.behind, !load.index)
     })?;
     let shown = worst.hit.index;
-    let (touch, register) = worst.hit.state.clash?;
+    let (touch, register) = worst.hit.state.dependency?;
 
     let mut here = Needs::default();
     let mut all = Needs::default();
     for Use { load, hit } in uses {
-        let Loading { flight, passed, .. } = hit.state;
-        let at_user = if hit.index == user { flight.behind } else { passed.map_or(0, |it| it.1) };
+        let Loading { age, passed, .. } = hit.state;
+        let at_user = if hit.index == user { age.behind } else { passed.map_or(0, |it| it.1) };
         all.add(load.counter, at_user);
         if hit.index == shown {
-            here.add(load.counter, flight.behind);
+            here.add(load.counter, age.behind);
         }
     }
     let others: BTreeSet<_> =

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::flight::{Flight, Operation, Traffic};
+use super::flight::{Operation, Traffic};
 use super::remedy::change_count;
 use crate::checks::Findings;
 use crate::paths::Verdict;
-use crate::{clash, is_barrier, lds_access};
+use crate::{dependency, is_barrier, lds_access};
 use diagnostic::{Code, Severity};
-use isa::{Action, Class, ControlOp, Counter, Instruction, MemoryOp, Op, Unit};
+use isa::{Action, Age, Class, ControlOp, Counter, Instruction, MemoryOp, Op, Unit};
 
 pub const STRICT_WAIT: Code = Code {
     name: "strict-wait",
@@ -58,16 +58,16 @@ impl Loosening<'_> {
     fn follow(&self, operation: Operation, mut covers: impl FnMut(usize, u8)) -> bool {
         let traffic = self.traffic;
         let issued = self.traffic.cx.instruction(operation.index);
-        let hits = traffic.cx.paths.follow(operation.index, Flight::default(), |flight, index| {
+        let hits = traffic.cx.paths.follow(operation.index, Age::default(), |age, index| {
             let later = traffic.cx.instruction(index);
-            if clash(issued, operation.counter, later).is_some() || orders(issued, later) {
+            if dependency(issued, operation.counter, later).is_some() || orders(issued, later) {
                 return Verdict::Found;
             }
             let written = traffic.limit(index, operation.counter);
             let limit = written.and_then(|it| *self.limits.get(&index).unwrap_or(&Some(it)));
-            let verdict = traffic.pass_with(operation, flight, index, limit);
+            let verdict = traffic.pass_with(operation, age, index, limit);
             if verdict == Verdict::Stop && limit.is_some() {
-                covers(index, flight.behind);
+                covers(index, age.behind);
             }
             verdict
         });

@@ -15,8 +15,8 @@ pub enum Touch {
     Reloads,
 }
 
-/// How `user` clashes with a load that is in flight on `counter`, and on which registers.
-pub fn clash(
+/// How `user` depends on a load that is in flight on `counter`, and on which registers.
+pub fn dependency(
     load: &Instruction,
     counter: Counter,
     user: &Instruction,
