@@ -48,7 +48,7 @@ impl<'a> Probe<'a> {
 }
 
 impl Experiment<'_> {
-    /// Runs the instruction once `alter` has had its way with the registers, and gives the outcome.
+    /// Runs the instruction on registers that `alter` has changed, and gives the outcome.
     #[inline(always)]
     pub fn run(&mut self, alter: impl FnOnce(&mut Wave)) -> &Wave {
         let Instruction { reads, writes, .. } = self.instruction;

@@ -130,36 +130,33 @@ impl GridObserver for Watch<'_> {
 
 #[cfg(test)]
 mod tests {
+    use diagnostic::testing::assert_marked;
     use emulator::testing::Case;
 
-    /// What is said of one instruction, with and without the sanitizer, when `data` has these keys.
-    fn findings(instruction: &str, keys: &str) -> Vec<String> {
-        let body = format!("s_waitcnt lgkmcnt(0)\nv_lshlrev_b32 v1, 2, v0\n{instruction}");
+    /// Checks an instruction and its mark, with and without the sanitizer, when `data` has these keys.
+    #[track_caller]
+    fn check(marked: &str, keys: &str) {
+        let body = format!("s_waitcnt lgkmcnt(0)\nv_lshlrev_b32 v1, 2, v0\n{marked}");
         let args = format!(".args: [{{.offset: 0, .size: 8, .value_kind: global_buffer, {keys}}}]");
         let mut case = Case::with("gfx942", &body, "", &args);
-        let [plain, sanitized] = [false, true].map(|sanitize| {
+        for sanitize in [false, true] {
             case.options.sanitize = sanitize;
-            crate::testing::run(&case).diagnostics
-        });
-        assert_eq!(plain, sanitized);
-        for finding in &plain {
-            assert_eq!(case.line(finding.span.as_ref().unwrap().line), instruction);
+            assert_marked(&case.source, &crate::testing::run(&case).diagnostics);
         }
-        plain.into_iter().map(|finding| finding.message).collect()
     }
 
     #[test]
     fn a_store_to_a_read_only_argument_is_an_error_on_its_line() {
         let store = "global_store_dword v1, v0, s[0:1] offset:8";
+        let mark = "//^ error read-only-store: `global_store_dword` writes data[2], but `data` is \
+            declared `read_only` (workgroup 0, wave 0, lanes 0 to 63)";
         for keys in [".access: read_only", ".actual_access: read_only"] {
-            let expected = "`global_store_dword` writes data[2], but `data` is declared `read_only` \
-                (workgroup 0, wave 0, lanes 0 to 63)";
-            assert_eq!(findings(store, keys), [expected]);
+            check(&format!("{store}\n{mark}"), keys);
         }
-        for instruction in ["global_atomic_or v1, v0, s[0:1]", "s_store_dword s2, s[0:1], 0"] {
-            assert_eq!(findings(instruction, ".access: read_only").len(), 1);
+        for other in ["global_atomic_or v1, v0, s[0:1]", "s_store_dword s2, s[0:1], 0"] {
+            check(&format!("{other}\n//^ error read-only-store: data[0]"), ".access: read_only");
         }
-        assert!(findings("global_load_dword v2, v1, s[0:1]", ".access: read_only").is_empty());
-        assert!(findings(store, ".access: read_write, .is_const: true").is_empty());
+        check("global_load_dword v2, v1, s[0:1]", ".access: read_only");
+        check(store, ".access: read_write, .is_const: true");
     }
 }

@@ -72,6 +72,7 @@ impl Code {
             let is_last = next != Some(located.address + located.instruction.size_bytes());
             let first = code.computes.len() as u32;
             let operation = match decode(whole, base, machine, located) {
+                // With no instruction after it, one that does not jump can only run off the end.
                 Ok(decoded) if is_last && decoded.falls_through() => {
                     Operation::Fail(Cause::RanOffEnd)
                 }
@@ -118,6 +119,7 @@ impl Code {
                 Operation::Compute => (Link::of(&program[index].instruction), false),
                 ref other => (None, matches!(other, Operation::Idle)),
             };
+            // The chain so far ends here.
             if is_target || link.is_none() && !is_idle {
                 if links.len() >= SHORTEST_CHAIN {
                     let step = &mut self.steps[*members.start()];
@@ -136,6 +138,7 @@ impl Code {
     }
 
     fn find_runs(&mut self) {
+        // Going backwards, each step learns where the nearest run ends.
         let mut end = (0, 0);
         for step in self.steps.iter_mut().rev() {
             match step.operation {
@@ -191,6 +194,7 @@ fn decode(
 fn rows_written(program: &[Located]) -> Vec<u16> {
     let mut written = [false; FIRST_TEMPORARY as usize];
     for Located { instruction, .. } in program {
+        // Through M0, any row may be written.
         if indexing::widens_reach(instruction) {
             written.fill(true);
             break;

@@ -118,6 +118,7 @@ fn set_mode(instruction: &Instruction, op: ControlOp) -> Result<Compute, Unsuppo
         C::DenormMode => Box::new(move |wave| wave.mode.set(0xf0, simm16 << 4)),
         C::GprIndexOn => {
             let index = source(0)?;
+            // M0 takes the index in bits 0 to 7, and the operands that it moves in 12 to 15.
             let operands = simm16 >> 8;
             Box::new(move |wave| {
                 set_m0(wave, 0xf0ff, operands << 12 | index.dword(wave) & 0xff);

@@ -9,7 +9,7 @@ const EXEC_HI: Slot = Slot::EXEC.plus(1);
 /// The branch stack's depth is in the top three bits of MODE.
 const DEPTH_SHIFT: u32 = 29;
 
-/// Sends the lanes of `mask` to `target` and the rest to `next`. The smaller party goes first, which
+/// Sends the lanes of `mask` to `target` and the rest to `next`. The smaller group goes first, which
 /// keeps the stack shallow, and the other waits on the stack.
 pub fn fork(mask: Scalar, target: Scalar, next: u64) -> Divergence {
     Box::new(move |wave| {
@@ -32,7 +32,7 @@ pub fn fork(mask: Scalar, target: Scalar, next: u64) -> Divergence {
     })
 }
 
-/// Runs the party that waits, unless the stack is back at the depth that it had before the fork.
+/// Runs the group that waits, unless the stack is back at the depth that it had before the fork.
 pub fn join(depth: Scalar) -> Divergence {
     Box::new(move |wave| {
         if wave.mode.0 >> DEPTH_SHIFT == depth.dword(wave) {

@@ -33,6 +33,7 @@ impl Update {
         if self.ty.is_float() {
             return self.apply_float(old, data, other, mode);
         }
+        // Flipping the sign bit makes an unsigned comparison order signed values.
         let order = |value: u64| value ^ u64::from(self.ty.is_signed()) << (self.ty.bits() - 1);
         match self.function {
             Atomic::Swap => data,
@@ -54,6 +55,7 @@ impl Update {
             Atomic::Decrement => old - 1,
             Atomic::SwapMarked => {
                 const MARKS: u64 = 1 << 63 | 1 << 31;
+                // Each dword whose top bit is set becomes a mask of 32 ones.
                 let marked = ((data & MARKS) >> 31) * 0xffff_ffff;
                 old & !marked | data & marked & !MARKS
             }
@@ -85,6 +87,7 @@ impl Update {
                 if self.is_numeric {
                     return flush(self.ty, chosen, flush_inputs);
                 }
+                // The one bit by which a quiet NaN differs from infinity.
                 let quiet = narrow(self.ty, f64::NAN) & !narrow(self.ty, f64::INFINITY);
                 let is_signalling = |bits: &u64| value(*bits).is_nan() && bits & quiet == 0;
                 [old, data].into_iter().find(is_signalling).map_or(chosen, |nan| nan | quiet)

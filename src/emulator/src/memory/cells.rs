@@ -108,6 +108,7 @@ pub(super) fn load(cells: &impl Cells, access: &Access, rows: &mut [Lanes]) {
         }
         for (dword, row) in rows.iter_mut().enumerate() {
             let index = first.wrapping_add(dword);
+            // An unaligned or narrow load is cut out of the one or two dwords that hold it.
             let mut pair = u64::from(cells.read(lane, index));
             if shift + bits > 32 {
                 pair |= u64::from(cells.read(lane, index.wrapping_add(1))) << 32;

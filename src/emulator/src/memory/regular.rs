@@ -55,6 +55,7 @@ impl Bus<'_> {
         let below = (-distance).max(0) as u64;
         let above = distance.max(0) as u64;
         let bytes = region.bytes.checked_sub(above)?.min(limit.min(1 << 32).checked_sub(below)?);
+        // Indices are 32-bit counts of whole dwords, so they reach only the first 16 GiB.
         if !above.is_multiple_of(4) || region.bytes >> 34 != 0 {
             return None;
         }

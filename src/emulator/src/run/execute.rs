@@ -88,6 +88,7 @@ impl Workgroup {
         observer: &mut O,
     ) -> Result<(), Fault> {
         while !self.is_finished() {
+            // These two modes change what an instruction means, which only `execute` allows for.
             if !O::WATCHES && !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
                 self.run_unwatched(context).map_err(|stop| self.fault(context, *stop))?;
             }
@@ -116,6 +117,7 @@ impl Workgroup {
         };
         let mut next = wave.pc;
         loop {
+            // A straight run of arithmetic, and then the one instruction that ends it.
             let Step { run, run_end: pc, .. } = &steps[next];
             computes[run.start as usize..run.end as usize].iter().for_each(|compute| compute(wave));
             wave.pc = *pc;
@@ -129,10 +131,12 @@ impl Workgroup {
                     operation: Operation::Control(Control::Branch { when, target }), ..
                 } => match (is_taken(when, wave), target) {
                     (false, _) => pc + 1,
+                    // A jump that ends the turn, or goes nowhere, is left to `execute`.
                     (true, Ok(target)) if wave.steps + 1 < turn_end => target,
                     (true, _) => return Ok(()),
                 },
                 Step { fast_path: Some(ref fast_path), .. } => {
+                    // A chain declines when lanes are off or the mode is unusual.
                     if !(fast_path.chain)(wave) {
                         computes[fast_path.computes.clone()].iter().for_each(|it| it(wave));
                     }
@@ -163,6 +167,7 @@ impl Workgroup {
         } else if matches!(operation, Operation::Relative)
             || matches!(operation, Operation::Compute) && is_indexed(wave, instruction)
         {
+            // M0 chooses the registers, so the plain instruction is known only now.
             let found = context.code.indexed.restate(wave, instruction, context.machine);
             restated = found.map_err(|why| Cause::Unsupported(why).in_lanes(0))?;
             instruction = &restated.instruction;
@@ -213,6 +218,7 @@ impl Workgroup {
                     observer.barrier(self, Barrier::Arrive { wave, pc: self.waves[wave].pc - 1 });
                 }
                 self.settle_barrier(observer);
+                // A wave that only signals keeps its turn.
                 if !wait {
                     return Ok(false);
                 }
@@ -223,6 +229,7 @@ impl Workgroup {
                     observer.workgroup_end(self);
                     return Ok(true);
                 }
+                // The barrier may have been waiting for this wave alone.
                 self.settle_barrier(observer);
             }
         }
@@ -248,6 +255,7 @@ impl Workgroup {
     }
 
     fn pass_turn(&mut self) -> Result<(), Fault> {
+        // Round robin: the next ready wave after this one, or else the first.
         let ready = u64::from(self.sets.live & !self.sets.waiting);
         let later = ready & !low_bits(self.current as u32 + 1);
         let Some(next) = lanes_of(later).chain(lanes_of(ready)).next() else {

@@ -178,6 +178,7 @@ impl<O: GridObserver> Grid<'_, O> {
         let mut stalled = VecDeque::new();
         let mut spare = None;
         loop {
+            // Past the limit, a thread only goes round the batches that it has set aside.
             let has_room =
                 stalled.is_empty() || self.waiting_waves.load(Relaxed) < MAX_WAITING_WAVES;
             let mut job = match has_room.then(|| self.claim()).flatten() {
@@ -206,6 +207,7 @@ impl<O: GridObserver> Grid<'_, O> {
 
     fn start(&self, batch: u64, spare: Option<Job<O>>, observer: &impl Fn() -> O) -> Job<O> {
         let first = batch * self.batch_size;
+        // Reusing the last job spares allocating its waves and its observer again.
         let (workgroup, observer) = match spare {
             Some(Job { mut workgroup, mut observer, .. }) => {
                 workgroup.restart(self.context, first, &mut observer);
@@ -258,6 +260,7 @@ impl<O: GridObserver> Grid<'_, O> {
         let mut merged = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
         let Merged { total, next_batch, early } = &mut *merged;
         early.insert(job.batch, Report { workgroups, instructions, bytes_moved, stop, summary });
+        // A report waits in `early` until all those before it have been merged.
         while total.stop.is_none()
             && let Some(report) = early.remove(next_batch)
         {

@@ -3,11 +3,11 @@
 mod buffer;
 mod control;
 mod dispatch;
+mod fast_paths;
 mod faults;
 mod global;
 mod lds;
 mod scalar;
-mod short_cuts;
 mod space;
 mod stepping;
 

@@ -31,7 +31,7 @@ pub struct Check {
     arrivals: Vec<Moment>,
     /// The arrivals when waves first met at different instructions. That is how specialised waves
     /// work, so it is a fault only if they go on to pass different numbers of barriers.
-    parting: Option<Vec<Moment>>,
+    diverged: Option<Vec<Moment>>,
     is_reported: bool,
     pub seen: Occurrences<Absence>,
 }
@@ -45,7 +45,7 @@ impl Detail for Absence {
 impl Check {
     pub fn start(&mut self, workgroup: &Workgroup) {
         self.arrivals.resize(workgroup.waves.len(), Moment { pc: 0, site: workgroup.site(0, 0) });
-        self.parting = None;
+        self.diverged = None;
         self.is_reported = false;
     }
 
@@ -54,8 +54,8 @@ impl Check {
             Barrier::Arrive { wave, pc } => self.arrivals[wave] = arrival(workgroup, wave, pc),
             Barrier::Complete { absent: 0 } => {
                 let are_apart = self.arrivals.iter().any(|it| it.pc != self.arrivals[0].pc);
-                if are_apart && self.parting.is_none() {
-                    self.parting = Some(self.arrivals.clone());
+                if are_apart && self.diverged.is_none() {
+                    self.diverged = Some(self.arrivals.clone());
                 }
             }
             Barrier::Complete { absent } if !self.is_reported => self.report(workgroup, absent),
@@ -68,13 +68,14 @@ impl Check {
         let missing = absent.trailing_zeros() as usize;
         let Some(&latest) = self.arrivals.get(present) else { return };
         self.is_reported = true;
-        match self.parting.as_ref().filter(|it| it[present].pc != it[missing].pc) {
-            Some(parting) => {
-                let strayed =
-                    lanes_of(absent.into()).filter(|&it| parting[it].pc != parting[present].pc);
-                let waves = strayed.fold(0, |waves, wave| waves | 1 << wave);
-                let absence = Absence { waves, elsewhere: parting[missing].pc, has_ended: false };
-                self.seen.add(parting[present], absence);
+        // If the two waves once met at different barriers, that is where the fault lies.
+        match self.diverged.as_ref().filter(|it| it[present].pc != it[missing].pc) {
+            Some(diverged) => {
+                let elsewhere =
+                    lanes_of(absent.into()).filter(|&it| diverged[it].pc != diverged[present].pc);
+                let waves = elsewhere.fold(0, |waves, wave| waves | 1 << wave);
+                let absence = Absence { waves, elsewhere: diverged[missing].pc, has_ended: false };
+                self.seen.add(diverged[present], absence);
             }
             None => {
                 let elsewhere = workgroup.waves[missing].pc;

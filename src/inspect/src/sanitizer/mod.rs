@@ -111,10 +111,12 @@ impl<'a> Sanitizer<'a> {
 
     #[inline(always)]
     fn check(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        let is_quiet = facts.few_slots.as_ref().is_some_and(|slots| {
+        // Nearly every instruction has nothing loading and nothing tainted. `|` keeps that to one
+        // branch.
+        let is_clean = facts.few_slots.as_ref().is_some_and(|slots| {
             !(self.waits.is_loading(wave, slots) | self.undefined.is_tainted(wave, slots))
         });
-        if !is_quiet {
+        if !is_clean {
             let now = self.now(wave);
             self.waits.before(&now, wave, instruction, facts);
             self.undefined.before(&now, wave, instruction, facts);
@@ -163,6 +165,7 @@ impl Observer for Sanitizer<'_> {
         let now = self.now(wave);
         let size = Area::of(access).size_bytes(self.context);
         let trimmed = &mut None;
+        // The race checks see only the lanes that are in bounds.
         if !self.reach.measure(access, size) {
             let lanes = self.bounds.check(&now, access, transfer);
             self.reach.measure(trimmed.insert(Access { lanes, ..*access }), size);

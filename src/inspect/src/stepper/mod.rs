@@ -180,6 +180,7 @@ impl Stepper {
         let start = self.timeline.now.time;
         let mut first = None;
         let stop = self.find_hits(traps, cancel, u64::MAX, |hit| {
+            // The breakpoint that the wave stands at must not stop it again.
             let is_new = hit.0 > start || hit.2 != Stop::Breakpoint;
             first = Some(hit).filter(|_| is_new);
             is_new
@@ -254,6 +255,7 @@ impl Stepper {
         let timeline = &mut self.timeline;
         let recent = timeline.now.pasts[wave].last_time.filter(|time| now - time <= MAX_LOOK_BACK);
         let last = recent.map(|time| {
+            // Run the last instruction again under a recorder, and return to the present.
             timeline.seek(context, time);
             let before = timeline.now.workgroup.waves[wave].clone();
             let mut recorder = Recorder::new(context, lane);

@@ -127,6 +127,7 @@ impl Timeline {
             let loss = |&index: &usize| {
                 let [before, after] =
                     [index - 1, index + 1].map(|at| self.checkpoints[at].state.time);
+                // The gap as a share of its age, in fixed point.
                 (u128::from(after - before) << 32) / u128::from(self.now.time - before)
             };
             let Some(index) = (1..self.checkpoints.len() - 1).min_by_key(loss) else { return };

@@ -19,13 +19,13 @@ const HARMLESS: u32 = 0x3c3c_3c3c;
 /// New contents for a dword, from the old ones and the lane.
 type Change = fn(u32, usize) -> u32;
 
-/// Changes that show what the values of this run hang on.
+/// Changes that show what the values of this run depend on.
 const PLAIN_CHANGES: &[Change] = &[|old, _| !old, |_, _| u32::MAX, |_, _| 0];
 /// Changes from [`HARMLESS`] that win a minimum or a maximum, and that no two lanes cancel.
 const TIE_BREAKERS: &[Change] = &[|_, _| 0, |_, lane| 0x7070_7040 + lane as u32];
 
 /// An instruction, and the results that are wanted of it.
-struct Inquiry<'a> {
+struct Search<'a> {
     experiment: Experiment<'a>,
     wanted: &'a [Bits],
     /// The vector registers whose values are replaced by [`HARMLESS`].
@@ -59,18 +59,18 @@ pub fn sources(
     let is_factor =
         |slot: &usize| is_matrix && !indices.is_some_and(|it| it.slots().contains(slot));
     let factors = inputs.clone().filter(is_factor);
-    let mut inquiry =
-        Inquiry::new(probe.experiment(wave, instruction), wanted, factors, PLAIN_CHANGES);
-    let mut found = inquiry.search(wave, instruction, inputs.clone());
+    let mut search =
+        Search::new(probe.experiment(wave, instruction), wanted, factors, PLAIN_CHANGES);
+    let mut found = search.run(wave, instruction, inputs.clone());
 
     // Equal sources hide each other, as in the maximum of two ones, so neither seems to matter.
-    let unexplained = !inquiry.explained;
+    let unexplained = !search.explained;
     let rest: Vec<Bits> = wanted.iter().map(|bits| in_lanes(bits, unexplained)).collect();
     if matches!(instruction.op, Op::Vector(_)) && rest.iter().any(|it| lanes_in(&it.1) != 0) {
         let vectors = inputs.filter(|&slot| !is_scalar(slot));
         let experiment = probe.experiment(wave, instruction);
-        let mut inquiry = Inquiry::new(experiment, &rest, vectors.clone(), TIE_BREAKERS);
-        found.extend(inquiry.search(wave, instruction, vectors));
+        let mut search = Search::new(experiment, &rest, vectors.clone(), TIE_BREAKERS);
+        found.extend(search.run(wave, instruction, vectors));
     }
     found
 }
@@ -160,7 +160,7 @@ fn bisect(first: u32, count: u32, matters: &mut impl FnMut(u64) -> bool) -> u64 
     }
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> Search<'a> {
     fn new(
         experiment: Experiment<'a>,
         wanted: &'a [Bits],
@@ -168,14 +168,14 @@ impl<'a> Inquiry<'a> {
         changes: &'static [Change],
     ) -> Self {
         let replaced = replaced.collect();
-        let mut inquiry =
+        let mut search =
             Self { experiment, wanted, replaced, changes, baseline: Vec::new(), explained: 0 };
-        inquiry.baseline = inquiry.outcome(|_| {});
-        inquiry
+        search.baseline = search.outcome(|_| {});
+        search
     }
 
-    /// The bits of these registers that the wanted ones hang on.
-    fn search(
+    /// The bits of these registers that the wanted ones depend on.
+    fn run(
         &mut self,
         wave: &Wave,
         instruction: &Instruction,
@@ -195,10 +195,12 @@ impl<'a> Inquiry<'a> {
             if Register::SCC.slots().contains(&slot) {
                 row[0] = u32::from(self.changes(slot, 1, 1) != 0);
             } else if is_scalar(slot) && (takes_mask || wants_part) {
+                // In a mask each bit is a lane, so the bits are told apart.
                 row[0] = bisect(0, 32, &mut |bits| self.changes(slot, 1, bits as u32) != 0) as u32;
             } else if is_scalar(slot) {
                 row[0] = if self.changes(slot, 1, u32::MAX) != 0 { u32::MAX } else { 0 };
             } else if wants_mask || instruction.crosses_lanes() {
+                // The source may be in any lane, so find the lanes first and then their bytes.
                 let lanes = bisect(0, wave.lanes() as u32, &mut |lanes| {
                     self.changes(slot, lanes, u32::MAX) != 0
                 });
@@ -210,6 +212,7 @@ impl<'a> Inquiry<'a> {
                     }
                 }
             } else if self.changes(slot, lanes, u32::MAX) != 0 {
+                // Each lane depends only on itself, so all are tried at once.
                 for byte in BYTES {
                     let changed = self.changes(slot, lanes, byte);
                     self.explained |= changed;

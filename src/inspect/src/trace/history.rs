@@ -122,6 +122,7 @@ pub fn rewind(
     }
     while let Some(last) = timeline.now.time.checked_sub(1) {
         check_cancel()?;
+        // Record one window forwards, and then undo it on a copy of the waves.
         let start = last - last % WINDOW;
         let mut recorder = Recorder { context, events: Vec::new() };
         timeline.seek(context, start);

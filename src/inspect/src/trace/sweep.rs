@@ -86,6 +86,7 @@ impl Sweep<'_> {
                 let all = sources(&bits);
                 let (node, is_new) = self.steps.enter(wave, consumer);
                 let mut shown = Vec::new();
+                // A step shows one lane of its last run, whose sources are worked out apart.
                 if is_new {
                     let one_lane = in_lane(&bits, place, lane);
                     shown = sources(&one_lane);
@@ -144,6 +145,7 @@ impl Sweep<'_> {
             let is_whole = facts.writes_all_lanes || slot < Register::SCALARS;
             let mut row = [0; MAX_LANES];
             for lane in lanes_of(if is_whole { u64::MAX } else { wave.exec() }) {
+                // Bits that this write leaves alone are still wanted of an earlier one.
                 row[lane] = bits[lane] & !kept[lane];
                 bits[lane] &= kept[lane];
                 let is_better =

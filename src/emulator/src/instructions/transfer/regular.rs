@@ -1,4 +1,4 @@
-//! Puts a short cut for regular accesses in front of an instruction's general form.
+//! Puts a fast path for regular accesses in front of an instruction's general form.
 
 use multiversion::multiversion;
 

@@ -26,6 +26,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
         };
     let is_buffer = source.op.space == Space::ScalarBuffer;
     let polls = source.instruction.is_coherent_read();
+    // Hardware ignores the low bits of each part of the address, not of their sum.
     let aligned = !u64::from(motion.bytes.min(4) - 1);
     let unused_bits = if signed { 32 - 8 * motion.bytes } else { 0 };
     Ok(Box::new(move |wave, bus| {
@@ -47,6 +48,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
             lanes: (motion.bytes > 0).into(),
             addresses: &[address],
         };
+        // Lane 0 is only a stand-in, so a fault is the whole wave's.
         bus.perform(wave, target, &motion).map_err(|stop| stop.0.in_lanes(0))?;
         if polls {
             bus.poll.saw(address, wave.vgpr(FIRST_TEMPORARY)[0]);

@@ -82,6 +82,7 @@ impl AccessLog {
         stamp: Stamp,
         clock: &Clock,
     ) -> Option<Race> {
+        // A write must find the reads near it stamped, and reads must be stamped in order.
         if kind == AccessKind::Load || meet(&self.read, &reach.span) {
             for (stamp, read) in self.deferred.drain(..) {
                 match read {

@@ -197,6 +197,7 @@ impl Cells {
         let old = self.writes[cell];
         let own = 1 << (stamp.track() / 2);
         let is_unordered = clock.misses(old.stamp);
+        // Storing the value that is already there changes nothing, in either order.
         if is_unordered && old.twins != 0 && old.value == value {
             self.writes[cell].twins |= own;
             return None;

@@ -9,22 +9,22 @@ pub struct Conflict {
     /// The one that the program means to come first, and then the other.
     pub(super) sides: [Side; 2],
     pub(super) bytes: [i64; 2],
-    pub(super) lack: Lack,
+    pub(super) missing: Missing,
 }
 
 impl Detail for Conflict {
     type Key = (usize, usize, bool);
 
     fn key(&self) -> Self::Key {
-        (self.sides[0].pc, self.sides[1].pc, matches!(self.lack, Lack::Barrier { .. }))
+        (self.sides[0].pc, self.sides[1].pc, matches!(self.missing, Missing::Barrier { .. }))
     }
 
     fn absorb(&mut self, later: &Self, is_same_moment: bool) {
         if is_same_moment && self.sides.map(|it| it.wave) == later.sides.map(|it| it.wave) {
             self.bytes = hull(self.bytes, later.bytes);
         }
-        if let (Lack::Wait { count, .. }, Lack::Wait { count: other, .. }) =
-            (&mut self.lack, later.lack)
+        if let (Missing::Wait { count, .. }, Missing::Wait { count: other, .. }) =
+            (&mut self.missing, later.missing)
         {
             *count = other.min(*count);
         }
@@ -40,7 +40,7 @@ pub(super) struct Side {
 
 /// What would have put two accesses in order.
 #[derive(Clone, Copy)]
-pub(super) enum Lack {
+pub(super) enum Missing {
     /// Another barrier after the one with this index, or after the entry.
     Barrier { after: Option<usize> },
     /// A wait for this count, before the barrier between them or else before the second access.

@@ -25,7 +25,7 @@ use emulator::{Barrier, Context, Workgroup};
 use isa::Counter;
 
 pub use conflict::Conflict;
-use conflict::{Lack, Side};
+use conflict::{Missing, Side};
 pub use report::{LDS_RACE, findings, instructions};
 
 /// The counters that LDS accesses complete on: LDS instructions, and loads straight into LDS. Each
@@ -126,6 +126,7 @@ impl<'a> Check<'a> {
         let to_lds = stamp.track() % 2 == 1;
         let clock = &mut self.waves[index].clock;
         let oldest_load = waits.steps_in_flight(index, Counter::Load).next().unwrap_or(step);
+        // A wave's own LDS instructions run in order.
         clock.advance(2 * index, step + 1);
         // Loads into LDS land in order, but a wave's LDS instructions do not wait for them.
         clock.advance(2 * index + 1, oldest_load);
@@ -172,6 +173,8 @@ impl<'a> Check<'a> {
                     wave.arriving.at = None;
                     let Arrival { at, in_flight } = &wave.arrived;
                     for (track, steps) in (2 * index..).zip(in_flight) {
+                        // Only what a wave had waited for is released. One that has ended releases
+                        // everything.
                         let done = at.map(|at| steps.first().copied().unwrap_or(at.site.step));
                         self.released.advance(track, done.unwrap_or(workgroup.waves[index].steps));
                     }
@@ -185,6 +188,7 @@ impl<'a> Check<'a> {
                 let has_left = |(index, wave): (usize, &WaveState)| {
                     wave.barriers == self.barriers || workgroup.has_ended(index)
                 };
+                // What was released can be forgotten only once it is in every wave's past.
                 if self.waves.iter().enumerate().rev().all(has_left) {
                     self.access_log.settle(&self.released);
                 }
@@ -206,13 +210,15 @@ impl<'a> Check<'a> {
         ];
         let wait = |steps: &mut dyn Iterator<Item = u64>, at_barrier| {
             let count = steps.filter(|&issued| issued > step).count() as u8;
-            Lack::Wait { counter: COUNTERS[track], count, at_barrier }
+            Missing::Wait { counter: COUNTERS[track], count, at_barrier }
         };
         let here = now.in_lanes(race.lanes);
-        let (at, lack) = match theirs.at {
+        let (at, missing) = match theirs.at {
+            // A barrier lies between the two, but the first was still in flight at it.
             Some(barrier) if step < barrier.site.step && mine.barriers == self.barriers => {
                 (barrier, wait(&mut theirs.in_flight[track].iter().copied(), true))
             }
+            // A wave can race with itself only through a load into LDS.
             _ if other == now.wave() => {
                 (here, wait(&mut waits.steps_in_flight(other, Counter::Load), false))
             }
@@ -227,9 +233,9 @@ impl<'a> Check<'a> {
                     let site = Site { wave: other as u32, step, ..now.site };
                     at = Moment { pc: race.stamp.pc(), site };
                 }
-                (at, Lack::Barrier { after })
+                (at, Missing::Barrier { after })
             }
         };
-        self.seen.add(at, Conflict { sides, bytes: race.bytes, lack });
+        self.seen.add(at, Conflict { sides, bytes: race.bytes, missing });
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::conflict::{Conflict, Lack};
+use super::conflict::{Conflict, Missing};
 use crate::occurrences::{Cause, Line, Occurrences, causes, describe_bytes, line};
 use analysis::{LDS_AT_BARRIER, MISSING_LDS_WAIT, Needs};
 use diagnostic::{Code, Diagnostic, Severity};
@@ -40,19 +40,21 @@ pub fn instructions(seen: &Occurrences<Conflict>) -> FxHashSet<usize> {
 pub fn findings(context: &Context, seen: &Occurrences<Conflict>) -> Vec<Diagnostic> {
     let causes = causes(seen.iter(), |it| {
         let [first, second] = it.detail.sides.map(|side| line(context, side.pc));
-        match it.detail.lack {
-            Lack::Barrier { after } => {
+        match it.detail.missing {
+            Missing::Barrier { after } => {
                 vec![Link::Racer(first), Link::Racer(second), Link::Stretch(after)]
             }
-            Lack::Wait { at_barrier: true, .. } => vec![Link::LacksWait(line(context, it.at.pc))],
-            Lack::Wait { .. } => {
+            Missing::Wait { at_barrier: true, .. } => {
+                vec![Link::LacksWait(line(context, it.at.pc))]
+            }
+            Missing::Wait { .. } => {
                 vec![Link::LacksWait(line(context, it.at.pc)), Link::InFlight(first)]
             }
         }
     });
-    let finding = |cause: Cause<Conflict>| match cause.first().detail.lack {
-        Lack::Barrier { after } => race(context, cause, after),
-        Lack::Wait { at_barrier, .. } => missing_wait(context, cause, at_barrier),
+    let finding = |cause: Cause<Conflict>| match cause.first().detail.missing {
+        Missing::Barrier { after } => race(context, cause, after),
+        Missing::Wait { at_barrier, .. } => missing_wait(context, cause, at_barrier),
     };
     causes.into_iter().map(finding).collect()
 }
@@ -80,15 +82,16 @@ fn race(context: &Context, mut cause: Cause<Conflict>, after: Option<usize>) -> 
 /// LDS runs its own instructions in the order that they reach it, so one that is left in flight is
 /// likely to win its race. A load into LDS is likely to lose.
 fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool) -> Diagnostic {
-    let is_load = |lack: Lack| matches!(lack, Lack::Wait { counter: Counter::Load, .. });
-    cause.0.sort_by_key(|it| !is_load(it.detail.lack));
+    let is_load =
+        |missing: Missing| matches!(missing, Missing::Wait { counter: Counter::Load, .. });
+    cause.0.sort_by_key(|it| !is_load(it.detail.missing));
     let program = context.program;
     let processor = context.machine.processor;
     let pc = cause.first().at.pc;
-    let &Conflict { sides: [first, second], bytes, lack } = &cause.first().detail;
+    let &Conflict { sides: [first, second], bytes, missing } = &cause.first().detail;
     let mut needs = Needs::default();
     for occurrence in cause.0.iter().filter(|it| line(context, it.at.pc) == line(context, pc)) {
-        if let Lack::Wait { counter, count, .. } = occurrence.detail.lack {
+        if let Missing::Wait { counter, count, .. } = occurrence.detail.missing {
             needs.add(counter, count);
         }
     }
@@ -113,7 +116,7 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
             format!("this {verb} LDS {bytes} while {operation} may still be filling them"),
         )
     };
-    let severity = if is_load(lack) { Severity::Error } else { Severity::Warning };
+    let severity = if is_load(missing) { Severity::Error } else { Severity::Warning };
     let related = [
         (first.pc, "it is issued here".into()),
         (second.pc, format!("this {verb} the same bytes")),

@@ -21,7 +21,8 @@ fn a_missing_barrier_is_one_finding_on_the_later_line() {
         "ds_write_b32 v1, v0
         ds_write_b32 v1, v0 offset:1024
         s_waitcnt lgkmcnt(0)
-        ds_read_b32 v4, v2 //! error lds-race: reads LDS ... writes on line
+        ds_read_b32 v4, v2
+        //^ error lds-race: reads LDS ... writes on line
         ds_read_b32 v5, v2 offset:1024
         s_waitcnt lgkmcnt(0)
         global_store_dwordx2 v1, v[4:5], s[0:1]",
@@ -36,7 +37,8 @@ fn a_race_shows_whichever_wave_ran_first() {
             s_cbranch_scc1 read
             ds_write_b32 v1, v0
             s_endpgm
-            read: ds_read_b32 v3, v2 //! error lds-race: reads LDS ... ×1"
+            read: ds_read_b32 v3, v2
+            //^ error lds-race: reads LDS ... count: 1"
         ));
     }
 }
@@ -56,7 +58,7 @@ fn a_loop_needs_a_barrier_before_it_writes_again() {
         s_cbranch_scc1 loop";
     between_waves(&body.replace("NOTE", "").replace("LAST", "s_barrier"));
     between_waves(
-        &body.replace("NOTE", "//! error lds-race: writes LDS ... reads on").replace("LAST", ""),
+        &body.replace("NOTE", "\n//^ error lds-race: writes LDS ... reads on").replace("LAST", ""),
     );
 }
 
@@ -65,7 +67,8 @@ fn every_expansion_of_a_line_is_one_finding() {
     between_waves(
         ".rept 3
         ds_write_b32 v1, v0
-        ds_read_b32 v3, v2 //! error lds-race: reads LDS
+        ds_read_b32 v3, v2
+        //^ error lds-race: reads LDS
         s_waitcnt lgkmcnt(0)
         s_barrier
         .endr",
@@ -78,7 +81,8 @@ fn a_read_in_flight_over_a_barrier_is_not_forgotten() {
         s_waitcnt lgkmcnt(0)
         s_barrier
         ds_read_b32 v3, v2
-        s_barrier //! warning lds-at-barrier: then writes
+        s_barrier
+        //^ warning lds-at-barrier: then writes
         ds_write_b32 v1, v1";
     between_waves(body);
 }
@@ -87,7 +91,7 @@ fn a_read_in_flight_over_a_barrier_is_not_forgotten() {
 fn neighbouring_bytes_do_not_race() {
     let body = "v_lshrrev_b32 v2, 6, v0\nds_write_b32 v1, v0 offset:1024\nds_write_b8 v2, v0";
     on("gfx942", body);
-    on("gfx942", &format!("{body}\nds_read_u16 v3, v2 //! error lds-race: LDS byte 1"));
+    on("gfx942", &format!("{body}\nds_read_u16 v3, v2\n//^ error lds-race: LDS byte 1"));
 }
 
 #[test]
@@ -95,7 +99,7 @@ fn waves_may_all_store_the_same_table() {
     let body =
         "v_and_b32 v1, 63, v1\nv_and_b32 v1, 60, v1\nds_write_b32 v1, DATA\nds_read_b32 v3, v1";
     everywhere(&body.replace("DATA", "v1"));
-    everywhere(&body.replace("DATA", "v0 //! error lds-race: writes LDS ... writes on"));
+    everywhere(&body.replace("DATA", "v0\n//^ error lds-race: writes LDS ... writes on"));
     everywhere("v_mov_b32 v2, 0\nv_mov_b32 v3, 1\nds_write_b32 v2, v3\nds_write_b32 v2, v3");
 }
 
@@ -109,7 +113,9 @@ fn atomics_race_only_with_plain_accesses() {
         BETWEEN
         ds_add_u32 v5, v0";
     between_waves(&body.replace("BETWEEN", "s_barrier"));
-    between_waves(&(body.replace("BETWEEN", "") + " //! error lds-race: updates LDS bytes 0 to 3"));
+    between_waves(
+        &(body.replace("BETWEEN", "") + "\n//^ error lds-race: updates LDS bytes 0 to 3"),
+    );
 }
 
 #[test]
@@ -132,7 +138,7 @@ fn the_last_wave_to_count_itself_in_may_read_the_others_work() {
 
 #[test]
 fn a_split_barrier_orders_only_what_is_outside_it() {
-    for inside in ["ds_read_b32 v4, v1", "ds_read_b32 v4, v2 //! error lds-race: reads"] {
+    for inside in ["ds_read_b32 v4, v1", "ds_read_b32 v4, v2\n//^ error lds-race: reads"] {
         let body = format!(
             "ds_write_b32 v1, v0
             s_wait_dscnt 0
@@ -148,9 +154,9 @@ fn a_split_barrier_orders_only_what_is_outside_it() {
 #[test]
 fn a_barrier_that_a_wave_skips_is_found_where_it_skips() {
     let skip = "s_cmp_lg_u32 s4, 0\ns_cbranch_scc1 past\ns_barrier";
-    between_waves(&format!("{skip} //! warning divergent-barrier: wave 1 ended\npast:"));
+    between_waves(&format!("{skip}\n//^ warning divergent-barrier: wave 1 ended\npast:"));
     between_waves(&format!(
-        "{skip} //! warning divergent-barrier: wave 1 missed this\npast:\ns_barrier"
+        "{skip}\n//^ warning divergent-barrier: wave 1 missed this\npast:\ns_barrier"
     ));
     between_waves(&format!("{skip}\ns_endpgm\npast:\ns_barrier"));
 }
@@ -158,21 +164,23 @@ fn a_barrier_that_a_wave_skips_is_found_where_it_skips() {
 #[test]
 fn two_workgroups_may_share_bytes_only_through_atomics() {
     for body in [
-        "v_mov_b32 v2, s2\nglobal_store_dword v1, v2, s[0:1] //! error workgroup-race: bytes 0 to 255 of `data`, which workgroup 0 also ... workgroup 1 ... ×4",
-        "global_store_dword v1, v0, s[0:1] //! warning workgroup-race: which workgroup 0",
+        "v_mov_b32 v2, s2\nglobal_store_dword v1, v2, s[0:1]\n//^ error workgroup-race: bytes 0 to 255 of `data`, which workgroup 0 also ... workgroup 1 ... count: 4",
+        "global_store_dword v1, v0, s[0:1]\n//^ warning workgroup-race: which workgroup 0",
         "global_atomic_add v1, v0, s[0:1]",
         "v_add_u32 v1, s2, v1\nglobal_store_byte v1, v0, s[0:1]",
         "s_cmp_lg_u32 s2, 0
         s_cbranch_scc1 add
         global_store_dword v1, v0, s[0:1]
-        add: global_atomic_add v1, v0, s[0:1] //! error workgroup-race: which workgroup 0",
+        add: global_atomic_add v1, v0, s[0:1]
+        //^ error workgroup-race: which workgroup 0",
         "v_mov_b32 v2, 1020
         global_atomic_add v3, v2, v2, s[0:1] sc0
-        global_store_dword v1, v0, s[0:1] //! note workgroup-race: which workgroup 0",
+        global_store_dword v1, v0, s[0:1]
+        //^ note workgroup-race: which workgroup 0",
     ] {
         let mut case = case("gfx942", body);
         case.dispatch.grid[0] = 3;
-        expect(&case, body);
+        expect(&case);
     }
 }
 
@@ -210,8 +218,6 @@ fn the_last_lane_of_a_read_races_with_a_later_write() {
     for (target, bytes) in [("gfx942", 256), ("gfx1100", 128)] {
         let at = |address: u32| body.replace("ADDRESS", &address.to_string());
         on(target, &at(bytes));
-        let raced = at(bytes - 4);
-        let found = crate::testing::run(&case(target, &raced)).diagnostics;
-        assert_eq!(found.iter().map(|it| &*it.code).collect::<Vec<_>>(), ["lds-race"]);
+        on(target, &(at(bytes - 4) + "\n//^ error lds-race: writes LDS"));
     }
 }

@@ -9,18 +9,19 @@ fn a_value_is_reported_where_it_matters_with_where_it_came_from() {
         ds_write_b32 v1, v3
         ds_read_b32 v2, v1
         s_waitcnt lgkmcnt(0)
-        {STORE} //! error uninitialised: v9 is read on line ... stored to `data` ... ×2"
+        {STORE}
+        //^ error uninitialised: v9 is read on line ... stored to `data` ... count: 2"
     ));
-    everywhere("s_cmp_eq_u32 s9, 5\ns_cbranch_scc1 0 //! error uninitialised: s9 ... this branch");
+    everywhere("s_cmp_eq_u32 s9, 5\ns_cbranch_scc1 0\n//^ error uninitialised: s9 ... this branch");
     everywhere(
-        "v_and_b32 v2, 4, v9\nds_read_b32 v3, v2 //! error uninitialised: v9 ... in an address",
+        "v_and_b32 v2, 4, v9\nds_read_b32 v3, v2\n//^ error uninitialised: v9 ... in an address",
     );
-    on("gfx1100", "v_cmpx_eq_u32 7, v9 //! error uninitialised: v9 is read here ... which lanes");
+    on("gfx1100", "v_cmpx_eq_u32 7, v9\n//^ error uninitialised: v9 is read here ... which lanes");
 }
 
 #[test]
 fn a_wild_address_made_of_nothing_is_one_finding() {
-    let found = on("gfx942", "global_load_dword v2, v[8:9], off //! error uninitialised: v8");
+    let found = on("gfx942", "global_load_dword v2, v[8:9], off\n//^ error uninitialised: v8");
     assert!(found[0].help.as_ref().unwrap().contains("0xdeadbeef"));
 }
 
@@ -45,13 +46,13 @@ fn lanes_and_halves_are_followed_apart() {
     on(
         "gfx942",
         &format!(
-            "s_mov_b64 exec, 0xff\nv_mov_b32 v2, 0\n{STORE}\ns_mov_b64 exec, 0xfff\n{STORE} //! error uninitialised: v2 ... lanes 8 to 11"
+            "s_mov_b64 exec, 0xff\nv_mov_b32 v2, 0\n{STORE}\ns_mov_b64 exec, 0xfff\n{STORE}\n//^ error uninitialised: v2 ... lanes 8 to 11"
         ),
     );
     on(
         "gfx942",
         &format!(
-            "v_mov_b32_dpp v2, v0 row_shr:1\n{STORE} //! error uninitialised: lanes 0, 16, 32 and 48"
+            "v_mov_b32_dpp v2, v0 row_shr:1\n{STORE}\n//^ error uninitialised: lanes 0, 16, 32 and 48"
         ),
     );
     on("gfx942", &format!("v_mov_b32_dpp v2, v0 row_shr:1 bound_ctrl:1\n{STORE}"));
@@ -60,7 +61,7 @@ fn lanes_and_halves_are_followed_apart() {
         on(
             "gfx1030",
             &format!(
-                "{half}\nglobal_store_short v1, v2, s[0:1]\n{STORE} //! error uninitialised: v2 is read here"
+                "{half}\nglobal_store_short v1, v2, s[0:1]\n{STORE}\n//^ error uninitialised: v2 is read here"
             ),
         );
     }
@@ -70,12 +71,12 @@ fn lanes_and_halves_are_followed_apart() {
 #[test]
 fn arithmetic_on_low_halves_neither_cleans_nor_spreads_the_high_ones() {
     let halves = "v_cvt_f16_f32 v2, v0\nv_add_f16 v2, v2, v2\nv_cvt_f32_f16 v3, v2";
-    let stores = format!("global_store_dword v1, v3, s[0:1]\n{STORE} //! error uninitialised: v2");
+    let stores = format!("global_store_dword v1, v3, s[0:1]\n{STORE}\n//^ error uninitialised: v2");
     on("gfx1030", &format!("{halves}\n{stores}"));
     on(
         "gfx1030",
         &format!(
-            "{halves}\nv_cvt_f16_f32 v2, v2\nglobal_store_short v1, v2, s[0:1] //! error uninitialised: v2"
+            "{halves}\nv_cvt_f16_f32 v2, v2\nglobal_store_short v1, v2, s[0:1]\n//^ error uninitialised: v2"
         ),
     );
 }
@@ -91,7 +92,8 @@ fn a_matrix_product_spoils_only_the_rows_of_its_bad_input() {
             v_mfma_f32_16x16x4_f32 v[4:7], v8, v0, 0
             global_store_dword v1, v5, s[0:1]
             v_mov_b32 v2, v4
-            {STORE} //! error uninitialised: v8 ... lanes 0 to 15"
+            {STORE}
+            //^ error uninitialised: v8 ... lanes 0 to 15"
         ),
     );
 }
@@ -104,7 +106,8 @@ fn uncleared_accumulators_are_one_finding_however_long_the_sum() {
         v_add_f32 v\\n, 1.0, v\\n
         .endr
         .endr
-        global_store_dword v1, v10, s[0:1] //! error uninitialised: v10 ... ×8
+        global_store_dword v1, v10, s[0:1]
+        //^ error uninitialised: v10 ... count: 8
         global_store_dword v1, v11, s[0:1]
         global_store_dword v1, v12, s[0:1]
         global_store_dword v1, v13, s[0:1]",
@@ -116,19 +119,20 @@ fn lds_and_scratch_start_with_nothing() {
     let wait = "s_waitcnt vmcnt(0) lgkmcnt(0)";
     everywhere(&format!(
         "ds_write_b16 v1, v0\nds_read_u16 v2, v1\nds_read_b32 v3, v1\ns_waitcnt lgkmcnt(0)\n{STORE}
-        global_store_dword v1, v3, s[0:1] //! error uninitialised: byte 2 of LDS"
+        global_store_dword v1, v3, s[0:1]
+        //^ error uninitialised: byte 2 of LDS"
     ));
     for target in ["gfx942", "gfx1100"] {
         on(
             target,
             &format!(
-                "scratch_store_dword off, v9, off\nscratch_load_dword v2, off, off\n{wait}\n{STORE} //! error uninitialised: v9"
+                "scratch_store_dword off, v9, off\nscratch_load_dword v2, off, off\n{wait}\n{STORE}\n//^ error uninitialised: v9"
             ),
         );
         on(
             target,
             &format!(
-                "scratch_load_dword v2, off, off offset:4\n{wait}\n{STORE} //! error uninitialised: byte 4 of scratch"
+                "scratch_load_dword v2, off, off offset:4\n{wait}\n{STORE}\n//^ error uninitialised: byte 4 of scratch"
             ),
         );
     }
@@ -145,7 +149,8 @@ fn a_transposing_load_carries_each_element_to_its_lane() {
         ds_read_b64_tr_b16 v[2:3], v1
         s_waitcnt lgkmcnt(0)
         global_store_dword v1, v3, s[0:1]
-        global_store_dword v1, v2, s[0:1] //! error uninitialised: lanes 0 to 3";
+        global_store_dword v1, v2, s[0:1]
+        //^ error uninitialised: lanes 0 to 3";
     on("gfx950", body);
 }
 
@@ -156,12 +161,12 @@ fn a_buffer_with_no_contents_holds_nothing_until_it_is_written() {
         format!(
             "global_store_dword v1, v0, s[0:1]\n{load}\n{STORE}\nglobal_atomic_add v1, v0, s[0:1]"
         ),
-        format!("{load}\n{STORE} //! error uninitialised: byte 0 of `data` is read on line"),
-        "global_atomic_add v1, v0, s[0:1] //! error uninitialised: updated by this atomic".into(),
+        format!("{load}\n{STORE}\n//^ error uninitialised: byte 0 of `data` is read on line"),
+        "global_atomic_add v1, v0, s[0:1]\n//^ error uninitialised: updated by this atomic".into(),
     ] {
         let mut case = case("gfx942", &body);
         case.dispatch.buffers[0].poisoned = true;
-        expect(&case, &body);
+        expect(&case);
     }
 }
 
@@ -169,7 +174,7 @@ fn a_buffer_with_no_contents_holds_nothing_until_it_is_written() {
 fn indexed_registers_are_those_that_the_index_reaches() {
     let body = "v_mov_b32 v9, 0\ns_mov_b32 m0, INDEX\nv_movrels_b32 v2, v8\n";
     on("gfx1030", &(body.replace("INDEX", "1") + STORE));
-    on("gfx1030", &(body.replace("INDEX", "2") + STORE + " //! error uninitialised: v10"));
+    on("gfx1030", &(body.replace("INDEX", "2") + STORE + "\n//^ error uninitialised: v10"));
 }
 
 #[test]
@@ -186,6 +191,7 @@ fn the_wave_and_the_lane_that_read_the_value_are_named() {
         ds_read_b32 v2, v4 offset:256
         s_waitcnt lgkmcnt(0)
         v_cmpx_gt_u32 vcc, 64, v0
-        global_store_dword v1, v2, s[0:1] //! error uninitialised: lane 63 of v3, which EXEC has off, is read by wave 1 on line 8 ... (workgroup 0, wave 0,";
+        global_store_dword v1, v2, s[0:1]
+        //^ error uninitialised: lane 63 of v3, which EXEC has off, is read by wave 1 on line 8 ... (workgroup 0, wave 0,";
     on("gfx942", body);
 }

@@ -8,7 +8,8 @@ fn a_wait_covers_only_the_older_loads() {
         global_load_dword v4, v1, s[0:1]
         s_waitcnt vmcnt(2)
         v_mov_b32 v5, v2
-        v_mov_b32 v5, v3 //! error missing-wait: v3 is read ... 1 ... ×2
+        v_mov_b32 v5, v3
+        //^ error missing-wait: v3 is read ... 1 ... count: 2
         v_mov_b32 v5, v4",
     );
 }
@@ -21,7 +22,7 @@ fn only_the_path_taken_counts() {
         s_waitcnt vmcnt(0)
         skip: v_mov_b32 v2, 0";
     everywhere(&body.replace("VALUE", "1"));
-    everywhere(&(body.replace("VALUE", "0") + " //! error missing-wait: v2 is overwritten"));
+    everywhere(&(body.replace("VALUE", "0") + "\n//^ error missing-wait: v2 is overwritten"));
 }
 
 #[test]
@@ -33,7 +34,8 @@ fn other_lanes_and_later_loads_may_use_the_register() {
         global_load_dword v2, v1, s[0:1]
         s_not_b64 exec, exec
         v_mov_b32 v2, 0
-        v_readlane_b32 s4, v2, 0 //! error missing-wait: v2 is read",
+        v_readlane_b32 s4, v2, 0
+        //^ error missing-wait: v2 is read",
     );
 }
 
@@ -44,7 +46,8 @@ fn scalar_loads_need_a_wait_for_zero() {
         "s_load_dword s4, s[0:1], 0
         s_load_dword s5, s[0:1], 4
         s_waitcnt lgkmcnt(1)
-        s_mov_b32 s6, s4 //! error missing-wait: `s_waitcnt lgkmcnt(0)`",
+        s_mov_b32 s6, s4
+        //^ error missing-wait: `s_waitcnt lgkmcnt(0)`",
     );
 }
 
@@ -52,7 +55,7 @@ fn scalar_loads_need_a_wait_for_zero() {
 fn a_full_counter_is_a_wait() {
     let body = "ds_read_b32 v2, v1\n.rept COUNT\nds_read_b32 v3, v1\n.endr\nv_mov_b32 v4, v2";
     on("gfx942", &body.replace("COUNT", "15"));
-    on("gfx942", &(body.replace("COUNT", "14") + " //! error missing-wait: lgkmcnt(14)"));
+    on("gfx942", &(body.replace("COUNT", "14") + "\n//^ error missing-wait: lgkmcnt(14)"));
 }
 
 #[test]
@@ -60,10 +63,10 @@ fn a_load_into_lds_must_land_before_it_is_read() {
     let start = "v_readfirstlane_b32 s4, v1\ns_mov_b32 m0, s4\nglobal_load_lds_dword v1, s[0:1]\n";
     let other = "\nv_xor_b32 v2, 256, v1\nds_read_b32 v3, v2";
     on("gfx942", &format!("{start}s_waitcnt vmcnt(0)\nds_read_b32 v3, v1\ns_barrier{other}"));
-    on("gfx942", &format!("{start}ds_read_b32 v3, v1 //! error missing-lds-wait: vmcnt(0)"));
+    on("gfx942", &format!("{start}ds_read_b32 v3, v1\n//^ error missing-lds-wait: vmcnt(0)"));
     on(
         "gfx942",
-        &format!("{start}s_barrier //! error lds-at-barrier: vmcnt(0)\ns_waitcnt vmcnt(0){other}"),
+        &format!("{start}s_barrier\n//^ error lds-at-barrier: vmcnt(0)\ns_waitcnt vmcnt(0){other}"),
     );
 }
 
@@ -78,6 +81,6 @@ fn an_lds_write_in_flight_at_a_barrier_matters_only_to_its_own_bytes() {
     on("gfx942", &body.replace("NOTE", "").replace("OFFSET", "0"));
     on(
         "gfx942",
-        &body.replace("NOTE", "//! warning lds-at-barrier: lgkmcnt(0)").replace("OFFSET", "1024"),
+        &body.replace("NOTE", "\n//^ warning lds-at-barrier: lgkmcnt(0)").replace("OFFSET", "1024"),
     );
 }

@@ -63,6 +63,7 @@ impl<'a> Prober<'a> {
             let suspects = suspects(instruction, slot, &self.inputs);
             let float_bits = float_bits(instruction);
             for lane in lanes_of(if is_scalar { 1 } else { written }) {
+                // A bit that was seen both set and clear depends on the tainted inputs.
                 let bits = set[lane] & clear[lane];
                 if bits != 0 {
                     // Bit `n` of a mask is lane `n`'s.

@@ -207,6 +207,7 @@ impl Check<'_> {
     pub fn after_transfer(&mut self, wave: &Wave, transfer: &Transfer) {
         let Some(destination) = transfer.roles.destination else { return self.loaded.clear() };
         let registers = &mut self.registers[wave.index as usize];
+        // A `d16` load leaves the other half as it was, taint and all.
         let keeps_taint = transfer.data().half.is_some()
             && registers.lanes(destination.slots().end - 1) & wave.exec() != 0;
         if keeps_taint || !self.loaded.is_empty() {
@@ -238,9 +239,11 @@ impl Check<'_> {
                         transposed(transpose, &rows, dword, lane)
                     }
                     Action::Append | Action::Consume => rows[0][lanes.trailing_zeros() as usize],
+                    // A change of format may mix any loaded bit into any register.
                     _ if data.channels > 0 => {
                         any_in(lane).map(|bits| if bits == 0 { 0 } else { u32::MAX })
                     }
+                    // Extending the sign copies the top bit's taint too.
                     _ if data.signed => {
                         let unused = 32 - 8 * u32::from(data.bytes);
                         rows[dword][lane].map(|bits| ((bits << unused) as i32 >> unused) as u32)
