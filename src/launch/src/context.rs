@@ -1,6 +1,6 @@
 //! What a launch is prepared against.
 
-use super::{Cache, Patience};
+use super::{Cache, Watchdog};
 use base::Cancel;
 use base::files::Snapshot;
 use code_object::{CodeObject, Kernel};
@@ -16,5 +16,5 @@ pub struct Context<'a> {
     pub cache: &'a Cache,
     pub files: &'a Snapshot,
     pub cancel: &'a Cancel,
-    pub patience: Patience<'a>,
+    pub watchdog: Watchdog<'a>,
 }

@@ -13,7 +13,7 @@ use super::expectation::{Basis, Expected};
 use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
 use super::formula::{Formula, fit};
 use super::mistake::mistake;
-use super::patience::Effort;
+use super::watchdog::Effort;
 use super::{Buffer, Context, Element, Launch, Number, headroom, whole_floats};
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
@@ -89,8 +89,8 @@ impl<'a> Filler<'a> {
         elements: usize,
         work: impl FnOnce(&Effort) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let Context { patience, cancel, .. } = self.context;
-        patience.watch(what, elements as u64, cancel, work).map_err(|too_slow| {
+        let Context { watchdog, cancel, .. } = self.context;
+        watchdog.watch(what, elements as u64, cancel, work).map_err(|too_slow| {
             let help = "raise `--timeout`, or work the values out elsewhere and use a file";
             formula.error(too_slow).with_help(help)
         })?

@@ -21,13 +21,13 @@ mod keys;
 mod location;
 mod matching;
 mod mistake;
-mod patience;
 mod prepare;
 #[cfg(test)]
 mod tests;
 mod tolerance;
 mod types;
 mod verify;
+mod watchdog;
 mod whole_floats;
 
 use diagnostic::Code;
@@ -44,11 +44,11 @@ pub use guess::{guess, guessed_text};
 pub use keys::Keys;
 pub use location::{misnamed_beside, path_beside, paths_beside};
 pub use mistake::BAD_LAUNCH_FILE;
-pub use patience::Patience;
 pub use prepare::{Prepared, Work, prepare};
 pub use tolerance::{Deviation, Tolerance, distance};
 pub use types::{OTHER_TYPE_NAMES, Type};
 pub use verify::{Checked, MISMATCH, Verdict, verify};
+pub use watchdog::Watchdog;
 
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[

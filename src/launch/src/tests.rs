@@ -28,7 +28,7 @@ fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, 
     let cancel = &Cancel::default();
     let kernel = launch.kernel_in(object).map_err(|error| vec![error])?;
     let defines = &[("N".into(), "0x8".into())];
-    let patience = Patience::default();
+    let watchdog = Watchdog::default();
     prepare(
         launch,
         &Context {
@@ -39,7 +39,7 @@ fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, 
             cache,
             files: &Default::default(),
             cancel,
-            patience,
+            watchdog,
         },
     )
 }

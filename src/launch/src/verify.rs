@@ -70,7 +70,7 @@ impl Verdict {
 impl Checked {
     /// Compares with another run of the same launch, and describes each buffer that differs beyond
     /// its tolerance. `sides` names this run and the other, as in "on the GPU".
-    pub fn hold_against(&mut self, other: &Self, [ours, theirs]: [&str; 2]) -> Vec<String> {
+    pub fn compare_with(&mut self, other: &Self, [ours, theirs]: [&str; 2]) -> Vec<String> {
         let finished = [Verdict::Pass, Verdict::Mismatch, Verdict::Unchecked];
         if !finished.contains(&self.verdict) || !finished.contains(&other.verdict) {
             return Vec::new();

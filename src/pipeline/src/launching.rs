@@ -10,7 +10,7 @@ use super::{
 use base::Cancel;
 use code_object::Program;
 use diagnostic::Diagnostic;
-use launch::{Launch, Patience, Prepared};
+use launch::{Launch, Prepared, Watchdog};
 use toolchain::Kind;
 
 impl Pipeline {
@@ -101,7 +101,7 @@ impl Pipeline {
             cache: &self.buffers,
             files: &request.job.snapshot,
             cancel,
-            patience: Patience { limit: request.run.timeout, progress: &progress },
+            watchdog: Watchdog { limit: request.run.timeout, progress: &progress },
         };
         let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();
         launch::prepare(&launch.with_defines(&request.job.defines).with(&overrides), &context)

@@ -91,7 +91,7 @@ impl Runner<'_> {
             entry.entries = self.has_two_entries(id, prepared).then_some(self.request.run.entry);
             if let Some(emulated) = &emulated {
                 checked.work = emulated.work;
-                let difference = checked.hold_against(emulated, ["on the GPU", "on the emulator"]);
+                let difference = checked.compare_with(emulated, ["on the GPU", "on the emulator"]);
                 let finding = |text| Diagnostic::error(&DEVICES_DIFFER, Origin::Hardware, text);
                 checked.diagnostics.extend(difference.into_iter().map(finding));
             }
@@ -191,7 +191,7 @@ impl Runner<'_> {
             Diagnostic::error(&ENTRIES_DIFFER, Origin::Emulator, text)
                 .at(self.program.source.label(kernel))
         };
-        let differences = fallback.hold_against(&preload, sides).into_iter().map(finding);
+        let differences = fallback.compare_with(&preload, sides).into_iter().map(finding);
         let mut diagnostics = std::mem::take(&mut preload.diagnostics);
         diagnostics.extend(fallback.diagnostics.drain(..).chain(differences));
         let only_fallback = fallback.verdict != preload.verdict && !preload.verdict.is_failure();

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
 
-use super::patience::Effort;
+use super::watchdog::Effort;
 use super::{Element, Number};
 use base::Cancel;
 use compile::Compiler;

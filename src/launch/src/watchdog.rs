@@ -15,7 +15,7 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(1);
 
 /// How long one expression may take, and who hears how it is going.
 #[derive(Clone, Copy)]
-pub struct Patience<'a> {
+pub struct Watchdog<'a> {
     pub limit: Option<Duration>,
     /// Takes what is being worked out, the elements that are done, and how many there are.
     pub progress: &'a (dyn Fn(&str, u64, u64) + Sync),
@@ -33,13 +33,13 @@ pub struct Effort {
 #[error("it was still being worked out after {0:?}, the limit that `--timeout` sets")]
 pub struct TooSlow(Duration);
 
-impl Default for Patience<'_> {
+impl Default for Watchdog<'_> {
     fn default() -> Self {
         Self { limit: None, progress: &|_, _, _| {} }
     }
 }
 
-impl Patience<'_> {
+impl Watchdog<'_> {
     /// Runs `work` on this thread, and stops it at the limit or when `cancel` is set.
     pub(super) fn watch<T>(
         &self,
