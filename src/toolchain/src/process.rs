@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use base::Cancel;
 use base::files::read_at_most;
-use worker::{Child, Deadline, GaveUp, Parting, Pipes, describe_ending};
+use worker::{Child, Deadline, GaveUp, OnDrop, Pipes, describe_ending};
 
 /// The largest object or listing that a tool may write.
 pub const OUTPUT_LIMIT_BYTES: usize = 256 << 20;
@@ -107,7 +107,7 @@ impl Filter {
     pub fn start(command: &mut Command) -> Result<Self, Failure> {
         // In a group of its own, it does not take the terminal's Ctrl-C for a crash.
         command.process_group(0).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let (child, pipes) = Child::spawn(command, Parting::Kill).map_err(|error| {
+        let (child, pipes) = Child::spawn(command, OnDrop::Kill).map_err(|error| {
             Failure::Unusable(format!("cannot run {}: {error}", command.get_program().display()))
         })?;
         Ok(Self { child, pipes })

@@ -18,16 +18,16 @@ const POLL: Duration = Duration::from_millis(5);
 pub struct Child {
     /// Taken only when it is dropped.
     process: Option<process::Child>,
-    parting: Parting,
+    on_drop: OnDrop,
 }
 
 /// How a child is ended when it is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parting {
+pub enum OnDrop {
     Kill,
     /// It gets a moment to end by itself, as a command prefix does once its input closes. Killed
     /// at once, `srun` would leave its allocation behind.
-    Gentle,
+    Wait,
 }
 
 /// A child's standard streams.
@@ -52,12 +52,12 @@ pub struct Deadline {
 
 impl Child {
     /// Starts a command, with all three streams piped.
-    pub fn spawn(command: &mut Command, parting: Parting) -> io::Result<(Self, Pipes)> {
+    pub fn spawn(command: &mut Command, on_drop: OnDrop) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = command.spawn()?;
         tracing::debug!("started process {}: {command:?}", process.id());
         let streams = (process.stdin.take(), process.stdout.take(), process.stderr.take());
-        let child = Self { process: Some(process), parting };
+        let child = Self { process: Some(process), on_drop };
         match streams {
             (Some(input), Some(output), Some(errors)) => {
                 Ok((child, Pipes { input, output, errors }))
@@ -81,7 +81,7 @@ impl Drop for Child {
     fn drop(&mut self) {
         let is_running = self.status().is_none();
         let Some(mut process) = self.process.take().filter(|_| is_running) else { return };
-        if self.parting == Parting::Kill {
+        if self.on_drop == OnDrop::Kill {
             _ = process.kill();
         }
         // It is reaped on another thread, so that dropping never waits.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::child::{Child, Deadline, GaveUp, Parting, Pipes, describe_ending, wait_briefly};
+use super::child::{Child, Deadline, GaveUp, OnDrop, Pipes, describe_ending, wait_briefly};
 use super::wire::{self, Opening};
 use super::{Place, WorkerError};
 use base::Cancel;
@@ -39,8 +39,8 @@ impl Connection {
 
     fn spawn(role: &str, place: &Place) -> io::Result<Self> {
         let (mut command, script) = place.command(role)?;
-        let parting = if place.is_local() { Parting::Kill } else { Parting::Gentle };
-        let (child, Pipes { mut input, output, errors }) = Child::spawn(&mut command, parting)?;
+        let on_drop = if place.is_local() { OnDrop::Kill } else { OnDrop::Wait };
+        let (child, Pipes { mut input, output, errors }) = Child::spawn(&mut command, on_drop)?;
         let (requests, outbox) = mpsc::channel::<Vec<u8>>();
         thread::spawn(move || {
             input.write_all(script.as_bytes())?;

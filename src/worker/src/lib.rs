@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 use base::Cancel;
 use connection::Connection;
 
-pub use child::{Child, Deadline, GaveUp, Parting, Pipes, describe_ending};
+pub use child::{Child, Deadline, GaveUp, OnDrop, Pipes, describe_ending};
 pub use error::WorkerError;
 pub use limits::{confine, limit_memory};
 pub use place::{Place, SUBCOMMAND, UnclosedQuote};
