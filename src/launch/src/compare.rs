@@ -45,7 +45,7 @@ pub struct Cell {
 
 /// What is wrong in a stretch of a buffer.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Summary {
     wrong: usize,
     unwritten: usize,
     first: Option<usize>,
@@ -53,7 +53,7 @@ struct Tally {
     largest: Deviation,
 }
 
-impl Tally {
+impl Summary {
     fn then(self, later: Self) -> Self {
         let worse = later.worst.map(|(gap, _)| gap) > self.worst.map(|(gap, _)| gap);
         Self {
@@ -98,13 +98,13 @@ impl Contents {
         self.expected = expected.as_ref().map(|expected| Arc::clone(&expected.bytes));
         self.expectation = expected;
         let differs = self.expected.as_ref().is_some_and(|bytes| *bytes != self.after);
-        let tally = if self.poisoned || differs { self.tally() } else { Tally::default() };
+        let summary = if self.poisoned || differs { self.summary() } else { Summary::default() };
         Self {
-            wrong: tally.wrong,
-            unwritten: tally.unwritten,
-            first_wrong: tally.first,
-            worst_wrong: tally.worst.map(|(_, index)| index),
-            largest_error: tally.largest,
+            wrong: summary.wrong,
+            unwritten: summary.unwritten,
+            first_wrong: summary.first,
+            worst_wrong: summary.worst.map(|(_, index)| index),
+            largest_error: summary.largest,
             ..self
         }
     }
@@ -118,13 +118,13 @@ impl Contents {
         Expected { bytes: Arc::clone(&self.after), unwritten, span, basis }
     }
 
-    fn tally(&self) -> Tally {
+    fn summary(&self) -> Summary {
         let one = |index| {
             let Cell { actual, expected, wrong, unwritten } = self.cell(index);
             let compared = expected.filter(|&expected| !unwritten && expected != actual);
             let error = compared.map(|it| Deviation::between(self.element, actual, it));
             let error = error.unwrap_or_default();
-            Tally {
+            Summary {
                 wrong: wrong.into(),
                 unwritten: unwritten.into(),
                 first: wrong.then_some(index),
@@ -133,7 +133,7 @@ impl Contents {
             }
         };
         let indices = (0..self.count()).into_par_iter().with_min_len(1 << 14);
-        indices.map(one).reduce(Tally::default, Tally::then)
+        indices.map(one).reduce(Summary::default, Summary::then)
     }
 
     /// How many elements it holds.

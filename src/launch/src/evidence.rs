@@ -19,7 +19,7 @@ pub const WEAK_CHECK: Code = Code {
 
 /// Why a launch with no wrong element does not pass.
 #[derive(Clone, Debug)]
-pub struct Doubt {
+pub struct Weakness {
     /// A clause in lower case.
     pub reason: String,
     /// Absent where the launch file simply expects nothing.
@@ -27,42 +27,42 @@ pub struct Doubt {
 }
 
 /// What one buffer's comparison is worth.
-enum Worth {
+enum Strength {
     /// A kernel that leaves it alone meets the expectation.
     Untouched,
     /// It proves nothing, but is no mistake beside a buffer that does: a flag, a workspace.
-    Little(Doubt),
+    Weak(Weakness),
     /// It looks like a check of the results, and is none.
-    Misleading(Doubt),
+    Misleading(Weakness),
     Convincing,
 }
 
 /// What keeps these buffers, none of which is wrong, from being a pass.
-pub fn doubt(buffers: &[Contents]) -> Option<Doubt> {
+pub fn weakness(buffers: &[Contents]) -> Option<Weakness> {
     let compared = buffers.iter().filter(|buffer| buffer.count() > 0);
     let compared: Vec<_> = compared.filter_map(|it| Some((it, it.expectation.as_ref()?))).collect();
     let Some(&(_, first)) = compared.first() else {
-        return Some(Doubt { reason: "nothing is expected of any buffer".into(), finding: None });
+        return Some(Weakness { reason: "nothing is expected of any buffer".into(), finding: None });
     };
     let mut is_convincing = false;
-    let mut slight = None;
+    let mut first_weakness = None;
     for &(buffer, expected) in &compared {
-        match worth(buffer, expected, buffers) {
-            Worth::Untouched => {}
-            Worth::Convincing => is_convincing = true,
+        match strength(buffer, expected, buffers) {
+            Strength::Untouched => {}
+            Strength::Convincing => is_convincing = true,
             // Pinning a baseline must not take away a pass that the launch file has earned.
-            Worth::Misleading(doubt)
+            Strength::Misleading(weakness)
                 if expected.basis != Basis::Baseline || !has_own(&compared) =>
             {
-                return Some(doubt);
+                return Some(weakness);
             }
-            Worth::Little(doubt) | Worth::Misleading(doubt) => slight = slight.or(Some(doubt)),
+            Strength::Weak(weakness) | Strength::Misleading(weakness) => first_weakness = first_weakness.or(Some(weakness)),
         }
     }
     if is_convincing {
         return None;
     }
-    slight.or_else(|| nothing_asked(buffers, first))
+    first_weakness.or_else(|| nothing_asked(buffers, first))
 }
 
 /// Whether the launch file itself expects something.
@@ -70,8 +70,8 @@ fn has_own(compared: &[(&Contents, &Expected)]) -> bool {
     compared.iter().any(|(_, expected)| expected.basis != Basis::Baseline)
 }
 
-/// The doubt about a launch whose compared buffers are all expected to stay as they were.
-fn nothing_asked(buffers: &[Contents], first: &Expected) -> Option<Doubt> {
+/// The weakness about a launch whose compared buffers are all expected to stay as they were.
+fn nothing_asked(buffers: &[Contents], first: &Expected) -> Option<Weakness> {
     let outputs = buffers.iter().filter(|it| it.expectation.is_none() && it.is_output());
     let outputs: Vec<_> = outputs.map(|buffer| format!("`{}`", buffer.name)).collect();
     if !outputs.is_empty() {
@@ -90,15 +90,15 @@ fn nothing_asked(buffers: &[Contents], first: &Expected) -> Option<Doubt> {
     Some(weak(first, reason, "start the output from other values, or give it no `fill`"))
 }
 
-fn worth(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Worth {
-    if let Some(doubt) = unwritten_by_both(buffer, expected) {
-        return Worth::Misleading(doubt);
+fn strength(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Strength {
+    if let Some(weakness) = unwritten_by_both(buffer, expected) {
+        return Strength::Misleading(weakness);
     }
     if is_met_untouched(buffer, expected) {
-        return Worth::Untouched;
+        return Strength::Untouched;
     }
     let Some(Constant { bits, is_exact, is_many }) = one_constant(buffer, expected) else {
-        return Worth::Convincing;
+        return Strength::Convincing;
     };
     let name = &buffer.name;
     let shown = buffer.element.show(bits);
@@ -109,17 +109,17 @@ fn worth(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Worth {
             buffer.tolerance
         );
         let help = "make the tolerance smaller, or the inputs more varied";
-        return Worth::Misleading(weak(expected, reason, help));
+        return Strength::Misleading(weak(expected, reason, help));
     }
     let reason = format!("every element of `{name}` is expected to be {shown}");
     let help = "choose inputs that give varied results, or give that number as the `expect`";
-    let doubt = weak(expected, reason, help);
+    let weakness = weak(expected, reason, help);
     // A total is one value by its nature, and no accident gives it unless it is one of these.
     let is_accidental = value == 0.0 || !value.is_finite();
     match expected.basis {
-        Basis::List => Worth::Convincing,
-        Basis::File if value.is_nan() => Worth::Misleading(doubt),
-        Basis::File => Worth::Convincing,
+        Basis::List => Strength::Convincing,
+        Basis::File if value.is_nan() => Strength::Misleading(weakness),
+        Basis::File => Strength::Convincing,
         Basis::Formula { reads_inputs, by_element, may_keep } => {
             let should_vary = by_element && is_many;
             let is_degenerate = match reads_inputs {
@@ -127,23 +127,23 @@ fn worth(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Worth {
                 // `i < n ? 0 : y[i]` states a constant, and `i / 64` was meant to count.
                 false => is_accidental && should_vary && !may_keep,
             };
-            if is_degenerate { Worth::Misleading(doubt) } else { Worth::Convincing }
+            if is_degenerate { Strength::Misleading(weakness) } else { Strength::Convincing }
         }
         Basis::Reference | Basis::Baseline => {
             let mut inputs = all.iter().filter(|it| !it.is_output()).peekable();
             let has_inputs = inputs.peek().is_some();
-            let is_dull = is_accidental || is_many && inputs.all(is_uniform);
-            if has_inputs && is_dull || value.is_nan() {
-                Worth::Little(doubt)
+            let has_flat_data = is_accidental || is_many && inputs.all(is_uniform);
+            if has_inputs && has_flat_data || value.is_nan() {
+                Strength::Weak(weakness)
             } else {
-                Worth::Convincing
+                Strength::Convincing
             }
         }
     }
 }
 
 /// Elements that neither this kernel nor the other wrote agree by accident.
-fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Doubt> {
+fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Weakness> {
     let run = expected.basis.run()?;
     let first = buffer.label(expected.unwritten.iter().position(|&unwritten| unwritten)?);
     let reason = format!(
@@ -157,7 +157,7 @@ fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Doubt> {
             "check the grid; if those elements are padding, give `{}` a `fill`",
             buffer.name
         ));
-    Some(Doubt { reason, finding: Some(finding) })
+    Some(Weakness { reason, finding: Some(finding) })
 }
 
 /// Whether the buffer would be right had the kernel not touched it.
@@ -223,12 +223,12 @@ fn one_constant(buffer: &Contents, expected: &Expected) -> Option<Constant> {
     Some(Constant { bits: common, is_exact: is_same(low, high) && is_same(common, low), is_many })
 }
 
-fn weak(expected: &Expected, reason: String, help: &str) -> Doubt {
+fn weak(expected: &Expected, reason: String, help: &str) -> Weakness {
     let message = format!("this launch proves nothing, because {reason}");
     let finding = Diagnostic::warning(&WEAK_CHECK, Origin::Launch, message)
         .at(expected.span.clone())
         .with_help(help);
-    Doubt { reason, finding: Some(finding) }
+    Weakness { reason, finding: Some(finding) }
 }
 
 pub const UNWRITTEN_OUTPUT: Code = Code {

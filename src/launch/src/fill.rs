@@ -13,8 +13,8 @@ use super::expectation::{Basis, Expected};
 use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
 use super::formula::{Formula, fit};
 use super::mistake::mistake;
-use super::watchdog::Effort;
-use super::{Buffer, Context, Element, Launch, Number, headroom, whole_floats};
+use super::watchdog::Progress;
+use super::{Buffer, Context, Element, Launch, Number, free_memory, integer_arithmetic};
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const CONVERTED_DATA: Code = Code {
@@ -62,7 +62,7 @@ impl<'a> Filler<'a> {
             let cancel = context.cancel;
             filler
                 .warnings
-                .extend(whole_floats::in_scalar(name, element, value, formula, scope, cancel));
+                .extend(integer_arithmetic::in_scalar(name, element, value, formula, scope, cancel));
             filler.scope.numbers.push((argument.name.clone(), element.decode(bits)));
         }
         filler.seed = launch.seed.as_ref().map_or(Ok(0), |seed| filler.whole(seed, u64::MAX))?;
@@ -78,16 +78,16 @@ impl<'a> Filler<'a> {
             return formula.number(&self.scope, self.context.cancel);
         }
         let what = format!("`{}`", formula.key);
-        self.patiently(formula, &what, 1, |effort| formula.number(&self.scope, &effort.cancel))
+        self.watched(formula, &what, 1, |progress| formula.number(&self.scope, &progress.cancel))
     }
 
     /// Does work on `formula` that may take long.
-    fn patiently<T>(
+    fn watched<T>(
         &self,
         formula: &Formula,
         what: &str,
         elements: usize,
-        work: impl FnOnce(&Effort) -> Result<T, Diagnostic>,
+        work: impl FnOnce(&Progress) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         let Context { watchdog, cancel, .. } = self.context;
         watchdog.watch(what, elements as u64, cancel, work).map_err(|too_slow| {
@@ -118,7 +118,7 @@ impl<'a> Filler<'a> {
             total = sum;
         }
         // A buffer is held as filled, on the device with a bit for each byte, and as it comes back.
-        if headroom::has_room_for(3 * total + total / 2 + expected) {
+        if free_memory::has_room_for(3 * total + total / 2 + expected) {
             return Ok(());
         }
         let problem = format!("there is not enough memory for {} MiB of buffers", total >> 20);
@@ -172,7 +172,7 @@ impl<'a> Filler<'a> {
         self.keys.insert(name.clone(), key);
         let poisoned = entry.contents.is_none();
         if let Some(Source::Formula(formula)) = &entry.contents {
-            self.look_for_whole_floats(&format!("element of `{name}`"), &bytes, formula, of, &name);
+            self.check_integer_arithmetic(&format!("element of `{name}`"), &bytes, formula, of, &name);
         }
         self.scope.buffers.push(Buffer { name, element, shape, bytes, poisoned, pointer_offset });
         Ok(())
@@ -195,7 +195,7 @@ impl<'a> Filler<'a> {
             Source::File { .. } => Basis::File,
             Source::Formula(formula) => {
                 let subject = format!("expected element of `{name}`");
-                self.look_for_whole_floats(&subject, &bytes, formula, of, &name);
+                self.check_integer_arithmetic(&subject, &bytes, formula, of, &name);
                 unwritten = self.left_unwritten(formula, &bytes, of, &name)?;
                 self.basis(formula.expression()?, &name)
             }
@@ -238,7 +238,7 @@ impl<'a> Filler<'a> {
         Ok(pairs.map(|(with, without)| with != without).collect())
     }
 
-    fn look_for_whole_floats(
+    fn check_integer_arithmetic(
         &mut self,
         subject: &str,
         bytes: &[u8],
@@ -250,8 +250,8 @@ impl<'a> Filler<'a> {
             return;
         }
         let evaluate = |other: &Expression| Some(self.evaluated(formula, other, of, name).ok()?.1);
-        let warning = whole_floats::in_elements(subject, of.element, bytes, formula, evaluate)
-            .or_else(|| whole_floats::in_constants(formula, &self.scope, self.context.cancel));
+        let warning = integer_arithmetic::in_elements(subject, of.element, bytes, formula, evaluate)
+            .or_else(|| integer_arithmetic::in_constants(formula, &self.scope, self.context.cancel));
         self.warnings.extend(warning);
     }
 
@@ -404,8 +404,8 @@ impl<'a> Filler<'a> {
         scope: &Scope,
     ) -> Result<Vec<u8>, Diagnostic> {
         let what = format!("`{}` of `{name}`", formula.key);
-        self.patiently(formula, &what, of.shape.iter().product(), |effort| {
-            expression.bytes(of, scope, effort).map_err(|problem| formula.error(problem))
+        self.watched(formula, &what, of.shape.iter().product(), |progress| {
+            expression.bytes(of, scope, progress).map_err(|problem| formula.error(problem))
         })
     }
 }

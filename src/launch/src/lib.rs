@@ -16,7 +16,7 @@ mod fill;
 mod formula;
 mod geometry;
 mod guess;
-mod headroom;
+mod free_memory;
 mod keys;
 mod location;
 mod matching;
@@ -28,7 +28,7 @@ mod tolerance;
 mod types;
 mod verify;
 mod watchdog;
-mod whole_floats;
+mod integer_arithmetic;
 
 use diagnostic::Code;
 
@@ -53,7 +53,7 @@ pub use watchdog::Watchdog;
 /// Every kind of finding that this module raises.
 pub const CODES: &[Code] = &[
     BAD_LAUNCH_FILE,
-    whole_floats::INTEGER_ARITHMETIC,
+    integer_arithmetic::INTEGER_ARITHMETIC,
     matching::ARGUMENT_MISMATCH,
     geometry::LAUNCH_SHAPE,
     verify::MISMATCH,

@@ -62,7 +62,7 @@ fn is_near_miss(name: &str, source: &str, neighbours: &[String]) -> bool {
         _ => return false,
     };
     let words: Vec<&str> = rest.split(['.', '_', '-', ' ']).filter(|it| !it.is_empty()).collect();
-    let is_telling = |word: &&str| {
+    let suggests_launch_file = |word: &&str| {
         ["yaml", "yml"].contains(word)
             || !word.ends_with('~') && closest(word, ["launch"]).is_some()
     };
@@ -71,8 +71,8 @@ fn is_near_miss(name: &str, source: &str, neighbours: &[String]) -> bool {
     };
     // Another kernel's source, such as `k_launch.s`, ends as this one does.
     let is_source = words.last().is_some_and(|word| word.eq_ignore_ascii_case(extension));
-    words.iter().any(is_telling)
-        && words.iter().all(|word| is_telling(word) || is_filler(word))
+    words.iter().any(suggests_launch_file)
+        && words.iter().all(|word| suggests_launch_file(word) || is_filler(word))
         && !is_source
 }
 

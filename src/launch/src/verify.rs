@@ -127,11 +127,11 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
     let mut why_unchecked = None;
     let verdict = match end {
         End::Finished if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
-        End::Finished => match evidence::doubt(&buffers) {
+        End::Finished => match evidence::weakness(&buffers) {
             None => Verdict::Pass,
-            Some(doubt) => {
-                why_unchecked = Some(doubt.reason);
-                diagnostics.extend(doubt.finding.filter(|_| !prepared.guessed));
+            Some(weakness) => {
+                why_unchecked = Some(weakness.reason);
+                diagnostics.extend(weakness.finding.filter(|_| !prepared.guessed));
                 Verdict::Unchecked
             }
         },

@@ -23,7 +23,7 @@ pub struct Watchdog<'a> {
 
 /// What running work shares with its watcher.
 #[derive(Default)]
-pub struct Effort {
+pub struct Progress {
     pub cancel: Cancel,
     pub elements_done: AtomicU64,
 }
@@ -46,32 +46,32 @@ impl Watchdog<'_> {
         what: &str,
         elements: u64,
         cancel: &Cancel,
-        work: impl FnOnce(&Effort) -> T,
+        work: impl FnOnce(&Progress) -> T,
     ) -> Result<T, TooSlow> {
-        let effort = &Effort::default();
+        let progress = &Progress::default();
         let limit = self.limit.map(|limit| limit.max(SHORTEST_LIMIT));
         let started = Instant::now();
         let (running, ended) = mpsc::channel::<()>();
-        let look_in = move || {
+        let monitor = move || {
             for tick in 1u32.. {
                 if ended.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
                     return;
                 }
                 if cancel.is_cancelled() || limit.is_some_and(|limit| started.elapsed() > limit) {
-                    return effort.cancel.cancel();
+                    return progress.cancel.cancel();
                 }
                 if tick % TICKS_PER_REPORT == 0 {
-                    (self.progress)(what, effort.elements_done.load(Ordering::Relaxed), elements);
+                    (self.progress)(what, progress.elements_done.load(Ordering::Relaxed), elements);
                 }
             }
         };
         let result = thread::scope(|scope| {
-            scope.spawn(look_in);
+            scope.spawn(monitor);
             let _running = running;
-            work(effort)
+            work(progress)
         });
         match limit {
-            Some(limit) if effort.cancel.is_cancelled() => Err(TooSlow(limit)),
+            Some(limit) if progress.cancel.is_cancelled() => Err(TooSlow(limit)),
             _ => Ok(result),
         }
     }

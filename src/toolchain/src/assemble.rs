@@ -26,11 +26,11 @@ impl Build<'_> {
             return Err(refuse(error.with_help("`wavebench new` writes a kernel to start from")));
         }
         let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
-        let target = self.settle_target(declared);
+        let target = self.choose_target(declared);
         source.refuse_other_settings(target, self.job.target.is_some());
         let relocatable = self.assemble_source(&source, target);
         if relocatable.is_err() && declared.is_none() {
-            self.suspect_the_target(target);
+            self.hint_at_another_target(target);
         }
         let object = self.link(&relocatable?, &source)?;
         if let Some(finding) = metadata::described_twice(&source, &object) {
@@ -112,7 +112,7 @@ impl Build<'_> {
             })?;
             Ok(object)
         };
-        if source.has_doubtful_offsets(target) {
+        if source.has_unchecked_offsets(target) {
             let before = self.built.diagnostics.len();
             match attempt(self, true) {
                 Err(None) if !self.cancel.is_cancelled() => self.built.diagnostics.truncate(before),
@@ -122,8 +122,8 @@ impl Build<'_> {
         attempt(self, false)
     }
 
-    /// Many errors at once are more likely from another GPU's code than from as many slips.
-    fn suspect_the_target(&mut self, target: Target) {
+    /// Many errors at once are more likely from another GPU's code than from as many mistakes.
+    fn hint_at_another_target(&mut self, target: Target) {
         const MANY: u64 = 5;
         let mut errors: Vec<_> =
             self.built.diagnostics.iter_mut().filter(|it| it.is_error()).collect();

@@ -135,7 +135,7 @@ impl Backends {
         cancel: &Cancel,
     ) -> Result<Output, Stop> {
         let index = self.choose_assembler(settings.target, cancel)?;
-        for note in self.candidates[..index].iter().filter_map(|it| it.breakage(settings.target)) {
+        for note in self.candidates[..index].iter().filter_map(|it| it.skip_note(settings.target)) {
             if !notes.iter().any(|known| known.message == note.message) {
                 notes.push(note);
             }
@@ -312,7 +312,7 @@ impl Candidate {
     }
 
     /// A note if it was passed over for a worse reason than not knowing the target.
-    fn breakage(&self, target: Target) -> Option<Diagnostic> {
+    fn skip_note(&self, target: Target) -> Option<Diagnostic> {
         let failure = self.failure(target).filter(|it| !matches!(it, Failure::UnknownTarget(_)));
         let failure = failure.filter(|_| self.is_allowed)?;
         let message = format!("passed over {}: {failure}", self.part.path.display());

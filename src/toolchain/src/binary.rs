@@ -25,7 +25,7 @@ impl Job {
 
 impl Build<'_> {
     pub(super) fn open_binary(&mut self, bytes: &[u8]) -> Result<Program, Stop> {
-        let places = self.take_stock(bytes)?;
+        let places = self.list_objects(bytes)?;
         let chosen = places[self.choose()?];
         let mut seen = 0;
         let mut contents = Vec::new();
@@ -81,7 +81,7 @@ impl Build<'_> {
     }
 
     /// Fills in the offers, and gives the place of each among the file's objects.
-    pub(super) fn take_stock(&mut self, bytes: &[u8]) -> Result<Vec<usize>, Stop> {
+    pub(super) fn list_objects(&mut self, bytes: &[u8]) -> Result<Vec<usize>, Stop> {
         let mut places = Vec::new();
         let mut faults = Vec::new();
         let ended = code_object::for_each_object(bytes, &mut |object| {
@@ -142,9 +142,9 @@ impl Build<'_> {
         {
             return Err(no_such_kernel(filter));
         }
-        let in_doubt =
+        let is_ambiguous =
             self.job.target.is_none() && targets(fitting.iter().map(|&it| &offers[it])).len() > 1;
-        let wanted = self.job.target.or_else(|| in_doubt.then(&mut *self.local_gpu).flatten());
+        let wanted = self.job.target.or_else(|| is_ambiguous.then(&mut *self.local_gpu).flatten());
         let wanted = wanted.unwrap_or_default();
         let rank = |&&index: &&usize| {
             (

@@ -76,8 +76,8 @@ fn unused<'a>(
         let mut candidates: Vec<&str> = names.iter().copied().collect();
         candidates.sort_unstable();
         // Any letter is near any other.
-        let is_telling = |near: &&str| name.len() > 1 || near.eq_ignore_ascii_case(name);
-        let nearest = closest(name, candidates).filter(is_telling).map(String::from);
+        let is_plausible = |near: &&str| name.len() > 1 || near.eq_ignore_ascii_case(name);
+        let nearest = closest(name, candidates).filter(is_plausible).map(String::from);
         UnusedDefine { name: name.clone(), nearest }
     };
     defines.filter(|(name, _)| !names.contains(name.as_str())).map(describe).collect()
@@ -85,7 +85,7 @@ fn unused<'a>(
 
 impl Build<'_> {
     /// Holds a source that clang has compiled to the job's defines.
-    pub(super) fn review_macros(&mut self) -> Result<(), Stop> {
+    pub(super) fn check_macros(&mut self) -> Result<(), Stop> {
         let defines = &self.job.defines;
         if defines.is_empty() {
             return Ok(());

@@ -50,7 +50,7 @@ pub struct Built {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnusedDefine {
     pub name: String,
-    /// The source's name that it may be a slip for.
+    /// The source's name that it may be a typo for.
     pub nearest: Option<String>,
 }
 

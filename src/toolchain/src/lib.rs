@@ -103,7 +103,7 @@ impl Toolchain {
         let (_, built) = self.attempt(job, &mut || None, cancel, |build| {
             if Kind::of_file(&job.path) == Kind::Binary {
                 let bytes = build.read()?;
-                return build.take_stock(&bytes).map(drop);
+                return build.list_objects(&bytes).map(drop);
             }
             let object = build.run()?.object;
             let kernels = object.kernels.into_iter().map(|kernel| kernel.name).collect();
@@ -177,7 +177,7 @@ impl Build<'_> {
             Kind::Compiled(language) => {
                 self.job.snapshot.bypass(&self.job.path);
                 let program = self.compile(&bytes, language);
-                self.review_macros().and(program)
+                self.check_macros().and(program)
             }
             Kind::Assembly if input::is_opaque(&bytes) => Err(unusable(
                 "this is not a source, a code object, an offload bundle or a host binary; if it is text, save it as UTF-8",
@@ -205,7 +205,7 @@ impl Build<'_> {
     }
 
     /// The target to build for, given the one that the job or the file names.
-    fn settle_target(&mut self, named: Option<Target>) -> Target {
+    fn choose_target(&mut self, named: Option<Target>) -> Target {
         let target = named.or_else(&mut *self.local_gpu).unwrap_or_else(|| {
             let message =
                 format!("nothing names a target, so this is built for {}", Target::default());

@@ -61,18 +61,18 @@ pub fn write_frame(out: &mut impl Write, body: &[u8]) -> io::Result<()> {
 
 /// The next body. Memory grows with the bytes that arrive, not with the length that is claimed.
 pub fn read_frame(input: &mut impl Read) -> io::Result<Vec<u8>> {
-    let stray = || io::Error::new(io::ErrorKind::InvalidData, "other output is mixed into it");
+    let foreign_bytes = || io::Error::new(io::ErrorKind::InvalidData, "other output is mixed into it");
     let mut marker = [0; 4];
     let mut length = [0; 8];
     let mut end = [0];
     input.read_exact(&mut marker)?;
     if marker != MARKER {
-        return Err(stray());
+        return Err(foreign_bytes());
     }
     input.read_exact(&mut length)?;
     let body = read_at_most(&mut *input, u64::from_le_bytes(length))?;
     input.read_exact(&mut end)?;
-    if end == *b"\n" { Ok(body) } else { Err(stray()) }
+    if end == *b"\n" { Ok(body) } else { Err(foreign_bytes()) }
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
 
-use super::watchdog::Effort;
+use super::watchdog::Progress;
 use super::{Element, Number};
 use base::Cancel;
 use compile::Compiler;
@@ -96,8 +96,8 @@ impl Expression {
     }
 
     /// Its value for every element. After a cancel, the bytes mean nothing.
-    pub fn bytes(&self, of: Elements, scope: &Scope, effort: &Effort) -> Result<Vec<u8>, Error> {
-        let cancel = &effort.cancel;
+    pub fn bytes(&self, of: Elements, scope: &Scope, progress: &Progress) -> Result<Vec<u8>, Error> {
+        let cancel = &progress.cancel;
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
         let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
@@ -126,7 +126,7 @@ impl Expression {
                 of.element.store(bits(&mut frame, index)?, slot);
             }
             let elements = chunk.len() / of.element.size();
-            effort.elements_done.fetch_add(elements as u64, Ordering::Relaxed);
+            progress.elements_done.fetch_add(elements as u64, Ordering::Relaxed);
             Ok(())
         })
     }
@@ -206,7 +206,7 @@ mod tests {
         ];
         let scope = Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], symbols: &[] };
         let of = Elements { element, shape: &[2, 3], seed: 1 };
-        let bytes = Expression::parse(text)?.bytes(of, &scope, &Effort::default())?;
+        let bytes = Expression::parse(text)?.bytes(of, &scope, &Progress::default())?;
         let shown = (0..6).map(|i| element.show(element.load(&bytes, i).unwrap()));
         Ok(shown.collect::<Vec<_>>().join(" "))
     }

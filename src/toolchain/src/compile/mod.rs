@@ -58,7 +58,7 @@ impl Build<'_> {
             SourceFile::new(self.job.path.as_path(), if is_bitcode(bytes) { &[] } else { bytes });
         let own_target =
             (language == Language::Ir).then(|| ir_lines::target(file.text())).flatten();
-        let target = self.settle_target(self.job.target.or(own_target));
+        let target = self.choose_target(self.job.target.or(own_target));
         if let Some(own) = own_target.filter(|it| it.processor.name != target.processor.name) {
             let message = format!("this IR is for {own}, not {target}");
             let error = Diagnostic::blocked(&TARGET, Origin::Assembler, message);

@@ -46,10 +46,10 @@ pub fn differences(original: &Program, rebuilt: &Program, references: &Reference
     }
     let targets = References::find(rebuilt, &mut Labels::default(), &|_| true).targets;
     let targets: FxHashMap<u64, u64> = targets.into_iter().collect();
-    let strays = |&&(from, to): &&(u64, u64)| {
+    let is_misdirected = |&&(from, to): &&(u64, u64)| {
         moved(from).zip(moved(to)).is_some_and(|(from, to)| targets.get(&from) != Some(&to))
     };
-    let stray = references.targets.iter().find(strays);
+    let stray = references.targets.iter().find(is_misdirected);
     found.extend(stray.map(|(from, _)| format!("the address computed at {from:#x}")));
     let entries = after.kernels.iter().map(|it| (&it.name, Some(it.entry)));
     if !before.kernels.iter().map(|it| (&it.name, moved(it.entry))).eq(entries) {

@@ -67,13 +67,13 @@ impl Build<'_> {
         let code = file.and_then(|file| file.section_by_name(".text")?.data().ok());
         let mut slots = code.unwrap_or_default().chunks(SLOT_BYTES);
         let mut changed = Vec::new();
-        let mut doubtful = Vec::new();
+        let mut reencoded = Vec::new();
         let mut rebuilt = Vec::new();
         for &instruction in trial {
             match slots.next().and_then(|slot| words_in(slot, instruction.words.len())) {
                 Some(words) if words == instruction.words => {}
                 Some(words) if instruction.differs_only_in_spare_bits(&words) => {
-                    doubtful.push(instruction);
+                    reencoded.push(instruction);
                     rebuilt.push(words);
                 }
                 _ => changed.push(instruction),
@@ -82,7 +82,7 @@ impl Build<'_> {
         // If the text is the same too, the opcode does not use the fields that differ.
         let settings = Settings { halves: Settings::plain(settings.target).halves, ..settings };
         let decoded = self.toolchain.backends.disassemble(&rebuilt, settings, self.cancel)?;
-        for (instruction, decoded) in doubtful.into_iter().zip(decoded) {
+        for (instruction, decoded) in reencoded.into_iter().zip(decoded) {
             if decoded.is_none_or(|decoded| decoded.text != *instruction.text) {
                 changed.push(instruction);
             }

@@ -16,7 +16,7 @@ use isa::Words;
 const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
 /// Past this many messages, the worker gives its first ones as its last words.
 const MESSAGE_LIMIT: usize = 5000;
-const LAST_WORDS_BYTES: usize = 3500;
+const STDERR_COPY_BYTES: usize = 3500;
 
 /// Any of LLVM's opaque references.
 type Ref = *mut c_void;
@@ -241,7 +241,7 @@ extern "C" fn collect(diagnostic: Ref, log: Ref) {
         let message = format!("{label}: {}\n", description.trim_end());
         log.text += &message;
         // LLVM goes on to write an object after errors, and can crash on the way.
-        if log.failed && log.text.len() < LAST_WORDS_BYTES && worker::is_enabled() {
+        if log.failed && log.text.len() < STDERR_COPY_BYTES && worker::is_enabled() {
             eprint!("{message}");
         }
     } else if log.failed {

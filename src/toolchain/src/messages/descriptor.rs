@@ -97,7 +97,7 @@ pub fn explain(finding: Diagnostic, block: &DescriptorBlock, target: Target) -> 
 }
 
 /// The finding for a statement that LLVM refused, if it has no place in the block that it is in.
-pub fn intruder(statement: &Statement) -> Option<Diagnostic> {
+pub fn misplaced(statement: &Statement) -> Option<Diagnostic> {
     let head = statement.head();
     (statement.role == Role::Descriptor && !head.contains("hsa") && !head.contains('\\')).then(|| {
         let message = format!("`{head}` cannot stand inside an `.amdhsa_kernel` block");

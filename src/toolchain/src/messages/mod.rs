@@ -190,7 +190,7 @@ impl Context<'_> {
             return self.with_calls(finding, message);
         }
         if let Some(cause) = self.trials.cause_of(message) {
-            return cause.told_in(finding);
+            return cause.applied_to(finding);
         }
         let mode = format!("{target} in wave{wave_size}");
         let message =
@@ -243,7 +243,7 @@ impl Context<'_> {
                     .with_help("a macro that calls itself needs an `.if` that stops it")
             }
             _ => obsolete::version_2(statement)
-                .or_else(|| descriptor::intruder(statement))
+                .or_else(|| descriptor::misplaced(statement))
                 .or_else(|| unopened(statement, rest, message.text))?,
         };
         Some(self.with_calls(finding.at(self.source.span(statement)), message))

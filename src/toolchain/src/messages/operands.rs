@@ -1,4 +1,4 @@
-//! The slips that people make in an instruction, each as the change that would put it right.
+//! The mistakes that people make in an instruction, each as the change that would put it right.
 //! Nothing here knows what an instruction takes: LLVM is the judge of each change.
 
 use std::ops::Range;
@@ -52,7 +52,7 @@ impl Cause {
     }
 
     /// `finding`, with this in place of LLVM's words.
-    pub fn told_in(&self, finding: Diagnostic) -> Diagnostic {
+    pub fn applied_to(&self, finding: Diagnostic) -> Diagnostic {
         let finding =
             Diagnostic { message: self.message.clone(), help: self.help.clone(), ..finding };
         let Some((old, new)) = self.fix.clone() else { return finding };

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use rustc_hash::FxHashSet;
 
 use super::expansion::{self, Cost, EXPANSION_LIMIT};
-use super::offsets::{LARGEST_OFFSET, OFFSET_WARNING, doubtful_offset};
+use super::offsets::{LARGEST_OFFSET, OFFSET_WARNING, unchecked_offset};
 use super::overrides::{GIVEN_VALUE, Overrides};
 use super::records::record;
 use super::values::{self, Value};
@@ -254,7 +254,7 @@ impl Writer<'_> {
     }
 
     fn guard_offset(&mut self, index: usize, statement: &Statement) {
-        if let Some(offset) = doubtful_offset(statement).filter(|_| self.guards_offsets) {
+        if let Some(offset) = unchecked_offset(statement).filter(|_| self.guards_offsets) {
             self.line(index, &format!(".if ({offset}) & ~{LARGEST_OFFSET}"));
             self.line(index, &format!(".warning \"{OFFSET_WARNING}\""));
             self.line(index, ".endif");

@@ -12,14 +12,14 @@ pub const OFFSET_WARNING: &str =
 
 impl Source {
     /// Whether any instruction has an offset that may be cut short on `target`.
-    pub fn has_doubtful_offsets(&self, target: Target) -> bool {
+    pub fn has_unchecked_offsets(&self, target: Target) -> bool {
         !target.has(Feature::LongBufferEncoding)
-            && self.statements.iter().any(|statement| doubtful_offset(statement).is_some())
+            && self.statements.iter().any(|statement| unchecked_offset(statement).is_some())
     }
 }
 
 /// The expression of a buffer instruction's offset, unless it is a number that fits.
-pub fn doubtful_offset(statement: &Statement) -> Option<&str> {
+pub fn unchecked_offset(statement: &Statement) -> Option<&str> {
     statement.head().trim_start_matches('t').strip_prefix("buffer_")?;
     let rest = statement.operands().rsplit_once("offset:")?.1.trim_start();
     let is_operator = |c: char| "+-*/%&|^<>~".contains(c);

@@ -39,8 +39,8 @@ pub fn in_scalar(
     cancel: &Cancel,
 ) -> Option<Diagnostic> {
     let exact = formula.expression().ok()?.with_float("/").filter(|_| element.is_float())?;
-    let is_spoilt = element.encode(exact.number(scope, cancel).ok()?) != element.encode(value);
-    is_spoilt.then(|| warning(formula, &format!("`{name}` is {value}"), TRUNCATES))
+    let is_truncated = element.encode(exact.number(scope, cancel).ok()?) != element.encode(value);
+    is_truncated.then(|| warning(formula, &format!("`{name}` is {value}"), TRUNCATES))
 }
 
 /// Warns of float elements that integers have left with next to no variety. `subject` names them,
@@ -64,10 +64,10 @@ pub fn in_elements(
                 return None;
             }
         }
-        let is_spoilt = **evaluate(&exact)? != *bytes;
+        let is_truncated = **evaluate(&exact)? != *bytes;
         let values: Vec<_> = distinct.into_iter().map(|bits| element.show(bits)).collect();
         let result = format!("every {subject} is {}", values.join(" or "));
-        is_spoilt.then(|| warning(formula, &result, why))
+        is_truncated.then(|| warning(formula, &result, why))
     })
 }
 
@@ -77,7 +77,7 @@ pub fn in_constants(formula: &Formula, scope: &Scope, cancel: &Cancel) -> Option
         // One that depends on the element has no value by itself, and is a pattern that was meant.
         let value = quotient.number(scope, cancel).ok()?;
         let exact = quotient.with_float("/")?.number(scope, cancel).ok()?;
-        let is_spoilt = matches!(value, Number::Int(_)) && exact.to_f64() != value.to_f64();
-        is_spoilt.then(|| warning(formula, &format!("{exact} becomes {value}"), TRUNCATES))
+        let is_truncated = matches!(value, Number::Int(_)) && exact.to_f64() != value.to_f64();
+        is_truncated.then(|| warning(formula, &format!("{exact} becomes {value}"), TRUNCATES))
     })
 }

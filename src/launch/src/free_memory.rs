@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 
 /// Less than this is not worth the time that it takes to ask.
-const TRIFLE_BYTES: u64 = 32 << 20;
+const SMALL_BYTES: u64 = 32 << 20;
 
 /// Whether `bytes` more can be allocated and used.
 pub fn has_room_for(bytes: u64) -> bool {
-    if bytes < TRIFLE_BYTES {
+    if bytes < SMALL_BYTES {
         return true;
     }
     // Reserving finds out about `ulimit`. Linux promises more than it has, so the rest is read.
