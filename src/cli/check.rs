@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::flags::Input;
-use super::output::print_report;
+use super::summary::print_report;
 use pipeline::{Stage, Status};
 
 #[derive(clap::Args)]

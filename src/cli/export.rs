@@ -13,10 +13,10 @@ use super::json;
 use super::output::{print, print_findings};
 use super::outputs::{Outputs, Overwrite};
 use base::Cancel;
+use base::files::read_file;
 use code_object::{Program, demangled};
 use diagnostic::{Diagnostic, Severity, printable};
 use isa::Target;
-use launch::LaunchFile;
 use pipeline::{KernelReport, Pipeline, Report, Request, Stage, Status};
 use toolchain::{Job, Kind, Listing, Toolchain};
 
@@ -24,6 +24,8 @@ use toolchain::{Job, Kind, Listing, Toolchain};
 const FOLDER_NAME_LIMIT: usize = 120;
 /// Larger files that kernels share are hard links to one another.
 const LINKED_BYTES: usize = 1 << 20;
+/// Far more than any source that a compiler has just taken.
+const MAX_SOURCE_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,6 +88,7 @@ pub fn main(Args { input, output, overwrite }: Args) -> Result<Status> {
         exporter.findings.clear();
         exporter.export(&report)?;
     }
+    // A binary holds many code objects, and a run loads the one that has the kernel it names.
     for (target, name) in wanted {
         if !exporter.done.contains(&(target, name.clone())) {
             let kernel = request.job.kernel.as_ref().and(Some(name.clone()));
@@ -152,10 +155,9 @@ impl Exporter<'_> {
         let Kind::Compiled(language) = kind else { return files };
         let path = &self.request.job.path;
         let name = Path::new("source").with_extension(path.extension().unwrap_or_default());
-        files.extend(fs::read(path).ok().map(|bytes| (name.display().to_string(), bytes)));
-        let settings = LaunchFile::load(&self.request.launch_path(), &self.request.job.snapshot)
-            .unwrap_or_default();
-        let job = pipeline::job(self.request, &settings);
+        let source = read_file(path, MAX_SOURCE_BYTES).ok();
+        files.extend(source.map(|bytes| (name.display().to_string(), bytes)));
+        let job = self.request.job_with_launch_file();
         match self.toolchain.ir(&job, language, program.object.target) {
             Ok(ir) => files.push(("kernel.ll".into(), ir)),
             Err(findings) => self.findings.extend(findings),

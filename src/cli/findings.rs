@@ -1,13 +1,13 @@
 //! Findings as text, with the source lines that they speak of.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use base::files::read_file;
 use code_object::{Program, SourceFile};
 use diagnostic::{Diagnostic, Severity, Span, printable};
 
@@ -91,10 +91,8 @@ impl<'a> Printer<'a> {
 
     fn line(&mut self, span: &Span) -> Option<String> {
         let read = || {
-            fs::metadata(&span.file)
-                .ok()
-                .filter(|it| it.is_file() && it.len() <= QUOTE_LIMIT_BYTES)?;
-            Some(Arc::new(SourceFile::new(span.file.clone(), &fs::read(&span.file).ok()?)))
+            let bytes = read_file(&span.file, QUOTE_LIMIT_BYTES).ok()?;
+            Some(Arc::new(SourceFile::new(span.file.clone(), &bytes)))
         };
         let file =
             (span.line > 0).then(|| self.files.entry(span.file.clone()).or_insert_with(read))?;

@@ -4,11 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail};
 use clap::ValueHint;
 
-use crate::tui;
 use diagnostic::printable;
 use isa::Target;
+use pipeline::config::Config;
 use pipeline::{Demands, Entries, Request, RunOptions, Stage};
 use worker::Place;
 
@@ -120,7 +121,7 @@ impl RemoteFlags {
     /// Each remote, from the flags or else the configuration. None stands for this machine.
     pub fn places(&self) -> Vec<Place> {
         let places = if self.remote.is_empty() {
-            tui::configured_remotes()
+            Config::of_user().map(|config| config.remotes)
         } else {
             Ok(self.remote.clone())
         };
@@ -197,17 +198,19 @@ impl LaunchFlags {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+fn seconds(text: &str) -> Result<Duration> {
     // A year is as good as no limit, and leaves clock arithmetic room.
     let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds: &f64| seconds > 0.0);
-    seconds.map(|it| Duration::from_secs_f64(it.min(3e7))).ok_or("give a number of seconds above 0")
+    seconds
+        .map(|it| Duration::from_secs_f64(it.min(3e7)))
+        .context("give a number of seconds above 0")
 }
 
 /// Reads `NAME=VALUE`. A bare name is 1.
-fn definition(text: &str) -> Result<(String, String), String> {
+fn definition(text: &str) -> Result<(String, String)> {
     let (name, value) = text.split_once('=').unwrap_or((text, "1"));
     match name.trim() {
-        "" => Err("write it as NAME=VALUE".into()),
+        "" => bail!("write it as NAME=VALUE"),
         name => Ok((name.into(), value.trim().into())),
     }
 }

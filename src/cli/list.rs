@@ -12,7 +12,6 @@ use base::Cancel;
 use code_object::demangled;
 use diagnostic::{Diagnostic, Origin, Span, listed, printable};
 use isa::Target;
-use launch::LaunchFile;
 use pipeline::{Report, Stage, Status, codes};
 use toolchain::Toolchain;
 
@@ -31,10 +30,7 @@ struct Listed<'a> {
 
 pub fn main(Args { input }: Args) -> Result<Status> {
     let request = input.request(Stage::Build);
-    let job = pipeline::job(
-        &request,
-        &LaunchFile::load(&request.launch_path(), &request.job.snapshot).unwrap_or_default(),
-    );
+    let job = request.job_with_launch_file();
     let built = Toolchain::new(request.assembler).list(&job, &Cancel::default());
     let offered = toolchain::offered(&built.offers, &request.job);
     let kernels: Vec<_> =

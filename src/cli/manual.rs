@@ -3,23 +3,23 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::Cli;
 use pipeline::Status;
 
-pub fn completions(shell: Shell) -> Result<Status> {
+/// The script that completes `root` in a shell.
+pub fn completions(mut root: Command, shell: Shell) -> Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "wavebench", &mut script);
+    clap_complete::generate(shell, &mut root, "wavebench", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Status::Ok)
 }
 
 /// One page: the workbench's own flags, then a section for each command.
-pub fn man_page() -> Result<Status> {
-    let mut root = Cli::command().disable_help_subcommand(true);
+pub fn man_page(root: Command) -> Result<Status> {
+    let mut root = root.disable_help_subcommand(true);
     root.build();
     let out = &mut io::stdout().lock();
     let page = Man::new(root.clone());

@@ -170,8 +170,8 @@ pub fn main() -> ExitCode {
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),
-        Some(Command::Completions { shell }) => manual::completions(shell),
-        Some(Command::Man { markdown: false }) => manual::man_page(),
+        Some(Command::Completions { shell }) => manual::completions(Cli::command(), shell),
+        Some(Command::Man { markdown: false }) => manual::man_page(Cli::command()),
         Some(Command::Man { markdown: true }) => manual::markdown(Cli::command()),
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
         Some(Command::Worker { role: Role::Hip }) => return device::serve(),
@@ -181,7 +181,9 @@ pub fn main() -> ExitCode {
 fn start_log(command: Option<&Command>) -> Result<()> {
     match command {
         // The workbench has the terminal.
-        None => log::start(Some(&tui::Folders::of_user()?.state.join("wavebench.log"))),
+        None => {
+            log::start(Some(&pipeline::config::Folders::of_user()?.state.join("wavebench.log")))
+        }
         // A worker's standard error is kept for its last words.
         Some(Command::Worker { .. }) => Ok(()),
         Some(_) => log::start(None),

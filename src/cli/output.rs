@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 
 use super::findings::Printer;
-use super::{json, summary};
-use pipeline::{Report, Status};
+use pipeline::Report;
 
 /// Findings past this many are counted but not drawn. JSON has them all.
 const SHOWN_FINDINGS: usize = 100;
@@ -39,15 +38,4 @@ pub fn print_findings(report: &Report) -> io::Result<()> {
         0 => Ok(()),
         more => eprint(&format!("{more} more findings are not shown; --json lists them all.\n\n")),
     }
-}
-
-/// Prints a whole report, as JSON or as findings and a summary, and gives its status.
-pub fn print_report(report: &Report, as_json: bool) -> io::Result<Status> {
-    if as_json {
-        json::print(report, ())?;
-    } else {
-        print_findings(report)?;
-        print(&summary::of(report))?;
-    }
-    Ok(report.status())
 }

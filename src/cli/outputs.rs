@@ -11,9 +11,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use etcetera::BaseStrategy;
 
+use base::files::read_file;
+use pipeline::config::Folders;
 use pipeline::{Report, is_same_file};
+
+/// A larger file is in the way until `--overwrite` is given.
+const MAX_COMPARED_BYTES: u64 = 4 << 30;
 
 /// The files of one command, which all lie at or under the path that `-o` names.
 pub struct Outputs {
@@ -36,11 +40,12 @@ pub struct Overwrite {
 }
 
 impl Outputs {
+    /// The outputs at `root`, with what is known of earlier ones there.
     pub fn at(root: &Path, flag: &Overwrite) -> Self {
-        let cache = etcetera::choose_base_strategy().ok().map(|base| base.cache_dir());
-        let record = cache.zip(std::path::absolute(root).ok()).map(|(cache, root)| {
-            cache.join("wavebench/outputs").join(format!("{:016x}", digest(root)))
-        });
+        let cache = Folders::of_user().ok().map(|folders| folders.cache);
+        let record = cache
+            .zip(std::path::absolute(root).ok())
+            .map(|(cache, root)| cache.join("outputs").join(format!("{:016x}", digest(root))));
         let text = record.as_ref().and_then(|path| fs::read_to_string(path).ok());
         let digests = text.unwrap_or_default().lines().filter_map(|it| it.parse().ok()).collect();
         Self { may_overwrite: flag.overwrite, record, digests }
@@ -53,7 +58,8 @@ impl Outputs {
         if self.may_overwrite || !path.is_file() {
             return Ok(());
         }
-        let old = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+        let old = read_file(path, MAX_COMPARED_BYTES)
+            .with_context(|| format!("cannot read `{}`", path.display()))?;
         let is_rebuild = is_code_object(&old) && is_code_object(contents);
         if old.is_empty() || old == contents || is_rebuild || self.digests.contains(&digest(&old)) {
             return Ok(());

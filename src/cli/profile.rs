@@ -16,7 +16,7 @@ use code_object::SourceMap;
 use device::Choice;
 use diagnostic::{Span, printable};
 use inspect::{Counts, Profile};
-use pipeline::{Pipeline, Report, Request, Stage, Status};
+use pipeline::{Report, Request, Stage, Status, query};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,23 +83,7 @@ pub fn emulate_one_launch(request: &mut Request, what: &str) -> Result<Report> {
         matches!(request.run.device, Choice::Auto | Choice::Emu),
         "only the emulator can {what}; `wavebench run` and `wavebench bench` use a GPU"
     );
-    request.run.device = Choice::Emu;
-    request.run.remotes = Vec::new();
-    let mut pipeline = Pipeline::default();
-    let mut run = |request: &Request, stage| {
-        pipeline.run(&Request { stage, ..request.clone() }, &Cancel::default(), &|_| {})
-    };
-    let checked = run(request, Stage::Check);
-    if checked.program.is_none() {
-        return Ok(checked);
-    }
-    if request.only.is_none() && checked.launch_names.len() > 1 {
-        request.only = match request.job.kernel {
-            None => checked.launch_names.first().cloned(),
-            Some(_) => run(request, Stage::Prepare).launches.first().map(|it| it.name.clone()),
-        };
-    }
-    Ok(run(request, Stage::Launch))
+    Ok(pipeline::emulate_one_launch(request))
 }
 
 impl<'a> Extra<'a> {
@@ -119,12 +103,6 @@ impl<'a> Extra<'a> {
     }
 }
 
-/// A line's number, with its file unless that is the main one.
-pub fn place(span: &Span, source: &SourceMap) -> String {
-    let is_main = source.files.first().is_some_and(|file| file.path == span.file);
-    if is_main { span.line.to_string() } else { span.to_string() }
-}
-
 /// The lines that ran, beside their text.
 fn lines(profile: &Profile, source: &SourceMap) -> String {
     let all: BTreeMap<_, _> = profile.lines.iter().chain(&profile.calls).collect();
@@ -137,9 +115,9 @@ fn lines(profile: &Profile, source: &SourceMap) -> String {
         let words = source.text(span).unwrap_or_default().split_whitespace();
         let text: String =
             words.collect::<Vec<_>>().join(" ").chars().take(SOURCE_COLUMNS).collect();
-        let conflicts = (counts.lds_cycles > 0).then(|| counts.bank_conflicts.to_string());
+        let conflicts = query::profile::bank_conflicts(counts).map(|count| count.to_string());
         vec![
-            styled(QUIET, place(span, source)),
+            styled(QUIET, query::lines::short_place(source, span)),
             plain(counts.count),
             plain(counts.activity().unwrap_or_default()),
             loud(counts.bank_conflicts > 0, conflicts),
@@ -158,11 +136,9 @@ fn lines(profile: &Profile, source: &SourceMap) -> String {
 }
 
 fn totals(profile: &Profile, report: &Report) -> String {
-    let share = |&(kind, count): &(&str, u64)| {
-        format!("{kind} {count} ({:.0}%)", 100.0 * count as f64 / profile.total.count as f64)
-    };
+    let share = |(kind, count, percent)| format!("{kind} {count} ({percent:.0}%)");
     let mut text = format!("{HEADING}total:{HEADING:#} {}\n", profile.total.phrases().join(", "));
-    let mix: Vec<String> = profile.mix.iter().map(share).collect();
+    let mix: Vec<String> = query::profile::mix(profile).map(share).collect();
     let _ = writeln!(text, "{HEADING}mix:{HEADING:#} {}", mix.join(", "));
     let wasteful =
         profile.ranked().into_iter().filter(|it| it.1.bank_conflicts > 0 || it.1.is_scattered());

@@ -10,8 +10,9 @@ use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::flags::{Input, RunFlags};
-use super::output::{eprint, print_report};
+use super::output::eprint;
 use super::outputs::refuse_input;
+use super::summary::print_report;
 use base::Cancel;
 use diagnostic::{Diagnostic, Origin, listed, printable};
 use pipeline::{Event, Pipeline, Progress, Report, Request, Session, Stage, Status, Update, codes};

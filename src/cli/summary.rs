@@ -1,10 +1,13 @@
 //! A report's results as a few lines of text: each kernel, each launch and the totals.
 
 use std::fmt::Write;
+use std::io;
 use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 
+use super::json;
+use super::output::{print, print_findings};
 use code_object::demangled;
 use diagnostic::{Severity, counted, printable};
 use launch::{Contents, Verdict};
@@ -14,6 +17,17 @@ const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 const SHOWN_ELEMENTS: usize = 6;
+
+/// Prints a whole report, as JSON or as findings and a summary, and gives its status.
+pub fn print_report(report: &Report, as_json: bool) -> io::Result<Status> {
+    if as_json {
+        json::print(report, ())?;
+    } else {
+        print_findings(report)?;
+        print(&of(report))?;
+    }
+    Ok(report.status())
+}
 
 /// The summary, with colour codes.
 pub fn of(report: &Report) -> String {

@@ -37,6 +37,7 @@ pub fn table(headings: &str, rows: Vec<Vec<Cell>>) -> String {
         .collect();
     let line = |row: &Vec<Cell>| {
         let mut text = String::new();
+        // Blanks are written only before text, so that no line ends in them.
         let mut owed = 2;
         for (column, ((style, cell), &width)) in row.iter().zip(&widths).enumerate() {
             let slack = width.saturating_sub(cell.width());

@@ -15,7 +15,7 @@ use code_object::Program;
 use diagnostic::{closest, listed, printable};
 use inspect::trace::{self, Step, Subject, Trace};
 use launch::Contents;
-use pipeline::{Stage, Status};
+use pipeline::{Stage, Status, query};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,6 +100,7 @@ pub fn main(Args { input, element, launch }: Args) -> Result<Status> {
 }
 
 fn subject(text: &str, buffers: &[Contents]) -> Result<Subject> {
+    // A buffer's own name may have brackets in it.
     let whole = buffers.iter().any(|it| it.name == text.trim());
     let (name, index) = text.split_at(text.find('[').filter(|_| !whole).unwrap_or(text.len()));
     let name = name.trim();
@@ -136,15 +137,16 @@ fn text(trace: &Trace, program: &Program, verdict: &str) -> String {
         return text;
     }
     let row = |step: &Step| {
-        let place = program.span(step.pc).map(|span| profile::place(&span, &program.source));
+        let row = query::trace::Row::of(step, program);
+        let place = row.line.map(|span| query::lines::short_place(&program.source, &span));
         vec![
             plain(place.unwrap_or_default()),
-            styled(QUIET, step.site.wave),
-            styled(QUIET, step.lane().map(|lane| lane.to_string()).unwrap_or_default()),
-            styled(QUIET, if step.count > 1 { format!("×{}", step.count) } else { String::new() }),
-            plain(step.indent() + &program.code[step.pc].instruction.text),
+            styled(QUIET, row.wave),
+            styled(QUIET, row.lane),
+            styled(QUIET, row.runs),
+            plain(row.instruction),
             styled(HEADING, &step.result),
-            plain(step.sources.join("  ")),
+            plain(row.sources),
         ]
     };
     let _ = write!(

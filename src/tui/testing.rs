@@ -11,21 +11,23 @@ use ratatui::layout::{Position, Rect};
 use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
 
-use super::app::{Action, App};
-use super::keymap::Key;
-use super::theme::Depth;
-use super::{Folders, screen};
+use super::kit::key::Key;
+use super::kit::message::Message;
+use super::kit::theme::Depth;
+use super::model::Model;
+use super::shell::App;
 use crate::samples::SAMPLES;
+use pipeline::config::Folders;
 use pipeline::{Request, Session};
 
 /// Only a test that is about to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// The real workbench, with the real pipeline, and no terminal.
 pub struct Workbench {
     pub app: App,
     size: Rect,
-    actions: Receiver<Action>,
+    messages: Receiver<Message<Model>>,
     folder: TempDir,
 }
 
@@ -54,21 +56,20 @@ impl Workbench {
     }
 
     fn start(folder: TempDir, path: PathBuf) -> Self {
-        let folders =
-            Folders { config: folder.path().join("config"), state: folder.path().join("state") };
-        let (sender, actions) = unbounded();
+        let folders = Folders::under(folder.path());
+        let (sender, messages) = unbounded();
         let mut app = App::new(Request::new(path), folders, sender);
-        app.settings.detected_depth = Depth::Ansi16;
-        let mut this = Self { app, size: Rect::new(0, 0, 120, 40), actions, folder };
+        app.model.settings.detected_depth = Depth::Ansi16;
+        let mut this = Self { app, size: Rect::new(0, 0, 120, 40), messages, folder };
         // So that a test's keys count from the top of the file.
-        this.settle().app.documents.current.edit(|buffer| buffer.place(0, false));
+        this.settle().app.model.documents.current.edit(|buffer| buffer.place(0, false));
         this.settle();
         this
     }
 
     /// Ends without a question, as a crash would, and opens the same kernel again.
     pub fn restart(self) -> Self {
-        let path = self.app.runs.request.job.path.clone();
+        let path = self.app.model.runs.request.job.path.clone();
         drop(self.app);
         Self::start(self.folder, path)
     }
@@ -107,29 +108,29 @@ impl Workbench {
         self.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
     }
 
-    /// Presses a key, and takes actions only until the screen shows `text`.
+    /// Presses a key, and takes messages only until the screen shows `text`.
     #[track_caller]
     pub fn press_until(&mut self, key: char, text: &str) -> &mut Self {
         let started = Instant::now();
-        self.app.update(Action::Input(Event::Key(KeyCode::Char(key).into())));
+        self.app.update(Message::Input(Event::Key(KeyCode::Char(key).into())));
         while !self.screen().contains(text) {
-            let first = self.actions.recv_timeout(Duration::from_millis(50));
-            let actions =
-                [first.unwrap_or(Action::Tick)].into_iter().chain(self.actions.try_iter());
-            actions.for_each(|action| self.app.update(action));
-            assert!(started.elapsed() < PATIENCE, "no `{text}` in\n{}", self.screen());
+            let first = self.messages.recv_timeout(Duration::from_millis(50));
+            let messages =
+                [first.unwrap_or(Message::Tick)].into_iter().chain(self.messages.try_iter());
+            messages.for_each(|message| self.app.update(message));
+            assert!(started.elapsed() < TIME_LIMIT, "no `{text}` in\n{}", self.screen());
         }
         self
     }
 
     /// Takes one event of the terminal's.
     pub fn event(&mut self, event: Event) -> &mut Self {
-        self.act(Action::Input(event))
+        self.act(Message::Input(event))
     }
 
-    /// Takes one action, and waits for what it starts.
-    pub fn act(&mut self, action: Action) -> &mut Self {
-        self.app.update(action);
+    /// Takes one message, and waits for what it starts.
+    pub fn act(&mut self, message: Message<Model>) -> &mut Self {
+        self.app.update(message);
         self.settle()
     }
 
@@ -147,7 +148,7 @@ impl Workbench {
     pub fn save_outside(&mut self, name: &str, text: &str) -> &mut Self {
         fs::write(self.path(".saving"), text).unwrap();
         fs::rename(self.path(".saving"), self.path(name)).unwrap();
-        self.app.runs.saved();
+        self.app.model.runs.saved();
         self.settle()
     }
 
@@ -158,9 +159,8 @@ impl Workbench {
 
     /// The text of the focused pane, inside its frame.
     pub fn pane(&mut self) -> String {
-        let focused = self.app.panes.focused();
-        let panes = &self.app.panes;
-        let inside = |at: &Position| panes.slot_at(*at) == Some(focused);
+        let focused = self.app.model.panes.focused();
+        let inside = |at: &Position| self.app.slot_at(*at) == Some(focused);
         let cells = self.size.positions().filter(inside).map(|at| Rect::new(at.x, at.y, 1, 1));
         let area = cells.reduce(Rect::union).unwrap().inner(ratatui::layout::Margin::new(1, 1));
         self.text_in(area).trim_end().to_owned()
@@ -185,7 +185,7 @@ impl Workbench {
     /// The screen's cells, with their styles.
     pub fn cells(&mut self) -> Buffer {
         let mut buffer = Buffer::empty(self.size);
-        screen::draw(&mut self.app, &mut buffer);
+        self.app.frame(&mut buffer);
         buffer
     }
 
@@ -205,23 +205,32 @@ impl Workbench {
         text
     }
 
-    /// Draws and takes actions, as the loop would, until nothing is under way.
+    /// Draws and takes messages, as the loop would, until nothing is under way.
     fn settle(&mut self) -> &mut Self {
         let started = Instant::now();
         loop {
             self.cells();
-            self.app.runs.session().into_iter().for_each(Session::flush);
-            let was_busy = self.app.is_busy();
+            self.app.model.runs.session().into_iter().for_each(Session::flush);
+            let was_busy = self.app.model.is_busy();
             let first =
-                self.actions.recv_timeout(Duration::from_millis(if was_busy { 20 } else { 0 }));
+                self.messages.recv_timeout(Duration::from_millis(if was_busy { 20 } else { 0 }));
             if first.is_err() && !was_busy {
                 return self;
             }
             first
                 .into_iter()
-                .chain(self.actions.try_iter())
-                .for_each(|action| self.app.update(action));
-            assert!(started.elapsed() < PATIENCE, "still busy:\n{}", self.screen());
+                .chain(self.messages.try_iter())
+                .for_each(|message| self.app.update(message));
+            assert!(started.elapsed() < TIME_LIMIT, "still busy:\n{}", self.screen());
         }
+    }
+}
+
+/// Fails unless each of these is the name of a command.
+#[track_caller]
+pub fn assert_are_commands<'a>(names: impl IntoIterator<Item = &'a str>) {
+    let commands: Vec<_> = super::features::all().iter().flat_map(|it| it.commands()).collect();
+    for name in names {
+        assert!(commands.iter().any(|command| command.name == name), "{name}");
     }
 }

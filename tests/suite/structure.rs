@@ -12,7 +12,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The product's code under a folder, less its tests, with the path of each file.
-fn product_code(folder: &str) -> Vec<(String, String)> {
+pub fn product_code(folder: &str) -> Vec<(String, String)> {
     let is_for_tests = |path: &str| ["/test", "/coverage/"].iter().any(|part| path.contains(part));
     let sources = files_under(&repository(folder)).into_iter().filter_map(|file| {
         let path = file.strip_prefix(repository("")).ok()?.to_str()?.to_owned();
@@ -61,5 +61,29 @@ fn each_layer_of_the_emulator_uses_only_those_before_it() {
     let manifest = fs::read_to_string(repository("src/emulator/Cargo.toml")).unwrap();
     for above in ["analysis", "inspect", "launch"] {
         assert!(!manifest.lines().any(|line| line.starts_with(above)), "it depends on {above}");
+    }
+}
+
+#[test]
+fn each_layer_of_the_workbench_uses_only_those_before_it_and_no_feature_another() {
+    const LAYERS: [&str; 4] = ["kit", "model", "features", "shell"];
+    let sources = product_code("src/tui");
+    assert!(sources.len() > 60);
+    for (path, text) in sources.iter().filter(|(path, _)| path != "src/tui/mod.rs") {
+        let parts: Vec<&str> = path.split('/').skip(2).collect();
+        let layer = LAYERS.iter().position(|&layer| layer == parts[0]);
+        let layer = layer.unwrap_or_else(|| panic!("{path} is in no layer"));
+        let is_feature = parts[0] == "features";
+        let allowed = &LAYERS[..layer + usize::from(!is_feature)];
+        for named in text.split("crate::tui::").skip(1) {
+            let line = named.lines().next().unwrap_or_default();
+            assert!(allowed.iter().any(|it| named.starts_with(it)), "{path} names {line}");
+        }
+        // Enough of these would reach the other layers or, from a feature, the other features.
+        let depth = parts.len() - usize::from(path.ends_with("/mod.rs")) - usize::from(is_feature);
+        assert!(depth == 0 || !text.contains(&"super::".repeat(depth)), "{path} climbs out");
+        for kernel_crate in ["isa::", "launch::", "pipeline::", "code_object::"] {
+            assert!(parts[0] != "kit" || !text.contains(kernel_crate), "{path} knows a kernel");
+        }
     }
 }

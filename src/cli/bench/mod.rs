@@ -47,7 +47,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Status> {
-    let plan = Plan::new(&args.sweep, &args.targets).map_err(anyhow::Error::msg)?;
+    let plan = Plan::new(&args.sweep, &args.targets)?;
     let order = args.sort.as_ref().map(|name| column(name, &plan)).transpose()?;
     let request = args.launch.apply(args.input.request(Stage::Launch));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} combinations, {eta} left")?;

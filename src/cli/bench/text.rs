@@ -17,7 +17,7 @@ pub fn of(plan: &Plan, Sweep { rows, report }: &Sweep) -> String {
 }
 
 fn figures(plan: &Plan, rows: &[Row]) -> String {
-    let columns = Column::telling(plan, rows);
+    let columns = Column::informative(plan, rows);
     let heading = |column: &Column| {
         let side = if column.is_numeric() { ">" } else { "" };
         format!("{side}{}", column.names()[1].replace(' ', "_"))

@@ -42,7 +42,10 @@ pub fn weakness(buffers: &[Contents]) -> Option<Weakness> {
     let compared = buffers.iter().filter(|buffer| buffer.count() > 0);
     let compared: Vec<_> = compared.filter_map(|it| Some((it, it.expectation.as_ref()?))).collect();
     let Some(&(_, first)) = compared.first() else {
-        return Some(Weakness { reason: "nothing is expected of any buffer".into(), finding: None });
+        return Some(Weakness {
+            reason: "nothing is expected of any buffer".into(),
+            finding: None,
+        });
     };
     let mut is_convincing = false;
     let mut first_weakness = None;
@@ -56,7 +59,9 @@ pub fn weakness(buffers: &[Contents]) -> Option<Weakness> {
             {
                 return Some(weakness);
             }
-            Strength::Weak(weakness) | Strength::Misleading(weakness) => first_weakness = first_weakness.or(Some(weakness)),
+            Strength::Weak(weakness) | Strength::Misleading(weakness) => {
+                first_weakness = first_weakness.or(Some(weakness))
+            }
         }
     }
     if is_convincing {

@@ -60,9 +60,9 @@ impl<'a> Filler<'a> {
             let name = &argument.name;
             let scope = &filler.scope;
             let cancel = context.cancel;
-            filler
-                .warnings
-                .extend(integer_arithmetic::in_scalar(name, element, value, formula, scope, cancel));
+            filler.warnings.extend(integer_arithmetic::in_scalar(
+                name, element, value, formula, scope, cancel,
+            ));
             filler.scope.numbers.push((argument.name.clone(), element.decode(bits)));
         }
         filler.seed = launch.seed.as_ref().map_or(Ok(0), |seed| filler.whole(seed, u64::MAX))?;
@@ -172,7 +172,13 @@ impl<'a> Filler<'a> {
         self.keys.insert(name.clone(), key);
         let poisoned = entry.contents.is_none();
         if let Some(Source::Formula(formula)) = &entry.contents {
-            self.check_integer_arithmetic(&format!("element of `{name}`"), &bytes, formula, of, &name);
+            self.check_integer_arithmetic(
+                &format!("element of `{name}`"),
+                &bytes,
+                formula,
+                of,
+                &name,
+            );
         }
         self.scope.buffers.push(Buffer { name, element, shape, bytes, poisoned, pointer_offset });
         Ok(())
@@ -250,8 +256,10 @@ impl<'a> Filler<'a> {
             return;
         }
         let evaluate = |other: &Expression| Some(self.evaluated(formula, other, of, name).ok()?.1);
-        let warning = integer_arithmetic::in_elements(subject, of.element, bytes, formula, evaluate)
-            .or_else(|| integer_arithmetic::in_constants(formula, &self.scope, self.context.cancel));
+        let warning = integer_arithmetic::in_elements(
+            subject, of.element, bytes, formula, evaluate,
+        )
+        .or_else(|| integer_arithmetic::in_constants(formula, &self.scope, self.context.cancel));
         self.warnings.extend(warning);
     }
 

@@ -14,9 +14,10 @@ mod expression;
 mod file;
 mod fill;
 mod formula;
+mod free_memory;
 mod geometry;
 mod guess;
-mod free_memory;
+mod integer_arithmetic;
 mod keys;
 mod location;
 mod matching;
@@ -28,7 +29,6 @@ mod tolerance;
 mod types;
 mod verify;
 mod watchdog;
-mod integer_arithmetic;
 
 use diagnostic::Code;
 

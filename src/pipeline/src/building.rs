@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use tracing::debug;
 
 use super::codes::{NO_KERNEL, NOT_FOUND};
 use super::{KernelReport, Report, Request, Stage};
@@ -16,6 +17,7 @@ use isa::Target;
 use launch::LaunchFile;
 use toolchain::{Choice, Job, Toolchain};
 
+/// Builds and checks, and keeps the result.
 #[derive(Default)]
 pub struct Builder {
     toolchain: Option<(Choice, Toolchain)>,
@@ -46,7 +48,10 @@ impl Builder {
             checks: (request.stage >= Stage::Check).then_some(request.checks),
         };
         let built = match self.last.take() {
-            Some((last, built)) if last == recipe => Report { timings: report.timings, ..built },
+            Some((last, built)) if last == recipe => {
+                debug!("kept the last build and its checks");
+                Report { timings: report.timings, ..built }
+            }
             _ => self.build(&recipe, local_gpu, cancel),
         };
         self.last = built.program.is_some().then(|| (recipe, built.clone()));
@@ -62,6 +67,7 @@ impl Builder {
         report.kernels = built.kernels;
     }
 
+    /// Drops the kept build if it read one of these files.
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.last.take_if(|(_, built)| changed.iter().any(|path| built.files.contains(path)));
     }
@@ -71,6 +77,7 @@ impl Builder {
         self.last.as_ref().map_or(&[], |(_, built)| &built.files)
     }
 
+    /// Starts the process that the next build will need.
     pub fn warm_up(&mut self) {
         if let Some((_, toolchain)) = &mut self.toolchain {
             toolchain.warm_up();
@@ -100,6 +107,15 @@ impl Builder {
             ..Report::default()
         };
         report.timings.build = started.elapsed().as_secs_f64();
+        debug!(
+            path = %recipe.job.path.display(),
+            kind = ?report.kind,
+            gpu = report.target.map(tracing::field::display),
+            instructions = report.program.as_ref().map(|program| program.code.len()),
+            files = ?report.files,
+            took = ?started.elapsed(),
+            "built"
+        );
         if let (Some(program), Some(options)) = (report.program.clone(), &recipe.checks) {
             let started = Instant::now();
             match chosen_kernels(&program, &recipe.job) {
@@ -107,6 +123,7 @@ impl Builder {
                 Err(finding) => report.diagnostics.push(*finding),
             }
             report.timings.checks = started.elapsed().as_secs_f64();
+            debug!(kernels = report.kernels.len(), took = ?started.elapsed(), "checked");
         }
         report
     }
@@ -121,6 +138,15 @@ pub fn job(request: &Request, settings: &LaunchFile) -> Job {
     job.defines.splice(..0, settings.define.iter().filter(|(name, _)| !flagged(name)).cloned());
     job.launched.extend(settings.launches.iter().filter_map(|launch| launch.kernel.clone()));
     job
+}
+
+impl Request {
+    /// The job as a build would get it, for a caller that goes to the toolchain itself. The
+    /// mistakes of a launch file are left for a run to report.
+    pub fn job_with_launch_file(&self) -> Job {
+        let settings = LaunchFile::load(&self.launch_path(), &self.job.snapshot);
+        job(self, &settings.unwrap_or_default())
+    }
 }
 
 /// The kernel that the job asks for, or all.

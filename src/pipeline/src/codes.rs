@@ -1,10 +1,6 @@
-//! The catalogue of every kind of finding.
+//! The pipeline's own kinds of finding, and the catalogue of those of every stage.
 
-use super::defines::UNUSED_DEFINE;
-use super::findings::UNKNOWN_CODE;
-use super::reference::BAD_REFERENCE;
-use super::running::{DEVICES_DIFFER, ENTRIES_DIFFER, KEPT_OFF_GPU};
-use super::sweep::{INPUT_CHANGED, NO_EFFECT};
+use super::config::BAD_CONFIG;
 use diagnostic::Code;
 
 pub const NOT_FOUND: Code = Code {
@@ -46,6 +42,67 @@ pub const INTERNAL: Code = Code {
     explanation: "It says nothing about the kernel. Please report it, with the file that shows it.",
 };
 
+pub const UNUSED_DEFINE: Code = Code {
+    name: "unused-define",
+    summary: "A `-D`, or a launch file's `define`, has no effect.",
+    explanation: "The source, its includes and the launch file never mention the name, so the \
+        result is that of a build without it. It is most likely misspelt.",
+};
+
+pub const UNKNOWN_CODE: Code = Code {
+    name: "unknown-code",
+    summary: "A silenced code does not exist.",
+    explanation: "A `wavebench: silence` comment, or the launch file's `silence` key, names a code \
+        that no finding has, so it silences nothing. `wavebench explain` lists the codes.",
+};
+
+pub const BAD_REFERENCE: Code = Code {
+    name: "bad-reference",
+    summary: "The launch's reference kernel gave no results to compare with.",
+    explanation: "The reference is built for the same target and run with the same arguments on the \
+        same device, or on the emulator if it has static errors. The findings beside this one say why it \
+        failed. A kernel cannot be its own reference on the same grid, since it always agrees with \
+        itself; to compare with an earlier version, keep a copy of the file, or pin a save.",
+};
+
+pub const KEPT_OFF_GPU: Code = Code {
+    name: "kept-off-gpu",
+    summary: "The launch was not sent to the GPU.",
+    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with static errors, \
+        a guessed launch, and under `--device both` a launch that faults or hangs on the emulator, \
+        therefore stay on the emulator. `--force` sends them anyway.",
+};
+
+pub const DEVICES_DIFFER: Code = Code {
+    name: "devices-differ",
+    summary: "The emulator and the GPU gave different results.",
+    explanation: "They are compared within each buffer's `tolerance`. Races, the order of atomics, \
+        missing waits and approximate instructions such as `v_rcp_f32` can all differ. If none \
+        applies, the emulator is wrong: please report it, with `wavebench doctor --self-test`.",
+};
+
+pub const ENTRIES_DIFFER: Code = Code {
+    name: "entries-differ",
+    summary: "The two entries of a preloading kernel gave different results.",
+    explanation: "Firmware that preloads starts at byte 256 with the SGPRs filled. Older firmware \
+        starts at byte 0, and the code there must load the same arguments into the same SGPRs.",
+};
+
+pub const NO_EFFECT: Code = Code {
+    name: "sweep-no-effect",
+    summary: "A swept symbol changes neither the code nor the launch.",
+    explanation: "Either the name is misspelt, or these values all lead to the same code, as when \
+        the symbol is used only in an arm of a conditional that is not assembled.",
+};
+
+pub const INPUT_CHANGED: Code = Code {
+    name: "sweep-input-changed",
+    summary: "A file changed during a sweep, which stopped so as not to mix two revisions.",
+    explanation: "A sweep reads an assembly source, its `.include` files, the launch file and its \
+        data once, so you may go on editing those. A change to any other input, such as a compiled \
+        source or a C header, ends it. The rows that it shows are all from before the change.",
+};
+
 /// The codes under a title for each stage.
 pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
     [
@@ -60,7 +117,7 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
             [emulator::FAULTS, inspect::CODES, &[emulator::APPROXIMATE, ENTRIES_DIFFER]].concat(),
         ),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
-        ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, USAGE, INTERNAL]),
+        ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, BAD_CONFIG, USAGE, INTERNAL]),
     ]
 }
 

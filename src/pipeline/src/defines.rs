@@ -1,16 +1,10 @@
 //! Warns of a define that neither the source nor the launch file uses.
 
+use super::codes::UNUSED_DEFINE;
 use super::{Report, Request};
-use diagnostic::{Code, Diagnostic, Origin, Span, closest};
+use diagnostic::{Diagnostic, Origin, Span, closest};
 use launch::LaunchFile;
 use toolchain::UnusedDefine;
-
-pub const UNUSED_DEFINE: Code = Code {
-    name: "unused-define",
-    summary: "A `-D`, or a launch file's `define`, has no effect.",
-    explanation: "The source, its includes and the launch file never mention the name, so the \
-        result is that of a build without it. It is most likely misspelt.",
-};
 
 /// A warning for each define of a finished build that has no use.
 pub fn unused(request: &Request, file: &LaunchFile, report: &Report) -> Vec<Diagnostic> {

@@ -3,17 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::codes;
+use super::codes::{self, UNKNOWN_CODE};
 use code_object::SourceMap;
-use diagnostic::{Code, Diagnostic, Origin, Related, Span, closest};
+use diagnostic::{Diagnostic, Origin, Related, Span, closest};
 use launch::MISMATCH;
-
-pub const UNKNOWN_CODE: Code = Code {
-    name: "unknown-code",
-    summary: "A silenced code does not exist.",
-    explanation: "A `wavebench: silence` comment, or the launch file's `silence` key, names a code \
-        that no finding has, so it silences nothing. `wavebench explain` lists the codes.",
-};
 
 /// The codes that the user has asked not to hear of.
 #[derive(Debug, Default)]
@@ -88,7 +81,7 @@ fn named_in(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The findings to show, and how many were silenced.
-pub fn tidy(
+pub fn for_display(
     mut findings: Vec<Diagnostic>,
     silences: &Silences,
     source: &SourceMap,

@@ -1,6 +1,9 @@
 //! The last stage: choose the launches, prepare each, run it and compare.
 
 use std::sync::Arc;
+use std::time::Instant;
+
+use tracing::debug;
 
 use super::reference::expect_baseline;
 use super::running::Runner;
@@ -22,10 +25,19 @@ impl Pipeline {
         listener: Listener,
     ) {
         let Some(program) = report.program.clone() else { return };
-        let findings = self.tidied(report.clone()).diagnostics;
+        // An error that the user has silenced does not keep a kernel off the GPU.
+        let findings = self.with_findings_for_display(report.clone()).diagnostics;
         for launch in choosing::launches(&self.settings, request, &program, report) {
+            let started = Instant::now();
             let prepared =
                 self.prepare(&launch, request, &program, report.kind, (cancel, listener));
+            debug!(
+                launch = launch.name,
+                guessed = launch.guessed,
+                fits = prepared.is_ok(),
+                took = ?started.elapsed(),
+                "prepared"
+            );
             if cancel.is_cancelled() {
                 return;
             }
@@ -35,7 +47,7 @@ impl Pipeline {
                 continue;
             };
             report.diagnostics.extend(prepared.diagnostics.clone());
-            let is_unsound = findings.iter().any(|it| {
+            let has_static_errors = findings.iter().any(|it| {
                 it.is_error() && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
             });
             let devices = match request.stage {
@@ -46,10 +58,12 @@ impl Pipeline {
                     cancel,
                     listener,
                 }
-                .choose(&prepared, is_unsound, report),
+                .choose(&prepared, has_static_errors, report),
                 _ => Vec::new(),
             };
+            debug!(launch = launch.name, ?devices, has_static_errors, "chose the devices");
             let Some(&device) = devices.first() else {
+                // Only a GPU can be missing. Before the launch stage, nothing was asked for.
                 let device = if request.stage == Stage::Launch { "hip" } else { "emu" };
                 report.launches.push(LaunchReport::skipped(
                     &launch.name,

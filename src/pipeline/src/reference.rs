@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 
+use tracing::debug;
+
 use super::building::Builder;
+use super::codes::BAD_REFERENCE;
 use super::running::Runner;
 use super::{LaunchReport, Listener, Pipeline, Report, Request, Stage, is_same_file};
 use base::Cancel;
 use code_object::Program;
 use device::Id;
-use diagnostic::{Code, Diagnostic, Origin};
+use diagnostic::{Diagnostic, Origin};
 use launch::{Basis, Contents, Dispatch, Launch, Prepared, Verdict};
-
-pub const BAD_REFERENCE: Code = Code {
-    name: "bad-reference",
-    summary: "The launch's reference kernel gave no results to compare with.",
-    explanation: "The reference is built for the same target and run with the same arguments on the \
-        same device, or on the emulator if it has static errors. The findings beside this one say why it \
-        failed. A kernel cannot be its own reference on the same grid, since it always agrees with \
-        itself; to compare with an earlier version, keep a copy of the file, or pin a save.",
-};
 
 /// What is kept of reference kernels, which are often slow and seldom change.
 #[derive(Default)]
@@ -70,6 +64,7 @@ impl Pipeline {
             report.files.extend(built.files);
         }
         let span = reference.span.clone();
+        // No buffers means that the kernel would be compared with itself.
         let results = built.program.ok_or(built.diagnostics).and_then(|program| {
             let ready =
                 self.prepare(&theirs, &request, &program, built.kind, (cancel, listener))?;
@@ -117,17 +112,20 @@ impl Pipeline {
                 && run.program.object.bytes == program.object.bytes
         };
         if let Some(run) = runs.iter().find(is_it) {
+            debug!(launch = ready.name, "kept the reference's results");
             return Ok(run.buffers.clone());
         }
-        let is_unsound = |kernel| {
+        let has_static_errors = |kernel| {
             let analysis = analysis::analyse(&program, kernel, &request.checks);
             analysis.diagnostics.iter().any(Diagnostic::is_error)
         };
         let kernel = program.object.kernel(&ready.dispatch.kernel);
-        let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(is_unsound);
+        let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(has_static_errors);
         let devices = &mut self.devices;
         let checked = Runner { devices, request, program: &program, cancel, listener }
             .run(if stays_off { Id::Emu } else { device }, &ready);
+        debug!(launch = ready.name, verdict = checked.verdict.name(), "ran the reference");
+        // It expects nothing, so this is the verdict of a run that ended well.
         if checked.verdict != Verdict::Unchecked {
             return Err(checked.diagnostics);
         }

@@ -1,18 +1,17 @@
 //! What the pipeline found out about one revision. Every view draws from this alone.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Demands, Entries};
+use super::LaunchReport;
 use analysis::{Analysis, Resources};
 use code_object::{Kernel, Program};
-use device::{Rate, Seconds, Timing};
-use diagnostic::{Diagnostic, Severity, counted};
-use inspect::Counts;
+use diagnostic::{Diagnostic, Severity};
 use isa::Target;
-use launch::{Contents, Prepared, Verdict, Work};
+use launch::Verdict;
 use toolchain::{Kind, Offer, Tools, UnusedDefine};
 
 /// The outcome of one request. Clones are cheap.
@@ -56,56 +55,12 @@ pub struct KernelReport {
     pub analysis: Arc<Analysis>,
 }
 
-/// One launch on one device.
-#[derive(Clone, Debug)]
-pub struct LaunchReport {
-    pub name: String,
-    /// `emu`, or `hip:N`.
-    pub device: String,
-    /// Which entries the emulator took, if the kernel has two.
-    pub entries: Option<Entries>,
-    /// The dispatch and the arguments. Absent when the launch does not fit the kernel.
-    pub prepared: Option<Arc<Prepared>>,
-    pub verdict: Verdict,
-    /// Why the verdict is `unchecked`, as a clause.
-    pub why_unchecked: Option<String>,
-    /// Empty if it did not run, or the device lost them.
-    pub buffers: Vec<Contents>,
-    /// Wave-instructions, which only the emulator counts.
-    pub instructions: Option<u64>,
-    /// The profile's totals, which stand in for a time on the emulator.
-    pub counts: Option<Counts>,
-    pub work: Work,
-    /// The execution alone. On the emulator this says nothing of a GPU's time.
-    pub seconds: f64,
-    /// From repeated runs on a GPU. `seconds` is then its median.
-    pub timing: Option<Timing>,
-    /// Whether running it raised an error, which the verdict alone may not show.
-    pub has_errors: bool,
-}
-
-/// How far a launch has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Progress {
-    pub launch: String,
-    /// The expression being worked out before the launch. The counts are then of its elements.
-    pub working_out: Option<String>,
-    /// In workgroups.
-    pub done: u64,
-    pub total: u64,
-}
-
-impl Progress {
-    /// In words, such as "12 of 64 workgroups".
-    pub fn text(&self) -> String {
-        let done = self.done;
-        match &self.working_out {
-            Some(what) => {
-                format!("working out {what}: {done} of {}", counted(self.total, "element"))
-            }
-            None => format!("{done} of {}", counted(self.total, "workgroup")),
-        }
-    }
+/// What a report must meet to be `ok`, beyond having no error and no mismatch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demands {
+    /// Every launch passes, and there is at least one.
+    pub pass: bool,
+    pub no_warnings: bool,
 }
 
 /// Seconds spent in each stage. One that was cached or skipped took none.
@@ -161,6 +116,27 @@ impl Report {
         !self.launches.is_empty() && self.launches.iter().all(|it| it.verdict == Verdict::Pass)
     }
 
+    /// The first launch that failed, or else the first that did not pass.
+    pub fn worst_verdict(&self) -> Option<Verdict> {
+        let verdicts = || self.launches.iter().map(|launch| launch.verdict);
+        let failure = verdicts().find(|verdict| verdict.is_failure());
+        failure.or_else(|| verdicts().find(|&verdict| verdict != Verdict::Pass))
+    }
+
+    /// Such as "only 1 of 2 launches ran", if a launch or a kernel was left out.
+    pub fn left_out(&self) -> Option<String> {
+        let names: BTreeSet<_> = self.launches.iter().map(|launch| &launch.name).collect();
+        let prepared = self.launches.iter().filter_map(|launch| launch.prepared.as_ref());
+        let kernels: BTreeSet<_> = prepared.map(|prepared| &prepared.dispatch.kernel).collect();
+        let all_kernels = self.program.as_ref().map_or(0, |program| program.object.kernels.len());
+        let shares = [
+            (names.len(), self.launch_names.len(), "launches"),
+            (kernels.len(), all_kernels, "kernels"),
+        ];
+        let (ran, all, what) = shares.into_iter().find(|(ran, all, _)| ran < all)?;
+        Some(format!("only {ran} of {all} {what} ran"))
+    }
+
     /// Says that the command could not do all that it was asked to, whatever the kernel is like.
     pub fn refuse(&mut self, finding: Diagnostic) {
         self.diagnostics.insert(0, finding);
@@ -194,56 +170,5 @@ impl std::ops::AddAssign for Timings {
         self.build += more.build;
         self.checks += more.checks;
         self.launch += more.launch;
-    }
-}
-
-impl LaunchReport {
-    /// A launch that did not run.
-    pub fn skipped(name: &str, device: &str, prepared: Option<Arc<Prepared>>) -> Self {
-        Self {
-            name: name.into(),
-            device: device.into(),
-            entries: None,
-            prepared,
-            verdict: Verdict::Skipped,
-            why_unchecked: None,
-            buffers: Vec::new(),
-            instructions: None,
-            counts: None,
-            work: Work::default(),
-            seconds: 0.0,
-            timing: None,
-            has_errors: false,
-        }
-    }
-
-    /// Whether its device is real hardware.
-    pub fn is_on_gpu(&self) -> bool {
-        self.device.starts_with("hip")
-    }
-
-    /// Bytes a second, if it was timed and its work is known.
-    pub fn bandwidth(&self) -> Option<Rate> {
-        self.timing?.rate(self.work.bytes?, "B")
-    }
-
-    /// Floating-point operations a second, if it was timed and its work is known.
-    pub fn throughput(&self) -> Option<Rate> {
-        self.timing?.rate(self.work.flops?, "FLOP")
-    }
-
-    /// What a GPU took, in words, if it finished.
-    pub fn gpu_figures(&self) -> Option<String> {
-        let Some(timing) = self.timing else {
-            return (self.seconds > 0.0).then(|| format!("{} in one run", Seconds(self.seconds)));
-        };
-        let rates = self.bandwidth().into_iter().chain(self.throughput());
-        let rates: String = rates.map(|rate| format!(", {rate}")).collect();
-        Some(format!("{timing} over {} runs{rates}", timing.runs))
-    }
-
-    /// Whether wavebench made the launch up, since there is no launch file.
-    pub fn is_guessed(&self) -> bool {
-        self.prepared.as_ref().is_some_and(|prepared| prepared.guessed)
     }
 }

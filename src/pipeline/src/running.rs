@@ -3,42 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::codes::GUESSED_LAUNCH;
-use super::{
-    Entries, LaunchReport, Listener, Progress, Report, Request, RunOptions, Update, poison,
-};
+use tracing::debug;
+
+use super::codes::{DEVICES_DIFFER, ENTRIES_DIFFER, GUESSED_LAUNCH, KEPT_OFF_GPU};
+use super::run_options::EMULATOR_TIMEOUT;
+use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update, poison};
 use base::Cancel;
 use code_object::Program;
 use device::{Choice, Devices, Id, Timing};
-use diagnostic::{Code, Diagnostic, Origin, Severity};
+use diagnostic::{Diagnostic, Origin, Severity};
 use emulator::{Entry, Options};
 use inspect::{Counts, Profile};
 use launch::{Checked, End, Prepared, Verdict};
 
-pub const KEPT_OFF_GPU: Code = Code {
-    name: "kept-off-gpu",
-    summary: "The launch was not sent to the GPU.",
-    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with static errors, \
-        a guessed launch, and under `--device both` a launch that faults or hangs on the emulator, \
-        therefore stay on the emulator. `--force` sends them anyway.",
-};
-
-pub const DEVICES_DIFFER: Code = Code {
-    name: "devices-differ",
-    summary: "The emulator and the GPU gave different results.",
-    explanation: "They are compared within each buffer's `tolerance`. Races, the order of atomics, \
-        missing waits and approximate instructions such as `v_rcp_f32` can all differ. If none \
-        applies, the emulator is wrong: please report it, with `wavebench doctor --self-test`.",
-};
-
-pub const ENTRIES_DIFFER: Code = Code {
-    name: "entries-differ",
-    summary: "The two entries of a preloading kernel gave different results.",
-    explanation: "Firmware that preloads starts at byte 256 with the SGPRs filled. Older firmware \
-        starts at byte 0, and the code there must load the same arguments into the same SGPRs.",
-};
-
-const EMULATOR_TIMEOUT: Duration = Duration::from_secs(30);
 /// A made-up size may well be a loop's bound, and nobody asked for this launch.
 const GUESS_TIMEOUT: Duration = Duration::from_secs(2);
 const GPU_TIMEOUT: Duration = Duration::from_secs(10);
@@ -57,7 +34,7 @@ impl Runner<'_> {
     pub fn choose(
         &mut self,
         prepared: &Prepared,
-        is_unsound: bool,
+        has_static_errors: bool,
         report: &mut Report,
     ) -> Vec<Id> {
         let choice = self.request.run.device;
@@ -67,7 +44,7 @@ impl Runner<'_> {
         let reason = match () {
             () if self.request.force || !devices.iter().any(|id| id.is_gpu()) => return devices,
             () if prepared.guessed => "the launch is guessed",
-            () if is_unsound => "the kernel has static errors",
+            () if has_static_errors => "the kernel has static errors",
             () => return devices,
         };
         report.diagnostics.push(kept_off_gpu(reason, choice));
@@ -76,6 +53,7 @@ impl Runner<'_> {
 
     /// Adds one entry to the report's launches for each device.
     pub fn run_all(&mut self, devices: &[Id], prepared: &Arc<Prepared>, report: &mut Report) {
+        // Of two devices the emulator comes first, and the GPU is compared with it.
         let mut emulated: Option<Checked> = None;
         for &id in devices {
             let mut entry =
@@ -97,13 +75,14 @@ impl Runner<'_> {
             }
             if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
                 entry.counts = (id == Id::Emu).then(|| self.count(prepared)).flatten();
+                // A GPU counts nothing, so its throughput rests on the emulator's count.
                 let counted = report.launches.last().filter(|_| emulated.is_some());
                 let flops = counted.and_then(|it| Some(it.counts?.flops));
                 checked.work.flops = checked.work.flops.or(flops);
                 entry.timing = self.time(id, prepared, &mut checked);
             }
             if prepared.guessed {
-                self.excuse_the_guess(&mut checked);
+                self.downgrade_errors_of_guess(&mut checked);
             }
             entry.has_errors = checked.diagnostics.iter().any(Diagnostic::is_error);
             let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
@@ -114,6 +93,14 @@ impl Runner<'_> {
             entry.instructions = checked.instructions;
             entry.work = checked.work;
             entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);
+            debug!(
+                launch = entry.name,
+                device = entry.device,
+                verdict = entry.verdict.name(),
+                instructions = entry.instructions,
+                seconds = entry.seconds,
+                "launched"
+            );
             report.launches.push(entry);
             emulated = Some(checked);
         }
@@ -133,20 +120,20 @@ impl Runner<'_> {
     }
 
     /// Made-up sizes can make a sound kernel stray out of its buffers, or loop for ever.
-    fn excuse_the_guess(&self, checked: &mut Checked) {
+    fn downgrade_errors_of_guess(&self, checked: &mut Checked) {
         if checked.verdict == Verdict::Timeout && self.request.run.timeout.is_some() {
             return;
         }
-        let is_excused = |it: &&mut Diagnostic| {
+        let may_come_from_guess = |it: &&mut Diagnostic| {
             let is_about_the_code = it.code == emulator::BAD_INSTRUCTION_FETCH.name;
             it.is_error() && it.origin != Origin::Launch && !it.blocking && !is_about_the_code
         };
-        let mut was_excused = false;
-        for finding in checked.diagnostics.iter_mut().filter(is_excused) {
+        let mut was_downgraded = false;
+        for finding in checked.diagnostics.iter_mut().filter(may_come_from_guess) {
             finding.severity = Severity::Warning;
-            was_excused = true;
+            was_downgraded = true;
         }
-        if !was_excused || checked.diagnostics.iter().any(Diagnostic::is_error) {
+        if !was_downgraded || checked.diagnostics.iter().any(Diagnostic::is_error) {
             return;
         }
         checked.verdict = match checked.verdict {
@@ -203,7 +190,6 @@ impl Runner<'_> {
         let listener = self.listener;
         let mut progress = |progress: emulator::Progress| {
             let launch = prepared.name.clone();
-
             listener(Update::Progress(Progress {
                 launch,
                 working_out: None,
@@ -217,6 +203,7 @@ impl Runner<'_> {
         let mut outcome = run(&prepared.dispatch);
         let other = poison::second_try(&prepared.dispatch, &outcome);
         if let Some(other) = other.as_ref().filter(|_| outcome.end == End::Finished) {
+            debug!("poison was left, so the launch runs again with other poison");
             let second = run(other);
             match second.end {
                 End::Finished => {
@@ -237,19 +224,6 @@ impl Runner<'_> {
             Id::Emu => EMULATOR_TIMEOUT,
         }));
         Options { entry, timeout, ..run.for_emulator() }
-    }
-}
-
-impl RunOptions {
-    /// What the emulator is told for a single run. Of both entries, that is the preload entry.
-    pub fn for_emulator(&self) -> Options {
-        Options {
-            entry: if self.entry == Entries::Fallback { Entry::Fallback } else { Entry::Preload },
-            threads: self.threads,
-            sanitize: !self.no_sanitize,
-            timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
-            straddle: self.straddle,
-        }
     }
 }
 

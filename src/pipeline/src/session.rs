@@ -9,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
 use crossbeam_channel::{Receiver, Sender, at, select, unbounded};
+use tracing::debug;
 
 use super::watcher::{News, Watcher};
 use super::{Pipeline, Progress, Report, Request, Stage, Update};
@@ -181,10 +182,10 @@ impl Coordinator {
             Message::Submit(request) => self.submit(*request),
             Message::Launch => self.revise(true, false),
             Message::Once(change) => {
-                let standing = self.request.clone();
+                let unchanged = self.request.clone();
                 change(&mut self.request);
                 self.revise(true, false);
-                self.request = standing;
+                self.request = unchanged;
             }
             Message::Flush(done) => drop(done),
             Message::Saved => self.revise(false, self.paused),
@@ -217,6 +218,7 @@ impl Coordinator {
                 request.stage = request.stage.min(Stage::Check);
             }
             self.number += 1;
+            debug!(number = self.number, ?outdated, without_launches, "revision started");
             self.read_from.get_or_insert_with(SystemTime::now);
             self.read_until = None;
             let cancel = self.running.insert(Cancel::default()).clone();
@@ -243,6 +245,7 @@ impl Coordinator {
             self.watch(self.read_from);
             // The next look starts afresh, and this report is of text that may be gone.
             if self.watcher.is_any_written(&self.inputs) {
+                debug!(number, "dropped a report, since an input was written meanwhile");
                 return;
             }
         }
@@ -285,6 +288,6 @@ fn run_revisions(queue: &Receiver<Revision>, results: &Sender<Message>) {
             Update::Progress(progress) => send(Event::Progress(progress)),
         });
         send(Event::Finished(Arc::new(report)));
-        pipeline.get_ready();
+        pipeline.warm_up();
     }
 }

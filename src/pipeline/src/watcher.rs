@@ -17,6 +17,9 @@ use std::time::{Duration, Instant, SystemTime};
 use crossbeam_channel::Sender;
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+use tracing::debug;
+
+use base::files::read_file;
 
 /// The wait after an event that ends a save, for the others of its burst.
 const SETTLE_FINISHED: Duration = Duration::from_millis(1);
@@ -24,7 +27,7 @@ const SETTLE_FINISHED: Duration = Duration::from_millis(1);
 const SETTLE_UNFINISHED: Duration = Duration::from_millis(60);
 const POLL: Duration = Duration::from_secs(1);
 /// File times come from a clock that lags by up to a scheduler tick.
-const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
+pub const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 /// Larger files are told apart by size and time alone.
 const HASH_LIMIT_BYTES: u64 = 32 << 20;
 
@@ -77,8 +80,11 @@ impl Watcher {
                 let _ = events.send(event);
             }
         };
+        let backend = notify::recommended_watcher(forward).inspect_err(
+            |error| debug!(%error, "there are no file events, so saves are polled for"),
+        );
         Self {
-            backend: notify::recommended_watcher(forward).ok(),
+            backend: backend.ok(),
             folders: BTreeSet::new(),
             files: BTreeMap::new(),
             next_look: Instant::now() + POLL,
@@ -209,7 +215,7 @@ impl Watched {
         let contents = stamp.map(|stamp| {
             let mut hasher = DefaultHasher::new();
             match stamp.size_bytes {
-                1..=HASH_LIMIT_BYTES => fs::read(path).ok().hash(&mut hasher),
+                1..=HASH_LIMIT_BYTES => read_file(path, HASH_LIMIT_BYTES).ok().hash(&mut hasher),
                 0 => {}
                 _ => stamp.hash(&mut hasher),
             }

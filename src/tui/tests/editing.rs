@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 
-use crate::tui::app::Effect;
+use crate::tui::model::Effect;
 use crate::tui::testing::Workbench;
 
 fn open(text: &str) -> Workbench {
@@ -42,7 +42,7 @@ fn the_mouse_selects_and_copying_reaches_the_terminal() {
     let mut bench = open("; 中文 one two\n");
     bench.mouse(MouseEventKind::Down(MouseButton::Left), "one");
     bench.mouse(MouseEventKind::Drag(MouseButton::Left), " two").keys("<ctrl-c>");
-    assert_eq!(bench.app.effects, [Effect::Copy(b"one".into())]);
+    assert_eq!(bench.app.model.effects, [Effect::Copy(b"one".into())]);
     bench.event(Event::Paste("1\r; 2".into())).keys("w");
     assert_eq!(bench.file("k.s"), "; 中文 1\n; 2 two\n");
 }
@@ -61,8 +61,8 @@ fn an_outside_change_never_destroys_edits() {
 fn quitting_asks_about_every_unsaved_file() {
     let mut bench = Workbench::kernel("; k\n", "# launch\n");
     bench.keys("i;<ctrl-o><enter>#<ctrl-q>").shows("k.launch.yaml and k.s");
-    assert_eq!(bench.keys("<esc>").app.effects, []);
-    assert_eq!(bench.keys("<ctrl-q>s").app.effects, [Effect::Quit]);
+    assert_eq!(bench.keys("<esc>").app.model.effects, []);
+    assert_eq!(bench.keys("<ctrl-q>s").app.model.effects, [Effect::Quit]);
     assert_eq!([bench.file("k.s"), bench.file("k.launch.yaml")], [";; k\n", "## launch\n"]);
 }
 
@@ -71,7 +71,7 @@ fn a_failed_save_is_a_message_and_stops_the_quit() {
     let mut bench = open("; k\n");
     fs::set_permissions(bench.path("k.s"), Permissions::from_mode(0o444)).unwrap();
     bench.keys("i;<ctrl-q>s").shows("cannot save k.s: the file is read-only").shows(";; k");
-    assert_eq!(bench.app.effects, []);
+    assert_eq!(bench.app.model.effects, []);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn edits_outlive_a_crash_but_not_a_discard() {
 fn the_other_editor_opens_at_the_cursor_and_sees_the_edits() {
     let mut bench = open("; a\n; b\n");
     bench.keys("ji;<ctrl-e>s");
-    assert_eq!(bench.app.effects, [Effect::Edit(bench.path("k.s"), 2)]);
+    assert_eq!(bench.app.model.effects, [Effect::Edit(bench.path("k.s"), 2)]);
     assert_eq!(bench.file("k.s"), "; a\n;; b\n");
 }
 
@@ -111,7 +111,7 @@ fn restored_edits_do_not_replace_a_newer_file_without_a_question() {
 #[test]
 fn a_copy_that_does_not_name_its_base_opens_and_asks() {
     let mut bench = open("; first\n");
-    bench.keys("i; mine<enter>").app.keep_unsaved();
+    bench.keys("i; mine<enter>").app.model.keep_unsaved();
     let copy = fs::read_dir(bench.path("state/unsaved")).unwrap().next().unwrap().unwrap();
     let name = copy.file_name().into_string().unwrap();
     let old_name = format!("{}-k.s", name.split('.').next().unwrap());

@@ -68,7 +68,7 @@ fn the_popup_quotes_related_lines_and_explains_the_code() {
     let mut bench = without_wait();
     let code = pipeline::codes::all().find(|code| code.name == "missing-wait").unwrap();
     bench.keys("3zx").shows("s_load_dword s6, s[0:1], 0x8").shows(code.summary).keys("1");
-    let buffer = &bench.app.documents.current.buffer;
+    let buffer = &bench.app.model.documents.current.buffer;
     assert!(buffer.line(buffer.cursor_line()).contains("s_load_dword s6"));
 }
 

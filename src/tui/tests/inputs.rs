@@ -3,7 +3,6 @@
 use std::fs;
 
 use crate::samples::SAMPLES;
-use crate::tui::runs::open_kernel;
 use crate::tui::testing::Workbench;
 use toolchain::testing::{assemble, kernel};
 
@@ -17,13 +16,15 @@ fn with_binary(name: &str, bytes: &[u8]) -> Workbench {
     let mut bench = Workbench::sample("saxpy");
     let path = bench.path(name);
     fs::write(&path, bytes).unwrap();
-    open_kernel(&mut bench.app, &path);
+    bench.act(crate::tui::kit::message::Message::call(
+        move |model: &mut crate::tui::model::Model| model.open_kernel(&path),
+    ));
     bench.resize(160, 40);
     bench
 }
 
 fn cursor_text(bench: &Workbench) -> String {
-    let buffer = &bench.app.documents.current.buffer;
+    let buffer = &bench.app.model.documents.current.buffer;
     buffer.line(buffer.cursor_line()).trim().into()
 }
 
@@ -93,7 +94,7 @@ fn a_compiled_source_opens_beside_its_isa() {
     );
     bench.keys("C2<enter>");
     assert_eq!(
-        bench.app.runs.built.as_ref().unwrap().kernels[0].kernel.descriptor.preload_length(),
+        bench.app.model.runs.built.as_ref().unwrap().kernels[0].kernel.descriptor.preload_length(),
         3
     );
     bench.keys("E").shows("1 k.s").lacks("Listing");

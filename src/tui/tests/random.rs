@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::tui::app::Action;
-use crate::tui::features;
+use crate::tui::kit::message::Message;
+use crate::tui::model::{Action, Model};
 use crate::tui::testing::Workbench;
 use pipeline::codes::INTERNAL;
 
@@ -45,14 +45,16 @@ proptest! {
                     let modifiers = KeyModifiers::NONE;
                     bench.event(Event::Mouse(MouseEvent { kind, column, row, modifiers }))
                 }
-                _ if !bench.app.layers.is_empty() => bench.keys(ANSWERS[index.index(ANSWERS.len())]),
+                _ if !bench.app.model.popups.is_empty() => bench.keys(ANSWERS[index.index(ANSWERS.len())]),
                 _ => {
-                    let active = features::commands().filter(|it| it.is_active(&bench.app));
+                    let Model { commands, panes, .. } = &bench.app.model;
+                    let active = commands.all().iter().filter(|it| it.is_active(panes));
                     let active: Vec<_> = active.filter(|it| !LEFT_OUT.contains(&it.name)).collect();
-                    bench.act(Action::Call(Box::new(index.get(&active).run)))
+                    let name = index.get(&active).name;
+                    bench.act(Message::call(move |model: &mut Model| model.post(Action::Run(name))))
                 }
             };
-            prop_assert!(bench.app.diagnostics.findings.iter().all(|it| it.code != INTERNAL.name));
+            prop_assert!(bench.app.model.findings.iter().all(|it| it.code != INTERNAL.name));
         }
     }
 }

@@ -4,8 +4,8 @@ use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::style::Color;
 
 use crate::samples::SAMPLES;
+use crate::tui::kit::theme::Depth;
 use crate::tui::testing::Workbench;
-use crate::tui::theme::Depth;
 
 /// A sample with one piece of its source or of its launch file changed.
 fn changed(name: &str, old: &str, new: &str) -> Workbench {
@@ -51,7 +51,7 @@ fn one_wrong_element_survives_shrinking() {
 #[test]
 fn with_colours_a_cell_holds_two_rows() {
     let mut bench = with_swapped_rows();
-    bench.app.settings.detected_depth = Depth::True;
+    bench.app.model.settings.detected_depth = Depth::True;
     let cells = bench.resize(24, 30).cells().content;
     let pixels = cells.iter().filter(|cell| cell.symbol() == "▀").flat_map(|it| [it.fg, it.bg]);
     let is_red = |colour: &Color| matches!(colour, Color::Rgb(200.., _, ..100));
@@ -62,7 +62,7 @@ fn with_colours_a_cell_holds_two_rows() {
 #[test]
 fn keys_go_round_the_wrong_elements() {
     let mut bench = with_swapped_rows();
-    let mut after = |keys| bench.keys(keys).app.results.view.element();
+    let mut after = |keys| bench.keys(keys).app.model.selection.element;
     assert_eq!([after(""), after("m"), after("MM"), after("m")], [128, 129, 255, 128]);
     assert_eq!(after("1m"), 128);
     assert_eq!([after("kl"), after("m"), after("gc[2, 3]<enter>")], [113, 128, 35]);
@@ -89,7 +89,7 @@ fn a_verdict_comes_with_its_grounds() {
     let mut bench = Workbench::sample("saxpy");
     bench.shows("y: largest error").shows("tolerance").shows("] written  x").lacks("x written");
     let mut bench = changed("store", ", expect: 6.0", "");
-    let why = crate::tui::panes::results::launch(&bench.app).unwrap().why_unchecked.clone();
+    let why = bench.app.model.shown_launch().unwrap().why_unchecked.clone();
     bench
         .resize(200, 40)
         .keys("4z")

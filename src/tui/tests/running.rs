@@ -80,7 +80,7 @@ fn the_top_line_is_green_only_for_everything_as_it_stands() {
 #[test]
 fn the_top_line_counts_the_errors_beside_a_mismatch() {
     let mut bench = Workbench::sample("bug_hunt");
-    let errors = bench.app.diagnostics.count(diagnostic::Severity::Error);
+    let errors = bench.app.model.count(diagnostic::Severity::Error);
     bench.shows(&format!("✗ mismatch, {errors} errors")).shows(&format!("✗ {errors}"));
 }
 

@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Modifier};
 
 use super::BROKEN;
-use crate::tui::app::Effect;
+use crate::tui::model::Effect;
 use crate::tui::testing::Workbench;
 
 /// The numbers of the panes on screen, a string for each row that has titles.
@@ -90,7 +90,7 @@ fn no_colour_still_shows_the_selection() {
 
 #[test]
 fn with_no_file_it_offers_samples_and_a_new_kernel() {
-    assert_eq!(Workbench::open(&[]).keys("<esc>").app.effects, [Effect::Quit]);
+    assert_eq!(Workbench::open(&[]).keys("<esc>").app.model.effects, [Effect::Quit]);
     Workbench::open(&[]).keys("store<enter>").shows("1 store.s").shows(" 15:3 ");
 
     Workbench::sample("saxpy").keys("d").shows("Stepper").keys("Ostore<enter>").lacks("Stepper");

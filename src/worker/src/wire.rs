@@ -61,7 +61,8 @@ pub fn write_frame(out: &mut impl Write, body: &[u8]) -> io::Result<()> {
 
 /// The next body. Memory grows with the bytes that arrive, not with the length that is claimed.
 pub fn read_frame(input: &mut impl Read) -> io::Result<Vec<u8>> {
-    let foreign_bytes = || io::Error::new(io::ErrorKind::InvalidData, "other output is mixed into it");
+    let foreign_bytes =
+        || io::Error::new(io::ErrorKind::InvalidData, "other output is mixed into it");
     let mut marker = [0; 4];
     let mut length = [0; 8];
     let mut end = [0];

@@ -96,7 +96,12 @@ impl Expression {
     }
 
     /// Its value for every element. After a cancel, the bytes mean nothing.
-    pub fn bytes(&self, of: Elements, scope: &Scope, progress: &Progress) -> Result<Vec<u8>, Error> {
+    pub fn bytes(
+        &self,
+        of: Elements,
+        scope: &Scope,
+        progress: &Progress,
+    ) -> Result<Vec<u8>, Error> {
         let cancel = &progress.cancel;
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);

@@ -4,14 +4,23 @@
 mod tests;
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-
-use anyhow::{Result, anyhow, bail};
 
 use abi::{Parameter, SignatureError, Skeleton, is_identifier, parse_signature};
 use isa::Target;
 use launch::Type;
+
+/// Why a skeleton was not written.
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("the skeleton is assembly, so name it `{}`", .0.with_extension("s").display())]
+    NotAssembly(PathBuf),
+    #[error("`{}` already exists; nothing was written", .0.display())]
+    Exists(PathBuf),
+    #[error("cannot write `{}`: {}", .0.display(), .1)]
+    Io(PathBuf, io::Error),
+}
 
 /// A name for the kernel in the file at `path`: its stem, made into an identifier.
 pub fn name_for(path: &Path) -> String {
@@ -22,12 +31,12 @@ pub fn name_for(path: &Path) -> String {
 }
 
 /// Writes the source at `path` and its launch file beside it, and gives the launch file's path.
-pub fn write(path: &Path, skeleton: &Skeleton) -> Result<PathBuf> {
+pub fn write(path: &Path, skeleton: &Skeleton) -> Result<PathBuf, WriteError> {
     if path
         .extension()
         .is_some_and(|it| ["cl", "hip", "ll", "yaml"].iter().any(|other| it == *other))
     {
-        bail!("the skeleton is assembly, so name it `{}`", path.with_extension("s").display());
+        return Err(WriteError::NotAssembly(path.into()));
     }
     let launch_path = launch::path_beside(path);
     create(path, &skeleton.assembly())?;
@@ -35,15 +44,13 @@ pub fn write(path: &Path, skeleton: &Skeleton) -> Result<PathBuf> {
     Ok(launch_path)
 }
 
-fn create(path: &Path, text: &str) -> Result<()> {
+fn create(path: &Path, text: &str) -> Result<(), WriteError> {
     let written = File::create_new(path).and_then(|mut file| {
         file.write_all(text.as_bytes()).inspect_err(|_| _ = fs::remove_file(path))
     });
     written.map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => {
-            anyhow!("`{}` already exists; nothing was written", path.display())
-        }
-        _ => anyhow!("cannot write `{}`: {error}", path.display()),
+        ErrorKind::AlreadyExists => WriteError::Exists(path.into()),
+        _ => WriteError::Io(path.into(), error),
     })
 }
 

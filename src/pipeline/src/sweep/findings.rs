@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Measured, Plan};
+use super::{Plan, Point, Row};
 use crate::Report;
-use crate::defines::UNUSED_DEFINE;
-use diagnostic::{Code, Diagnostic, Origin, counted};
+use crate::codes::{NO_EFFECT, UNUSED_DEFINE};
+use diagnostic::{Diagnostic, Origin, counted};
 
-pub const NO_EFFECT: Code = Code {
-    name: "sweep-no-effect",
-    summary: "A swept symbol changes neither the code nor the launch.",
-    explanation: "Either the name is misspelt, or these values all lead to the same code, as when \
-        the symbol is used only in an arm of a conditional that is not assembled.",
-};
+/// What is kept of one combination.
+pub struct Measured {
+    pub point: Point,
+    pub rows: Vec<Row>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Stands for its code and its launches, if it built.
+    pub fingerprint: Option<u64>,
+}
 
 /// Differs between two builds unless they run the same code on the same inputs. It is not known
 /// unless their launches were prepared.

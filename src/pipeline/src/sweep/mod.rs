@@ -3,6 +3,7 @@
 //! Combinations build on all cores, and each then waits for a device. Whatever goes wrong with one
 //! is in its rows, and the rest go on. No buffer outlives its combination.
 
+mod compare;
 mod findings;
 mod plan;
 mod pool;
@@ -16,19 +17,21 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Instant;
+
+use tracing::debug;
 
 use super::{Pipeline, Report, Request, Stage};
 use base::Cancel;
 use device::{Devices, WORKER_LOST};
-use diagnostic::Diagnostic;
+use findings::Measured;
 use launch::Cache;
 use pool::Pool;
 use revision::Revision;
 use worker::Place;
 
-pub use findings::NO_EFFECT;
-pub use plan::{Axis, Plan, Point};
-pub use revision::INPUT_CHANGED;
+pub use compare::{Change, Trend};
+pub use plan::{Axis, Plan, PlanError, Point};
 pub use row::Row;
 pub use table::{Column, across_targets, best, sort};
 
@@ -41,15 +44,6 @@ pub struct Sweep {
     pub rows: Vec<Row>,
     /// The findings of all combinations, each cause once, and the kernels of the first that built.
     pub report: Report,
-}
-
-/// What is kept of one combination.
-struct Measured {
-    point: Point,
-    rows: Vec<Row>,
-    diagnostics: Vec<Diagnostic>,
-    /// Stands for its code and its launches, if it built.
-    fingerprint: Option<u64>,
 }
 
 /// Runs every point of `plan`. `progress` gets each one's rows as it ends, on this thread.
@@ -76,9 +70,13 @@ pub fn run(
     let buffers = Cache::default();
     let mut all = Vec::new();
     let mut first_built = usize::MAX;
+    // Every device needs a thread to feed it, however few cores there are.
+    let threads = cores.min(MAX_BUILDERS).max(pool.size()).min(plan.count());
+    debug!(points = plan.count(), threads, devices = pool.size(), "sweep started");
+    let started = Instant::now();
     thread::scope(|scope| {
         let (sender, finished) = mpsc::channel();
-        for _ in 0..cores.min(MAX_BUILDERS).max(pool.size()).min(plan.count()) {
+        for _ in 0..threads {
             let sender = sender.clone();
             let next = &next;
             let request = &request;
@@ -119,6 +117,7 @@ pub fn run(
             all.push(measured);
         }
     });
+    debug!(finished = all.len(), took = ?started.elapsed(), "sweep ended");
     all.sort_by_key(|measured| measured.point.index);
     report.diagnostics = findings::gather(plan, &all, pool.losses());
     report.diagnostics.splice(..0, revision.change());
@@ -143,7 +142,7 @@ impl Pipeline {
         let Some(target) = checked.program.as_ref().map(|program| program.object.target) else {
             return (checked, Place::default());
         };
-        self.get_ready();
+        self.warm_up();
         request.stage = Stage::Launch;
         let mut may_retry = true;
         loop {
@@ -165,6 +164,7 @@ impl Pipeline {
                 report.timings += checked.timings;
                 return (report, place);
             }
+            debug!(%point, %place, "the worker was lost, so the combination runs again");
         }
     }
 

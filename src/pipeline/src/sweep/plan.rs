@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::Request;
-use isa::Target;
+use isa::{Target, TargetError};
 
 const MAX_POINTS: usize = 10_000;
 
@@ -32,9 +32,20 @@ pub struct Point {
     pub target: Option<Target>,
 }
 
+/// Why a plan was refused.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error("a sweep has at most {MAX_POINTS} combinations")]
+    TooLarge,
+    #[error("write `{0}` as NAME=V1,V2,V3, with every value listed")]
+    Axis(String),
+    #[error(transparent)]
+    Target(#[from] TargetError),
+}
+
 impl Plan {
     /// A symbol that is given twice takes the values of both.
-    pub fn new(axes: &[Axis], targets: &[Target]) -> Result<Self, String> {
+    pub fn new(axes: &[Axis], targets: &[Target]) -> Result<Self, PlanError> {
         let mut plan = Self::default();
         for Axis { name, values } in axes {
             if !plan.axes.iter().any(|axis| axis.name == *name) {
@@ -46,7 +57,7 @@ impl Plan {
         add_new(&mut plan.targets, targets);
         match plan.count() {
             ..=MAX_POINTS => Ok(plan),
-            _ => Err(format!("a sweep has at most {MAX_POINTS} combinations")),
+            _ => Err(PlanError::TooLarge),
         }
     }
 
@@ -58,6 +69,7 @@ impl Plan {
 
     /// The first symbol changes slowest, and the target fastest.
     pub fn point(&self, index: usize) -> Point {
+        // The index is read as a number with one digit for each axis.
         let mut rest = index;
         let mut next = |size: usize| {
             let at = rest % size.max(1);
@@ -82,9 +94,10 @@ fn add_new<T: Clone + PartialEq>(known: &mut Vec<T>, more: &[T]) {
 
 /// Reads a whole plan from one line, such as `TILE=8,16 UNROLL=1,2 gfx90a,gfx942`.
 impl FromStr for Plan {
-    type Err = String;
+    type Err = PlanError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, PlanError> {
+        // Blanks round a comma or an equals sign must not split a word.
         let tightened =
             |text: &str, mark: &str| text.split(mark).map(str::trim).collect::<Vec<_>>().join(mark);
         let mut axes = Vec::new();
@@ -95,7 +108,7 @@ impl FromStr for Plan {
                 continue;
             }
             for name in word.split_terminator(',') {
-                targets.push(name.parse::<Target>().map_err(|error| error.to_string())?);
+                targets.push(name.parse()?);
             }
         }
         Self::new(&axes, &targets)
@@ -103,14 +116,14 @@ impl FromStr for Plan {
 }
 
 impl FromStr for Axis {
-    type Err = String;
+    type Err = PlanError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, PlanError> {
         let (name, list) = text.split_once('=').unwrap_or_default();
         let values = list.split(',').map(str::trim).filter(|value| !value.is_empty());
         let axis = Self { name: name.trim().into(), values: values.map(String::from).collect() };
         if axis.name.is_empty() || axis.values.is_empty() || list.contains("..") {
-            return Err(format!("write `{text}` as NAME=V1,V2,V3, with every value listed"));
+            return Err(PlanError::Axis(text.into()));
         }
         Ok(axis)
     }
@@ -138,7 +151,7 @@ impl fmt::Display for Point {
 mod tests {
     use super::*;
 
-    fn points(text: &str) -> Result<Vec<String>, String> {
+    fn points(text: &str) -> Result<Vec<String>, PlanError> {
         let plan: Plan = text.parse()?;
         Ok((0..plan.count()).map(|index| plan.point(index).to_string()).collect())
     }
@@ -162,7 +175,7 @@ mod tests {
             ("gfx9999", "gfx9999"),
             (&huge, "at most 10000"),
         ] {
-            assert!(points(text).unwrap_err().contains(why), "{text}");
+            assert!(points(text).unwrap_err().to_string().contains(why), "{text}");
         }
     }
 }

@@ -13,19 +13,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
+use crate::codes::INPUT_CHANGED;
+use crate::watcher::FILE_CLOCK_LAG;
 use base::files::Snapshot;
-use diagnostic::{Code, Diagnostic, Origin, Span};
-
-pub const INPUT_CHANGED: Code = Code {
-    name: "sweep-input-changed",
-    summary: "A file changed during a sweep, which stopped so as not to mix two revisions.",
-    explanation: "A sweep reads an assembly source, its `.include` files, the launch file and its \
-        data once, so you may go on editing those. A change to any other input, such as a compiled \
-        source or a C header, ends it. The rows that it shows are all from before the change.",
-};
-
-/// Files are dated by a clock that lags by up to a scheduler tick.
-const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
+use diagnostic::{Diagnostic, Origin, Span};
 
 /// The files of a sweep, as they were when it began.
 pub struct Revision {

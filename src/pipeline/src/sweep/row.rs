@@ -26,7 +26,7 @@ pub struct Row {
 
 /// How far a row can be trusted, the furthest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Rank {
     Passed,
     /// Nothing is known against it, but nothing was compared either.
     Unchecked,
@@ -84,16 +84,16 @@ impl Row {
 
     /// Whether it ran to its end, and nothing is known against it.
     pub fn is_right(&self) -> bool {
-        self.standing() <= Standing::Unchecked
+        self.rank() <= Rank::Unchecked
     }
 
     /// Where it ranks, whatever its figures.
-    pub fn standing(&self) -> Standing {
+    pub fn rank(&self) -> Rank {
         match (self.status(), self.launch.verdict) {
-            (Status::Ok, Verdict::Pass) => Standing::Passed,
-            (Status::Ok, Verdict::Unchecked) => Standing::Unchecked,
-            (Status::Failed, _) => Standing::Wrong,
-            _ => Standing::NotRun,
+            (Status::Ok, Verdict::Pass) => Rank::Passed,
+            (Status::Ok, Verdict::Unchecked) => Rank::Unchecked,
+            (Status::Failed, _) => Rank::Wrong,
+            _ => Rank::NotRun,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::row::Standing;
+use super::row::Rank;
 use super::{Plan, Row};
 use device::Rate;
 use launch::{Number, Verdict, literal};
@@ -60,8 +60,8 @@ impl Column {
     }
 
     /// Those that say something about these rows.
-    pub fn telling(plan: &Plan, rows: &[Row]) -> Vec<Self> {
-        let tells = |column: &Self| {
+    pub fn informative(plan: &Plan, rows: &[Row]) -> Vec<Self> {
+        let is_informative = |column: &Self| {
             let mut texts = rows.iter().map(|row| column.text(row)).filter(|it| !it.is_empty());
             let Some(first) = texts.next() else { return false };
             match column {
@@ -72,7 +72,7 @@ impl Column {
                 _ => true,
             }
         };
-        Self::all(plan).into_iter().filter(tells).collect()
+        Self::all(plan).into_iter().filter(is_informative).collect()
     }
 
     /// Its name in CSV, and its heading on a screen.
@@ -135,7 +135,7 @@ impl Column {
     /// The best first: the least of a cost, and the most of a rate or of occupancy.
     fn compare(&self, a: &Row, b: &Row) -> Ordering {
         if *self == Self::Verdict {
-            return (a.standing(), a.outcome()).cmp(&(b.standing(), b.outcome()));
+            return (a.rank(), a.outcome()).cmp(&(b.rank(), b.outcome()));
         }
         let more_is_better = matches!(self, Self::Bandwidth | Self::Throughput | Self::Occupancy);
         match (self.number(a), self.number(b)) {
@@ -150,8 +150,7 @@ impl Column {
 /// Sorts by a column. Unless it is a symbol, rows that passed come first and wrong ones last,
 /// however good their figures.
 pub fn sort(rows: &mut [Row], by: &Column, reversed: bool) {
-    let rank =
-        |row: &Row| (!matches!(by, Column::Symbol(_) | Column::Verdict)).then(|| row.standing());
+    let rank = |row: &Row| (!matches!(by, Column::Symbol(_) | Column::Verdict)).then(|| row.rank());
     rows.sort_by(|a, b| {
         let order = if reversed { by.compare(b, a) } else { by.compare(a, b) };
         rank(a).cmp(&rank(b)).then(order).then(a.point.index.cmp(&b.point.index))
@@ -168,8 +167,8 @@ pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
     // Where some were compared, one that was not has most likely left its work undone.
     let was_compared =
         contest().any(|it| matches!(it.launch.verdict, Verdict::Pass | Verdict::Mismatch));
-    let needed = if was_compared { Standing::Passed } else { Standing::Unchecked };
-    let rivals = || contest().filter(|it| it.standing() == needed);
+    let needed = if was_compared { Rank::Passed } else { Rank::Unchecked };
+    let rivals = || contest().filter(|it| it.rank() == needed);
     let by_counts = |a: &Row, b: &Row| {
         let counts = [Column::Instructions, Column::BankConflicts, Column::CacheLines];
         counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)))
@@ -198,6 +197,6 @@ pub fn across_targets<'a>(
                 && it.point.define == row.point.define
                 && it.launch.name == row.launch.name
         };
-        rows.iter().filter(is_it).max_by_key(|it| (it.standing(), it.launch.verdict.is_failure()))
+        rows.iter().filter(is_it).max_by_key(|it| (it.rank(), it.launch.verdict.is_failure()))
     })
 }

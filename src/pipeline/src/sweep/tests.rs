@@ -7,6 +7,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::Status;
+use crate::codes::INPUT_CHANGED;
+use diagnostic::Diagnostic;
 use launch::Verdict;
 use toolchain::testing::kernel;
 

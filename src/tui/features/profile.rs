@@ -1,0 +1,201 @@
+//! The profile: what each line did in the launch on show, in the gutter and ranked in a pane.
+
+use std::sync::{Arc, Weak};
+
+use ratatui::layout::Position;
+use ratatui::text::{self, Line};
+
+use crate::tui::kit::canvas::Canvas;
+use crate::tui::kit::table::{Column, Table};
+use crate::tui::model::{Command, Feature, Mark, Model, Pane, PaneOf, Scene, Slot, View};
+use code_object::Program;
+use diagnostic::{Diagnostic, Span};
+use editor::Motion;
+use inspect::{Counts, Profile};
+use launch::Prepared;
+use pipeline::query::profile::{bank_conflicts, mix, waste};
+
+const PANE: Pane = Pane::new("profile", Slot::Kernel);
+const JOB: &str = "profiling";
+
+/// The last profile, and the selected row.
+#[derive(Default)]
+pub struct Profiling {
+    /// The launch that was last asked for, whether or not its counts have come.
+    asked: Weak<Prepared>,
+    counted: Option<Result<Counted, Box<Diagnostic>>>,
+    table: Table,
+}
+
+struct Counted {
+    launch: String,
+    program: Arc<Program>,
+    profile: Profile,
+    ranked: Vec<(Span, Counts)>,
+}
+
+impl Feature for Profiling {
+    const TITLE: &'static str = "The profile";
+    const PANES: &'static [PaneOf<Self>] = &[PaneOf::new(PANE)];
+    #[rustfmt::skip]
+    const COMMANDS: &'static [Command<Self>] = &[
+        Command::new("profile", "P alt-p", "Count executions, lanes, bank conflicts and cache lines by line, or stop", Self::toggle).hint("profile"),
+        Command::new("go-to-hot-line", "enter", "Go to this line", Self::go_to_line).in_pane(PANE).hint("go to line"),
+    ];
+
+    /// Starts counting if the profile is open and another launch is on show.
+    fn follow(&mut self, model: &mut Model) {
+        let Some(launch) = model.shown_launch().filter(|_| model.panes.is_open(PANE)) else {
+            return;
+        };
+        let report = model.shown_report();
+        let program = report.and_then(|report| report.program.clone());
+        let (Some(prepared), Some(program)) =
+            (launch.prepared.as_ref().map(Arc::downgrade), program)
+        else {
+            return;
+        };
+        if self.asked.ptr_eq(&prepared) {
+            return;
+        }
+        let launch = launch.clone();
+        let options = model.runs.request.run.clone();
+        self.asked = prepared;
+        model.jobs.spawn(JOB, move |job| {
+            let counted =
+                pipeline::profile(&program, &launch, &options, &job.cancel).map(|result| {
+                    let profile = result?;
+                    Ok(Counted { launch: launch.name, ranked: profile.ranked(), program, profile })
+                });
+            job.deliver(|it: &mut Self, _| it.counted = counted);
+        });
+    }
+
+    fn mark(&self, model: &Model, line: &Span) -> Option<Mark> {
+        let note = waste(self.current(model)?.profile.at(line)?)?;
+        Some(Mark::new("!", "diagnostic.warning", note))
+    }
+
+    fn gutter(&self, model: &Model, line: &Span) -> Option<text::Span<'static>> {
+        let counts = self.current(model)?.profile.at(line)?;
+        let scope = match counts.count {
+            0 => "ui.muted",
+            _ if waste(counts).is_some() => "diagnostic.warning",
+            _ => "ui.accent",
+        };
+        let lanes = counts.activity().unwrap_or_default();
+        Some(model.theme.span(scope, format!("{:>4} {lanes:>4}", short(counts.count))))
+    }
+
+    fn footer(&self, model: &Model, line: &Span) -> Vec<Line<'static>> {
+        let counts = self.current(model).and_then(|counted| counted.profile.at(line));
+        counts
+            .map(|it| model.theme.span("ui.text", it.phrases().join(", ")).into())
+            .into_iter()
+            .collect()
+    }
+}
+
+/// A count in at most four cells.
+fn short(count: u64) -> String {
+    let units = ["", "k", "M", "G", "T", "P", "E"];
+    let power = if count < 10_000 { 0 } else { count.ilog10() / 3 };
+    let scaled = count as f64 / 1000_f64.powi(power as i32);
+    match power > 0 && scaled < 9.95 {
+        true => format!("{scaled:.1}{}", units[power as usize]),
+        false => format!("{}{}", scaled as u64, units[power as usize]),
+    }
+}
+
+impl View for Profiling {
+    fn title(&self, model: &Model) -> String {
+        match &self.counted {
+            Some(Ok(counted)) if self.current(model).is_some() => {
+                format!("Profile of {}", counted.launch)
+            }
+            Some(Ok(_)) => "Profile (stale)".into(),
+            _ => "Profile".into(),
+        }
+    }
+
+    fn detail(&self, model: &Model) -> Line<'static> {
+        model.theme.span("ui.muted", "counts, not time").into()
+    }
+
+    fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
+        let Counted { profile, ranked, program, .. } = match &self.counted {
+            Some(Ok(counted)) => counted,
+            Some(Err(refusal)) => return canvas.remark(&refusal.message),
+            None if model.is_busy() => return canvas.remark("counting…"),
+            None => {
+                return canvas.remark(format!(
+                    "there is no launch to count; {} launches",
+                    model.key_for("launch")
+                ));
+            }
+        };
+        let theme = model.theme.clone();
+        if !profile.complete {
+            canvas.push_wrapped(theme.span(
+                "diagnostic.warning",
+                "the launch did not finish, and the counts stop where it did",
+            ));
+        }
+        canvas.push_wrapped(theme.span("ui.text", profile.total.phrases().join(", ")));
+        let shares = mix(profile).map(|(kind, _, share)| format!("{kind} {share:.0}%"));
+        canvas.remark(shares.collect::<Vec<_>>().join(", "));
+        let mut columns = ["", "count", "lanes", "conflicts", "lines"].map(Column::Right).to_vec();
+        columns.push(Column::Left(""));
+        self.table.draw(canvas, &columns, ranked.len(), |row| {
+            let (line, counts) = &ranked[row];
+            let loud = |is_loud| if is_loud { "diagnostic.warning" } else { "ui.text" };
+            let conflicts = bank_conflicts(counts).map(short);
+            vec![
+                theme.span("ui.muted", model.name_of_line(line).trim_start_matches("line ")),
+                theme.span("ui.text", short(counts.count)),
+                theme.span("ui.text", counts.activity().unwrap_or_default()),
+                theme.span(loud(counts.bank_conflicts > 0), conflicts.unwrap_or_default()),
+                theme.span(
+                    loud(counts.is_scattered()),
+                    counts.lines_per_access().unwrap_or_default(),
+                ),
+                theme.span("ui.muted", program.source.text(line).unwrap_or_default().trim()),
+            ]
+        });
+    }
+
+    fn move_by(&mut self, model: &mut Model, motion: Motion) {
+        self.table.move_by(motion);
+        self.selected(model).into_iter().for_each(|line| model.reveal(&line));
+    }
+
+    fn click(&mut self, model: &mut Model, at: Position, _: bool) {
+        if self.table.click(at) {
+            self.selected(model).into_iter().for_each(|line| model.reveal(&line));
+        }
+    }
+}
+
+impl Profiling {
+    fn toggle(&mut self, model: &mut Model) {
+        model.panes.toggle(PANE);
+        model.jobs.cancel(JOB);
+        *self = Self::default();
+    }
+
+    /// The counts, if they are on show and are about the lines as they now stand.
+    fn current(&self, model: &Model) -> Option<&Counted> {
+        let counted = self.counted.as_ref()?.as_ref().ok()?;
+        let is_current =
+            Arc::ptr_eq(&counted.program, model.runs.report.as_ref()?.program.as_ref()?);
+        (is_current && model.panes.is_open(PANE)).then_some(counted)
+    }
+
+    fn selected(&self, model: &Model) -> Option<Span> {
+        Some(self.current(model)?.ranked.get(self.table.selected())?.0.clone())
+    }
+
+    fn go_to_line(&mut self, model: &mut Model) {
+        self.selected(model).into_iter().for_each(|line| model.jump(&line));
+    }
+}

@@ -1,0 +1,109 @@
+//! The top line: how the last save fared, and what it was built for and run on.
+
+use std::time::Instant;
+
+use ratatui::text::{Line, Span};
+
+use super::verdict;
+use crate::tui::kit::canvas::{Canvas, progress_bar};
+use crate::tui::model::{Model, NOTICEABLE, SLOTS, Slot};
+use code_object::demangled;
+use diagnostic::{counted, listed};
+use editor::file_name;
+use pipeline::{Entries, Progress, Request, RunOptions};
+use worker::Place;
+
+/// Draws the status bar.
+pub fn draw(model: &Model, canvas: &mut Canvas) {
+    let theme = &model.theme;
+    let runs = &model.runs;
+    let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
+    let state = revision_under_way(model).or_else(|| verdict::of(model));
+    let job = model.jobs.running().find_map(|(name, since)| under_way(model, name, since));
+    let parts = [state, paused, job, Some(theme.span("ui.muted", facts(model)))];
+    let left: Line =
+        parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
+
+    // This is how a save that changes nothing else shows that it was seen.
+    let save = runs.save_number.zip(runs.took);
+    let save = save.map(|(number, took)| format!("save {number} in {took:.0?}"));
+    let folded = SLOTS.into_iter().filter(|&slot| model.panes.is_folded(slot));
+    let folded: Vec<usize> = folded.filter_map(Slot::number).collect();
+    let folded = (!folded.is_empty()).then(|| format!("{} folded", listed(folded)));
+    canvas.tint("ui.bar");
+    for part in [save, folded, resources(model)].into_iter().flatten() {
+        let part = theme.span("ui.muted", format!("  {part} "));
+        if left.width() + part.width() <= canvas.width() {
+            canvas.take_right(part.width()).push(part);
+        }
+    }
+    canvas.push(left);
+}
+
+/// What the kernel at the cursor takes of the hardware.
+fn resources(model: &Model) -> Option<String> {
+    let here = model.at_cursor().filter(|_| !model.runs.is_stale(&model.runs.built))?;
+    let mut used = here.analysis.resources.clone();
+    if let Some(launch) = model.launch_of(&here.kernel) {
+        used = used.launched(launch.dispatch.workgroup, launch.dispatch.lds_bytes);
+    }
+    let mut parts = used.registers();
+    parts.extend((used.lds > 0).then(|| format!("{} B LDS", used.lds)));
+    parts.push(counted(used.occupancy, "wave") + "/SIMD");
+    Some(parts.join(" · "))
+}
+
+/// What was built, and every choice that differs from the usual.
+fn facts(model: &Model) -> String {
+    let Request { job, only, run, checks, .. } = &model.runs.request;
+    let entry = match run.entry {
+        Entries::Preload => None,
+        Entries::Fallback => Some("fallback entry"),
+        Entries::Both => Some("both entries"),
+    };
+    let target = model.runs.report.as_ref().and_then(|report| report.target);
+    let facts = [
+        Some(file_name(&job.path)),
+        target.map(|target| target.to_string()),
+        job.kernel.as_deref().map(|name| demangled(name).into()),
+        job.defines
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .reduce(|a, b| a + " " + &b),
+        only.clone(),
+        device(run),
+        run.timed.then(|| "measuring".into()),
+        entry.map(String::from),
+        run.no_sanitize.then(|| "no sanitizer".into()),
+        checks.strict_waits.then(|| "strict waits".into()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// The device and its machine, where they differ from the usual.
+fn device(run: &RunOptions) -> Option<String> {
+    let device = (run.device != device::Choice::Auto).then(|| run.device.to_string());
+    let place = run.remotes.first().filter(|place| !place.is_local()).map(Place::to_string);
+    [device, place].into_iter().flatten().reduce(|device, place| format!("{device} via {place}"))
+}
+
+fn revision_under_way(model: &Model) -> Option<Span<'static>> {
+    let running = model.runs.running.as_ref()?;
+    let doing = match (&running.progress, &running.checked) {
+        (Some(at), _) => &format!("running {} {}", at.launch, progress(at)),
+        (None, Some(_)) => "running",
+        (None, None) => "building",
+    };
+    under_way(model, doing, running.since)
+}
+
+fn under_way(model: &Model, doing: &str, since: Instant) -> Option<Span<'static>> {
+    let elapsed = since.elapsed();
+    let cancel = model.key_for("cancel");
+    let text = format!("● {doing}, {:.1} s ({cancel} cancels)", elapsed.as_secs_f64());
+    (elapsed >= NOTICEABLE).then(|| model.theme.span("ui.accent", text))
+}
+
+fn progress(at: &Progress) -> String {
+    format!("{} {}", progress_bar(at.done, at.total), at.text())
+}
