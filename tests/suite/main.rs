@@ -7,6 +7,7 @@ mod assemblers;
 mod binaries;
 mod cases;
 mod checks;
+mod circles;
 mod comgr;
 mod commands;
 mod compiled;

@@ -19,7 +19,7 @@ use launch::{Dispatch, Outcome};
 use worker::Place;
 
 pub use choice::{Choice, Id};
-pub use hip::{Gpu, Survey, WORKER_LOST, serve};
+pub use hip::{Gpu, NO_DEVICE, Survey, WORKER_LOST, serve};
 pub use timing::{Rate, Seconds, Timing};
 
 /// Every kind of finding that this module raises.
@@ -32,14 +32,6 @@ pub const CODES: &[Code] = &[
     WORKER_LOST,
     hip::REMOTE_BANNER,
 ];
-
-pub const NO_DEVICE: Code = Code {
-    name: "no-device",
-    summary: "There is no GPU that can run the code.",
-    explanation: "A code object loads only on its own processor, and a feature that it states, such \
-        as `xnack-`, must be the GPU's. `wavebench doctor` lists the GPUs that HIP sees. Build for \
-        one of them with `--target`, or use `--device emu`.",
-};
 
 /// Something that can run a launch.
 pub trait Device {

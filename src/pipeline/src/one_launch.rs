@@ -23,5 +23,8 @@ pub fn emulate_one_launch(request: &mut Request) -> Report {
             Some(_) => run(request, Stage::Prepare).launches.first().map(|it| it.name.clone()),
         };
     }
-    run(request, Stage::Launch)
+    // This run keeps the first one's build, and so lacks its times.
+    let mut report = run(request, Stage::Launch);
+    report.timings += checked.timings;
+    report
 }

@@ -8,7 +8,22 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::transmute;
 
+/// Names the one HIP library to load.
+pub const LIBRARY_VARIABLE: &str = "WAVEBENCH_HIP_LIBRARY";
+
 pub type Handle = *mut c_void;
+
+/// Why there is no runtime to call.
+#[derive(Debug, thiserror::Error)]
+#[cfg_attr(feature = "hip-link", allow(dead_code))]
+pub enum LoadError {
+    #[error("the HIP runtime, libamdhip64, is not installed")]
+    Absent,
+    #[error("cannot load the HIP runtime: {0}")]
+    Broken(String),
+    #[error("{0} has no `{1}`")]
+    Lacks(String, &'static str),
+}
 
 /// The address of a function, by name.
 type Find<'a> = &'a dyn Fn(&str) -> Option<*const ()>;
@@ -50,8 +65,8 @@ macro_rules! functions {
             /// # Safety
             /// `find` must give the HIP function of each name, and it must stay loaded.
             #[allow(clippy::missing_transmute_annotations)]
-            unsafe fn new(library: String, find: Find) -> Result<Self, String> {
-                let lacks = |name| format!("{library} has no `{name}`");
+            unsafe fn new(library: String, find: Find) -> Result<Self, LoadError> {
+                let lacks = |name| LoadError::Lacks(library.clone(), name);
                 let properties = PROPERTIES.iter().find_map(|&(name, at)| Some((find(name)?, at)));
                 let (properties, offsets) = properties.ok_or_else(|| lacks(PROPERTIES[1].0))?;
                 let required = |name| find(name).ok_or_else(|| lacks(name));
@@ -100,7 +115,7 @@ functions! {
 
 #[cfg(feature = "hip-link")]
 impl Api {
-    pub fn load() -> Result<Self, String> {
+    pub fn load() -> Result<Self, LoadError> {
         // SAFETY: `linked` gives the functions that the linker resolved.
         unsafe { Self::new("libamdhip64 (linked)".into(), &linked) }
     }
@@ -108,7 +123,7 @@ impl Api {
 
 #[cfg(not(feature = "hip-link"))]
 impl Api {
-    pub fn load() -> Result<Self, String> {
+    pub fn load() -> Result<Self, LoadError> {
         use std::error::Error;
 
         let mut reasons = Vec::new();
@@ -129,8 +144,8 @@ impl Api {
         // A library that is there and will not load says more than those that are absent.
         let telling = reasons.iter().find(|(path, _)| reasons.len() == 1 || path.exists());
         Err(match telling.and_then(|(_, reason)| reason.as_ref()) {
-            Some(reason) => format!("cannot load the HIP runtime: {reason}"),
-            None => "the HIP runtime, libamdhip64, is not installed".into(),
+            Some(reason) => LoadError::Broken(reason.clone()),
+            None => LoadError::Absent,
         })
     }
 }
@@ -139,7 +154,7 @@ impl Api {
 fn candidates() -> Vec<std::path::PathBuf> {
     use std::path::{Path, PathBuf};
 
-    if let Some(chosen) = std::env::var_os(super::LIBRARY_VARIABLE) {
+    if let Some(chosen) = std::env::var_os(LIBRARY_VARIABLE) {
         return vec![chosen.into()];
     }
     let rocm = std::env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));

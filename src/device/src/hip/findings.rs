@@ -3,10 +3,17 @@
 use std::time::Duration;
 
 use super::protocol::Failure;
-use crate::NO_DEVICE;
 use diagnostic::{Code, Diagnostic, Origin};
 use launch::{Buffer, End, Outcome};
 use worker::{Place, WorkerError};
+
+pub const NO_DEVICE: Code = Code {
+    name: "no-device",
+    summary: "There is no GPU that can run the code.",
+    explanation: "A code object loads only on its own processor, and a feature that it states, such \
+        as `xnack-`, must be the GPU's. `wavebench doctor` lists the GPUs that HIP sees. Build for \
+        one of them with `--target`, or use `--device emu`.",
+};
 
 pub const GPU_FAULT: Code = Code {
     name: "gpu-fault",

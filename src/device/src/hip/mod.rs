@@ -12,7 +12,7 @@ mod runtime;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Timing;
+use crate::timing::Timing;
 use base::Cancel;
 use code_object::CodeObject;
 use diagnostic::{Diagnostic, Origin};
@@ -21,12 +21,12 @@ use launch::{Dispatch, End, Outcome};
 use protocol::{Bytes, Failure, Geometry, Request, Response, Stage, StagedBuffer};
 use worker::{Place, Worker, WorkerError};
 
-pub use findings::{GPU_FAULT, GPU_HANG, GUARD_DAMAGED, HIP_ERROR, REMOTE_BANNER, WORKER_LOST};
+pub use api::LIBRARY_VARIABLE;
+pub use findings::{
+    GPU_FAULT, GPU_HANG, GUARD_DAMAGED, HIP_ERROR, NO_DEVICE, REMOTE_BANNER, WORKER_LOST,
+};
 pub use host::serve;
 pub use protocol::{Gpu, Survey};
-
-/// Names the one HIP library to load.
-pub const LIBRARY_VARIABLE: &str = "WAVEBENCH_HIP_LIBRARY";
 
 /// For calls that run no kernel, but may move gigabytes over a network.
 const TRANSFER_LIMIT: Duration = Duration::from_secs(600);

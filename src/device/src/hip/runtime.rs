@@ -48,7 +48,8 @@ macro_rules! call {
 
 impl Runtime {
     pub fn load() -> Result<Self, Failure> {
-        Ok(Self(Box::leak(Box::new(Api::load().map_err(Failure::NoRuntime)?))))
+        let api = Api::load().map_err(|why| Failure::NoRuntime(why.to_string()))?;
+        Ok(Self(Box::leak(Box::new(api))))
     }
 
     fn check(self, call: &str, code: u32) -> Result<(), Failure> {

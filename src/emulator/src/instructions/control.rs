@@ -1,4 +1,4 @@
-//! Instructions that run_control a wave: branches, calls, barriers, modes and hardware registers.
+//! Instructions that steer a wave: branches, calls, barriers, modes and hardware registers.
 
 use super::divergence;
 use super::hardware_register::Field;
