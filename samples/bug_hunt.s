@@ -16,7 +16,7 @@
 // `?` lists the keys. The answers are at the end of this file.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx942"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl reverse

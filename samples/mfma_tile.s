@@ -5,7 +5,7 @@
 // a lane supplies a[r][q] and b[q][r], and its four AGPRs hold c[4q][r] to c[4q + 3][r].
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx942"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl mfma_tile

@@ -4,7 +4,7 @@
 // eight times over. Four waves share the LDS, so every round ends at a barrier: try removing it.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx942"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .set s_group, 2       // the workgroup id
 .set s_sums, 4        // two registers

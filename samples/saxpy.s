@@ -4,7 +4,7 @@
 // wave starts. n is loaded. Try removing an s_waitcnt.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx942"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl saxpy

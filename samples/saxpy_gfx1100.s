@@ -3,7 +3,7 @@
 // Waves have 32 lanes, so masks are one SGPR wide. Nothing is preloaded on RDNA 3.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx1100"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl saxpy

@@ -3,7 +3,7 @@
 // The workgroup id arrives in ttmp9, and each kind of load has a counter of its own.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx1201"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl saxpy

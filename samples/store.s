@@ -4,7 +4,7 @@
 // tells the hardware what to set up, and the metadata tells the runtime how to launch.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx942"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl store

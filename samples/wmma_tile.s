@@ -8,7 +8,7 @@
 // c is row-major f32. Its register n holds row 2n in lanes 0 to 15, and row 2n + 1 in the rest.
 
 .amdgcn_target "amdgcn-amd-amdhsa--gfx1100"
-.amdhsa_code_object_version 5
+// No code object version is stated, so that it suits any HIP.
 
 .text
 .globl wmma_tile

@@ -18,9 +18,6 @@ use isa::{Feature, Target};
 use pipeline::{Report, Status};
 use toolchain::Survey;
 
-const NO_GPU: &str =
-    "HIP sees no device. If there is one, check that you may open /dev/kfd (group `render`)";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The target to try each assembler on [default: the local GPU, else gfx942]
@@ -132,8 +129,7 @@ impl Hip {
         let survey = devices.survey(&Cancel::default());
         let place = devices.place();
         let problem = match &survey {
-            Ok(survey) if survey.gpus.is_empty() => Some(NO_GPU.into()),
-            Ok(_) => None,
+            Ok(survey) => survey.why_none.as_ref().map(|why| format!("HIP sees no device: {why}")),
             Err(finding) => Some(finding.message.clone()),
         };
         Self {
@@ -147,7 +143,7 @@ impl Hip {
         let at =
             self.remote.as_ref().map_or("on this machine".into(), |it| format!("behind `{it}`"));
         writeln!(text, "\nGPUs {at}")?;
-        if let Some(device::Survey { library, version, gpus }) = &self.survey {
+        if let Some(device::Survey { library, version, gpus, .. }) = &self.survey {
             writeln!(text, "  HIP {version}, from {library}")?;
             for (ordinal, Gpu { name, target, compute_units }) in gpus.iter().enumerate() {
                 writeln!(

@@ -93,18 +93,24 @@ pub struct LaunchFlags {
     /// compares the two.
     #[arg(long, value_enum, default_value_t)]
     entry: Entries,
-    /// Emulate without the sanitizer, which is faster
-    #[arg(long)]
-    no_sanitize: bool,
+    #[command(flatten)]
+    emulator: EmulatorFlags,
     /// Place each buffer across a 4 GiB boundary, where an address that drops its carry faults
     #[arg(long)]
     straddle: bool,
-    /// How many threads the emulator uses [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<usize>>,
     /// Stop a launch, or one of its expressions, after this long [default: 30 on the emulator, 10 on a GPU]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct EmulatorFlags {
+    /// Emulate without the sanitizer, which is faster
+    #[arg(long)]
+    pub no_sanitize: bool,
+    /// How many threads the emulator uses [default: all cores]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
 }
 
 #[derive(clap::Args)]
@@ -182,7 +188,8 @@ impl BuildFlags {
 impl LaunchFlags {
     /// `request` with these choices.
     pub fn apply(&self, request: Request) -> Request {
-        let &Self { device, entry, no_sanitize, straddle, threads, timeout, .. } = self;
+        let &Self { device, entry, straddle, timeout, .. } = self;
+        let EmulatorFlags { no_sanitize, threads } = self.emulator;
         let remotes = self.remote.places();
         let run = RunOptions {
             device,
@@ -198,7 +205,8 @@ impl LaunchFlags {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration> {
+/// Reads a time limit.
+pub fn seconds(text: &str) -> Result<Duration> {
     // A year is as good as no limit, and leaves clock arithmetic room.
     let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     seconds

@@ -97,7 +97,7 @@ pub struct Kernel<'a> {
 #[derive(Serialize)]
 pub struct Launch<'a> {
     name: &'a str,
-    kernel: Option<&'a str>,
+    pub kernel: Option<&'a str>,
     device: &'a str,
     verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,6 +113,8 @@ pub struct Launch<'a> {
     bytes_per_second: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     flops_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    printed: &'a str,
     buffers: Vec<Buffer<'a>>,
 }
 
@@ -158,7 +160,11 @@ impl<'a, K: Serialize, L: Serialize, E: Serialize> Json<'a, K, L, E> {
     }
 
     pub fn print(&self) -> io::Result<()> {
-        output::print_plain(&(printable_json(serde_json::to_string(self)?) + "\n"))
+        output::print_plain(&self.line()?)
+    }
+
+    pub fn line(&self) -> serde_json::Result<String> {
+        Ok(printable_json(serde_json::to_string(self)?) + "\n")
     }
 }
 
@@ -241,6 +247,7 @@ impl<'a> Launch<'a> {
             timing: launch.timing,
             bytes_per_second: launch.bandwidth().map(|rate| rate.per_second),
             flops_per_second: launch.throughput().map(|rate| rate.per_second),
+            printed: &launch.printed,
             buffers: launch.buffers.iter().map(buffer).collect(),
         }
     }

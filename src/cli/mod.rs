@@ -8,6 +8,7 @@ mod build;
 mod check;
 mod disasm;
 mod doctor;
+mod exec;
 mod explain;
 mod export;
 mod findings;
@@ -119,6 +120,11 @@ enum Command {
     /// It takes the first launch, or the one that `--only` names. A line in a macro counts all its
     /// expansions, and a line that calls one counts all that it expands to.
     Profile(profile::Args),
+    /// Run a HIP or Triton program on a virtual GPU, with every check on each kernel
+    ///
+    /// Standard input and output are the program's, and findings go to standard error when it ends.
+    /// The exit status is the program's if that is not 0, and else 1 if a kernel had an error.
+    Exec(exec::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -167,6 +173,9 @@ pub fn main() -> ExitCode {
         Some(Command::Trace(args)) => trace::main(args),
         Some(Command::Bench(args)) => bench::main(args),
         Some(Command::Profile(args)) => profile::main(args),
+        Some(Command::Exec(args)) => {
+            return exec::main(args).unwrap_or_else(|error| finish(Err(error)));
+        }
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),
         Some(Command::Doctor(args)) => doctor::main(args),
@@ -212,7 +221,7 @@ fn workbench(cli: Cli) -> Result<Status> {
 
 /// This looks at the arguments themselves, because it must also work when they do not parse.
 fn wants_json() -> bool {
-    std::env::args_os().any(|argument| argument == "--json")
+    std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
 }
 
 fn finish(result: Result<Status>) -> ExitCode {

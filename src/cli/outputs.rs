@@ -10,7 +10,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use base::files::read_file;
 use pipeline::config::Folders;
@@ -79,6 +79,16 @@ impl Outputs {
         }
         Ok(())
     }
+}
+
+/// Opens a file for a JSON report, unless it holds something other than an earlier one.
+pub fn create_report(path: &Path) -> Result<fs::File> {
+    const START: &[u8] = b"{\"schema\":";
+    if path.is_file() {
+        let old = read_file(path, MAX_COMPARED_BYTES)?;
+        ensure!(old.is_empty() || old.starts_with(START), "it holds something other than a report");
+    }
+    Ok(fs::File::create(path)?)
 }
 
 impl Drop for Outputs {

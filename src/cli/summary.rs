@@ -45,12 +45,7 @@ pub fn totals(report: &Report) -> String {
         Status::Failed => ("failed", BAD),
         Status::Error => ("could not finish", BAD),
     };
-    let errors = counted(report.count(Severity::Error), "error");
-    let warnings = counted(report.count(Severity::Warning), "warning");
-    let _ = write!(text, "{style}{word}{style:#}: {errors}, {warnings}");
-    if report.silenced > 0 {
-        let _ = write!(text, ", {} silenced", report.silenced);
-    }
+    let _ = write!(text, "{style}{word}{style:#}: {}", findings(report));
     let unchecked = report.launches.iter().filter(|it| it.verdict == Verdict::Unchecked).count();
     if unchecked > 0 {
         let _ = write!(text, ", {unchecked} unchecked");
@@ -59,6 +54,14 @@ pub fn totals(report: &Report) -> String {
         let _ = write!(text, "; {flag} is not met");
     }
     text + "\n"
+}
+
+/// How many errors and warnings there are.
+pub fn findings(report: &Report) -> String {
+    let errors = counted(report.count(Severity::Error), "error");
+    let warnings = counted(report.count(Severity::Warning), "warning");
+    let silenced = (report.silenced > 0).then(|| format!(", {} silenced", report.silenced));
+    format!("{errors}, {warnings}{}", silenced.unwrap_or_default())
 }
 
 fn kernel(report: &Report, of: &KernelReport) -> String {
@@ -108,6 +111,7 @@ pub fn launch(launch: &LaunchReport) -> String {
             writeln!(text, " on {}{}", launch.device, figures.unwrap_or_default())
         }
     };
+    text.extend(launch.printed.lines().map(|line| format!("  | {}\n", printable(line))));
     if let Some(reason) = &launch.why_unchecked {
         let _ = writeln!(text, "  because {}", printable(reason));
     }

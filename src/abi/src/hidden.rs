@@ -31,7 +31,13 @@ pub enum HiddenValue {
     PrivateBase,
     /// The high half of the flat address of LDS.
     SharedBase,
-    /// The address of something that the runtime owns, such as the `printf` buffer.
+    /// The address of the buffer through which HIP's `printf` and `assert` call the host.
+    Hostcall,
+    /// The address of the buffer that OpenCL's `printf` fills.
+    PrintfBuffer,
+    /// The address of the queue.
+    Queue,
+    /// The address of something else that the runtime owns, such as the heap.
     Service,
 }
 
@@ -61,8 +67,8 @@ impl Hidden {
             at(48, 8, "hidden_global_offset_y", GlobalOffset(1)),
             at(56, 8, "hidden_global_offset_z", GlobalOffset(2)),
             at(64, 2, "hidden_grid_dims", GridDims),
-            at(72, 8, "hidden_printf_buffer", Service),
-            at(80, 8, "hidden_hostcall_buffer", Service),
+            at(72, 8, "hidden_printf_buffer", PrintfBuffer),
+            at(80, 8, "hidden_hostcall_buffer", Hostcall),
             at(88, 8, "hidden_multigrid_sync_arg", Service),
             at(96, 8, "hidden_heap_v1", Service),
             at(104, 8, "hidden_default_queue", Service),
@@ -70,7 +76,7 @@ impl Hidden {
             at(120, 4, "hidden_dynamic_lds_size", DynamicLdsSize),
             at(192, 4, "hidden_private_base", PrivateBase),
             at(196, 4, "hidden_shared_base", SharedBase),
-            at(200, 8, "hidden_queue_ptr", Service),
+            at(200, 8, "hidden_queue_ptr", Queue),
         ]
     };
 

@@ -81,7 +81,7 @@ impl Device for Hip {
         cancel: &Cancel,
         _: &mut dyn FnMut(Progress),
     ) -> Outcome {
-        self.launch(&program.object, dispatch, options.timeout.unwrap_or(Duration::MAX), cancel)
+        self.launch(program, dispatch, options.timeout.unwrap_or(Duration::MAX), cancel)
     }
 
     fn time(
@@ -171,6 +171,12 @@ impl Devices {
         Some(target.processor.into())
     }
 
+    /// The code object version to build, if launches may go to a runtime too old for the usual one.
+    pub fn older_version(&mut self, choice: Choice, cancel: &Cancel) -> Option<u32> {
+        self.allowed(choice, cancel).ok().filter(|gpus| !gpus.is_empty())?;
+        Some(self.survey(cancel).ok()?.version.newest_code_object()).filter(|&newest| newest < 5)
+    }
+
     /// The devices that a launch for `target` goes to, in order.
     pub fn select(
         &mut self,
@@ -179,7 +185,8 @@ impl Devices {
         cancel: &Cancel,
     ) -> Result<Vec<Id>, Diagnostic> {
         let suits = |(_, gpu): &(u32, Target)| target.runs_on(gpu);
-        match (self.allowed(choice, cancel)?.into_iter().find(suits), choice) {
+        let gpus = self.allowed(choice, cancel)?;
+        match (gpus.iter().copied().find(suits), choice) {
             (Some((ordinal, _)), Choice::Both) => Ok(vec![Id::Emu, Id::Hip(ordinal)]),
             (Some((ordinal, _)), _) => Ok(vec![Id::Hip(ordinal)]),
             (None, Choice::Auto | Choice::Emu) => Ok(vec![Id::Emu]),
@@ -189,7 +196,14 @@ impl Devices {
                     Choice::Hip(Some(ordinal)) => format!("hip:{ordinal} cannot run"),
                     _ => format!("no GPU {} runs", self.location()),
                 };
-                Err(no_device(format!("{which} code for {target}; {seen}")))
+                let finding = no_device(format!("{which} code for {target}; {seen}"));
+                let would_suit = |(_, gpu): &(u32, Target)| {
+                    target.runs_on(&Target { xnack: target.xnack, ..*gpu })
+                };
+                Err(match target.xnack.filter(|_| gpus.iter().any(would_suit)) {
+                    Some(is_on) => finding.with_help(format!("set HSA_XNACK={}", u8::from(is_on))),
+                    None => finding,
+                })
             }
         }
     }
@@ -212,7 +226,11 @@ impl Devices {
         let at = self.location();
         let wanted = match choice {
             _ if survey.gpus.is_empty() && !is_optional => {
-                return Err(no_device(format!("HIP {} finds no GPU device {at}", survey.version)));
+                let why = survey.why_none.unwrap_or_default();
+                return Err(no_device(format!(
+                    "HIP {} finds no GPU device {at}: {why}",
+                    survey.version
+                )));
             }
             Choice::Hip(Some(n)) if n as usize >= survey.gpus.len() => {
                 return Err(no_device(format!("there is no hip:{n} {at}; {}", described(&survey))));
@@ -235,6 +253,7 @@ impl Devices {
             Id::Emu => &mut self.emulator,
             Id::Hip(ordinal) => {
                 self.hip.ordinal = ordinal;
+                self.hip.runtime = self.survey.iter().flatten().next().map(|survey| survey.version);
                 &mut self.hip
             }
         }

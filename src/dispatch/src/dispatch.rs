@@ -6,6 +6,9 @@ use std::sync::Arc;
 use super::Element;
 use diagnostic::Diagnostic;
 
+/// How many dimensions HIP says that a launch has, however many it uses.
+pub const DIMENSIONS: u32 = 3;
+
 /// One launch, complete but for the addresses of its buffers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dispatch {
@@ -48,6 +51,8 @@ pub struct Outcome {
     /// The same for the poisoned buffers alone, where a second run has shown it.
     pub inferred: Vec<Option<Written>>,
     pub diagnostics: Vec<Diagnostic>,
+    /// What the kernel printed, if the device can tell.
+    pub printed: String,
     /// A note for beside an inexact comparison, if the device only approximates the hardware.
     pub approximation: Option<Diagnostic>,
     /// Wave-instructions executed, if the device counts them.
@@ -73,14 +78,6 @@ pub enum End {
 /// One bit per byte of a buffer: byte `n` is bit `n % 64` of word `n / 64`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Written(pub Vec<u64>);
-
-impl Dispatch {
-    /// How many dimensions the launch uses, as the dispatch packet states it.
-    pub fn dimensions(&self) -> u32 {
-        (1..3).rfind(|&axis| self.grid[axis] > 1 || self.workgroup[axis] > 1).unwrap_or(0) as u32
-            + 1
-    }
-}
 
 impl Buffer {
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.

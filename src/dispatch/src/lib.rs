@@ -6,7 +6,7 @@ mod element;
 mod minifloat;
 mod options;
 
-pub use dispatch::{Buffer, Dispatch, End, Outcome, Written, label};
+pub use dispatch::{Buffer, DIMENSIONS, Dispatch, End, Outcome, Written, label};
 pub use element::{Element, Number};
 pub use minifloat::{Minifloat, Overflow};
 pub use options::{Entry, Options, Progress};

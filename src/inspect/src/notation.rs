@@ -127,7 +127,7 @@ pub fn name_of(context: &Context, region: &Region, offset: i64) -> String {
             let buffer = &context.buffers[index];
             (buffer.name.as_str(), buffer.element.size() as i64)
         }
-        RegionKind::Allocation => (region.name.as_str(), 0),
+        RegionKind::Allocation | RegionKind::Runtime => (region.name.as_str(), 0),
         RegionKind::Kernarg => ("kernarg", 0),
         RegionKind::Image => ("code", 0),
         RegionKind::DispatchPacket => ("dispatch", 0),

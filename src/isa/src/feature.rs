@@ -190,6 +190,8 @@ features! {
     AtomicExtremesFollowMode: Gfx1100..=Gfx1150;
     /// Copies between global memory and LDS that run beside the wave, on counters of their own.
     AsyncCopies: Gfx1250;
+    /// The copy engine's command for a box has wider fields for depth and pitch.
+    WideBoxCopies: Gfx1200..=Gfx1250;
 
     // Buffers.
 

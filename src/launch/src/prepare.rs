@@ -168,7 +168,7 @@ fn hidden_value(value: HiddenValue, dispatch: &Dispatch) -> u32 {
     match value {
         HiddenValue::BlockCount(axis) => dispatch.grid[axis],
         HiddenValue::GroupSize(axis) => dispatch.workgroup[axis],
-        HiddenValue::GridDims => dispatch.dimensions(),
+        HiddenValue::GridDims => dispatch::DIMENSIONS,
         HiddenValue::DynamicLdsSize => dispatch.lds_bytes,
         _ => 0,
     }

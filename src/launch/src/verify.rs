@@ -42,6 +42,7 @@ pub struct Checked {
     pub buffers: Vec<Contents>,
     /// The device's findings, then the mismatches.
     pub diagnostics: Vec<Diagnostic>,
+    pub printed: String,
     pub instructions: Option<u64>,
     /// As the launch file states it, or else as the device counted it.
     pub work: Work,
@@ -106,7 +107,7 @@ impl Checked {
 
 /// Compares the buffers. A launch that stopped early keeps its buffers, but gets no mismatches.
 pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
-    let Outcome { end, mut diagnostics, instructions, seconds, .. } = outcome;
+    let Outcome { end, mut diagnostics, printed, instructions, seconds, .. } = outcome;
     let mut written = outcome.written.into_iter().map(Some).chain(outcome.inferred);
     let mut buffers = Vec::new();
     let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
@@ -144,7 +145,7 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
         finding.kernel = Some(prepared.dispatch.kernel.clone());
     }
     let work = Work { bytes: prepared.work.bytes.or(outcome.bytes_moved), ..prepared.work };
-    Checked { verdict, why_unchecked, buffers, diagnostics, instructions, work, seconds }
+    Checked { verdict, why_unchecked, buffers, diagnostics, printed, instructions, work, seconds }
 }
 
 /// Whether it holds floats that differ from those expected, and by no more than rounding could.

@@ -7,6 +7,7 @@ mod container;
 mod descriptor;
 mod elf;
 mod error;
+mod for_hip;
 mod image;
 mod lines;
 mod metadata;
@@ -56,8 +57,8 @@ pub struct CodeObject {
 /// A kernel descriptor, with the code and the metadata that go with it.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    /// The descriptor's symbol less `.kd`, which is the name after `.amdhsa_kernel`. The runtime
-    /// looks a kernel up by [`KernelMetadata::name`], which is nearly always the same.
+    /// The descriptor's symbol less `.kd`, which is the name after `.amdhsa_kernel`. HIP finds it
+    /// only if [`KernelMetadata::name`] is the same.
     pub name: String,
     /// The address of byte 0 of its code. In a damaged object, no code need be there.
     pub entry: u64,
@@ -99,6 +100,31 @@ impl CodeObject {
         let mut object = Self::from_elf(bytes)?;
         object.kernels = object.find_kernels()?;
         Ok(object)
+    }
+
+    /// Code that has no file, at `address`.
+    pub fn of_code(target: Target, address: u64, code: Vec<u8>) -> Self {
+        let text = Section {
+            name: ".text".into(),
+            address,
+            size: code.len() as u64,
+            align: 4,
+            file_range: 0..code.len(),
+            loaded: true,
+            executable: true,
+            writable: false,
+        };
+        Self {
+            bytes: code,
+            target,
+            version: 4,
+            sections: vec![text],
+            symbols: Vec::new(),
+            segments: Vec::new(),
+            relocations: Vec::new(),
+            metadata: None,
+            kernels: Vec::new(),
+        }
     }
 
     /// The target and the kernels' names, without reading the rest. It takes relocatable objects too.

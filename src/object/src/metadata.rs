@@ -89,6 +89,13 @@ impl Metadata {
         let kernels = entries.map(|entry| KernelMetadata::read(Map(entry))).collect();
         Ok((!documents.is_empty()).then_some(Self { documents, kernels }))
     }
+
+    /// The entries of `amdhsa.printf`.
+    pub fn printf_formats(&self) -> Vec<&str> {
+        let entries =
+            self.documents.iter().flat_map(|document| Map(document).list("amdhsa.printf"));
+        entries.filter_map(Value::as_str).collect()
+    }
 }
 
 impl KernelMetadata {

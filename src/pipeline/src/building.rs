@@ -20,6 +20,8 @@ use toolchain::{Choice, Job, Toolchain};
 /// Builds and checks, and keeps the result.
 #[derive(Default)]
 pub struct Builder {
+    /// The code object version that the runtime needs, if not the usual one.
+    pub default_version: Option<u32>,
     toolchain: Option<(Choice, Toolchain)>,
     /// The last good build: a report that holds nothing else, and what it was made from.
     last: Option<(Recipe, Report)>,
@@ -43,7 +45,7 @@ impl Builder {
         cancel: &Cancel,
     ) {
         let recipe = Recipe {
-            job: job(request, settings),
+            job: Job { default_version: self.default_version, ..job(request, settings) },
             assembler: request.assembler,
             checks: (request.stage >= Stage::Check).then_some(request.checks),
         };
@@ -193,7 +195,13 @@ pub fn not_found<'a>(
         .with_help(help)
 }
 
-fn check(program: &Program, kernels: &[Kernel], options: &analysis::Options, report: &mut Report) {
+/// Adds these kernels, analysed, and their findings.
+pub fn check(
+    program: &Program,
+    kernels: &[Kernel],
+    options: &analysis::Options,
+    report: &mut Report,
+) {
     let analyse = |kernel: &Kernel| KernelReport {
         kernel: Arc::new(kernel.clone()),
         analysis: Arc::new(analysis::analyse(program, kernel, options)),

@@ -104,7 +104,7 @@ pub const INPUT_CHANGED: Code = Code {
 };
 
 /// The codes under a title for each stage.
-pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
+pub fn by_stage() -> [(&'static str, Vec<Code>); 7] {
     [
         ("Building", [toolchain::CODES, &[UNUSED_DEFINE, NO_KERNEL]].concat()),
         ("Static checks", analysis::codes().copied().collect()),
@@ -117,6 +117,7 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 6] {
             [emulator::FAULTS, inspect::CODES, &[emulator::APPROXIMATE, ENTRIES_DIFFER]].concat(),
         ),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
+        ("On the virtual GPU", driver::CODES.to_vec()),
         ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, BAD_CONFIG, USAGE, INTERNAL]),
     ]
 }

@@ -22,6 +22,8 @@ pub struct LaunchReport {
     pub why_unchecked: Option<String>,
     /// Empty if it did not run, or the device lost them.
     pub buffers: Vec<Contents>,
+    /// What the kernel printed on the emulator.
+    pub printed: String,
     /// Wave-instructions, which only the emulator counts.
     pub instructions: Option<u64>,
     /// The profile's totals, which stand in for a time on the emulator.
@@ -46,6 +48,7 @@ impl LaunchReport {
             verdict: Verdict::Skipped,
             why_unchecked: None,
             buffers: Vec::new(),
+            printed: String::new(),
             instructions: None,
             counts: None,
             work: Work::default(),

@@ -10,6 +10,7 @@ mod choosing;
 pub mod codes;
 pub mod config;
 mod defines;
+pub mod exec;
 mod findings;
 mod launch_report;
 mod launching;

@@ -90,6 +90,7 @@ impl Runner<'_> {
             entry.verdict = checked.verdict;
             entry.why_unchecked = checked.why_unchecked.clone();
             entry.buffers = checked.buffers.clone();
+            entry.printed = checked.printed.clone();
             entry.instructions = checked.instructions;
             entry.work = checked.work;
             entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);

@@ -87,6 +87,10 @@ impl Pipeline {
             self.devices = Devices::new(place);
         }
         self.devices.try_again();
+        let launches = request.stage == Stage::Launch;
+        let version = launches.then(|| self.devices.older_version(request.run.device, cancel));
+        self.builder.default_version = version.flatten();
+        self.references.builder.default_version = version.flatten();
         let mut local_gpu = || self.devices.local_target(cancel);
         self.builder.run(request, &self.settings, report, &mut local_gpu, cancel);
         if can_launch {

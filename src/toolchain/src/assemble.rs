@@ -27,6 +27,7 @@ impl Build<'_> {
         }
         let declared = source.target(self.job.target, &mut self.built.diagnostics)?;
         let target = self.choose_target(declared);
+        source.default_version = self.job.default_version;
         source.refuse_other_settings(target, self.job.target.is_some());
         let relocatable = self.assemble_source(&source, target);
         if relocatable.is_err() && declared.is_none() {

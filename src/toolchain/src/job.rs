@@ -25,6 +25,8 @@ pub struct Job {
     pub launched: Vec<String>,
     /// How many of each kernel's arguments the compiler should preload.
     pub preload: Option<u32>,
+    /// The code object version for a source that states none, if not the usual one.
+    pub default_version: Option<u32>,
     /// More options for the compiler.
     pub cflags: Vec<String>,
     /// The way to the source and its includes.

@@ -46,6 +46,7 @@ pub use backends::{Choice, Tools};
 pub use binary::{offered, targets};
 pub use catalogue::CODES;
 pub use codes::TARGET;
+pub use compile::lines::use_debug_lines;
 pub use disasm::{Listing, Row, metadata_yaml};
 pub use input::{Kind, Language};
 pub use job::{Built, Job, Offer, UnusedDefine};
@@ -95,6 +96,13 @@ impl Toolchain {
         cancel: &Cancel,
     ) -> Built {
         let (program, built) = self.attempt(job, local_gpu, cancel, |build| build.run());
+        Built { program, ..built }
+    }
+
+    /// Decodes an object that is already in memory. The program has no source.
+    pub fn decode(&mut self, object: CodeObject, cancel: &Cancel) -> Built {
+        let work = |build: &mut Build| build.decode(object, SourceMap::default());
+        let (program, built) = self.attempt(&Job::default(), &mut || None, cancel, work);
         Built { program, ..built }
     }
 

@@ -9,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::child::{Child, Deadline, GaveUp, OnDrop, Pipes, describe_ending, wait_briefly};
+use super::place::TASK_VARIABLE;
 use super::wire::{self, Opening};
 use super::{Place, WorkerError};
 use base::Cancel;
@@ -39,6 +40,8 @@ impl Connection {
 
     fn spawn(role: &str, place: &Place) -> io::Result<Self> {
         let (mut command, script) = place.command(role)?;
+        // We may be one of many tasks ourselves, which must not stop our own worker from serving.
+        command.env_remove(TASK_VARIABLE);
         let on_drop = if place.is_local() { OnDrop::Kill } else { OnDrop::Wait };
         let (child, Pipes { mut input, output, errors }) = Child::spawn(&mut command, on_drop)?;
         let (requests, outbox) = mpsc::channel::<Vec<u8>>();

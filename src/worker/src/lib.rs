@@ -24,9 +24,9 @@ use connection::Connection;
 
 pub use child::{Child, Deadline, GaveUp, OnDrop, Pipes, describe_ending};
 pub use error::WorkerError;
-pub use limits::{confine, limit_memory};
+pub use limits::{confine, forbid_core_files, limit_memory};
 pub use place::{Place, SUBCOMMAND, UnclosedQuote};
-pub use serve::serve;
+pub use serve::{exit_at_once, serve};
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 

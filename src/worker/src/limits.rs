@@ -22,9 +22,17 @@ pub fn confine(command: &mut Command, memory_bytes: u64) {
 
 /// Caps this process's memory, and keeps a crash from leaving a core file behind.
 pub fn limit_memory(bytes: u64) {
-    for (resource, limit) in [(libc::RLIMIT_DATA, bytes), (libc::RLIMIT_CORE, 0)] {
-        let limit = libc::rlimit { rlim_cur: limit as _, rlim_max: limit as _ };
-        // SAFETY: `limit` outlives the call. It fails only if a lower limit is already in force.
-        unsafe { libc::setrlimit(resource, &limit) };
-    }
+    set_limit(libc::RLIMIT_DATA as _, bytes);
+    forbid_core_files();
+}
+
+/// Keeps a crash of this process from leaving a core file in the user's folder.
+pub fn forbid_core_files() {
+    set_limit(libc::RLIMIT_CORE as _, 0);
+}
+
+fn set_limit(resource: libc::c_int, limit: u64) {
+    let limit = libc::rlimit { rlim_cur: limit as _, rlim_max: limit as _ };
+    // SAFETY: `limit` outlives the call. It fails only if a lower limit is already in force.
+    unsafe { libc::setrlimit(resource as _, &limit) };
 }

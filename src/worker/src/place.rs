@@ -72,3 +72,5 @@ impl fmt::Display for Place {
 
 /// The hidden subcommand that runs a worker.
 pub const SUBCOMMAND: &str = "__worker";
+/// Which of a job's tasks a process is, under Slurm.
+pub(super) const TASK_VARIABLE: &str = "SLURM_PROCID";

@@ -12,17 +12,28 @@ use std::thread;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::place::TASK_VARIABLE;
 use super::wire;
 
 /// Answers requests until the parent goes away.
 pub fn serve<Request: DeserializeOwned, Response: Serialize>(
     mut handler: impl FnMut(Request) -> Response,
 ) -> ExitCode {
+    // `srun -n2` gives two tasks one input and one output.
+    if std::env::var_os(TASK_VARIABLE).is_some_and(|task| task != "0") {
+        return ExitCode::SUCCESS;
+    }
     let served = answer_frames(&mut |body| wire::encode(&handler(wire::decode(&body)?)));
     served.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("wavebench worker: {error}");
         ExitCode::FAILURE
     })
+}
+
+/// Ends the process without the libraries' exit handlers, which would wait for a call that hangs.
+pub fn exit_at_once(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
 }
 
 fn answer_frames(answer: &mut dyn FnMut(Vec<u8>) -> io::Result<Vec<u8>>) -> io::Result<()> {
@@ -33,9 +44,7 @@ fn answer_frames(answer: &mut dyn FnMut(Vec<u8>) -> io::Result<Vec<u8>>) -> io::
     thread::spawn(move || {
         let mut input = BufReader::new(input);
         while wire::read_frame(&mut input).is_ok_and(|body| sender.send(body).is_ok()) {}
-        // SAFETY: `_exit` has no preconditions. It skips the libraries' exit handlers, which
-        // would wait for the very call that hangs.
-        unsafe { libc::_exit(0) }
+        exit_at_once(0)
     });
     for request in requests {
         wire::write_frame(&mut output, &answer(request)?)?;

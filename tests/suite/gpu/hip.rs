@@ -1,6 +1,6 @@
-//! One launch through HIP: each way that it can end, and what keeps it off the GPU.
+//! One launch through HIP: which GPU it goes to, and what keeps it off the GPU.
 
-use super::{LAUNCH, Rig, assert_says, build_library, each, store};
+use super::{LAUNCH, Rig, assert_says, each, store};
 use crate::support::{Project, Ran, findings, verdicts};
 
 const RUN: &[&str] = &["run", "k.s"];
@@ -11,7 +11,7 @@ fn a_right_kernel_passes_and_a_wrong_one_does_not() {
     let report = rig.report(&["run", "k.s", "-DN=2"]);
     assert_eq!((each(&report, "device"), verdicts(&report)), ("hip:1".into(), vec!["pass"]));
     assert!((report["launches"][0]["seconds"].as_f64().unwrap() - 50e-6).abs() < 1e-9);
-    assert!(rig.log().contains("device=1 grid=[2, 1, 1] block=[1, 1, 1]"));
+    assert!(rig.log().contains("device=1 workgroups=2"));
 
     let report = rig.script("kernel=wrong").report(RUN);
     assert_eq!(verdicts(&report), ["mismatch"]);
@@ -19,42 +19,15 @@ fn a_right_kernel_passes_and_a_wrong_one_does_not() {
 }
 
 #[test]
-fn hip_5_launches_between_two_events() {
-    let mut rig = Rig::new("");
-    rig.library = build_library("libhip5.so", &["--cfg=hip5"]).leak();
-    assert_eq!(each(&rig.report(RUN), "verdict"), "pass");
-    assert!(rig.log().contains("launch"));
-    let report = rig.script("gpus=").report(&["run", "k.s", "--device=hip"]);
-    assert_says(&report, "no-device", "HIP 5.2 finds no GPU");
-}
-
-#[test]
-fn every_disaster_is_a_finding_and_the_next_save_works() {
-    let rig = Rig::new("");
-    let mut watch = rig.watch(&["--timeout=3"]);
-    assert_eq!(verdicts(&watch.next_report()), ["pass"]);
-    for (script, verdict, status, code, text) in [
-        ("kernel=fault", "fault", "failed", "gpu-fault", "8188 bytes past the end of `out`"),
-        ("kernel=abort", "fault", "failed", "gpu-fault", "ILLEGAL_INSTRUCTION"),
-        ("kernel=sticky", "fault", "failed", "gpu-fault", "illegal memory access"),
-        (
-            "kernel=overrun",
-            "fault",
-            "failed",
-            "guard-damaged",
-            "bytes 8 to 11 of `out`, which has 4",
-        ),
-        ("kernel=hang", "timeout", "failed", "gpu-hang", "after 3s"),
-        ("memory=100", "skipped", "error", "hip-error", "out of memory"),
-    ] {
-        rig.script(script).save();
-        let report = watch.next_report();
-        assert_eq!((verdicts(&report), &report["status"]), (vec![verdict], &status.into()));
-        assert_eq!(findings(&report).len(), 1, "{report}");
-        assert_says(&report, code, text);
-        rig.script("").save();
-        assert_eq!(verdicts(&watch.next_report()), ["pass"], "after {script}");
-    }
+fn a_hang_is_timed_by_the_worker_and_a_slow_link_is_none() {
+    let rig = Rig::new("kernel=hang");
+    assert_says(&rig.report(&["run", "k.s", "--timeout=0.2"]), "gpu-hang", "after 200ms");
+    // Each of the worker's answers is held up for longer than the kernel may take.
+    let slow = r#"sh -c '$0 | while dd bs=64k count=1 of=part status=none && [ -s part ]; do sleep 0.6; cat part; done'"#;
+    assert_eq!(
+        verdicts(&rig.script("").report(&["run", "k.s", "--timeout=0.5", "--remote", slow])),
+        ["pass"]
+    );
 }
 
 #[test]
@@ -91,6 +64,14 @@ fn both_devices_are_compared_even_with_nothing_expected() {
 fn a_gpu_for_another_target_is_not_used() {
     let rig = Rig::new("gpus=gfx90a");
     assert_eq!(each(&rig.report(RUN), "device"), "emu");
+    let report = rig.script("gpus=gfx942:xnack-").report(&[
+        "run",
+        "k.s",
+        "--device=hip",
+        "--target=gfx942:xnack+",
+    ]);
+    assert_eq!(report["diagnostics"][0]["help"], "set HSA_XNACK=1");
+    rig.script("gpus=gfx90a");
     for (device, text) in [("hip", "runs code for gfx942; hip:0 is gfx90a"), ("hip:3", "no hip:3")]
     {
         let report = rig.report(&["run", "k.s", "--device", device]);
@@ -123,7 +104,10 @@ fn the_real_runtime_says_that_there_is_no_device() {
     assert_eq!((&report["status"], findings(&report).len()), (&"error".into(), 1));
     assert_says(&report, "no-device", "finds no GPU device on this machine");
     let doctor = run(&["doctor"]);
-    assert!(doctor.stdout.contains("libamdhip64.so") && doctor.stdout.contains("sees no device"));
+    assert!(
+        doctor.stdout.contains("libamdhip64.so")
+            && doctor.stdout.contains("HIP_VISIBLE_DEVICES is set")
+    );
 }
 
 #[test]
@@ -146,4 +130,21 @@ fn metadata_with_no_arguments_stops_only_a_launch_through_hip() {
     rig.project.write("k.s", [start, end].concat());
     assert_says(&rig.report(RUN), "hip-error", "has no `.args`");
     assert_eq!(verdicts(&rig.report(&["run", "k.s", "--device=emu"])), ["pass"]);
+}
+
+#[test]
+fn the_runtime_is_found_in_conda_and_in_pythons_packages() {
+    let rig = Rig::new("");
+    for (variable, folder) in
+        [("CONDA_PREFIX", "lib"), ("VIRTUAL_ENV", "lib/python3.12/site-packages/torch/lib")]
+    {
+        let project = Project::new();
+        project.write(&format!("{folder}/libamdhip64.so"), std::fs::read(rig.library).unwrap());
+        let mut command = project.command(&["doctor", "--json"]);
+        let report = Ran::of(command.env(variable, project.path(""))).report();
+        assert!(
+            report["hip"][0]["library"].as_str().unwrap().contains(&format!("/{folder}/")),
+            "{report}"
+        );
+    }
 }

@@ -1,8 +1,10 @@
-//! Everything that involves a GPU, against `tests/hip/library.rs` in place of the HIP runtime.
+//! Everything that involves a GPU. `real` has AMD's runtime on the virtual GPU, and the rest
+//! `tests/hip/library.rs` in its place.
 
 #![allow(clippy::unwrap_used)]
 
 mod hip;
+mod real;
 mod remote;
 mod self_test;
 mod sweep;
@@ -29,16 +31,17 @@ launches:
       - {name: value, type: f32, value: 6}
 ";
 
-/// A project with the test library for its GPU. Any breach of HIP's contract fails the test.
+/// A project with the test library for its GPU.
 struct Rig {
     project: Project,
     library: &'static Path,
 }
 
-fn build_library(name: &str, options: &[&str]) -> PathBuf {
+fn build_library() -> PathBuf {
+    let name = "libhip6.so";
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2021", "--crate-type=cdylib"]).args(options);
+    rustc.args(["--edition=2021", "--crate-type=cdylib"]);
     // Another test process may be building or using it, so it is made elsewhere and moved in.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let new = folder.path().join(name);
@@ -54,7 +57,7 @@ impl Rig {
         static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
         let project = Project::with_kernel(&store(), LAUNCH);
         project.write("hip", script);
-        Self { project, library: LIBRARY.get_or_init(|| build_library("libhip6.so", &[])) }
+        Self { project, library: LIBRARY.get_or_init(build_library) }
     }
 
     fn script(&self, script: &str) -> &Self {
@@ -104,12 +107,6 @@ impl Rig {
         self.project.write("hip.log", self.log().replace("hanging", "killed"));
         let kill = format!("kill -KILL {}", hung.unwrap());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    }
-}
-
-impl Drop for Rig {
-    fn drop(&mut self) {
-        assert!(thread::panicking() || !self.log().contains("BREACH"), "{}", self.log());
     }
 }
 

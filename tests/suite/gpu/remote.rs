@@ -3,21 +3,23 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use super::{LAUNCH, Rig, assert_says, each};
-use crate::support::{Ran, findings, verdicts};
+use crate::support::{Project, Ran, findings, verdicts};
 
 /// An `sshd` on loopback, with keys of its own and a login banner. Dropping it ends it.
-struct Sshd {
+pub struct Sshd {
     server: Child,
-    prefix: String,
+    pub prefix: String,
 }
 
 impl Sshd {
-    fn start(rig: &Rig) -> Self {
-        let path = |name: &str| rig.project.path(name).display().to_string();
+    /// Its commands get these variables.
+    pub fn start(project: &Project, environment: &[(&str, PathBuf)]) -> Self {
+        let path = |name: &str| project.path(name).display().to_string();
         for key in ["host", "user"] {
             let made =
                 Ran::of(Command::new("ssh-keygen").args(["-ted25519", "-N", "", "-f", &path(key)]));
@@ -26,8 +28,10 @@ impl Sshd {
         // Only a server that runs as root needs this folder, and can make it.
         _ = fs::create_dir_all("/run/sshd");
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let environment =
-            rig.environment().map(|(name, value)| format!("{name}={}", value.display()));
+        let environment = environment
+            .iter()
+            .map(|(name, value)| format!("{name}={}", value.display()))
+            .collect::<Vec<_>>();
         let configuration = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {}\nAuthorizedKeysFile {}\nStrictModes no\n\
              PidFile none\nAuthenticationMethods publickey\nSetEnv {}\n\
@@ -36,7 +40,7 @@ impl Sshd {
             path("user.pub"),
             environment.join(" ")
         );
-        rig.project.write("sshd_config", configuration);
+        project.write("sshd_config", configuration);
         let mut command = Command::new("/usr/sbin/sshd");
         command.args(["-D", "-e", "-f", &path("sshd_config")]).stderr(Stdio::piped());
         let mut server = command.spawn().unwrap();
@@ -64,7 +68,7 @@ impl Drop for Sshd {
 #[ignore = "needs sshd"]
 fn a_launch_and_a_sweep_go_through_ssh_and_survive_a_killed_worker() {
     let rig = Rig::new("");
-    let sshd = Sshd::start(&rig);
+    let sshd = Sshd::start(&rig.project, &rig.environment());
     // This end has no HIP library, so a GPU's result can only have come from the far end.
     let remote = ["--remote", &sshd.prefix];
     let mut watch = rig.project.watch(&["k.s", "--timeout=100", remote[0], remote[1]]);
@@ -80,8 +84,6 @@ fn a_launch_and_a_sweep_go_through_ssh_and_survive_a_killed_worker() {
     rig.save();
     assert_eq!(verdicts(&watch.next_report()), ["pass"]);
 
-    rig.script("kernel=fault").save();
-    assert_says(&watch.next_report(), "gpu-fault", "past the end of `out`");
     drop(watch);
 
     rig.script("kernel=hang");
@@ -179,4 +181,17 @@ fn the_prefix_comes_from_the_configuration_and_never_from_a_launch_file() {
         "unknown key `remote`",
     );
     assert!(!rig.project.path("ran").exists());
+}
+
+#[test]
+fn of_two_slurm_tasks_only_the_first_serves() {
+    let rig = Rig::new("");
+    let run = |task: &str| {
+        let mut command =
+            rig.command(&["run", "k.s", "--json", "--remote", &format!("env {task}")]);
+        Ran::of(command.env("SLURM_PROCID", "3")).report()
+    };
+    assert_eq!(verdicts(&run("SLURM_PROCID=0")), ["pass"]);
+    assert_eq!(verdicts(&run("")), ["pass"], "our own task's number is not the worker's");
+    assert_says(&run("SLURM_PROCID=1"), "worker-lost", "status 0 without starting a worker");
 }

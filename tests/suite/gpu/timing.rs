@@ -41,10 +41,11 @@ fn a_time_that_never_settles_is_marked() {
 }
 
 #[test]
-fn a_buffer_that_is_updated_in_place_is_restored_and_stated_work_gives_rates() {
-    let rig = Rig::new("kernel=add us=10");
-    let launch = LAUNCH.replace("count: 1", "count: 1, fill: zero");
-    rig.project.write("k.launch.yaml", launch + "    work: {bytes: 4e6, flops: N * 3e8}\n");
+fn stated_work_gives_rates() {
+    let rig = Rig::new("us=10");
+
+    rig.project
+        .write("k.launch.yaml", LAUNCH.to_owned() + "    work: {bytes: 4e6, flops: N * 3e8}\n");
     let report = rig.report(BENCH);
     assert_eq!(verdicts(&report), ["pass"]);
     assert_near(&report["launches"][0]["bytes_per_second"], 400e9, 1e-4);

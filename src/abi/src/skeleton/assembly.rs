@@ -44,10 +44,8 @@ impl Skeleton {
     }
 
     fn preamble(&self) -> Vec<String> {
-        let mut lines = vec![
-            format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"", self.layout.target),
-            format!(".amdhsa_code_object_version {}", 5 + u32::from(self.processor().is_generic())),
-        ];
+        let mut lines =
+            vec![format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"", self.layout.target)];
         if let Some(cost) = &self.fallback_cost {
             lines.push(format!("\n// {}", cost.replacen(": ", ":\n// ", 1)));
         }

@@ -11,9 +11,9 @@ pub const CODES: &[Code] = &[KERNEL_SYMBOL, MISSING_METADATA, ALIGNMENT];
 const KERNEL_SYMBOL: Code = Code {
     name: "kernel-symbol",
     summary: "The runtime cannot get from a kernel's name to its code",
-    explanation: "HIP looks up the metadata's `.name`, takes its `.symbol`, and asks the loader for \
-        that descriptor. So `.symbol` must be the name after `.amdhsa_kernel` plus `.kd`, the \
-        kernel's label must be `.globl`, and the label must be in `.text`.",
+    explanation: "HIP looks a kernel up by its symbol and by the metadata's `.name`. So `.name` must be \
+        the name after `.amdhsa_kernel`, `.symbol` must be that plus `.kd`, the kernel's label must \
+        be `.globl`, and the label must be in `.text`.",
 };
 
 const MISSING_METADATA: Code = Code {
@@ -90,6 +90,7 @@ fn metadata(cx: &Context, findings: &mut Findings) {
     let own = format!("{}.kd", kernel.name);
     match &kernel.metadata {
         Some(entry) if entry.symbol != own => findings.push(wrong_symbol(cx, entry, Some(&own))),
+        Some(entry) if entry.name != kernel.name => findings.push(wrong_name(cx, entry)),
         Some(_) => {}
         None => {
             let message = format!("`{}` has no metadata, so HIP cannot launch it", kernel.name);
@@ -108,6 +109,20 @@ fn metadata(cx: &Context, findings: &mut Findings) {
             findings.push(wrong_symbol(cx, entry, near));
         }
     }
+}
+
+fn wrong_name(cx: &Context, entry: &KernelMetadata) -> Diagnostic {
+    let own = &cx.kernel.name;
+    let span = cx.program.source.metadata_key(&entry.name, ".name").or_else(|| cx.label());
+    let message =
+        format!("the metadata calls `{own}` `{}`, and HIP finds it by neither name", entry.name);
+    let finding = Diagnostic::error(&KERNEL_SYMBOL, Origin::Static, message).at(span.clone());
+    let line = span.as_ref().and_then(|span| cx.program.source.text(span)).unwrap_or_default();
+    let written = line.split_once(".name").and_then(|(_, rest)| rest.split_once(&entry.name));
+    let Some((gap, _)) = written else { return finding };
+    let edit =
+        Edit::Replace { old: format!(".name{gap}{}", entry.name), new: format!(".name{gap}{own}") };
+    finding.with_fix(format!("use {own}"), span, edit)
 }
 
 fn wrong_symbol(cx: &Context, entry: &KernelMetadata, meant: Option<&str>) -> Diagnostic {
@@ -147,7 +162,8 @@ mod tests {
     fn the_metadata_must_lead_to_the_descriptor() {
         check(CODES, SCALE, &[("scale.kd", "scal.kd")],
             "scal.kd //^ error: there is no descriptor `scal.kd`; did you mean `scale.kd`? ... fix:");
-        check(CODES, SCALE, &[(".name: scale", ".name: other")], "");
+        check(CODES, SCALE, &[(".name: scale", ".name: other")],
+            ".name: other //^ error: the metadata calls `scale` `other` ... fix:");
         check(CODES, &SCALE[..SCALE.find(".amdgpu_metadata").unwrap()], &[],
             ".amdhsa_kernel //^ warning: `scale` has no metadata");
     }

@@ -8,9 +8,6 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::transmute;
 
-/// Names the one HIP library to load.
-pub const LIBRARY_VARIABLE: &str = "WAVEBENCH_HIP_LIBRARY";
-
 pub type Handle = *mut c_void;
 
 /// Why there is no runtime to call.
@@ -32,7 +29,7 @@ type GetProperties = unsafe extern "C" fn(*mut u64, c_int) -> u32;
 
 /// `hipExtModuleLaunchKernel`, whose grid is in work-items and whose events time the dispatch alone.
 #[rustfmt::skip]
-type LaunchTimed = unsafe extern "C" fn(
+pub type LaunchTimed = unsafe extern "C" fn(
     Handle, u32, u32, u32, u32, u32, u32, usize, Handle, *mut Handle, *mut Handle, Handle, Handle, u32,
 ) -> u32;
 
@@ -106,6 +103,7 @@ functions! {
     hipModuleUnload(Handle) -> u32;
     hipModuleGetFunction(*mut Handle, Handle, *const c_char) -> u32;
     hipModuleLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *mut Handle, *mut Handle) -> u32;
+    hipStreamAddCallback(Handle, unsafe extern "C" fn(Handle, u32, Handle), Handle, u32) -> u32;
     hipEventCreate(*mut Handle) -> u32;
     hipEventDestroy(Handle) -> u32;
     hipEventRecord(Handle, Handle) -> u32;
@@ -127,7 +125,7 @@ impl Api {
         use std::error::Error;
 
         let mut reasons = Vec::new();
-        for path in candidates() {
+        for path in super::search::candidates() {
             // SAFETY: this runs the library's initialisers, in a process that exists to host it.
             match unsafe { libloading::Library::new(&path) } {
                 Ok(library) => {
@@ -148,18 +146,4 @@ impl Api {
             None => LoadError::Absent,
         })
     }
-}
-
-#[cfg(not(feature = "hip-link"))]
-fn candidates() -> Vec<std::path::PathBuf> {
-    use std::path::{Path, PathBuf};
-
-    if let Some(chosen) = std::env::var_os(LIBRARY_VARIABLE) {
-        return vec![chosen.into()];
-    }
-    let rocm = std::env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));
-    // The empty folder stands for the system's own search.
-    let folders = rocm.into_iter().chain(["", "/opt/rocm/lib"].map(PathBuf::from));
-    let names = [".7", ".6", "", ".5"].map(|version| format!("libamdhip64.so{version}"));
-    folders.flat_map(|folder| names.clone().map(|name| folder.join(name))).collect()
 }

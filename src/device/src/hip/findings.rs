@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::protocol::Failure;
-use diagnostic::{Code, Diagnostic, Origin};
+use super::protocol::{Failure, Version};
+use super::watchdog::LAST_WORDS;
+use code_object::Program;
+use diagnostic::{Code, Diagnostic, Edit, Origin, Span};
 use launch::{Buffer, End, Outcome};
 use worker::{Place, WorkerError};
 
@@ -43,7 +45,9 @@ pub const HIP_ERROR: Code = Code {
     name: "hip-error",
     summary: "The HIP runtime refused a call.",
     explanation: "The finding gives the call and HIP's own error. Loading fails for a code object \
-        with no metadata, for another target, and for version 6 before ROCm 6.2.",
+        with no metadata, for another target, or of a version that is newer than the runtime: \
+        5 needs HIP 5.3, 6 needs 6.2, and a generic target 6.4. A source that states no version is \
+        built as one that the runtime takes.",
 };
 
 pub const WORKER_LOST: Code = Code {
@@ -91,7 +95,9 @@ impl Trouble {
             (Self::Worker(WorkerError::Cancelled), _) => {
                 Outcome { end: End::Cancelled, ..Outcome::default() }
             }
-            (Self::Worker(WorkerError::TimedOut(_)), Some(Running { limit, .. })) => {
+            (Self::Worker(WorkerError::Crashed { stderr, .. }), Some(Running { limit, .. }))
+                if stderr.contains(LAST_WORDS) =>
+            {
                 let message = format!("the kernel was still running on the GPU after {limit:?}");
                 let finding = Diagnostic::error(&GPU_HANG, Origin::Hardware, message);
                 Outcome::stopped(End::Timeout, finding.with_help(TRY_THE_EMULATOR))
@@ -184,6 +190,39 @@ fn location(address: u64, running: &Running) -> String {
         _ if address < 1 << 20 => "as if through a null pointer".into(),
         Some((gap, side, name)) if gap <= 1 << 32 => format!("{gap} bytes {side} `{name}`"),
         _ => "far from every buffer".into(),
+    }
+}
+
+/// Says why HIP would not load a program, if its version is the cause.
+pub fn explain_refusal(finding: &mut Diagnostic, program: &Program, runtime: Option<Version>) {
+    let Some(runtime) = runtime.filter(|_| finding.message.starts_with("hipModule")) else {
+        return;
+    };
+    let object = &program.object;
+    let newest = runtime.newest_code_object();
+    if object.target.processor.is_generic() && runtime < Version(6, 4) {
+        finding.message = format!(
+            "HIP {runtime} cannot load code for {}; generic targets need HIP 6.4",
+            object.target
+        );
+        finding.help = Some("build for the GPU's own processor, with `--target`".into());
+    } else if object.version > newest {
+        let version = object.version;
+        finding.message = format!(
+            "HIP {runtime} loads code objects up to version {newest}, and this one is version {version}"
+        );
+        finding.help = Some(format!("build it as version {newest}, or use a newer HIP"));
+        let states_it =
+            |(text, _): &(&str, u32)| text.trim_start().starts_with(".amdhsa_code_object_version");
+        let stated = program.source.files.iter().find_map(|file| {
+            Some(Span::line(file.path.clone(), file.lines().zip(1..).find(states_it)?.1))
+        });
+        let edit = Edit::Replace { old: version.to_string(), new: newest.to_string() };
+        *finding = finding.clone().at(stated.clone()).with_fix(
+            format!("use version {newest}"),
+            stated,
+            edit,
+        );
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{Bytes, Failure, Fetched, GUARD_BYTES, Geometry, Request, Response, Stage};
 use super::runtime::{Function, Memory, Runtime};
+use super::watchdog::Watchdog;
 
 /// A NaN in every float type wider than a byte, so that reading a guard spoils the result too.
 const GUARD_PATTERN: [u8; 4] = [0xfb, 0x7f, 0xfd, 0x7f];
@@ -15,8 +16,16 @@ const MAX_RUNS: usize = 10_000;
 
 /// Serves the `hip` role until the parent goes away.
 pub fn serve() -> ExitCode {
+    worker::forbid_core_files();
+    // From HIP 7 on, a fault otherwise becomes an error code, without its address or its cause.
+    // SAFETY: this process has no other thread yet.
+    #[allow(unsafe_code)]
+    unsafe {
+        std::env::set_var("HIP_SKIP_ABORT_ON_GPU_ERROR", "0")
+    };
+    let watchdog = Watchdog::start();
     let mut host = Host::default();
-    worker::serve(|request| host.answer(request))
+    worker::serve(|request| host.answer(request, &watchdog))
 }
 
 #[derive(Default)]
@@ -30,6 +39,7 @@ struct Staged {
     function: Function,
     geometry: Geometry,
     kernarg: Vec<u8>,
+    has_arguments: bool,
     buffers: Vec<Guarded>,
 }
 
@@ -43,21 +53,25 @@ struct Guarded {
 }
 
 impl Host {
-    fn answer(&mut self, request: Request) -> Result<Response, Failure> {
+    fn answer(&mut self, request: Request, watchdog: &Watchdog) -> Result<Response, Failure> {
         let runtime = self.runtime.map_or_else(Runtime::load, Ok)?;
         self.runtime = Some(runtime);
         match (request, &mut self.staged) {
             (Request::Survey, _) => runtime.survey().map(Response::Survey),
             (Request::Stage(stage), _) => self.stage(runtime, stage).map(Response::Staged),
             (_, None) => Err(Failure::Forgotten),
-            (Request::Run, Some(staged)) => Ok(Response::Seconds(vec![staged.run()?])),
+            (Request::Run { limit }, Some(staged)) => {
+                Ok(Response::Seconds(vec![watchdog.within(limit, || staged.run())?]))
+            }
             (Request::Fetch, Some(staged)) => {
                 let fetched = staged.buffers.iter_mut().map(Guarded::fetch);
                 fetched.collect::<Result<_, _>>().map(Response::Fetched)
             }
-            (Request::Time { warm_up, measure }, Some(staged)) => {
-                staged.time(runtime, warm_up, measure).map(Response::Seconds)
-            }
+            (Request::Time { warm_up, measure, limit }, Some(staged)) => staged
+                .time(runtime, [warm_up, measure], &|staged| {
+                    watchdog.within(limit, || staged.run())
+                })
+                .map(Response::Seconds),
         }
     }
 
@@ -79,22 +93,28 @@ impl Host {
             buffers.push(guarded);
         }
         let addresses = buffers.iter().map(Guarded::address).collect();
-        self.staged = Some(Staged { function, geometry: stage.geometry, kernarg, buffers });
+        self.staged = Some(Staged {
+            function,
+            geometry: stage.geometry,
+            kernarg,
+            has_arguments: stage.has_arguments,
+            buffers,
+        });
         Ok(addresses)
     }
 }
 
 impl Staged {
-    fn run(&mut self) -> Result<f64, Failure> {
-        self.function.run(&self.geometry, &mut self.kernarg)
+    fn run(&self) -> Result<f64, Failure> {
+        self.function.run(&self.geometry, &self.kernarg, self.has_arguments)
     }
 
     /// The whole loop runs here, so that the GPU never cools while it waits for the network.
     fn time(
-        &mut self,
+        &self,
         runtime: Runtime,
-        warm_up: Duration,
-        measure: Duration,
+        [warm_up, measure]: [Duration; 2],
+        run_once: &dyn Fn(&Self) -> Result<f64, Failure>,
     ) -> Result<Vec<f64>, Failure> {
         // What the kernel updates in place is put back before each run, from a copy on the device.
         let mut originals = Vec::new();
@@ -103,9 +123,9 @@ impl Staged {
             original.write(0, &buffer.before)?;
             originals.push((&buffer.memory, original));
         }
-        let mut run = || {
+        let run = || {
             originals.iter().try_for_each(|(memory, from)| memory.copy_from(GUARD_BYTES, from))?;
-            self.function.run(&self.geometry, &mut self.kernarg)
+            run_once(self)
         };
         let start = Instant::now();
         while start.elapsed() < warm_up {

@@ -8,28 +8,33 @@ mod findings;
 mod host;
 mod protocol;
 mod runtime;
+#[cfg_attr(feature = "hip-link", allow(dead_code))]
+mod search;
+mod watchdog;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::timing::Timing;
 use base::Cancel;
-use code_object::CodeObject;
+use code_object::{CodeObject, Program};
 use diagnostic::{Diagnostic, Origin};
 use findings::{Running, Trouble};
 use launch::{Dispatch, End, Outcome};
 use protocol::{Bytes, Failure, Geometry, Request, Response, Stage, StagedBuffer};
 use worker::{Place, Worker, WorkerError};
 
-pub use api::LIBRARY_VARIABLE;
 pub use findings::{
     GPU_FAULT, GPU_HANG, GUARD_DAMAGED, HIP_ERROR, NO_DEVICE, REMOTE_BANNER, WORKER_LOST,
 };
 pub use host::serve;
-pub use protocol::{Gpu, Survey};
+pub use protocol::{Gpu, Survey, Version};
+pub use search::LIBRARY_VARIABLE;
 
 /// For calls that run no kernel, but may move gigabytes over a network.
 const TRANSFER_LIMIT: Duration = Duration::from_secs(600);
+/// What a link may add to a kernel's time limit, which the worker keeps.
+const LINK_ALLOWANCE: Duration = Duration::from_secs(60);
 const SURVEY_LIMIT: Duration = Duration::from_secs(60);
 /// How much the worker keeps of buffers that the current launch does not use.
 const KEPT_BYTES: usize = 1 << 30;
@@ -48,6 +53,8 @@ const MAX_ROUNDS: usize = 4;
 pub struct Hip {
     /// Which of them launches go to.
     pub ordinal: u32,
+    /// The version of HIP there, once that is known.
+    pub runtime: Option<Version>,
     place: Place,
     worker: Worker<Request, Result<Response, Failure>>,
     /// The contents that the worker holds, most recently used first.
@@ -63,6 +70,7 @@ impl Hip {
         let worker = Worker::new("hip", place.clone());
         Self {
             ordinal: 0,
+            runtime: None,
             place,
             worker,
             sent: Vec::new(),
@@ -91,12 +99,12 @@ impl Hip {
     /// Runs a launch once. `limit` is for the kernel alone.
     pub fn launch(
         &mut self,
-        object: &CodeObject,
+        program: &Program,
         dispatch: &Dispatch,
         limit: Duration,
         cancel: &Cancel,
     ) -> Outcome {
-        self.try_launch(object, dispatch, limit, cancel).unwrap_or_else(|stopped| *stopped)
+        self.try_launch(program, dispatch, limit, cancel).unwrap_or_else(|stopped| *stopped)
     }
 
     /// Repeats the last launch, which was of `dispatch`, until its times are steady.
@@ -113,7 +121,7 @@ impl Hip {
         let mut rounds = 0;
         loop {
             let running = Running { buffers: &dispatch.buffers, addresses: &addresses, limit };
-            let request = Request::Time { warm_up, measure: MEASURE };
+            let request = Request::Time { warm_up, measure: MEASURE, limit };
             let timing = (self.seconds(&request, all_runs, cancel))
                 .and_then(|seconds| Timing::of(&seconds).ok_or_else(unexpected))
                 .map_err(|trouble| trouble.outcome(&self.place, Some(running)))?;
@@ -128,11 +136,12 @@ impl Hip {
 
     fn try_launch(
         &mut self,
-        object: &CodeObject,
+        program: &Program,
         dispatch: &Dispatch,
         limit: Duration,
         cancel: &Cancel,
     ) -> Result<Outcome, Box<Outcome>> {
+        let object = &program.object;
         let Some(metadata) = object.kernel(&dispatch.kernel).and_then(|it| it.metadata.as_ref())
         else {
             let message = format!("HIP cannot launch `{}`, which has no metadata", dispatch.kernel);
@@ -153,10 +162,17 @@ impl Hip {
             Err(Trouble::Failure(Failure::Forgotten)) => stage(),
             staged => staged,
         };
-        let addresses = addresses.map_err(|trouble| trouble.outcome(&self.place, None))?;
+        let addresses = addresses.map_err(|trouble| {
+            let mut outcome = trouble.outcome(&self.place, None);
+            outcome
+                .diagnostics
+                .iter_mut()
+                .for_each(|it| findings::explain_refusal(it, program, self.runtime));
+            outcome
+        })?;
         let banner = self.worker.take_banner().map(|text| findings::banner(&self.place, &text));
         let running = Running { buffers: &dispatch.buffers, addresses: &addresses, limit };
-        let seconds = (self.seconds(&Request::Run, limit, cancel))
+        let seconds = (self.seconds(&Request::Run { limit }, limit, cancel))
             .map_err(|trouble| trouble.outcome(&self.place, Some(running)))?;
         let mut outcome =
             self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
@@ -193,7 +209,10 @@ impl Hip {
         let &Dispatch { grid, workgroup, lds_bytes, .. } = dispatch;
         let request = Request::Stage(Stage {
             ordinal: self.ordinal,
-            image: Bytes(object.bytes.clone().into()),
+            image: Bytes(object.bytes_for_hip().into()),
+            has_arguments: object
+                .kernel(kernel)
+                .is_some_and(|it| it.args().iter().any(|it| !it.is_hidden())),
             kernel: kernel.into(),
             geometry: Geometry { grid, workgroup, lds_bytes },
             kernarg: Bytes(dispatch.kernarg.clone().into()),
@@ -243,7 +262,7 @@ impl Hip {
         limit: Duration,
         cancel: &Cancel,
     ) -> Result<Vec<f64>, Trouble> {
-        match self.call(request, limit, cancel)? {
+        match self.call(request, limit.saturating_add(LINK_ALLOWANCE), cancel)? {
             Response::Seconds(seconds) => Ok(seconds),
             _ => Err(unexpected()),
         }

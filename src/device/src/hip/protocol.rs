@@ -3,6 +3,8 @@
 //! A launch is three calls, so that the user's time limit covers the kernel alone and a crash is
 //! known to belong to the kernel or not. A change here needs a new protocol number in `worker`.
 
+use std::fmt;
+use std::num::ParseIntError;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,12 +18,17 @@ pub enum Request {
     Survey,
     /// Loads the kernel and uploads the buffers, in place of the launch before.
     Stage(Stage),
-    Run,
+    /// Runs it once. The worker ends itself if the kernel outlasts `limit`.
+    Run {
+        limit: Duration,
+    },
     Fetch,
     /// Runs the staged launch over and over.
     Time {
         warm_up: Duration,
         measure: Duration,
+        /// For each run.
+        limit: Duration,
     },
 }
 
@@ -53,10 +60,44 @@ pub enum Failure {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survey {
     pub library: String,
-    /// Such as `6.3`.
-    pub version: String,
+    pub version: Version,
     /// By ordinal.
     pub gpus: Vec<Gpu>,
+    /// The likeliest reason, if there are none.
+    pub why_none: Option<String>,
+}
+
+/// A version of HIP, written as in `6.3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Version(pub u32, pub u32);
+
+impl Version {
+    /// The newest code object version that it loads.
+    pub fn newest_code_object(self) -> u32 {
+        4 + u32::from(self >= Self(5, 3)) + u32::from(self >= Self(6, 2))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, ParseIntError> {
+        let (major, minor) = text.split_once('.').unwrap_or_default();
+        Ok(Self(major.parse()?, minor.parse()?))
+    }
 }
 
 /// One GPU, as HIP describes it.
@@ -75,6 +116,8 @@ pub struct Stage {
     pub kernel: String,
     pub geometry: Geometry,
     pub kernarg: Bytes,
+    /// Whether any of those bytes are the caller's, and not hidden arguments.
+    pub has_arguments: bool,
     pub buffers: Vec<StagedBuffer>,
     /// Contents that the worker does not have yet, by id.
     pub upload: Vec<(u64, Bytes)>,

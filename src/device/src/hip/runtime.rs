@@ -2,12 +2,17 @@
 
 #![allow(unsafe_code)]
 
+use std::env;
 use std::ffi::{CStr, CString};
+use std::fs::File;
+use std::io::ErrorKind;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
-use super::api::{Api, Handle};
-use super::protocol::{Failure, Geometry, Gpu, Survey};
+use super::api::{Api, Handle, LaunchTimed};
+use super::protocol::{Failure, Geometry, Gpu, Survey, Version};
+use isa::{Feature, Target};
 
 const NO_DEVICE: u32 = 100;
 const INVALID_DEVICE: u32 = 101;
@@ -34,6 +39,7 @@ pub struct Function {
     runtime: Runtime,
     handle: Handle,
     events: [Owned; 2],
+    launch_timed: Option<LaunchTimed>,
     _module: Owned,
     /// The runtime may read the image until the module is unloaded, so it is dropped last.
     _image: Arc<Vec<u8>>,
@@ -63,12 +69,17 @@ impl Runtime {
         Err(Failure::Hip { call: call.into(), code, text })
     }
 
+    fn version(self) -> Result<Version, Failure> {
+        let mut number = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { call!(self, hipRuntimeGetVersion(&raw mut number)) }?;
+        Ok(Version(number as u32 / 10_000_000, number as u32 / 100_000 % 100))
+    }
+
     pub fn survey(self) -> Result<Survey, Failure> {
-        let mut version = 0;
         let mut count = 0;
-        // SAFETY: both pointers are to live integers.
+        // SAFETY: the pointer is to a live integer.
         let counted = unsafe {
-            call!(self, hipRuntimeGetVersion(&raw mut version))?;
             call!(self, hipInit(0)).and_then(|()| call!(self, hipGetDeviceCount(&raw mut count)))
         };
         // With no device, HIP 5 fails in `hipInit` with a code of its own.
@@ -77,7 +88,8 @@ impl Runtime {
         }
         Ok(Survey {
             library: self.0.library.clone(),
-            version: format!("{}.{}", version / 10_000_000, version / 100_000 % 100),
+            version: self.version()?,
+            why_none: (count == 0).then(why_no_gpu),
             gpus: (0..count).map(|ordinal| self.gpu(ordinal)).collect::<Result<_, _>>()?,
         })
     }
@@ -92,8 +104,11 @@ impl Runtime {
             let text = CStr::from_bytes_until_nul(&bytes[at..at + 256]);
             text.unwrap_or_default().to_string_lossy().into_owned()
         };
-        let compute_units = bytemuck::pod_read_unaligned(&bytes[offsets.compute_units..][..4]);
-        Ok(Gpu { name: text(0), target: text(offsets.target), compute_units })
+        let target = text(offsets.target);
+        let units: u32 = bytemuck::pod_read_unaligned(&bytes[offsets.compute_units..][..4]);
+        // HIP counts workgroup processors where there are any, and each has two compute units.
+        let has_pairs = target.parse::<Target>().is_ok_and(|it| it.has(Feature::WgpMode));
+        Ok(Gpu { name: text(0), target, compute_units: units << u32::from(has_pairs) })
     }
 
     pub fn select(self, ordinal: u32) -> Result<(), Failure> {
@@ -121,7 +136,27 @@ impl Runtime {
         // SAFETY: the module is loaded, and the name ends in a zero.
         unsafe { call!(self, hipModuleGetFunction(&raw mut handle, module.0, name.as_ptr())) }?;
         let events = [self.event()?, self.event()?];
-        Ok(Function { runtime: self, handle, events, _module: module, _image: image })
+        // Only these versions tie the start event to the dispatch itself.
+        let times_dispatch = (Version(6, 1)..Version(7, 0)).contains(&self.version()?);
+        let launch_timed = self.0.launch_timed.filter(|_| times_dispatch);
+        Ok(Function { runtime: self, handle, events, launch_timed, _module: module, _image: image })
+    }
+
+    /// Keeps the stream from starting what is put in it until the result is dropped. Two events and
+    /// a kernel then run back to back, and the time that the host takes between them is not measured.
+    fn hold_stream(self) -> Result<mpsc::Sender<()>, Failure> {
+        /// In case the runtime waits for the stream while it prepares the launch.
+        const LONGEST_HOLD: Duration = Duration::from_millis(20);
+        unsafe extern "C" fn wait(_stream: Handle, _status: u32, gate: Handle) {
+            // SAFETY: it is the box that was leaked below, and HIP calls this once.
+            _ = unsafe { Box::from_raw(gate.cast::<mpsc::Receiver<()>>()) }
+                .recv_timeout(LONGEST_HOLD);
+        }
+        let (sender, gate) = mpsc::channel::<()>();
+        let gate = Box::into_raw(Box::new(gate)).cast();
+        // SAFETY: the callback has the signature that HIP expects, and owns its argument.
+        unsafe { call!(self, hipStreamAddCallback(null_mut(), wait, gate, 0)) }?;
+        Ok(sender)
     }
 
     fn event(self) -> Result<Owned, Failure> {
@@ -130,6 +165,22 @@ impl Runtime {
         unsafe { call!(self, hipEventCreate(&raw mut event)) }?;
         Ok(Owned(event, self.0.hipEventDestroy))
     }
+}
+
+/// The likeliest reason for HIP to see no GPU in this process.
+fn why_no_gpu() -> String {
+    let filters = ["HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"];
+    if let Some((name, value)) =
+        filters.into_iter().find_map(|name| Some((name, env::var(name).ok()?)))
+    {
+        return format!("{name} is set to `{value}`, which may hide it");
+    }
+    match File::options().read(true).write(true).open("/dev/kfd").map_err(|error| error.kind()) {
+        Ok(_) => "the driver is there, so the GPU may be too new for this version of HIP",
+        Err(ErrorKind::PermissionDenied) => "you may not open /dev/kfd; join the group `render`",
+        Err(_) => "there is no /dev/kfd, so no AMD GPU or no `amdgpu` driver",
+    }
+    .into()
 }
 
 impl Drop for Owned {
@@ -177,29 +228,36 @@ impl Memory {
 impl Function {
     /// Runs the kernel to its end, and gives the seconds between its events. `kernarg` must be the
     /// whole segment, because HIP up to 6.3 reads that much whatever size it is told.
-    pub fn run(&self, geometry: &Geometry, kernarg: &mut [u8]) -> Result<f64, Failure> {
+    pub fn run(
+        &self,
+        geometry: &Geometry,
+        kernarg: &[u8],
+        has_arguments: bool,
+    ) -> Result<f64, Failure> {
         let runtime = self.runtime;
         let f = self.handle;
         let [Owned(start, _), Owned(stop, _)] = &self.events;
         let Geometry { grid: [gx, gy, gz], workgroup: [x, y, z], lds_bytes: lds } = *geometry;
-        let mut size = kernarg.len();
+        // HIP 7 refuses any size but 0 for a kernel that has only hidden arguments.
+        let mut size = if has_arguments { kernarg.len() } else { 0 };
         // HIP_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END are 1, 2 and 3.
         let tag = std::ptr::without_provenance_mut;
         let mut extra: [Handle; 5] =
-            [tag(1), kernarg.as_mut_ptr().cast(), tag(2), (&raw mut size).cast(), tag(3)];
+            [tag(1), kernarg.as_ptr().cast_mut().cast(), tag(2), (&raw mut size).cast(), tag(3)];
         let stream = null_mut();
         let params = null_mut();
         let extra = extra.as_mut_ptr();
         let mut milliseconds = 0.0;
         // SAFETY: the handles are live, and `extra` and what it points to outlive the calls.
         unsafe {
-            if let Some(launch) = runtime.0.launch_timed {
+            if let Some(launch) = self.launch_timed {
                 let [gx, gy, gz] = [(gx, x), (gy, y), (gz, z)].map(|(a, b)| a.saturating_mul(b));
                 let lds = lds as usize;
                 let code =
                     launch(f, gx, gy, gz, x, y, z, lds, stream, params, extra, *start, *stop, 0);
                 runtime.check("hipExtModuleLaunchKernel", code)?;
             } else {
+                let _gate = runtime.hold_stream()?;
                 call!(runtime, hipEventRecord(*start, stream))?;
                 call!(
                     runtime,

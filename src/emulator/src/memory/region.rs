@@ -50,6 +50,8 @@ pub enum RegionKind {
     Image,
     DispatchPacket,
     Queue,
+    /// What the runtime keeps for itself, such as signals and the buffer for `printf`.
+    Runtime,
 }
 
 /// Why a region cannot be mapped.

@@ -57,6 +57,18 @@ impl<'a> RegionCells<'a> {
     }
 }
 
+impl Region {
+    /// Changes eight aligned bytes as the host would, while kernels run, and gives what they held.
+    pub fn update_qword(&self, offset: u64, change: impl Fn(u64) -> u64) -> u64 {
+        let index = offset as usize / 4;
+        self.incomplete().inspect(|owned| owned.touch(index..index + 2));
+        let mut cells = RegionCells::new(self);
+        let old = cells.update_wide(0, index, change);
+        cells.finish();
+        old
+    }
+}
+
 impl Cells for RegionCells<'_> {
     #[inline(always)]
     fn read(&self, _: usize, index: usize) -> u32 {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::entry::EntryTemplate;
 use super::module::Module;
 use super::packet::{Packet, Refusal, coordinates, volume};
+use super::services::{self, Services};
 use super::words::describe_lanes;
 use crate::instructions::{Code, Compute, Operation};
-use crate::memory::{Memory, Region};
+use crate::memory::{Memory, Region, RegionKind};
 use crate::state::{Machine, Wave};
 use code_object::{Kernel, Program};
 use diagnostic::{Diagnostic, Site};
@@ -21,7 +22,7 @@ pub struct Context<'a> {
     pub kernel: Cow<'a, Kernel>,
     /// What the regions of named buffers hold, if there are any.
     pub buffers: &'a [Buffer],
-    /// Who hears of interrupts. With none, they do nothing.
+    /// Who hears of interrupts. With none, the emulator serves `printf` itself.
     pub host: Option<&'a dyn Host>,
     pub machine: Machine,
     pub entry: Entry,
@@ -35,6 +36,10 @@ pub struct Context<'a> {
     /// Where the code object's address 0 lies.
     pub image_base: u64,
     pub(crate) code: Arc<Code>,
+    /// What stands in for the runtime, in a launch that has none.
+    pub(super) services: Services,
+    /// The addresses that the runtime gave the kernel in hidden arguments.
+    service_addresses: Vec<u64>,
     pub(super) template: EntryTemplate,
     /// The ids, in order, of the regions that had been stored to before this launch.
     stored_before: Vec<usize>,
@@ -85,6 +90,8 @@ impl<'a> Context<'a> {
         Self {
             template: EntryTemplate::new(program, &kernel, machine, &memory, &packet, entry),
             stored_before: memory.regions().filter(|it| it.has_stores()).map(|it| it.id).collect(),
+            service_addresses: services::addresses(&kernel, &memory, packet.kernarg),
+            services: Services::default(),
             program,
             kernel,
             buffers: &[],
@@ -108,6 +115,12 @@ impl<'a> Context<'a> {
     /// Whether anything had stored to a region before this launch.
     pub fn had_stores(&self, region: &Region) -> bool {
         self.stored_before.binary_search(&region.id).is_ok()
+    }
+
+    /// Whether a region is shared with the runtime, by rules of the device library's own.
+    pub fn is_runtimes(&self, region: &Region) -> bool {
+        region.kind == RegionKind::Runtime
+            || self.service_addresses.iter().any(|&it| region.contains(it))
     }
 
     /// Whether an observer is being shown the program's own instruction, and not an indexed one

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::context::{Context, LoadedKernel};
+use super::faults::TRAP;
 use super::packet::{Packet, Refusal, at_most};
+use super::services::Services;
 use crate::instructions::Code;
 use crate::memory::{MapError, Memory, NewRegion, RegionKind};
 use crate::state::{Machine, PRIVATE_APERTURE, SHARED_APERTURE};
@@ -14,8 +16,8 @@ use dispatch::{Dispatch, End, Options, Outcome};
 
 /// What a kernel with a dynamic stack gets on top of its fixed scratch.
 const STACK_BYTES: u32 = 16 << 10;
-/// The code object, the kernarg segment, the packet and the queue.
-const OTHER_REGIONS: u64 = 4;
+/// The code object, the kernarg segment, the packet, the queue and two buffers for `printf`.
+const OTHER_REGIONS: u64 = 6;
 
 impl<'a> Context<'a> {
     /// Prepares a launch in an address space of its own. The buffers' regions have their indices
@@ -45,26 +47,36 @@ impl<'a> Context<'a> {
         memory.map(base, NewRegion::holding(RegionKind::Image, "the code object", image))?;
         packet.descriptor = base.wrapping_add(kernel.descriptor_address);
 
-        let kernarg = kernarg_segment(kernel, dispatch, &memory);
+        let services = Services::for_kernel(kernel, &mut memory)?;
+        let queue = NewRegion::holding(RegionKind::Queue, "the queue", queue().into());
+        packet.queue = memory.allocate(queue, false)?.base;
+        let kernarg = kernarg_segment(kernel, dispatch, &memory, &services, packet.queue);
         let mut add = |kind, name, bytes: Vec<u8>| {
             memory.allocate(NewRegion::holding(kind, name, bytes.into()), false).map(|it| it.base)
         };
         packet.kernarg = add(RegionKind::Kernarg, "the kernarg segment", kernarg)?;
-        let bytes = packet.to_bytes(dispatch.dimensions()).into();
+        let bytes = packet.to_bytes().into();
         packet.address = add(RegionKind::DispatchPacket, "the dispatch packet", bytes)?;
-        packet.queue = add(RegionKind::Queue, "the queue", queue())?;
 
         let machine = Machine::new(object.target, kernel.wave_size());
         let code = Arc::new(Code::decode(program, base, machine));
         let loaded = LoadedKernel { program, kernel: Cow::Borrowed(kernel), base, machine, code };
         let mut context = Self::start(loaded, memory, &packet, options.entry);
         context.buffers = &dispatch.buffers;
+        context.services = services;
         Ok(context)
     }
 
     /// Adds the named buffers, as they now stand, to an outcome.
     pub fn finish(self, mut outcome: Outcome) -> Outcome {
         outcome.approximation = super::approximation::note(&self);
+        let printed = self.services.take_printed(&self.program.object);
+        // A failed `assert` says what it is on standard error, and then traps.
+        let trap = outcome.diagnostics.iter_mut().find(|it| it.code == TRAP.name);
+        if let Some((trap, complaint)) = trap.zip(printed.last_error) {
+            trap.message = format!("{}: {}", trap.message, complaint.trim());
+        }
+        outcome.printed = printed.text;
         for region in self.memory.into_regions() {
             if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
                 let Ok((bytes, written)) = region.copy_out() else {
@@ -98,18 +110,33 @@ fn sizes(kernel: &Kernel, dispatch: &Dispatch) -> Result<Packet, Refusal> {
 }
 
 /// The arguments, with the addresses that only the device knows.
-fn kernarg_segment(kernel: &Kernel, dispatch: &Dispatch, memory: &Memory) -> Vec<u8> {
+fn kernarg_segment(
+    kernel: &Kernel,
+    dispatch: &Dispatch,
+    memory: &Memory,
+    services: &Services,
+    queue: u64,
+) -> Vec<u8> {
     let mut segment = dispatch.kernarg.clone();
     for (buffer, region) in dispatch.buffers.iter().zip(memory.regions()) {
         put(&mut segment, buffer.pointer_offset, &region.base.to_le_bytes());
     }
     for argument in kernel.args() {
-        let aperture = match Hidden::of(&argument.value_kind).map(|hidden| hidden.value) {
-            Some(HiddenValue::SharedBase) => SHARED_APERTURE,
-            Some(HiddenValue::PrivateBase) => PRIVATE_APERTURE,
-            _ => continue,
-        };
-        put(&mut segment, argument.offset as usize, &aperture.to_le_bytes()[4..]);
+        let offset = argument.offset as usize;
+        match Hidden::of(&argument.value_kind).map(|hidden| hidden.value) {
+            Some(HiddenValue::SharedBase) => {
+                put(&mut segment, offset, &SHARED_APERTURE.to_le_bytes()[4..])
+            }
+            Some(HiddenValue::PrivateBase) => {
+                put(&mut segment, offset, &PRIVATE_APERTURE.to_le_bytes()[4..])
+            }
+            Some(HiddenValue::Queue) => put(&mut segment, offset, &queue.to_le_bytes()),
+            Some(service) => services
+                .address(service)
+                .into_iter()
+                .for_each(|it| put(&mut segment, offset, &it.to_le_bytes())),
+            None => {}
+        }
     }
     segment
 }

@@ -314,8 +314,9 @@ fn run_control(
             (Flow::Barrier { signal, wait }, next)
         }
         Control::Interrupt => {
-            if let Some(host) = context.host {
-                host.interrupt(wave);
+            match context.host {
+                Some(host) => host.interrupt(wave),
+                None => context.services.answer(),
             }
             (Flow::Next, next)
         }

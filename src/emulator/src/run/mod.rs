@@ -10,12 +10,14 @@ mod grid;
 mod module;
 mod observer;
 mod packet;
+mod printf;
+mod services;
 mod words;
 mod workgroup;
 
 pub use approximation::APPROXIMATE;
 pub use context::{Context, Host};
-pub use faults::{BAD_INSTRUCTION_FETCH, FAULTS};
+pub use faults::{BAD_INSTRUCTION_FETCH, FAULTS, WILD_ADDRESS};
 pub use grid::{GridRun, run_grid};
 pub use module::Module;
 pub use observer::{Barrier, GridObserver, Observer};

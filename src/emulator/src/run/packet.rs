@@ -75,7 +75,7 @@ impl Packet {
     }
 
     /// The packet as a kernel reads it.
-    pub fn to_bytes(&self, dimensions: u32) -> [u8; 64] {
+    pub fn to_bytes(&self) -> [u8; 64] {
         /// A kernel dispatch with a barrier, and system scope for both fences.
         const HEADER: u64 = 2 | 1 << 8 | 2 << 9 | 2 << 11;
         let mut bytes = [0; 64];
@@ -83,7 +83,7 @@ impl Packet {
             bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         };
         put(0, 2, HEADER);
-        put(DIMENSIONS, 2, dimensions.into());
+        put(DIMENSIONS, 2, dispatch::DIMENSIONS.into());
         for axis in 0..3 {
             put(WORKGROUP + 2 * axis, 2, self.workgroup[axis].into());
             put(GRID + 4 * axis, 4, self.grid[axis].into());

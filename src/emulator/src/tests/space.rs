@@ -218,5 +218,5 @@ fn a_packet_reads_back_as_it_was_written() {
         (packet.workgroup[2], packet.grid[0], packet.lds_bytes),
         (0x908, 0xf0e_0d0c, 0x1f1e_1d1c)
     );
-    assert_eq!(Packet::parse(&packet.to_bytes(3), 0, 0, 0), packet);
+    assert_eq!(Packet::parse(&packet.to_bytes(), 0, 0, 0), packet);
 }

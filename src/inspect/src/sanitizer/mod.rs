@@ -178,6 +178,7 @@ impl Observer for Sanitizer<'_> {
             Space::Lds => {
                 self.lds_races.access(&now, wave, (access, &self.reach), transfer, &self.waits)
             }
+            Space::Global(region) if self.context.is_runtimes(region) => {}
             Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
             Space::Scratch => {}
         }

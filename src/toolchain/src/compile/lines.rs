@@ -1,11 +1,12 @@
 //! Ties compiled code to the user's own files, by the compiler's line table.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::source::{SOURCE_LIMIT_BYTES, read_file};
-use code_object::{CodeObject, SourceFile, SourceMap, Stretch};
+use code_object::{CodeObject, Program, SourceFile, SourceMap, Stretch};
 use diagnostic::Span;
 
 /// `main` and its headers, each once.
@@ -19,6 +20,31 @@ pub fn read_files(main: SourceFile, headers: &[PathBuf]) -> Vec<Arc<SourceFile>>
         }
     }
     files
+}
+
+/// Gives a binary the lines of its own debug information, if the files that it names are here.
+pub fn use_debug_lines(program: &mut Program) {
+    const LIBRARY_FOLDERS: [&str; 6] = [
+        "/usr/include/",
+        "/include/hip/",
+        "/lib/clang/",
+        "/opt/rocm",
+        "/triton/language/",
+        "/include/c++/",
+    ];
+    let table = program.object.line_table().unwrap_or_default();
+    let is_users =
+        |path: &&PathBuf| !LIBRARY_FOLDERS.iter().any(|it| path.to_string_lossy().contains(it));
+    let used: BTreeSet<usize> = table.rows.iter().map(|row| row.file).collect();
+    let paths = used.into_iter().filter_map(|index| table.files.get(index)).filter(is_users);
+    let read = |path: &PathBuf| {
+        let bytes = read_file(path, SOURCE_LIMIT_BYTES).ok()?;
+        Some(Arc::new(SourceFile::new(path.strip_prefix(".").unwrap_or(path), &bytes)))
+    };
+    let files: Vec<_> = paths.filter_map(read).collect();
+    if !files.is_empty() {
+        program.source = map(&program.object, &files);
+    }
 }
 
 /// Code that has no line, or was inlined from a system header, goes with the user's line before it.

@@ -5,7 +5,7 @@
 
 pub(super) mod headers;
 mod ir_lines;
-mod lines;
+pub(super) mod lines;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -178,7 +178,8 @@ impl Build<'_> {
             "-fdebug-compilation-dir=.",
         ]);
         command.args(["-fno-caret-diagnostics", "-Wno-unused-command-line-argument"]);
-        command.arg(format!("-mcode-object-version={}", settings.version));
+        let older = self.job.default_version.filter(|_| !target.processor.is_generic());
+        command.arg(format!("-mcode-object-version={}", older.unwrap_or(settings.version)));
         if let Some(count) = self.job.preload {
             command.args(["-mllvm", &format!("-amdgpu-kernarg-preload-count={count}")]);
         }

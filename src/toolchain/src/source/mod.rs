@@ -48,6 +48,8 @@ const INCLUDE_DEPTH_LIMIT: usize = 64;
 /// A source with its includes written out.
 #[derive(Debug, Default)]
 pub struct Source {
+    /// The code object version, unless the text states one.
+    pub default_version: Option<u32>,
     /// The main file first.
     pub files: Vec<Arc<SourceFile>>,
     pub statements: Vec<Statement>,

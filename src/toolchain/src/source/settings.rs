@@ -6,8 +6,6 @@ use crate::codes::{SYNTAX, TARGET};
 use diagnostic::{Diagnostic, Edit, Origin};
 use isa::{Feature, Target, TargetError};
 
-const DEFAULT_VERSION: u32 = 5;
-
 impl Source {
     /// The target to build for: `chosen`, or else the one that `.amdgcn_target` names.
     pub fn target(
@@ -121,7 +119,7 @@ impl Source {
         let stated = |it: &Statement| Some((self.span(it), it.operands().parse().ok()?));
         let oldest = if target.processor.is_generic() { 6 } else { 4 };
         match self.find(&[".amdhsa_code_object_version"]).find_map(stated) {
-            None => Ok(DEFAULT_VERSION.max(oldest)),
+            None => Ok(self.default_version.unwrap_or(Settings::plain(target).version).max(oldest)),
             Some((_, version)) if (oldest..=6).contains(&version) => Ok(version),
             Some((span, version)) => {
                 let range = if oldest == 6 { "6" } else { "4, 5 or 6" };

@@ -85,6 +85,7 @@ impl View for Results {
         if let Some(launch) = model.shown_launch() {
             canvas.push_wrapped(model.theme.span("ui.muted", measurements(launch, canvas.width())));
             grounds(model, launch).into_iter().for_each(|line| canvas.push_wrapped(line));
+            draw_printed(launch, canvas);
             annotations.iter().for_each(|it| it.draw_under_launch(model, launch, canvas));
             if canvas.height() > 6 || model.runs.request.overrides.contains_key(&launch.name) {
                 canvas.push(settings(model, launch));
@@ -139,6 +140,21 @@ fn measurements(launch: &LaunchReport, width: usize) -> String {
         Some(count) if width < 40 => format!("{} in {time:.0?}", counted(count, "instruction")),
         Some(count) => format!("{}, emulated in {time:.1?}", counted(count, "instruction")),
         None => launch.gpu_figures().unwrap_or_else(|| "it did not finish on the GPU".into()),
+    }
+}
+
+/// The start of what the kernel printed. It may take all the room that no buffer needs.
+fn draw_printed(launch: &LaunchReport, canvas: &mut Canvas) {
+    let room = if launch.buffers.is_empty() { canvas.height() } else { canvas.height() / 2 };
+    let count = launch.printed.lines().count();
+    let shown = if count <= room { count } else { room.saturating_sub(1) };
+    for line in launch.printed.lines().take(shown) {
+        canvas.push(vec![canvas.theme.span("ui.muted", "| "), canvas.theme.span("ui.text", line)]);
+    }
+    if shown < count && room > 0 {
+        canvas.push(
+            canvas.theme.span("ui.muted", format!("| and {}", counted(count - shown, "more line"))),
+        );
     }
 }
 

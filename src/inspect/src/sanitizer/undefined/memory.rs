@@ -40,6 +40,8 @@ impl Check<'_> {
             (Space::Global(region), AccessKind::Load) => {
                 self.load_global(now, access, region, transfer)
             }
+            // `printf` sends whole packets, whatever it has put in them.
+            (Space::Global(region), _) if self.context.is_runtimes(region) => {}
             (Space::Global(_), _) => self.store_global(now, access, transfer),
             (_, AccessKind::Load) => self.load_private(now, access, transfer),
             (_, AccessKind::Store) => self.store_private(now, access, transfer),

@@ -1,0 +1,114 @@
+//! The GPU that a program is shown.
+
+use std::str::FromStr;
+
+use diagnostic::listed;
+use isa::{Feature, Target};
+
+/// A product that can be asked for by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Model {
+    pub name: &'static str,
+    processor: &'static str,
+    compute_units: u32,
+}
+
+/// The first of each processor is the one that its target stands for.
+pub const MODELS: &[Model] = {
+    const fn model(name: &'static str, processor: &'static str, compute_units: u32) -> Model {
+        Model { name, processor, compute_units }
+    }
+    &[
+        model("mi210", "gfx90a", 104),
+        model("mi300x", "gfx942", 304),
+        model("mi308x", "gfx942", 80),
+        model("mi325x", "gfx942", 304),
+        model("mi350x", "gfx950", 256),
+        model("mi355x", "gfx950", 256),
+        model("rx7900xtx", "gfx1100", 96),
+        model("rx9070xt", "gfx1201", 64),
+    ]
+};
+
+/// For a processor that no model has.
+const DEFAULT_COMPUTE_UNITS: u32 = 64;
+
+/// One virtual GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gpu {
+    /// As HIP gives it to the program.
+    pub name: String,
+    pub target: Target,
+    pub compute_units: u32,
+}
+
+/// Why there is no such virtual GPU.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GpuError {
+    #[error("the models are {}", listed(MODELS.iter().map(|model| model.name)))]
+    UnknownModel,
+    #[error("{0} is a family of processors; name one of them")]
+    Generic(Target),
+    #[error("the emulator does not run {0}")]
+    NotEmulated(Target),
+}
+
+impl Gpu {
+    /// A GPU with this processor and these features.
+    pub fn of(target: Target) -> Result<Self, GpuError> {
+        if target.processor.is_generic() {
+            return Err(GpuError::Generic(target));
+        }
+        if !target.has(Feature::Emulated) {
+            return Err(GpuError::NotEmulated(target));
+        }
+        let processor = target.processor.name;
+        let model = MODELS.iter().find(|model| model.processor == processor);
+        let compute_units = model.map_or(DEFAULT_COMPUTE_UNITS, |model| model.compute_units);
+        Ok(Self { name: format!("wavebench virtual {processor}"), target, compute_units })
+    }
+
+    /// The three parts of its processor's number: gfx90a is 9, 0 and 10.
+    pub(crate) fn version(&self) -> [u32; 3] {
+        let digits = self.target.processor.name.trim_start_matches("gfx");
+        let (major, rest) = digits.split_at(digits.len() - 2);
+        let rest = u32::from_str_radix(rest, 16).unwrap_or_default();
+        [major.parse().unwrap_or_default(), rest >> 4, rest & 0xf]
+    }
+}
+
+impl FromStr for Gpu {
+    type Err = GpuError;
+
+    /// Reads the name of a model.
+    fn from_str(name: &str) -> Result<Self, GpuError> {
+        let model = MODELS.iter().find(|model| model.name.eq_ignore_ascii_case(name));
+        let model = model.ok_or(GpuError::UnknownModel)?;
+        Ok(Self {
+            name: format!("wavebench virtual {}", model.name),
+            target: model.processor.parse().or(Err(GpuError::UnknownModel))?,
+            compute_units: model.compute_units,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_has_hexadecimal_minor_and_stepping() {
+        let version = |id: &str| Gpu::of(id.parse().unwrap()).unwrap().version();
+        assert_eq!(
+            ["gfx90a", "gfx942", "gfx1201"].map(version),
+            [[9, 0, 10], [9, 4, 2], [12, 0, 1]]
+        );
+    }
+
+    #[test]
+    fn every_model_is_of_an_emulated_target() {
+        for model in MODELS {
+            assert!(Gpu::of(model.name.parse::<Gpu>().unwrap().target).is_ok(), "{}", model.name);
+        }
+    }
+}
