@@ -127,6 +127,7 @@ succeed! {
     hipEventCreate() {}
     hipEventDestroy() {}
     hipEventRecord() {}
+    hipEventQuery() {}
     hipEventSynchronize() {}
 }
 

@@ -157,9 +157,5 @@ int main(int, char **arguments) {
   if (what == "hang") hang();
   if (what == "once") counted_sum();
   if (what == "time") time_launches();
-  if (what == "share") {
-    hipIpcMemHandle_t handle;
-    printf("%d\n", hipIpcGetMemHandle(&handle, on_device()) != hipSuccess);
-  }
   CHECK(hipDeviceSynchronize());
 }

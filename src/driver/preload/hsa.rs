@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_void};
 
 use crate::client::{ASKED, Client};
 use crate::original::replace;
+use crate::quarantine;
 use crate::wire::Message;
 
 type Pointer = *mut c_void;
@@ -15,8 +16,18 @@ const MAY_SLEEP: c_int = 0;
 replace! {
     "hsa-runtime64", original;
 
-    fn hsa_amd_memory_pool_allocate(pool: u64, bytes: usize, flags: u32, result: Pointer) -> c_int {
-        asking(0, bytes, || original(pool, bytes, flags, result))
+    fn hsa_amd_memory_pool_allocate(pool: u64, bytes: usize, flags: u32, result: *mut usize) -> c_int {
+        let status = asking(0, bytes, || original(pool, bytes, flags, result));
+        if status == 0 {
+            quarantine::allocated(*result, bytes);
+        }
+        status
+    }
+    fn hsa_amd_memory_pool_free(address: usize) -> c_int {
+        let bytes = quarantine::forget(address);
+        let status = original(address);
+        bytes.into_iter().for_each(|bytes| quarantine::reserve(address, bytes));
+        status
     }
     fn hsa_amd_memory_lock_to_pool(
         host: Pointer, bytes: usize, agents: Pointer, count: c_int, pool: u64, flags: u32, result: Pointer

@@ -12,5 +12,6 @@ mod drm;
 mod files;
 mod hsa;
 mod original;
+mod quarantine;
 #[path = "../src/kfd/wire.rs"]
 mod wire;

@@ -107,6 +107,7 @@ functions! {
     hipEventCreate(*mut Handle) -> u32;
     hipEventDestroy(Handle) -> u32;
     hipEventRecord(Handle, Handle) -> u32;
+    hipEventQuery(Handle) -> u32;
     hipEventSynchronize(Handle) -> u32;
     hipEventElapsedTime(*mut f32, Handle, Handle) -> u32;
 }

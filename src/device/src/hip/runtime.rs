@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::ptr::null_mut;
 use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use super::api::{Api, Handle, LaunchTimed};
@@ -16,6 +17,8 @@ use isa::{Feature, Target};
 
 const NO_DEVICE: u32 = 100;
 const INVALID_DEVICE: u32 = 101;
+const NOT_READY: u32 = 600;
+const POLL: Duration = Duration::from_micros(20);
 const TO_DEVICE: u32 = 1;
 const TO_HOST: u32 = 2;
 const ON_DEVICE: u32 = 3;
@@ -257,13 +260,18 @@ impl Function {
                     launch(f, gx, gy, gz, x, y, z, lds, stream, params, extra, *start, *stop, 0);
                 runtime.check("hipExtModuleLaunchKernel", code)?;
             } else {
-                let _gate = runtime.hold_stream()?;
+                let gate = runtime.hold_stream()?;
                 call!(runtime, hipEventRecord(*start, stream))?;
                 call!(
                     runtime,
                     hipModuleLaunchKernel(f, gx, gy, gz, x, y, z, lds, stream, params, extra)
                 )?;
                 call!(runtime, hipEventRecord(*stop, stream))?;
+                drop(gate);
+                // While a thread waits on an event, ROCm 5 does not listen for faults, and so would hang.
+                while (runtime.0.hipEventQuery)(*stop) == NOT_READY {
+                    thread::sleep(POLL);
+                }
             }
             call!(runtime, hipEventSynchronize(*stop))?;
             call!(runtime, hipEventElapsedTime(&raw mut milliseconds, *start, *stop))?;

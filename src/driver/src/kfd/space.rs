@@ -15,13 +15,13 @@ use super::lock::lock;
 use super::mirror::Mirror;
 use super::pages::{PAGE_BYTES, Pages};
 use super::topology::memory_bytes;
+use super::wire::REMEMBERED_FREES;
 use emulator::memory::{Backing, Mapping, Memory, NewRegion, Region, RegionKind};
 
 /// The doorbells are the first pages of the file. Nothing reads them: a queue's indices say the same.
 pub const DOORBELL_BYTES: u64 = 8192;
 /// The file is sparse, and no part of it is used twice.
 const FILE_BYTES: u64 = 1 << 62;
-const REMEMBERED_FREES: usize = 1024;
 /// Larger mirrors are too slow to refresh many times a second.
 const LIVE_MIRROR_BYTES: u64 = 1 << 20;
 

@@ -15,6 +15,9 @@ pub const RENDER_MINOR: i32 = 255;
 /// How fast the GPU's timestamps count.
 pub const GPU_CLOCK_HZ: u64 = 100_000_000;
 
+/// A pointer into one of this many latest frees is known to be stale.
+pub const REMEMBERED_FREES: usize = 1024;
+
 /// More than any ioctl that is answered takes.
 pub const ARGUMENT_BYTES: usize = 128;
 

@@ -129,6 +129,7 @@ impl EntryTemplate {
         wave.steps = 0;
         wave.mode = self.mode;
         wave.scratch.clear();
+        wave.calls.clear();
         wave.reset_scalars();
         for &row in rows_written {
             wave.vgpr_mut(row).fill(UNDEFINED);

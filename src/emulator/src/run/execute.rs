@@ -10,9 +10,11 @@ use super::workgroup::{WaveSets, Workgroup};
 use super::{Barrier, Context, Observer};
 use crate::instructions::{Control, Operation, Step, is_indexed, is_skipped, is_taken};
 use crate::memory::{Bus, Lds, Poll};
-use crate::state::{Cause, Fault, Mode, Stop, UNDEFINED, Wave, lanes_of, low_bits};
+use crate::state::{Cause, Fault, Mode, Slot, Stop, UNDEFINED, Wave, lanes_of, low_bits};
 
 const TURN_STEPS: u64 = 1024;
+/// Deeper calls are not noted, since hand-written code may link and never return.
+const MAX_CALLS: usize = 64;
 
 /// What an instruction means for the workgroup.
 enum Flow {
@@ -262,7 +264,7 @@ impl Workgroup {
             let wave = self.sets.waiting.trailing_zeros() as usize;
             let pc = self.waves[wave].pc - 1;
             let site = self.site(wave, 0);
-            return Err(Fault { cause: Cause::Deadlock, pc, site });
+            return Err(Fault { cause: Cause::Deadlock, pc, caller: None, site });
         };
         self.current = next;
         self.turn_end = self.waves[next].steps + TURN_STEPS;
@@ -271,8 +273,12 @@ impl Workgroup {
 
     #[cold]
     fn fault(&self, context: &Context, (cause, lanes): (Cause, u64)) -> Fault {
-        let pc = self.waves[self.current].pc.min(context.program.code.len().saturating_sub(1));
-        Fault { cause, pc, site: self.site(self.current, lanes) }
+        let wave = &self.waves[self.current];
+        let pc = wave.pc.min(context.program.code.len().saturating_sub(1));
+        // A failed `assert` traps in a library's function, and the line to show is the one that called it.
+        let has_line = |&pc: &usize| context.program.span(pc).is_some_and(|span| span.line > 0);
+        let caller = wave.calls.iter().copied().rfind(has_line).filter(|_| !has_line(&pc));
+        Fault { cause, pc, caller, site: self.site(self.current, lanes) }
     }
 }
 
@@ -299,6 +305,11 @@ fn run_control(
         Control::Jump { target, link, return_address } => {
             let index = index_of(target.value(wave))?;
             wave.set_sgpr64(link, return_address);
+            if link == Slot::DISCARD {
+                wave.calls.pop_if(|call| *call + 1 == index);
+            } else if wave.calls.len() < MAX_CALLS {
+                wave.calls.push(wave.pc);
+            }
             (jumped, index)
         }
         Control::Diverge(ref divergence) => match divergence(wave) {

@@ -140,7 +140,11 @@ impl Fault {
         };
         let message = format!("{what} ({})", context.describe(self.site));
         let finding = Diagnostic::error(&code, Origin::Emulator, message);
-        context.place(Diagnostic { help: self.help(context), ..finding }, self.pc, self.site)
+        context.place(
+            Diagnostic { help: self.help(context), ..finding },
+            self.caller.unwrap_or(self.pc),
+            self.site,
+        )
     }
 
     fn help(&self, context: &Context) -> Option<String> {

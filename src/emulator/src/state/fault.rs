@@ -11,6 +11,8 @@ pub struct Fault {
     pub cause: Cause,
     /// The index of the instruction at fault.
     pub pc: usize,
+    /// If that has no line of its own, the innermost call on the way to it that has.
+    pub caller: Option<usize>,
     pub site: Site,
 }
 

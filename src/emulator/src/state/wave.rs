@@ -40,6 +40,8 @@ pub struct Wave {
     pub scratch: Vec<Lanes>,
     /// The LDS that hardware has set aside for its workgroup.
     pub lds_bytes: u32,
+    /// The calls that have not returned, as indices into the code, the outermost first.
+    pub calls: Vec<usize>,
 }
 
 /// One vector register: a dword for each lane, aligned for the host's widest vectors.
@@ -92,6 +94,7 @@ impl Wave {
             steps: 0,
             scratch: Vec::new(),
             lds_bytes: 0,
+            calls: Vec::new(),
         };
         wave.reset_scalars();
         wave

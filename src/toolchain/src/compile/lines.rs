@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::source::{SOURCE_LIMIT_BYTES, read_file};
-use code_object::{CodeObject, Program, SourceFile, SourceMap, Stretch};
+use code_object::{CodeObject, Program, SourceFile, SourceMap, Stretch, SymbolKind};
 use diagnostic::Span;
 
 /// `main` and its headers, each once.
@@ -47,7 +47,8 @@ pub fn use_debug_lines(program: &mut Program) {
     }
 }
 
-/// Code that has no line, or was inlined from a system header, goes with the user's line before it.
+/// Code that has no line, or was inlined from a system header, goes with the user's line before it
+/// in the same function.
 pub fn map(object: &CodeObject, files: &[Arc<SourceFile>]) -> SourceMap {
     let table = object.line_table().unwrap_or_default();
     let real_paths: Vec<_> = files.iter().map(|file| fs::canonicalize(&file.path).ok()).collect();
@@ -56,13 +57,17 @@ pub fn map(object: &CodeObject, files: &[Arc<SourceFile>]) -> SourceMap {
         files.get(real_paths.iter().position(|it| it.as_ref() == Some(&real_path))?)
     };
     let own: Vec<_> = table.files.iter().map(own).collect();
+    let functions = object.symbols.iter().filter(|it| it.kind == SymbolKind::Function);
+    let starts: BTreeSet<u64> = functions.map(|it| it.address).collect();
     let mut stretches: Vec<Stretch> = Vec::new();
     for (row, next) in table.rows.iter().zip(table.rows.iter().skip(1)) {
         let addresses = row.address..next.address;
         let own = own.get(row.file).copied().flatten().filter(|_| row.line != 0);
         let foreign = table.files.get(row.file).filter(|_| own.is_none() && row.line != 0);
-        let previous =
-            || Some(stretches.last().filter(|it| it.addresses.end == row.address)?.span.clone());
+        let previous = || {
+            let last = stretches.last().filter(|it| it.addresses.end == row.address);
+            Some(last.filter(|_| !starts.contains(&row.address))?.span.clone())
+        };
         let span = own.map(|file| Span::line(file.path.clone(), row.line)).or_else(previous);
         let origin = foreign.map(|path| Span::line(path.as_path(), row.line));
         // IR with lines of its own names a source that is not among the files.

@@ -1,6 +1,7 @@
 //! `wavebench exec` itself, with programs that need no HIP.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
@@ -44,4 +45,25 @@ fn only_the_program_is_answered() {
     let answer = stranger.read(&mut [0]).map_err(|error| error.kind());
     assert!(matches!(answer, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{answer:?}");
     assert!(exec.wait().unwrap().success());
+}
+
+/// The test runs itself again as the program.
+#[test]
+#[allow(unsafe_code)]
+fn an_unknown_ioctl_is_refused_by_name() {
+    if std::env::var_os("WAVEBENCH_VIRTUAL_GPU").is_some() {
+        const EXPORT_DMABUF: u32 = 0xc010_4b24;
+        let device = std::fs::File::open("/dev/kfd").unwrap();
+        // SAFETY: the argument has the 16 bytes that the number states.
+        let result =
+            unsafe { libc::ioctl(device.as_raw_fd(), EXPORT_DMABUF as _, &mut [0_u64; 2]) };
+        return assert_eq!(
+            (result, std::io::Error::last_os_error().raw_os_error()),
+            (-1, Some(libc::ENOTTY))
+        );
+    }
+    let own = std::env::current_exe().unwrap();
+    let ran =
+        Project::new().run(&["exec", "--", own.to_str().unwrap(), "an_unknown_ioctl_is_refused"]);
+    assert!(ran.status == 0 && ran.stderr.contains("no ioctl AMDKFD_IOC_EXPORT_DMABUF"), "{ran:?}");
 }

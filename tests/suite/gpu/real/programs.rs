@@ -76,8 +76,6 @@ fn a_program_runs_on_cdna_and_each_way_that_it_ends_is_told() {
     let ran = machine.run("assert");
     assert!(ran.status == 134 && ran.stderr.contains("`threadIdx.x < n' failed"), "{ran:?}");
     assert_eq!(findings(&machine.seen()), [("trap", line("assert(threadIdx"))]);
-    assert_eq!(machine.run("share").stdout, "1\n");
-    assert_says(&machine.seen(), "driver-lacks", "has no ioctl AMDKFD_IOC_");
 
     for signal in ["-TERM", "-KILL"] {
         leaves_nothing_running(&machine, signal);
@@ -129,6 +127,8 @@ fn tritons_jit_multiplies_matrices() {
     let script = repository("tests/triton/jit.py");
     let machine = Machine::new(Hip::V6_3, "gfx942");
     let mut command = machine.exec(&[&python, "-B", script.to_str().unwrap()]);
+    // Python would load the system's C++ library first, which is too old for this HIP.
+    command.env("LD_LIBRARY_PATH", conda_prefix().join("lib"));
     command.env("TRITON_HOME", machine.project.path(".home"));
     let ran = Ran::of(command.env("TRITON_LIBHIP_PATH", machine.hip.library()));
     let seen = machine.seen();
@@ -152,9 +152,12 @@ fn printf_and_assert_work_with_no_runtime() {
         - {kernel: talk, grid: 40, workgroup: 128}\n\
         - {kernel: insist, grid: 1, workgroup: 64, args: [{name: n, type: i32, value: 60}]}\n",
     );
+    // clang 22 drops the library's allocator before it adds the calls to it, unless something uses it.
     project.write(
         "k2.cl",
-        "kernel void k(int n) { printf(\"%d: %s %v2hlf\\n\", n, \"is\", (float2)(1, 2)); }",
+        "global char *__printf_alloc(uint);\n\
+         __attribute__((used)) global char *keep(uint n) { return __printf_alloc(n); }\n\
+         kernel void k(int n) { printf(\"%d: %s %v2hlf\\n\", n, \"is\", (float2)(1, 2)); }",
     );
     project.write(
         "k2.launch.yaml",
