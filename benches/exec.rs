@@ -4,6 +4,7 @@ mod support;
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
+use std::thread::sleep;
 use std::time::Duration;
 
 use support::{Project, Ran, at_most, busy_share, median, repository, seconds, seconds_of};
@@ -30,7 +31,7 @@ fn main() {
     );
     at_most(
         "percent of a core while it sleeps",
-        100.0 * busy_share(child.id(), Duration::from_secs(5)),
+        100.0 * busy_share(&[child.id()], || sleep(Duration::from_secs(5))),
         0.5,
     );
     assert!(child.wait().expect("exec ends").success());

@@ -4,12 +4,11 @@
 mod pty;
 mod support;
 
-use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
 use pty::Pty;
-use support::{Project, at_most, fixture, median, megabytes, seconds};
+use support::{Project, at_most, busy_share, fixture, median, megabytes, seconds};
 
 const LINES: usize = 50_000;
 const KEYS: usize = 200;
@@ -91,22 +90,8 @@ fn saves() {
     at_most("processes", pty.processes().len() as f64, 3.0);
 
     while pty.read(Duration::from_millis(500)) {}
-    let before = cpu_seconds(&pty);
     let drawn = pty.transcript.len();
-    while pty.read(IDLE) {}
-    let share = (cpu_seconds(&pty) - before) / IDLE.as_secs_f64();
+    let share = busy_share(&pty.processes(), || while pty.read(IDLE) {});
     at_most("idle, per cent of a core", 100.0 * share, 0.1);
     at_most("idle, bytes drawn", (pty.transcript.len() - drawn) as f64, 0.0);
-}
-
-/// The time on a core of every thread of every process.
-fn cpu_seconds(pty: &Pty) -> f64 {
-    let folders =
-        pty.processes().into_iter().flat_map(|id| fs::read_dir(format!("/proc/{id}/task")));
-    let nanoseconds = |thread: fs::DirEntry| {
-        let text =
-            fs::read_to_string(thread.path().join("schedstat")).expect("scheduler statistics");
-        text.split(' ').next()?.parse::<f64>().ok()
-    };
-    folders.flatten().flatten().filter_map(nanoseconds).sum::<f64>() / 1e9
 }

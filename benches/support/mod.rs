@@ -6,7 +6,7 @@
 mod project;
 
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use project::*;
 
@@ -35,17 +35,19 @@ pub fn megabytes(id: u32, name: &str) -> f64 {
     field.map_or(0.0, |kibibytes| kibibytes.parse::<f64>().expect("a number") * 1024.0 / 1e6)
 }
 
-/// The share of a core that a process takes over the next while.
-pub fn busy_share(id: u32, duration: Duration) -> f64 {
+/// The share of a core that some processes take during a wait.
+pub fn busy_share(processes: &[u32], wait: impl FnOnce()) -> f64 {
     let nanoseconds = || -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{id}/task")).unwrap().flatten();
+        let folders = processes.iter().flat_map(|id| std::fs::read_dir(format!("/proc/{id}/task")));
+        let threads = folders.flatten().flatten();
         let times =
             threads.filter_map(|it| std::fs::read_to_string(it.path().join("schedstat")).ok());
         times.map(|text| text.split(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     };
     let before = nanoseconds();
-    std::thread::sleep(duration);
-    (nanoseconds() - before) / duration.as_nanos() as f64
+    let start = Instant::now();
+    wait();
+    (nanoseconds() - before) / start.elapsed().as_nanos() as f64
 }
 
 /// The middle sample.
