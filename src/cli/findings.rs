@@ -50,7 +50,7 @@ impl<'a> Printer<'a> {
     }
 
     fn notes(&self, finding: &Diagnostic) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(finding.known.then(|| "the baseline has this too".into()));
         if let Some(address) = finding.address.filter(|_| finding.span.is_none()) {
             let located = self.program.and_then(|it| it.code.get(it.index_of(address)?));
             let text = located.map(|it| format!(": {}", it.instruction.text)).unwrap_or_default();

@@ -27,6 +27,9 @@ pub struct Input {
     /// Exit 1 on any warning
     #[arg(long)]
     deny_warnings: bool,
+    /// Findings that this source or binary has too are known, and do not count towards the exit status
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
 }
 
 /// The flags of a command that launches and then exits.
@@ -147,7 +150,8 @@ impl Input {
     /// The request to take this file as far as `stage`.
     pub fn request(&self, stage: Stage) -> Request {
         let demands = Demands { no_warnings: self.deny_warnings, pass: false };
-        Request { stage, demands, ..self.build.request(self.file.clone()) }
+        let known = self.baseline.clone().map(pipeline::KnownFrom::File);
+        Request { stage, demands, known, ..self.build.request(self.file.clone()) }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Finding<'a> {
     place: Place<'a>,
     message: &'a str,
     count: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    known: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     help: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -187,6 +189,7 @@ impl<'a> Finding<'a> {
                 place: Place::of(Some(&it.span)),
                 edit: &it.edit,
             }),
+            known: finding.known,
             address: finding.address,
             kernel: finding.kernel.as_deref(),
             launch: finding.launch.as_deref(),

@@ -61,7 +61,8 @@ pub fn findings(report: &Report) -> String {
     let errors = counted(report.count(Severity::Error), "error");
     let warnings = counted(report.count(Severity::Warning), "warning");
     let silenced = (report.silenced > 0).then(|| format!(", {} silenced", report.silenced));
-    format!("{errors}, {warnings}{}", silenced.unwrap_or_default())
+    let known = (report.known() > 0).then(|| format!(", {} known", report.known()));
+    format!("{errors}, {warnings}{}{}", known.unwrap_or_default(), silenced.unwrap_or_default())
 }
 
 fn kernel(report: &Report, of: &KernelReport) -> String {

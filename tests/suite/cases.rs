@@ -31,7 +31,7 @@ fn every_correct_kernel_is_silent_by_both_entries() {
 fn every_bug_is_caught_once_at_its_line() {
     for (case, code, line, says) in [
         ("waitcnt_off_by_one", "missing-wait", 20, &["v5", "line 17", "lgkmcnt(1)"][..]),
-        ("mfma_early_read", "missing-wait-states", 15, &["a0", "line 13", "s_nop 6"]),
+        ("mfma_early_read", "missing-wait-states", 15, &["a3", "line 13", "s_nop 6"]),
         (
             "lds_reuse_race",
             "lds-race",
@@ -46,14 +46,28 @@ fn every_bug_is_caught_once_at_its_line() {
         ),
         ("kernarg_missing_arg", "kernarg-undeclared", 10, &["12 to 15", "line 14", "`start`"]),
         ("preload_prologue_offset", "fallback-mismatch", 9, &["s4", "`start`", "`step`"]),
+        ("handoff_no_flag", "workgroup-race", 23, &["workgroup 0 writes on line 17"]),
+        ("handoff_no_wait", "missing-release", 19, &["buffer_wbl2 on line 18", "vmcnt(0)"]),
+        ("handoff_no_acquire", "missing-acquire", 28, &["line 17", "buffer_inv sc1"]),
+        ("global_swap_no_barrier", "wave-race", 14, &["wave 0 writes on line 11"]),
+        ("scalar_store_unflushed", "scalar-store-unflushed", 11, &["s_dcache_wb"]),
+        ("dma_loose_wait", "lds-at-barrier", 20, &["line 17", "vmcnt(1)"]),
+        ("expert_mode_wait", "rdna-hazard", 12, &["s_wait_alu"]),
+        ("mfma_mixed_chain", "disputed-wait-states", 17, &["line 16"]),
+        ("scc_overwritten", "scc-overwritten", 18, &["line 17", "line 19"]),
+        ("records_overflow", "size-overflow", 13, &["size of 0", "line 15"]),
+        ("wmma_halves_differ", "wmma-halves-differ", 17, &["v8", "lanes 0 and 16"]),
     ] {
         let report = run(case, &fixture(&format!("tests/cases/{case}/bad.s")), &[]);
-        let in_source = |it: &&Value| it["file"] == "k.s" && it["code"] != "entries-differ";
+        let in_source = |it: &&Value| {
+            it["file"] == "k.s" && it["code"] != "entries-differ" && it["code"] != "mismatch"
+        };
         let found: Vec<_> =
             report["diagnostics"].as_array().unwrap().iter().filter(in_source).collect();
         assert_eq!(found.len(), 1, "{case}: {report}");
         assert_eq!((&found[0]["code"], &found[0]["line"]), (&code.into(), &line.into()), "{case}");
-        assert_eq!(found[0]["severity"], "error", "{case}");
+        let is_sure = !["disputed-wait-states", "scc-overwritten"].contains(&code);
+        assert_eq!(found[0]["severity"], if is_sure { "error" } else { "warning" }, "{case}");
         for part in says {
             assert!(words(&report).contains(part), "{case} does not say {part}: {report}");
         }
@@ -123,4 +137,64 @@ fn straddling_shows_a_dropped_carry() {
     let report = run("tail_overread", &source, &["--straddle"]);
     assert!(findings(&report).contains(&("wild-address", line_of(&source, "v[0:1]"))), "{report}");
     assert!(words(&report).contains("4 GiB short"), "{report}");
+}
+
+#[test]
+fn the_idioms_of_shipped_kernels_are_no_errors() {
+    for (name, severity, code) in [
+        ("mfma_read_in_order", "warning", "disputed-wait-states"),
+        ("mfma_then_packed", "warning", "disputed-wait-states"),
+        ("readlane_then_move", "warning", "disputed-wait-states"),
+        ("m0_then_global_lds", "warning", "disputed-wait-states"),
+        ("lds_read_long_before", "warning", "missing-wait"),
+        ("m0_then_buffer_lds", "note", "disputed-wait-states"),
+        ("compare_then_select", "note", "disputed-wait-states"),
+    ] {
+        let file = |extension| fixture(&format!("tests/shipped/{name}.{extension}"));
+        let project = Project::with_kernel(&file("s"), &file("launch.yaml"));
+        let report = project.report(&["run", "k.s", "--device", "emu"]);
+        let found = report["diagnostics"].as_array().unwrap().iter();
+        let found: Vec<_> = found
+            .filter(|it| it["file"] == "k.s")
+            .map(|it| (&it["severity"], &it["code"]))
+            .collect();
+        assert_eq!(found, [(&severity.into(), &code.into())], "{name}: {report}");
+    }
+}
+
+#[test]
+fn a_baseline_leaves_only_the_new_findings_to_count() {
+    let load = |n: u32| {
+        format!("global_load_dword v{n}, v1, s[4:5]\ns_waitcnt vmcnt(0)\nv_add_u32 v3, v3, v{n}\n")
+    };
+    let good = fixture("tests/cases/tail_overread/bad.s").replace(
+        "  s_endpgm",
+        &format!("v_mov_b32 v1, 0\n{}s_endpgm", [4, 5, 6, 7, 4].map(load).concat()),
+    );
+    // The vendor reads past a buffer, and lacks four waits of five.
+    let vendors =
+        good.replace("s_waitcnt vmcnt(0)\nv_add_u32 v3, v3", "v_add_u32 v3, v3").replacen(
+            "v_add_u32 v3, v3, v4",
+            "s_waitcnt vmcnt(0) // the fifth\nv_add_u32 v3, v3, v4",
+            1,
+        );
+    let project = Project::with_kernel(&vendors, &fixture("tests/cases/tail_overread/launch.yaml"));
+    assert_eq!(project.run(&["build", "k.s", "-o", "vendor.co"]).status, 0);
+    let new_lines = |source: &str, status| {
+        project.write("k.s", source);
+        let flags = ["run", "k.s", "--device", "emu", "--baseline", "vendor.co", "--deny-warnings"];
+        let report = project.report(&flags);
+        assert_eq!(report["status"], status, "{report}");
+        let all = report["diagnostics"].as_array().unwrap();
+        assert_eq!(all.iter().filter(|it| it["known"] == true).count(), 2, "{report}");
+        let new = all.iter().filter(|it| it["known"].is_null());
+        new.map(|it| it["line"].as_u64().unwrap()).collect::<Vec<_>>()
+    };
+    let moved = vendors.replace("  s_load_dword", "\n// Mine.\ns_nop 0\n  s_load_dword");
+    assert_eq!(new_lines(&moved, "ok"), [0; 0]);
+    let broken = moved.replace("s_waitcnt vmcnt(0) // the fifth", "// the fifth");
+    assert_eq!(new_lines(&broken, "failed"), [line_of(&broken, "the fifth") + 1]);
+    project.write("vendor.co", "nonsense");
+    let report = project.report(&["check", "k.s", "--baseline", "vendor.co"]);
+    assert!(report["status"] == "error" && words(&report).contains("bad-baseline"), "{report}");
 }

@@ -13,6 +13,7 @@ mod commands;
 mod compiled;
 mod differential;
 mod gpu;
+mod hardware;
 mod kernargs;
 mod launch_files;
 mod manual;

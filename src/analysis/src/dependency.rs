@@ -6,6 +6,11 @@ use isa::{
     Space, Unit,
 };
 
+/// This many issue slots take about four times as long as an LDS read does.
+pub const LONG_AGO_SLOTS: u8 = 128;
+/// The least that a common matrix instruction takes. Any other takes one or more.
+pub const MATRIX_SLOTS: u8 = 4;
+
 /// What an instruction does to a register that is still loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Touch {

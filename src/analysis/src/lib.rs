@@ -9,6 +9,7 @@ mod constants;
 pub mod dataflow;
 mod dependency;
 mod expansions;
+mod flags;
 pub mod kernargs;
 mod liveness;
 mod occupancy;
@@ -16,6 +17,7 @@ mod options;
 mod paths;
 mod registers;
 mod resources;
+mod steering;
 #[cfg(test)]
 mod tests;
 
@@ -24,8 +26,9 @@ use diagnostic::Diagnostic;
 
 pub use cfg::Cfg;
 pub use checks::{LDS_AT_BARRIER, MISSING_LDS_WAIT, MISSING_WAIT, Needs, codes};
-pub use dependency::{Touch, dependency, is_barrier, lds_access};
+pub use dependency::{LONG_AGO_SLOTS, MATRIX_SLOTS, Touch, dependency, is_barrier, lds_access};
 pub use expansions::fit_fix;
+pub use flags::{is_tested, polling_loop};
 pub use kernargs::Kernargs;
 pub use liveness::{Live, Liveness, Pressure};
 pub use occupancy::Demand;
@@ -72,6 +75,7 @@ fn analyse_with(
         kernargs: &kernargs,
         resources: &resources,
         paths: paths::Paths::new(program, &cfg),
+        steering: Default::default(),
     };
     let mut findings = checks::Findings::default();
     check(&context, &mut findings);

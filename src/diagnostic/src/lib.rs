@@ -43,6 +43,13 @@ pub struct Diagnostic {
     pub by_fallback: bool,
     /// Whether wavebench could not do its job (exit status 2), as opposed to the kernel being wrong.
     pub blocking: bool,
+    /// Whether the suspect value is proved to reach no address, no branch and no lane mask, so that
+    /// the kernel is at worst wrong and does a GPU no harm.
+    pub spoils_only_data: bool,
+    /// Whether the baseline has it too.
+    pub known: bool,
+    /// If it stands for one fault in many places, the finding for each of those.
+    pub members: Vec<Diagnostic>,
 }
 
 /// How sure we are that the kernel misbehaves. The worst sorts first.
@@ -123,6 +130,9 @@ impl Diagnostic {
             site: None,
             by_fallback: false,
             blocking: false,
+            spoils_only_data: false,
+            known: false,
+            members: Vec::new(),
         }
     }
 
@@ -170,6 +180,11 @@ impl Diagnostic {
         edit: Edit,
     ) -> Self {
         Self { fix: at.into().map(|span| Fix { title: title.into(), span, edit }), ..self }
+    }
+
+    /// Whether it is an error that may make a kernel fault or hang.
+    pub fn endangers_gpu(&self) -> bool {
+        self.is_error() && !self.spoils_only_data
     }
 
     /// Whether the severity is [`Severity::Error`].

@@ -52,6 +52,11 @@ impl Minifloat {
         1 + self.exponent_bits + self.mantissa_bits
     }
 
+    /// The exponent of its smallest normal value.
+    pub const fn least_exponent(self) -> i32 {
+        1 - self.bias
+    }
+
     /// The value of the low [`Self::bits`] of `code`. It is always exact.
     pub fn decode(self, code: u8) -> f32 {
         let negative = code & self.sign() != 0;

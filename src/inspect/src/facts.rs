@@ -5,11 +5,12 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
+use code_object::Program;
 use emulator::Context;
 use emulator::instructions::Placement;
 use isa::{
-    Action, Branch, Class, ControlOp, Counter, Data, Form, Half, Instruction, MemoryOp,
-    MemoryOperands, Op, Operand, Order, Register, Unit, VectorFunction as F,
+    Action, Branch, Class, ControlOp, Counter, Data, Feature, Form, Half, Instruction, MemoryOp,
+    MemoryOperands, Op, Operand, Order, Register, ScalarFunction, Scope, Unit, VectorFunction as F,
 };
 
 /// The facts of a program's instructions, which all threads share.
@@ -37,6 +38,17 @@ pub struct Facts {
     pub counters: SmallVec<[Counter; 2]>,
     pub order: Order,
     pub role: Role,
+    /// What else the sanitizer looks at when it runs.
+    pub interest: Option<Interest>,
+}
+
+/// An instruction that one check alone cares about.
+#[derive(Clone, Copy)]
+pub enum Interest {
+    Cache,
+    Matrix,
+    /// Scalar arithmetic that can lose high bits.
+    MayWrap,
 }
 
 /// What an instruction does with its registers.
@@ -59,8 +71,19 @@ pub struct Transfer {
     pub roles: MemoryOperands,
     /// The registers that make up its addresses, each with the bits that count.
     pub address: SmallVec<[(u16, u32); 6]>,
-    /// Whether it may be reading a flag that another workgroup sets.
-    pub is_coherent_read: bool,
+    /// Those with whom it is coherent.
+    pub scope: Scope,
+    pub flag_read: FlagRead,
+}
+
+/// Whether a load looks as if it reads a flag.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FlagRead {
+    No,
+    /// It passes the caches, and its value is tested.
+    Tested,
+    /// It is repeated until its value changes.
+    Polled,
 }
 
 impl FactTable {
@@ -69,8 +92,14 @@ impl FactTable {
     }
 
     #[inline(always)]
-    pub fn facts(&self, pc: usize, instruction: &Instruction) -> &Facts {
-        self.0[pc].get_or_init(|| Box::new(Facts::of(instruction)))
+    pub fn facts(&self, program: &Program, pc: usize) -> &Facts {
+        self.0[pc].get_or_init(|| {
+            let mut facts = Facts::of(&program.code[pc].instruction);
+            if let Role::Transfer(transfer) = &mut facts.role {
+                transfer.find_flag_read(program, pc);
+            }
+            Box::new(facts)
+        })
     }
 }
 
@@ -94,6 +123,15 @@ impl Facts {
             counters: instruction.counters(),
             order: instruction.order(),
             role: role(instruction),
+            interest: match instruction.op {
+                Op::Matrix(_) => Some(Interest::Matrix),
+                Op::Scalar(op) if op.ty.bits() == 32 && !op.ty.is_float() => {
+                    let grows =
+                        matches!(op.function, ScalarFunction::Mul | ScalarFunction::ShiftLeft);
+                    grows.then_some(Interest::MayWrap)
+                }
+                _ => instruction.cache_control().map(|_| Interest::Cache),
+            },
         }
     }
 }
@@ -158,7 +196,26 @@ impl Transfer {
         let whole = slots([roles.address, base, offset].iter().flatten());
         let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
         let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
-        Self { op, roles, address, is_coherent_read: instruction.is_coherent_read() }
+        Self { op, roles, address, scope: instruction.scope(), flag_read: FlagRead::No }
+    }
+
+    fn find_flag_read(&mut self, program: &Program, pc: usize) {
+        let Action::Load(Data { bytes: 1..=8, .. }) = self.op.action else { return };
+        if let Some(body) = analysis::polling_loop(program, pc) {
+            self.flag_read = FlagRead::Polled;
+            // A loop that empties the caches each time round needs no policy on its load.
+            let has_far_cache = program.object.target.has(Feature::FarCache);
+            let is_scalar = self.op.space.is_scalar();
+            for control in body.filter_map(Instruction::cache_control) {
+                let is_whole = control.invalidates_far || is_scalar || !has_far_cache;
+                if control.invalidates_any() && control.is_scalar == is_scalar {
+                    self.scope =
+                        self.scope.max(if is_whole { Scope::Device } else { Scope::Workgroup });
+                }
+            }
+        } else if self.scope > Scope::Unit && analysis::is_tested(program, pc) {
+            self.flag_read = FlagRead::Tested;
+        }
     }
 
     /// Where a load's result goes in one of its registers. Only a `d16` load's last may be shared.

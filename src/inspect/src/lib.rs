@@ -22,12 +22,6 @@ pub use notation::Notation;
 pub use profile::{Counts, Profile};
 
 /// The kinds of finding that watching a launch can give.
-pub const CODES: &[Code] = &[
-    sanitizer::OUT_OF_BOUNDS,
-    read_only::READ_ONLY_STORE,
-    sanitizer::BAD_BUFFER_DESCRIPTOR,
-    sanitizer::UNINITIALISED,
-    sanitizer::LDS_RACE,
-    sanitizer::WORKGROUP_RACE,
-    sanitizer::DIVERGENT_BARRIER,
-];
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    sanitizer::codes().chain([&read_only::READ_ONLY_STORE])
+}

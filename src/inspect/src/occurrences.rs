@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use analysis::{Needs, fit_fix};
+use analysis::fit_fix;
 use diagnostic::{Code, Diagnostic, Edit, Origin, Severity, Site, Span, counted};
 use emulator::Context;
 
@@ -173,16 +173,20 @@ impl<'a, D> Cause<'a, D> {
         finding
     }
 
-    /// Gives its finding the fix that puts a wait before the instruction of the first occurrence.
-    pub fn with_wait(&self, context: &Context, finding: Diagnostic, needs: Needs) -> Diagnostic {
-        let processor = context.machine.processor;
+    /// Gives its finding the fix that puts lines before the instruction of the first occurrence.
+    pub fn with_lines(
+        &self,
+        context: &Context,
+        finding: Diagnostic,
+        lines: &[String],
+    ) -> Diagnostic {
         let first = self.first().at.pc;
         let mut copies: Vec<usize> = self.0.iter().map(|it| it.at.pc).collect();
         copies.retain(|&pc| line(context, pc) == line(context, first));
         copies.sort_unstable();
         copies.dedup();
-        let title = format!("insert {}", needs.quoted(processor));
-        let edit = Edit::InsertBefore(needs.instructions(processor).join("\n"));
+        let title = format!("insert `{}`", lines.join("` and `"));
+        let edit = Edit::InsertBefore(lines.join("\n"));
         let finding = finding.with_fix(title, context.program.span(first), edit);
         fit_fix(finding, copies.len(), context.program, &context.kernel)
     }

@@ -76,6 +76,9 @@ const V0: u128 = 0x100;
 const ALIGNED: u128 = 8;
 /// Where VOP3 and VOP3P keep their three sources.
 const SOURCES: [u32; 3] = [32, 41, 50];
+/// Where VOP3P keeps their bits of `op_sel`, and of `op_sel_hi`.
+const LOW_SELECTORS: [u32; 3] = [11, 12, 13];
+const HIGH_SELECTORS: [u32; 3] = [59, 60, 14];
 
 impl Encoding {
     /// Reads the instruction at the start of `words`.
@@ -178,7 +181,6 @@ impl Encoding {
     /// The bits in which two encodings of one text may differ and still mean the same, for an
     /// instruction that is written with this many operands.
     pub fn spare_bits(&self, operands: usize) -> u128 {
-        const HIGH_SELECTORS: [u32; 3] = [59, 60, 14];
         let mut spare = self.optional_fields().iter().fold(0, |bits, field| bits | field.mask);
         // LLVM leaves some modifiers out of the text, so only those of an absent source are spare.
         let first_absent = match self.format {
@@ -191,6 +193,13 @@ impl Encoding {
             spare |= u128::from(self.format == Format::Vop3p) << high_selector;
         }
         spare
+    }
+
+    /// For the low and the high half of a packed source, whether it is taken from the register's
+    /// high half. LLVM leaves this out of the text of some instructions that obey it.
+    pub fn selectors(&self, source: usize) -> Option<[bool; 2]> {
+        let bits = [*LOW_SELECTORS.get(source)?, HIGH_SELECTORS[source]];
+        (self.format == Format::Vop3p).then(|| bits.map(|bit| self.get(bit, 1) != 0))
     }
 
     fn get(&self, first_bit: u32, bits: u32) -> u32 {
@@ -275,7 +284,7 @@ impl Field {
     /// A source of VOP3 or VOP3P.
     fn modified_source(index: usize) -> Self {
         let negation = 1 << (61 + index);
-        let selection = 1 << (8 + index) | 1 << (11 + index);
+        let selection = 1 << (8 + index) | 1 << LOW_SELECTORS[index];
         Self { negation, selection, ..Self::source(SOURCES[index]) }
     }
 }

@@ -3,7 +3,7 @@
 //! Code outside this crate asks for a [`Feature`], never for a generation or a name, so a new
 //! family is a column here and no search through the checks and the emulator.
 
-use super::{Generation, Matrix, Processor};
+use super::{Generation, Matrix, Processor, Summation};
 
 /// Processors that have the same features, CDNA and then RDNA, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -109,6 +109,8 @@ features! {
     DotProducts: Gfx908..=Gfx950, Gfx1030..=Gfx1250;
     /// Float dot products flush denormal inputs, whatever the mode.
     DotFlushesDenormals: Gfx90a..=Gfx950;
+    /// Float dot products ignore `clamp`.
+    DotIgnoresClamp: Gfx1100..=Gfx1250;
     /// Sub-dword addressing.
     Sdwa: Gfx900..=Gfx1030;
     /// Two vector instructions in one, as `v_dual_`.
@@ -126,8 +128,8 @@ features! {
 
     /// `v_mfma_`.
     Mfma: Gfx908..=Gfx950;
-    /// MFMA flushes 16-bit denormal inputs.
-    MfmaFlushesHalves: Gfx90a;
+    /// Someone has measured how MFMA adds its products.
+    MeasuredMfmaSums: Gfx908..=Gfx942;
     /// The `FP16_OVFL` mode clamps MFMA's results.
     MfmaClampsByMode: Gfx942..=Gfx950;
     /// `v_wmma_`, with A and B repeated in each half of the wave.
@@ -163,6 +165,8 @@ features! {
     TransUseHazard: Gfx1100;
     /// Forwarding and masks may go wrong between the halves of a wave64.
     Wave64Hazards: Gfx1100..=Gfx1150;
+    /// A scheduling mode leaves it to software to keep VALU and memory instructions apart.
+    ExpertScheduling: Gfx1200..=Gfx1250;
     /// An SGPR that VALU has read may be read stale after its next write.
     SgprReadHazard: Gfx1200;
 
@@ -176,6 +180,14 @@ features! {
     DlcBit: Gfx1010..=Gfx1150;
     /// The cache policy is `th:` and `scope:`.
     TemporalHints: Gfx1200..=Gfx1250;
+    /// A store is coherent only within the scope that it states.
+    ScopedStores: Gfx942..=Gfx950, Gfx1200..=Gfx1250;
+    /// Each die has an L2 of its own, which keeps stores until it is written back.
+    SeparateL2s: Gfx942..=Gfx950;
+    /// A load may be stale in a second cache, beyond that of its compute unit.
+    FarCache: Gfx942..=Gfx1250;
+    /// What a compute unit's waves issued before a barrier reaches memory before what they issue after.
+    BarrierKeepsOrder: Gfx900..=Gfx950;
     /// Vector memory is cached in lines of 128 bytes, not 64.
     WideCacheLines: Gfx942..=Gfx1250;
     /// A wave's scratch is sized in units of 256 bytes, not 1,024.
@@ -239,6 +251,17 @@ impl Family {
             Self::Gfx1100 | Self::Gfx1150 => Generation::Gfx11,
             Self::Gfx1200 => Generation::Gfx12,
             Self::Gfx1250 => Generation::Gfx125,
+        }
+    }
+
+    pub(super) const fn summation(self) -> Option<Summation> {
+        match self {
+            Self::Gfx908 => Some(Summation::Exact),
+            Self::Gfx90a => Some(Summation::Tree),
+            Self::Gfx942 | Self::Gfx950 => Some(Summation::Chopped),
+            Self::Gfx1100 | Self::Gfx1150 => Some(Summation::Complemented),
+            Self::Gfx1200 => Some(Summation::Floored),
+            _ => None,
         }
     }
 

@@ -144,7 +144,15 @@ impl<T> InFlight<T> {
         self.ordered[counter as usize].iter()
     }
 
-    /// The last of those.
+    /// The first operation on a counter among those that complete as this `order` says.
+    pub fn oldest(&self, counter: Counter, order: Order) -> Option<&Issued<T>> {
+        match order.is_likely_in_order() {
+            true => self.ordered[counter as usize].front(),
+            false => self.unordered[counter as usize].first(),
+        }
+    }
+
+    /// The last of those that complete in order.
     pub fn youngest_mut(&mut self, counter: Counter) -> Option<&mut Issued<T>> {
         self.ordered[counter as usize].back_mut()
     }

@@ -4,6 +4,7 @@
 //! One table, split by family, maps a mnemonic to an [`Op`], and analysis, execution and help all
 //! start from that. Names that changed between generations map to the same `Op`.
 
+mod cache;
 mod class;
 mod control;
 mod counter;
@@ -25,6 +26,7 @@ mod target;
 mod types;
 mod vector;
 
+pub use cache::{CacheControl, Scope};
 pub use class::Class;
 pub use control::{Branch, ControlOp};
 pub use counter::{Counter, Order};
@@ -33,7 +35,7 @@ pub use feature::Feature;
 pub use in_flight::{Age, CounterEffect, InFlight, Issued};
 pub use instruction::{Form, Instruction, Op, Unit};
 pub use layout::{Layout, Place, Side};
-pub use matrix::MatrixOp;
+pub use matrix::{MatrixOp, Summation};
 pub use memory::{Action, Atomic, Data, MemoryOp, MemoryOperands, Space};
 pub use operand::{Half, Modifiers, Operand, Source, Value};
 pub use pc::AddressStep;

@@ -1,6 +1,6 @@
 //! The table's rows for matrix instructions, whose mnemonics spell out their shape and types.
 
-use super::Type;
+use super::{Feature, Processor, Type};
 
 /// `D = A * B + C` for each of some independent blocks. A is `m` by `k`, and B is `k` by `n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,16 +20,40 @@ pub struct MatrixOp {
     pub scaled: bool,
 }
 
+/// How a family adds up products of floats that are narrower than f32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summation {
+    /// A few at a time with no error, and then one rounding.
+    Exact,
+    /// Two by two, rounding each sum.
+    Tree,
+    /// Aligned to the largest, and cut towards zero.
+    Chopped,
+    /// Aligned to the largest, with negative terms as ones' complements.
+    Complemented,
+    /// Aligned in small groups, and cut towards minus infinity.
+    Floored,
+}
+
 impl MatrixOp {
     /// The multiplications and additions of the dense product, for the whole wave.
     pub fn operations(self) -> u64 {
         [self.m, self.n, self.k, self.blocks, 2].into_iter().map(u64::from).product()
     }
 
-    /// Whether the guides leave the order and rounding of its sums open. With f32 or f64 inputs it
-    /// is a chain of fused multiply-adds, but they do not promise in which order.
-    pub fn is_approximate(self) -> bool {
-        self.result.is_float()
+    /// How it adds its products, unless that is by fused multiply-adds in the order of `k`.
+    pub fn summation(self, processor: &Processor) -> Option<Summation> {
+        let is_narrow = self.a.is_float() && !matches!(self.a, Type::F32 | Type::F64);
+        processor.family.summation().filter(|_| is_narrow)
+    }
+
+    /// Whether no measurement says how it adds, so that the emulator takes its nearest kin's way.
+    pub fn is_approximate(self, processor: &Processor) -> bool {
+        let is_measured = match processor.has(Feature::Mfma) {
+            true => processor.has(Feature::MeasuredMfmaSums),
+            false => self.a.bits() == 16,
+        };
+        self.result.is_float() && (self.sparse || !is_measured)
     }
 }
 

@@ -68,9 +68,17 @@ pub const BAD_REFERENCE: Code = Code {
 pub const KEPT_OFF_GPU: Code = Code {
     name: "kept-off-gpu",
     summary: "The launch was not sent to the GPU.",
-    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with static errors, \
+    explanation: "A broken kernel can hang a GPU or the desktop on it. A kernel with a static error, \
         a guessed launch, and under `--device both` a launch that faults or hangs on the emulator, \
-        therefore stay on the emulator. `--force` sends them anyway.",
+        therefore stay on the emulator. `--force` sends them anyway. A missing wait or wait state \
+        counts only if its value can reach an address, a branch or EXEC.",
+};
+
+pub const BAD_BASELINE: Code = Code {
+    name: "bad-baseline",
+    summary: "The file given to `--baseline` does not build.",
+    explanation: "It is built with the same target, defines and launch file as the kernel. Run \
+        `wavebench check` on it to see why it fails.",
 };
 
 pub const DEVICES_DIFFER: Code = Code {
@@ -114,11 +122,19 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 7] {
         ),
         (
             "Emulating",
-            [emulator::FAULTS, inspect::CODES, &[emulator::APPROXIMATE, ENTRIES_DIFFER]].concat(),
+            emulator::FAULTS
+                .iter()
+                .chain(inspect::codes())
+                .chain(&[emulator::APPROXIMATE, ENTRIES_DIFFER])
+                .copied()
+                .collect(),
         ),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
         ("On the virtual GPU", driver::CODES.to_vec()),
-        ("wavebench itself", vec![NOT_FOUND, UNKNOWN_CODE, BAD_CONFIG, USAGE, INTERNAL]),
+        (
+            "wavebench itself",
+            vec![NOT_FOUND, BAD_BASELINE, UNKNOWN_CODE, BAD_CONFIG, USAGE, INTERNAL],
+        ),
     ]
 }
 

@@ -86,6 +86,15 @@ pub fn for_display(
     silences: &Silences,
     source: &SourceMap,
 ) -> (Vec<Diagnostic>, usize) {
+    // Silencing one place of a fault that has many leaves the others.
+    let is_partly_silenced = |it: &Diagnostic| {
+        let covered = it.members.iter().filter(|it| silences.covers(it, source)).count();
+        (1..it.members.len()).contains(&covered)
+    };
+    let groups: Vec<_> = findings.extract_if(.., |it| is_partly_silenced(it)).collect();
+    for Diagnostic { members, kernel, .. } in groups {
+        findings.extend(members.into_iter().map(|it| Diagnostic { kernel: kernel.clone(), ..it }));
+    }
     let found = findings.len();
     findings.retain(|finding| !silences.covers(finding, source));
     let silenced = found - findings.len();
@@ -162,7 +171,9 @@ fn confirms(seen: &Diagnostic, suspected: &Diagnostic) -> bool {
         of.span.as_ref().is_some_and(|span| span.line == at.line && span.file == at.file)
     };
     let takes_part = |one: &Diagnostic, other: &Diagnostic| {
-        let mut lines = other.span.iter().chain(other.related.iter().map(|it| &it.span));
+        let members = other.members.iter().flat_map(|it| &it.span);
+        let mut lines =
+            other.span.iter().chain(other.related.iter().map(|it| &it.span)).chain(members);
         lines.any(|line| is_on(one, line))
     };
     suspected.origin == Origin::Static

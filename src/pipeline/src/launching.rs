@@ -48,7 +48,8 @@ impl Pipeline {
             };
             report.diagnostics.extend(prepared.diagnostics.clone());
             let has_static_errors = findings.iter().any(|it| {
-                it.is_error() && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
+                it.endangers_gpu()
+                    && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
             });
             let devices = match request.stage {
                 Stage::Launch => Runner {

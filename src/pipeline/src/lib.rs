@@ -12,6 +12,7 @@ pub mod config;
 mod defines;
 pub mod exec;
 mod findings;
+mod known;
 mod launch_report;
 mod launching;
 pub mod new_kernel;
@@ -33,6 +34,7 @@ pub mod sweep;
 mod watcher;
 
 pub use building::chosen_kernels;
+pub use known::{Known, KnownFrom};
 pub use launch_report::LaunchReport;
 pub use one_launch::emulate_one_launch;
 pub use profiling::profile;

@@ -117,7 +117,7 @@ impl Pipeline {
         }
         let has_static_errors = |kernel| {
             let analysis = analysis::analyse(&program, kernel, &request.checks);
-            analysis.diagnostics.iter().any(Diagnostic::is_error)
+            analysis.diagnostics.iter().any(Diagnostic::endangers_gpu)
         };
         let kernel = program.object.kernel(&ready.dispatch.kernel);
         let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(has_static_errors);

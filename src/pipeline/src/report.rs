@@ -92,7 +92,7 @@ impl Report {
 
     /// A kernel that is known to be wrong has failed, even if something else could not be done.
     pub fn status(&self) -> Status {
-        let errors = || self.diagnostics.iter().filter(|finding| finding.is_error());
+        let errors = || self.diagnostics.iter().filter(|it| it.is_error() && !it.known);
         let wrong = errors().any(|finding| !finding.blocking)
             || self.launches.iter().any(|launch| launch.verdict.is_failure());
         match errors().next() {
@@ -143,9 +143,14 @@ impl Report {
         self.unsettled = true;
     }
 
-    /// How many findings have this severity.
+    /// How many errors and warnings the baseline has too.
+    pub fn known(&self) -> usize {
+        self.diagnostics.iter().filter(|it| it.known && it.severity != Severity::Note).count()
+    }
+
+    /// How many findings that are not known have this severity.
     pub fn count(&self, severity: Severity) -> usize {
-        self.diagnostics.iter().filter(|finding| finding.severity == severity).count()
+        self.diagnostics.iter().filter(|it| it.severity == severity && !it.known).count()
     }
 
     /// What a kernel takes of the hardware in the launch that leaves room for the fewest waves.

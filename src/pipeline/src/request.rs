@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Demands, LaunchReport, RunOptions};
+use super::{Demands, KnownFrom, LaunchReport, RunOptions};
 use launch::Overrides;
 
 /// One file, and every choice that the command line or the workbench makes about it.
@@ -27,6 +27,8 @@ pub struct Request {
     pub run: RunOptions,
     /// Earlier launches, whose results are expected of buffers that have no `expect`.
     pub baseline: Option<Arc<[LaunchReport]>>,
+    /// Findings that are not new, and do not count towards the status.
+    pub known: Option<KnownFrom>,
     pub demands: Demands,
 }
 

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use tracing::debug;
@@ -9,7 +10,7 @@ use tracing::debug;
 use super::building::Builder;
 use super::findings::{self, Silences};
 use super::reference::References;
-use super::{Listener, Report, Request, Stage, Update, codes, defines};
+use super::{Known, Listener, Report, Request, Stage, Update, codes, defines};
 use base::Cancel;
 use device::Devices;
 use diagnostic::{Diagnostic, Origin};
@@ -25,6 +26,9 @@ pub struct Pipeline {
     pub(crate) devices: Devices,
     /// The last launch file that could be read. Its settings stay in force while it is broken.
     pub(crate) settings: LaunchFile,
+    pub(crate) known: Option<Arc<Known>>,
+    /// Builds and runs the file that they come from.
+    pub(crate) of_baseline: Option<Box<Pipeline>>,
 }
 
 /// Runs one request to its end.
@@ -67,6 +71,7 @@ impl Pipeline {
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.builder.forget(changed);
         self.references.builder.forget(changed);
+        self.of_baseline.iter_mut().for_each(|it| it.forget(changed));
     }
 
     /// Starts the processes that the next run will need. Call it when there is nothing else to do.
@@ -96,11 +101,17 @@ impl Pipeline {
         if can_launch {
             report.diagnostics.extend(defines::unused(request, &self.settings, report));
         }
+        if request.stage >= Stage::Check && report.program.is_some() {
+            self.find_known(request, report, cancel);
+        }
         if request.stage >= Stage::Prepare && can_launch && report.program.is_some() {
             listener(Update::Checked(&self.with_findings_for_display(report.clone())));
             let started = Instant::now();
             self.launch_all(request, report, cancel, listener);
             report.timings.launch = started.elapsed().as_secs_f64();
+            if report.diagnostics.iter().any(|it| it.origin == Origin::Emulator) {
+                self.find_known(request, report, cancel);
+            }
         }
     }
 
@@ -139,6 +150,9 @@ impl Pipeline {
             findings::for_display(report.diagnostics, &silences, source);
         if report.kind != Kind::Assembly {
             diagnostics.iter_mut().for_each(findings::withdraw_assembly_fix);
+        }
+        if let Some((known, program)) = self.known.as_ref().zip(report.program.as_ref()) {
+            diagnostics = known.mark(program, diagnostics);
         }
         Report { diagnostics, silenced, ..report }
     }

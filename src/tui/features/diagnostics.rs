@@ -147,6 +147,7 @@ fn entry(model: &Model, index: usize, is_current: bool, width: usize) -> Vec<Lin
     let finding = &model.findings[index];
     let theme = &model.theme;
     let (glyph, scope) = severity_sign(finding.severity);
+    let scope = if finding.known { "ui.muted" } else { scope };
     let indented = |lead: &str, spans: Vec<text::Span<'static>>| {
         let line = Line::from([vec![theme.span("ui.muted", lead)], spans].concat());
         wrap(&line, width, lead.chars().count()).into_iter().take(MAX_MESSAGE_ROWS)
@@ -156,6 +157,7 @@ fn entry(model: &Model, index: usize, is_current: bool, width: usize) -> Vec<Lin
         theme.span(scope, format!("{glyph} {}", finding.code)),
         theme.span("ui.header", place(finding).map(|it| format!(" {it}")).unwrap_or_default()),
         theme.span("ui.muted", times.unwrap_or_default()),
+        theme.span("ui.muted", if finding.known { " (known)" } else { "" }),
     ]);
     let mut rows = wrap(&heading, width, 2);
     let origin = Some(finding.origin.name()).filter(|&origin| origin != finding.code);

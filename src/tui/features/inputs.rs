@@ -11,6 +11,7 @@ use ratatui::text;
 use crate::tui::model::{Action, Command, Feature, Model, Prompt};
 use diagnostic::{Diagnostic, Span};
 use editor::file_name;
+use pipeline::KnownFrom;
 use pipeline::Report;
 use pipeline::query::lines::address_in_listing;
 use toolchain::{Kind, Toolchain};
@@ -101,7 +102,7 @@ fn write_beside(original: &Path, text: &str) -> io::Result<PathBuf> {
     }
 }
 
-/// The copy runs the same launches as the original.
+/// The copy runs the same launches as the original, whose findings are known.
 fn open_copy(
     model: &mut Model,
     path: &Path,
@@ -112,7 +113,9 @@ fn open_copy(
     job.preload = None;
     job.cflags = Vec::new();
 
+    let original = job.path.clone();
     model.open_kernel(path);
+    model.runs.change(|request| request.known = Some(KnownFrom::File(original)));
     if launch_file.as_ref().is_some_and(|it| *it != model.runs.request.launch_path()) {
         model.runs.change(|request| request.launch_file = launch_file);
     }

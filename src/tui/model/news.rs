@@ -33,6 +33,7 @@ impl Model {
             request.job.kernel = None;
             request.launch_file = None;
             request.only = None;
+            request.known = None;
             request.overrides.clear();
             self.post(Action::KernelClosed);
         }

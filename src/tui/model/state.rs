@@ -124,7 +124,7 @@ impl Model {
 
     /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings.iter().filter(|it| it.severity == severity && !it.known).count()
     }
 
     /// Opens a popup.

@@ -34,7 +34,8 @@ pub fn of(model: &Model) -> Option<Span<'static>> {
     } else {
         signs::verdict(Verdict::Pass, theme)
     };
-    for count in errors.into_iter().chain(tally(Severity::Warning)) {
+    let known = (report.known() > 0).then(|| format!("{} known", report.known()));
+    for count in errors.into_iter().chain(tally(Severity::Warning)).chain(known) {
         span.content = format!("{}, {count}", span.content).into();
     }
     Some(span)

@@ -2,6 +2,7 @@
 //!
 //! docs/contributing/testing.md tells how to run more than the quick slice.
 
+mod handoffs;
 mod mutation;
 
 use std::process::Command;
@@ -26,15 +27,17 @@ fn idioms(target: &str, wave_size: u32, level: u64) -> String {
     ran.stdout
 }
 
-/// The errors and warnings that `wavebench check` gives, and `unsafe-replay`, which is a note only
-/// because the target leaves XNACK open.
+/// The errors and warnings that `wavebench check` gives, and the notes about what clang pads.
 fn complaints(assembly: &str) -> Vec<Value> {
     let project = Project::new();
     project.write("k.s", assembly);
     let report = project.report(&["check", "k.s"]);
     let findings = report["diagnostics"].as_array().unwrap().iter();
     findings
-        .filter(|finding| finding["severity"] != "note" || finding["code"] == "unsafe-replay")
+        .filter(|finding| {
+            finding["severity"] != "note"
+                || ["unsafe-replay", "disputed-wait-states"].iter().any(|it| finding["code"] == *it)
+        })
         .cloned()
         .collect()
 }

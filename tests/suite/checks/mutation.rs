@@ -1,9 +1,11 @@
-//! The mutation test: one wait or `s_nop` of clang's is cut or weakened, and a finding must follow.
+//! The mutation test: one wait or `s_nop` of clang's is cut or weakened, and the right finding must follow.
 //!
 //! Kernels are checked apart, so one run of the binary takes one mutant from each kernel of a file.
 
 use std::collections::BTreeMap;
 use std::fs;
+
+use serde_json::Value;
 
 use super::{complaints, idioms, is_thorough};
 use crate::differential::{Case, MACHINES};
@@ -60,6 +62,21 @@ fn mutants<'a>(lines: &[&'a str]) -> BTreeMap<&'a str, Vec<Mutant>> {
     mutants
 }
 
+/// Whether a finding is of the kind that weakening a line causes, between two lines on either side
+/// of it. A loop may bring either of them round.
+fn is_right(finding: &Value, mnemonic: &str, index: usize) -> bool {
+    let codes: &[&str] = match mnemonic {
+        "s_nop" => &["missing-wait-states", "disputed-wait-states", "unsafe-replay"],
+        "v_nop" | "s_wait_alu" | "s_waitcnt_depctr" => &["rdna-hazard"],
+        _ => &["missing-wait", "lds-at-barrier", "missing-lds-wait"],
+    };
+    let is_after = |place: &Value| place["line"].as_u64().is_some_and(|it| it as usize > index + 1);
+    let cause = &finding["related"][0];
+    let is_across =
+        is_after(finding) && !is_after(cause) || finding["line"].as_u64() < cause["line"].as_u64();
+    codes.iter().any(|code| finding["code"] == *code) && is_across
+}
+
 impl Score {
     /// Tries up to `rounds` mutants of each kernel, evenly spread, and prints those that survive.
     fn mutate(&mut self, name: &str, assembly: &str, rounds: usize) {
@@ -77,8 +94,9 @@ impl Score {
             let found = complaints(&(lines.join("\n") + "\n"));
             assert!(found.iter().all(|it| it["origin"] == "static"), "{name}: {found:#?}");
             for (kernel, &Mutant { line, ref text }) in chosen {
-                let caught = found.iter().any(|it| it["kernel"] == **kernel);
                 let mnemonic = original[line].split_whitespace().next().unwrap();
+                let caught =
+                    found.iter().any(|it| it["kernel"] == **kernel && is_right(it, mnemonic, line));
                 let score = self.0.entry(mnemonic.to_owned()).or_default();
                 *score = (score.0 + usize::from(caught), score.1 + 1);
                 if !caught {
@@ -95,13 +113,13 @@ impl Score {
     fn assert_enough(&self) {
         self.0.iter().for_each(|(name, (caught, tried))| println!("{name}: {caught} of {tried}"));
         let (caught, tried) = self.0.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-        assert!(tried > 100 && caught * 100 >= tried * 95, "{caught} of {tried} were caught");
+        assert!(tried > 100 && caught * 100 >= tried * 97, "{caught} of {tried} were caught");
     }
 }
 
 #[test]
 #[ignore = "needs clang-22"]
-fn a_wait_that_is_cut_or_weakened_is_missed_at_most_once_in_twenty() {
+fn a_wait_that_is_cut_or_weakened_gets_the_right_finding_97_times_in_100() {
     let mut score = Score::default();
     let slice = [("gfx942", 64), ("gfx1201", 32)];
     let (machines, rounds) = if is_thorough() { (&MACHINES[..], 12) } else { (&slice[..], 3) };

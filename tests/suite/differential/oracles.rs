@@ -114,13 +114,14 @@ fn matrix_builtins_give_the_product_that_the_host_gives() {
     for (target, wave_size) in cdna.into_iter().chain(rdna) {
         let project = Project::new();
         case(target, wave_size).compile(include_str!("tile.c"), &project).unwrap();
-        // Small whole numbers add up exactly in any order.
+        // Small whole numbers add up exactly, but for gfx11's ones' complements.
+        let error = if target == "gfx1100" { 0.001 } else { 0.0 };
         let launch = format!(
             "launches:
               - grid: [1]
                 workgroup: [{wave_size}]
                 args:
-                  - {{name: c, type: f32, count: 256, expect: 'sum(k, 64, a[i / 16 * 64 + k] * b[i % 16 * 64 + k])'}}
+                  - {{name: c, type: f32, count: 256, expect: 'sum(k, 64, a[i / 16 * 64 + k] * b[i % 16 * 64 + k])', tolerance: {{abs: {error}}}}}
                   - {{name: a, type: f16, count: 1024, fill: 'i * i % 37 - 18'}}
                   - {{name: b, type: f16, count: 1024, fill: 'i * 7 % 29 - 14'}}
                   - {{name: depth, type: u32, value: 64}}"

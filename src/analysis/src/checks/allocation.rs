@@ -16,7 +16,8 @@ const REGISTER_ALLOCATION: Code = Code {
         0 and writes are dropped. On gfx90a and later CDNA, `.amdhsa_next_free_vgpr` counts VGPRs \
         and AGPRs together, and `.amdhsa_accum_offset` says where the AGPRs start. It is a warning \
         when the register exists only because allocations are rounded up, and when a VGPR \
-        lies among AGPRs that the code never names.",
+        shares its place with an AGPR that holds no value at the time. It is a note when the \
+        code never names that AGPR.",
 };
 
 const REGISTER_COUNT: Code = Code {
@@ -24,7 +25,7 @@ const REGISTER_COUNT: Code = Code {
     summary: "The metadata counts fewer registers than the code uses",
     explanation: "Hardware goes by the descriptor, so the kernel still runs. The runtime works out \
         occupancy and the largest workgroup from `.vgpr_count` and `.sgpr_count`, and profilers \
-        report them.",
+        report them. SGPRs hardly ever limit either, so for those it is a note.",
 };
 
 const NEXT_VGPR: Declaration = Directive(".amdhsa_next_free_vgpr");
@@ -49,7 +50,8 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     ] {
         if fits && stated < used {
             let message = format!("`{key}` is {stated}, but the code uses {used}");
-            let finding = cx.finding_about(Severity::Warning, &REGISTER_COUNT, Key(key), message);
+            let severity = if key == ".sgpr_count" { Severity::Note } else { Severity::Warning };
+            let finding = cx.finding_about(severity, &REGISTER_COUNT, Key(key), message);
             findings.push(cx.setting(finding, Key(key), in_all));
         }
     }
@@ -127,7 +129,20 @@ fn vectors(cx: &Context, findings: &mut Findings, vgprs: u32, agprs: u32) -> Opt
             (NEXT_VGPR, total, format!("declare `.amdhsa_next_free_vgpr {total}`{then}"))
         }
     };
-    let severity = error_if(missing.is_some() || clash.is_some());
+    // Two names for one register do harm only while both hold a value.
+    let is_live_twice = clash.is_some_and(|agpr| {
+        let overwrites = |written: Register, other: Register| {
+            let mut writers = cx
+                .cfg
+                .instructions()
+                .filter(|&it| cx.instruction(it).writes.iter().any(|it| it.overlaps(written)));
+            writers.any(|it| cx.is_live_after(it, other))
+        };
+        overwrites(run, agpr) || overwrites(agpr, run)
+    });
+    let is_alias_only = missing.is_none() && aliased.is_some() && clash.is_none();
+    let severity =
+        if is_alias_only { Severity::Note } else { error_if(missing.is_some() || is_live_twice) };
     let finding = cx.finding(severity, &REGISTER_ALLOCATION, index, message);
     let finding =
         finding.with_help(help).with_related(cx.declared_at(declaration), "declared here");
@@ -169,9 +184,11 @@ mod tests {
         check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v40"), (".vgpr_count: 12", ".vgpr_count: 48")],
             "ds_read_b32 v40 //^ error: v40 is beyond the allocation of 16 VGPRs ... fix:");
         check(CODES, SCALE, &[("ds_read_b32 v7", "ds_read_b32 v8")],
-            "ds_read_b32 v8 //^ error: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 ... fix:");
+            "ds_read_b32 v8 //^ warning: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 ... fix:");
         check(CODES, SCALE, &[("next_free_vgpr 12", "next_free_vgpr 16"), (".vgpr_count: 12", ".vgpr_count: 20"), ("ds_read_b32 v7", "ds_read_b32 v14")],
-            "v14 //^ warning: v14 is past `.amdhsa_accum_offset 8`, among ... fix:");
+            "v14 //^ note: v14 is past `.amdhsa_accum_offset 8`, among ... fix:");
+        check(CODES, SCALE, &[("v_accvgpr_read_b32 v5, a0", "v_mov_b32 v8, 0\nv_accvgpr_read_b32 v5, a0")],
+            "v_mov_b32 v8 //^ error: v8 is past `.amdhsa_accum_offset 8`, so it is the same register as a0 ... fix:");
         check(CODES, SCALE, &[("v5, a0", "v5, a8")], "v5, a8 //^ error: a8 is beyond the allocation of 8 AGPRs ... fix:");
         check(CODES, PLAIN, &[("s_endpgm", "s_mov_b32 s40, 0\ns_endpgm")],
             "s40 //^ error: s40 is beyond the allocation of 32 SGPRs ... fix:");

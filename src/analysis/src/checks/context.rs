@@ -1,6 +1,9 @@
 //! What every check is given: the kernel, and all that has been worked out about it.
 
+use std::cell::OnceCell;
+
 use super::super::paths::Paths;
+use super::super::steering::Steering;
 use super::super::{Cfg, Kernargs, Liveness, Options, Resources};
 use super::findings;
 use code_object::{Kernel, Program};
@@ -17,6 +20,8 @@ pub struct Context<'a> {
     pub kernargs: &'a Kernargs,
     pub resources: &'a Resources,
     pub paths: Paths<'a>,
+    /// Only kernels with errors need it.
+    pub steering: OnceCell<Steering>,
 }
 
 impl<'a> Context<'a> {
@@ -48,6 +53,21 @@ impl<'a> Context<'a> {
     /// Whether some path from just after an instruction reads any of these registers.
     pub fn is_live_after(&self, index: usize, registers: Register) -> bool {
         self.liveness.after(self.program, self.cfg, index).intersects(registers)
+    }
+
+    /// Says of an error whether it spoils only data, given each register that may be wrong and the
+    /// instruction at which it is.
+    pub fn suspecting(
+        &self,
+        finding: Diagnostic,
+        suspects: impl IntoIterator<Item = (usize, Register)>,
+    ) -> Diagnostic {
+        let steering = || self.steering.get_or_init(|| Steering::of(self.program, self.cfg));
+        let is_data = |(index, run): (usize, Register)| {
+            run.count > 0 && !steering().steers(self.program, self.cfg, index, run)
+        };
+        let spoils_only_data = finding.is_error() && suspects.into_iter().all(is_data);
+        Diagnostic { spoils_only_data, ..finding }
     }
 
     /// Whether a register's name is all there is to it. gfx1250 can add high bits from a mode.

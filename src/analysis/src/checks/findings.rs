@@ -77,11 +77,14 @@ impl Findings {
             return self.append(other);
         }
         other.kept.sort_by_key(|it| it.finding.severity);
+        let members = other.iter().cloned().collect();
         let mut all = other.kept.into_iter();
         let Some(Kept { finding: mut first, fixes_needed, .. }) = all.next() else { return };
+        first.members = members;
         first.message += &format!(" (and likewise in {})", counted(lines - 1, "more place"));
         for (number, Kept { finding, .. }) in all.enumerate() {
             first.count += finding.count;
+            first.spoils_only_data &= finding.spoils_only_data || !finding.is_error();
             first = first.with_related(finding.span.filter(|_| number < MOST_RELATED), "and here");
         }
         self.merge(Kept { finding: first, weight: 0, fixes_needed });
@@ -113,6 +116,7 @@ impl Kept {
 /// Counts a repeat, and lists the first few macro calls in which it differs.
 fn add_repeat(kept: &mut Diagnostic, repeat: Diagnostic) {
     kept.count += repeat.count;
+    kept.spoils_only_data &= repeat.spoils_only_data || !repeat.is_error();
     for Related { span, message } in repeat.related {
         let listed = kept.related.iter().filter(|it| it.message == IN_ANOTHER_CALL).count();
         let is_new = kept.related.iter().all(|it| it.span != span);

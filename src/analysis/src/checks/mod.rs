@@ -16,6 +16,8 @@ mod kernarg_reads;
 mod prologue;
 mod rdna;
 mod replay;
+mod scalar_stores;
+mod scc;
 mod segments;
 mod symbols;
 #[cfg(test)]
@@ -51,6 +53,7 @@ const CHECKS: Checks = &[
     (entry_registers::check, entry_registers::CODES),
     (kernarg_reads::check, kernarg_reads::CODES),
     (prologue::check, prologue::CODES),
+    (scc::check, scc::CODES),
     (segments::check, segments::CODES),
     (symbols::check, symbols::CODES),
     (wave_size::check, wave_size::CODES),
@@ -64,6 +67,7 @@ const PATH_CHECKS: Checks = &[
     (rdna::check, rdna::CODES),
     (replay::check, replay::CODES),
     (carry::check, carry::CODES),
+    (scalar_stores::check, scalar_stores::CODES),
     (truncated::check, truncated::CODES),
     // Last, as it says whether the others ran out of steps.
     (unchecked::check, unchecked::CODES),
@@ -79,7 +83,18 @@ pub fn all(cx: &Context, findings: &mut Findings) {
     let &Context { program, kernel, options, cfg, liveness, kernargs, resources, .. } = cx;
     let run = |checks: Checks, findings: &mut Findings| {
         let paths = Paths::new(program, cfg);
-        let cx = Context { program, kernel, options, cfg, liveness, kernargs, resources, paths };
+        let steering = Default::default();
+        let cx = Context {
+            program,
+            kernel,
+            options,
+            cfg,
+            liveness,
+            kernargs,
+            resources,
+            paths,
+            steering,
+        };
         checks.iter().for_each(|(check, _)| check(&cx, findings));
     };
     let mut along_paths = Findings::default();

@@ -35,9 +35,10 @@ impl Approximations {
 }
 
 fn is_approximate(instruction: &Instruction) -> bool {
+    let processor = instruction.processor;
     match instruction.op {
-        Op::Vector(op) => op.is_approximate() && !instruction.is(Class::DivisionSeed),
-        Op::Matrix(op) => op.is_approximate(),
+        Op::Vector(op) => op.is_approximate(processor) && !instruction.is(Class::DivisionSeed),
+        Op::Matrix(op) => op.is_approximate(processor),
         _ => false,
     }
 }

@@ -8,7 +8,7 @@ use super::indexing::IndexedCache;
 use super::operation::{Compute, Control, Decoded, Operation};
 use super::vector::chain;
 use super::vector::chain::{Chain, Link};
-use super::{control, indexing, transfer};
+use super::{control, indexing, overlap, transfer};
 use crate::state::{Cause, FIRST_TEMPORARY, Machine, Unsupported, row};
 use code_object::{Located, Program};
 use isa::{Action, Class, MemoryOp, Op, Space, Unit};
@@ -67,11 +67,16 @@ impl Code {
     pub fn decode(whole: &Program, base: u64, machine: Machine) -> Self {
         let mut code = Self::default();
         let program = &whole.code;
+        let twins = overlap::twins(whole);
         for (index, located) in program.iter().enumerate() {
             let next = program.get(index + 1).map(|next| next.address);
             let is_last = next != Some(located.address + located.instruction.size_bytes());
             let first = code.computes.len() as u32;
-            let operation = match decode(whole, base, machine, located) {
+            let mut decoded = decode(whole, base, machine, located);
+            if let Ok(at) = twins.binary_search_by_key(&index, |&(index, _)| index) {
+                decoded = decoded.map(|it| overlap::mirrored(it, twins[at].1.clone()));
+            }
+            let operation = match decoded {
                 // With no instruction after it, one that does not jump can only run off the end.
                 Ok(decoded) if is_last && decoded.falls_through() => {
                     Operation::Fail(Cause::RanOffEnd)
@@ -92,10 +97,14 @@ impl Code {
         let operation = Operation::Fail(Cause::RanOffEnd);
         let end = code.computes.len() as u32;
         code.steps.push(Step::new(operation, end, program.len()));
-        code.find_chains(program, machine.wave_size);
+        // A chain would write each register under one name only.
+        if twins.is_empty() {
+            code.find_chains(program, machine.wave_size);
+        }
         code.find_runs();
         code.find_last_reads(program);
         code.rows_written = rows_written(program);
+        code.rows_written.extend(twins.iter().flat_map(|(_, twins)| twins).map(|&(_, twin)| twin));
         tracing::debug!(
             instructions = program.len(),
             machine.wave_size,

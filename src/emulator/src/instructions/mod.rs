@@ -10,7 +10,9 @@ mod hardware_register;
 mod indexing;
 mod matrix;
 mod operation;
+mod overlap;
 mod scalar;
+mod sums;
 mod transfer;
 pub(crate) mod vector;
 

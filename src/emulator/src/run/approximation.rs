@@ -7,8 +7,8 @@ pub const APPROXIMATE: Code = Code {
     name: "approximate",
     summary: "A comparison was inexact, and hardware may give other last bits than the emulator.",
     explanation: "The ISA guides bound the error of transcendentals but do not fix their bits, and \
-        leave open the order and rounding of the sums in matrix and dot instructions. The emulator \
-        rounds transcendentals to nearest, and sums by fused multiply-adds in the order of `k`. \
+        nobody has published how some matrix and dot instructions add: those of gfx950, sparse \
+        ones, WMMA of 8-bit floats, and dot products other than `dot2` to f32 on gfx11 and gfx12. \
         Choose a `tolerance` from the arithmetic, not from the error seen here. The note appears \
         when such an instruction ran and a float buffer differs at all from its `expect`.",
 };

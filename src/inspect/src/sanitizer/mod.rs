@@ -2,38 +2,48 @@
 //!
 //! It only looks, so a launch computes the same with it as without. Each check keeps its own state
 //! and its own [`Occurrences`], which are merged in workgroup order and turned into
-//! findings once the launch is over. No check depends on the order in which waves happened to run.
+//! findings once the launch is over. No check depends on the order in which waves happened to run,
+//! but for what a wave learns from a flag.
 
 mod barriers;
 mod bounds;
 mod descriptors;
+mod global;
 mod lds_races;
-mod overlaps;
 mod reach;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod undefined;
 mod waits;
+mod wmma;
 
 use crate::effect::Area;
-use crate::facts::{FactTable, Facts, Role};
+use crate::facts::{FactTable, Facts, FlagRead, Interest, Role};
 use crate::occurrences::{Moment, Occurrences};
 use base::Cancel;
-use diagnostic::{Diagnostic, Site};
+use diagnostic::{Code, Diagnostic, Site};
 use dispatch::{End, Options, Progress};
 use emulator::instructions::is_skipped;
-use emulator::memory::{Access, RowLoad, Space};
+use emulator::memory::{Access, AccessKind, RowLoad, Space};
 use emulator::state::Wave;
 use emulator::{Barrier, Context, GridObserver, GridRun, Observer, Workgroup, run_grid};
-use isa::Instruction;
+use isa::{Feature, Instruction};
 use reach::Reach;
 
-pub use barriers::DIVERGENT_BARRIER;
-pub use bounds::OUT_OF_BOUNDS;
-pub use descriptors::BAD_BUFFER_DESCRIPTOR;
-pub use lds_races::LDS_RACE;
-pub use overlaps::WORKGROUP_RACE;
-pub use undefined::UNINITIALISED;
+/// The kinds of finding that it gives, beside those that it shares with the static checks.
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    const OWN: &[Code] = &[
+        bounds::OUT_OF_BOUNDS,
+        descriptors::BAD_BUFFER_DESCRIPTOR,
+        sizes::SIZE_OVERFLOW,
+        undefined::UNINITIALISED,
+        wmma::WMMA_HALVES_DIFFER,
+        lds_races::LDS_RACE,
+        barriers::DIVERGENT_BARRIER,
+    ];
+    OWN.iter().chain(&global::CODES)
+}
 
 /// Runs a launch under the sanitizer, and adds what it finds to the outcome.
 pub fn run(
@@ -43,10 +53,11 @@ pub fn run(
     progress: &mut dyn FnMut(Progress),
 ) -> GridRun {
     let fact_table = FactTable::new(context);
-    let sanitizer = || Sanitizer::new(context, &fact_table);
+    let launch = global::Launch::new(context);
+    let sanitizer = || Sanitizer::new(context, &fact_table, &launch);
     let (mut run, summary) = run_grid(context, options, cancel, progress, sanitizer);
     if run.outcome.end != End::Cancelled {
-        let mut findings = summary.findings(context);
+        let mut findings = summary.findings(context, &fact_table);
         tracing::debug!(findings = findings.len(), "sanitized");
         undefined::explain_fault(&mut run.outcome.diagnostics, &mut findings);
         run.outcome.diagnostics.extend(findings);
@@ -68,7 +79,9 @@ struct Sanitizer<'a> {
     waits: waits::Check<'a>,
     undefined: undefined::Check<'a>,
     lds_races: lds_races::Check<'a>,
-    overlaps: overlaps::Check<'a>,
+    global: global::Recorder<'a>,
+    sizes: sizes::Check,
+    wmma: Occurrences<wmma::Difference>,
     barriers: barriers::Check,
 }
 
@@ -80,12 +93,18 @@ struct Summary {
     waits: Occurrences<waits::EarlyUse>,
     undefined: Occurrences<undefined::Use>,
     lds_races: Occurrences<lds_races::Conflict>,
-    overlaps: overlaps::Stores,
+    global: global::Log,
+    sizes: Occurrences<sizes::Overflow>,
+    wmma: Occurrences<wmma::Difference>,
     barriers: Occurrences<barriers::Absence>,
 }
 
 impl<'a> Sanitizer<'a> {
-    fn new(context: &'a Context<'a>, fact_table: &'a FactTable) -> Self {
+    fn new(
+        context: &'a Context<'a>,
+        fact_table: &'a FactTable,
+        launch: &'a global::Launch,
+    ) -> Self {
         Self {
             context,
             fact_table,
@@ -97,7 +116,9 @@ impl<'a> Sanitizer<'a> {
             waits: waits::Check::new(context),
             undefined: undefined::Check::new(context),
             lds_races: lds_races::Check::new(context),
-            overlaps: overlaps::Check::new(context),
+            global: global::Recorder::new(context, launch),
+            sizes: sizes::Check::default(),
+            wmma: Occurrences::default(),
             barriers: barriers::Check::default(),
         }
     }
@@ -124,6 +145,27 @@ impl<'a> Sanitizer<'a> {
         self.waits.count(wave, instruction, facts);
     }
 
+    fn take_interest(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
+        let now = self.now(wave);
+        match facts.interest {
+            Some(Interest::Cache) => self.global.control(&now, facts, &self.waits),
+            Some(Interest::Matrix) => {
+                self.waits.count_matrix(wave);
+                if instruction.processor.has(Feature::RepeatedWmma) {
+                    wmma::check(&now, wave, instruction, &mut self.wmma);
+                }
+            }
+            _ if facts
+                .outputs
+                .first()
+                .is_some_and(|&it| usize::from(it) < isa::Register::SCALARS) =>
+            {
+                self.sizes.before(&now, wave, instruction, facts);
+            }
+            _ => {}
+        }
+    }
+
     #[cold]
     fn check_indexed(&mut self, wave: &Wave, instruction: &Instruction) {
         self.undefined.check_index(&self.now(wave));
@@ -138,7 +180,8 @@ impl Observer for Sanitizer<'_> {
         self.waits.start();
         self.undefined.start();
         self.lds_races.start(workgroup);
-        self.overlaps.start(workgroup);
+        self.global.start(workgroup);
+        self.sizes.start(workgroup.waves.len());
         self.barriers.start(workgroup);
     }
 
@@ -150,18 +193,27 @@ impl Observer for Sanitizer<'_> {
         if !self.context.is_as_written(wave.pc, instruction) {
             return self.check_indexed(wave, instruction);
         }
-        let facts = self.fact_table.facts(wave.pc, instruction);
+        let facts = self.fact_table.facts(self.context.program, wave.pc);
         self.check(wave, instruction, facts);
+        if !facts.counters.is_empty() || matches!(facts.role, Role::Waits(_)) {
+            self.global.settle(wave.index as usize, &self.waits);
+        }
         if let Role::Transfer(transfer) = &facts.role {
             self.transfer = Some(facts);
             if let (isa::Space::Buffer, Some(base)) = (transfer.op.space, transfer.roles.base) {
                 descriptors::check(self.context, self.now(wave), wave, base, &mut self.descriptors);
+                self.sizes.check(self.context, &self.now(wave), wave, base);
             }
+        }
+        if facts.interest.is_some() || self.sizes.is_following {
+            self.take_interest(wave, instruction, facts);
         }
     }
 
     fn access(&mut self, wave: &Wave, access: &Access) {
-        let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else { return };
+        let Some(facts @ Facts { role: Role::Transfer(transfer), .. }) = self.transfer else {
+            return;
+        };
         let now = self.now(wave);
         let size = Area::of(access).size_bytes(self.context);
         let trimmed = &mut None;
@@ -176,19 +228,30 @@ impl Observer for Sanitizer<'_> {
         match access.space {
             _ if access.lanes == 0 => {}
             Space::Lds => {
+                let is_single = self.reach.span.len() == self.reach.bytes as usize;
+                let is_polled = transfer.flag_read == FlagRead::Polled;
+                if is_polled || is_single && access.kind != AccessKind::Load && access.bytes <= 8 {
+                    self.global.lds_flag(&now, wave, access, (facts, transfer));
+                }
                 self.lds_races.access(&now, wave, (access, &self.reach), transfer, &self.waits)
             }
             Space::Global(region) if self.context.is_runtimes(region) => {}
-            Space::Global(region) => self.overlaps.access(&now, wave, access, region, transfer),
+            Space::Global(region) => {
+                self.global.global(&now, wave, access, region, (facts, transfer))
+            }
             Space::Scratch => {}
         }
     }
 
-    /// Such a load is within its region or the allocated LDS, and is no coherent read.
+    /// Such a load is within its region or the allocated LDS.
     #[inline(always)]
     fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+        let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else {
+            return false;
+        };
         match space {
-            Space::Global(region) => !region.is_blank,
+            _ if transfer.flag_read != FlagRead::No => false,
+            Space::Global(region) => !region.is_blank && !self.global.wants_load(region, transfer),
             // Nothing past the declared size is ever clean, so this holds the load in bounds too.
             Space::Lds => {
                 self.undefined.is_lds_clean_below(load.span().end)
@@ -201,6 +264,7 @@ impl Observer for Sanitizer<'_> {
     #[inline(always)]
     fn after(&mut self, wave: &Wave, _: usize, _: &Instruction) {
         if let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer.take() {
+            self.global.after_transfer();
             self.waits.after_transfer(wave, transfer);
             self.undefined.after_transfer(wave, transfer);
         }
@@ -208,6 +272,7 @@ impl Observer for Sanitizer<'_> {
 
     fn barrier(&mut self, workgroup: &Workgroup, event: Barrier) {
         self.lds_races.barrier(workgroup, event, &self.waits);
+        self.global.barrier(event, &self.waits);
         self.barriers.barrier(workgroup, event);
     }
 }
@@ -223,7 +288,9 @@ impl GridObserver for Sanitizer<'_> {
             waits: take(&mut self.waits.seen),
             undefined: take(&mut self.undefined.seen),
             lds_races: take(&mut self.lds_races.seen),
-            overlaps: self.overlaps.take(),
+            global: self.global.take(),
+            sizes: take(&mut self.sizes.seen),
+            wmma: take(&mut self.wmma),
             barriers: take(&mut self.barriers.seen),
         }
     }
@@ -234,22 +301,30 @@ impl GridObserver for Sanitizer<'_> {
         earlier.waits.merge(later.waits);
         earlier.undefined.merge(later.undefined);
         earlier.lds_races.merge(later.lds_races);
-        earlier.overlaps.merge(later.overlaps, &mut earlier.undefined);
+        earlier.global.merge(later.global);
+        earlier.sizes.merge(later.sizes);
+        earlier.wmma.merge(later.wmma);
         earlier.barriers.merge(later.barriers);
     }
 }
 
 impl Summary {
-    fn findings(&self, context: &Context) -> Vec<Diagnostic> {
+    fn findings(mut self, context: &Context, facts: &FactTable) -> Vec<Diagnostic> {
+        let unawaited = waits::loads(&self.waits).collect();
+        let global =
+            global::examine(context, facts, &mut self.global, &unawaited, &mut self.undefined);
         // A read that races with its write may have come first, and is no second cause.
-        let racing = lds_races::instructions(&self.lds_races);
+        let mut racing = lds_races::instructions(&self.lds_races);
+        racing.extend(global.instructions);
         [
             bounds::findings(context, &self.bounds),
             descriptors::findings(context, &self.descriptors),
             waits::findings(context, &self.waits),
             undefined::findings(context, &self.undefined, &racing),
             lds_races::findings(context, &self.lds_races),
-            overlaps::findings(context, &self.overlaps),
+            global.findings,
+            sizes::findings(context, &self.sizes),
+            wmma::findings(context, &self.wmma),
             barriers::findings(context, &self.barriers),
         ]
         .concat()

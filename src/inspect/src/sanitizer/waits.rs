@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use crate::facts::{Facts, Role, Transfer};
 use crate::occurrences::{Detail, Moment, Occurrences, causes, line};
-use analysis::{MISSING_WAIT, Needs, Touch, dependency};
+use analysis::{LONG_AGO_SLOTS, MATRIX_SLOTS, MISSING_WAIT, Needs, Touch, dependency};
 use diagnostic::{Diagnostic, Severity};
 use emulator::Context;
 use emulator::memory::{Access, Space};
 use emulator::state::Wave;
-use isa::{Counter, InFlight, Instruction, Issued, Order, Processor, Register};
+use isa::{Counter, InFlight, Instruction, Issued, Order, Processor, Register, Unit};
 
 /// A use of a register that is still loading.
 pub struct EarlyUse {
@@ -22,6 +22,8 @@ pub struct EarlyUse {
     touch: Touch,
     /// The loosest waits that would have served every time.
     needs: Needs,
+    /// Whether it was always an LDS read that had had far longer than LDS takes.
+    is_long_ago: bool,
 }
 
 pub struct Check<'a> {
@@ -37,6 +39,10 @@ struct Loads {
     in_flight: InFlight<Destination>,
     /// For each register, how many of those operations it is waiting for.
     loading: [u16; Register::SLOTS],
+    /// How many matrix instructions it has run.
+    matrices: u32,
+    /// When the youngest vector operation that it has waited for was issued.
+    landed: u64,
 }
 
 /// What an operation will write when it completes.
@@ -44,6 +50,8 @@ struct Loads {
 struct Destination {
     lanes: u64,
     slots: Range<usize>,
+    /// Its wave's count of matrix instructions.
+    matrices: u32,
 }
 
 impl Detail for EarlyUse {
@@ -53,13 +61,17 @@ impl Detail for EarlyUse {
 
     fn absorb(&mut self, later: &Self, _: bool) {
         later.needs.each().for_each(|(counter, count)| self.needs.add(counter, count as u8));
+        self.is_long_ago &= later.is_long_ago;
     }
 }
 
 impl Loads {
     #[inline(always)]
     fn wait(&mut self, counter: Counter, limit: u32) {
-        self.in_flight.wait(counter, limit, |done| release(&mut self.loading, done));
+        self.in_flight.wait(counter, limit, |done| {
+            self.landed = if counter == Counter::Load { done.step } else { self.landed };
+            release(&mut self.loading, done);
+        });
     }
 
     #[inline(always)]
@@ -85,7 +97,8 @@ fn release(loading: &mut [u16], done: Issued<Destination>) {
 
 impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        let loads = |_| Loads { in_flight: InFlight::default(), loading: [0; _] };
+        let loads =
+            |_| Loads { in_flight: InFlight::default(), loading: [0; _], matrices: 0, landed: 0 };
         let waves = (0..context.waves()).map(loads).collect();
         Self { context, waves, lds_lanes: 0, seen: Occurrences::default() }
     }
@@ -93,12 +106,25 @@ impl<'a> Check<'a> {
     pub fn start(&mut self) {
         for loads in &mut self.waves {
             Counter::ALL.into_iter().for_each(|counter| loads.wait(counter, 0));
+            loads.landed = 0;
         }
     }
 
     /// When each operation that a wave has in flight on a counter was issued, oldest first.
     pub fn steps_in_flight(&self, wave: usize, counter: Counter) -> impl Iterator<Item = u64> {
         self.waves[wave].in_flight.ordered(counter).map(|operation| operation.step)
+    }
+
+    /// Whether an operation that a wave issued at `step` may still be in flight on a counter.
+    pub fn is_in_flight(&self, wave: usize, (counter, order): (Counter, Order), step: u64) -> bool {
+        let oldest = self.waves[wave].in_flight.oldest(counter, order);
+        oldest.is_some_and(|oldest| oldest.step <= step)
+    }
+
+    /// Notes that a wave runs a matrix instruction.
+    pub fn count_matrix(&mut self, wave: &Wave) {
+        let matrices = &mut self.waves[wave.index as usize].matrices;
+        *matrices = matrices.wrapping_add(1);
     }
 
     /// Whether any of these registers is waiting for a load.
@@ -133,7 +159,8 @@ impl<'a> Check<'a> {
         let lanes = if facts.writes_all_lanes { u64::MAX } else { wave.exec() };
         let processor = self.context.machine.processor;
         for &counter in &facts.counters {
-            let data = Destination { lanes, slots: slots.clone() };
+            let matrices = self.waves[wave.index as usize].matrices;
+            let data = Destination { lanes, slots: slots.clone(), matrices };
             let operation = Issued { pc: wave.pc, step: wave.steps, data };
             self.waves[wave.index as usize].issue(counter, facts.order, operation, processor);
         }
@@ -180,6 +207,7 @@ impl<'a> Check<'a> {
         let active = if facts.reads_all_lanes { wave.all_lanes } else { wave.exec() };
         let mut needs = Needs::default();
         let mut first = None;
+        let mut is_long_ago = true;
         for counter in Counter::ALL {
             for (operation, behind) in
                 loads.in_flight.with_limits(counter).filter(|it| is_named(it.0))
@@ -193,16 +221,26 @@ impl<'a> Check<'a> {
                 // which the static check knows.
                 if lanes != 0 && touch != Touch::Reloads {
                     needs.add(counter, behind);
+                    let matrices = loads.matrices.wrapping_sub(operation.data.matrices);
+                    let slots = wave.steps - operation.step - 1
+                        + u64::from(matrices) * u64::from(MATRIX_SLOTS - 1);
+                    is_long_ago &= load.unit() == Unit::Lds
+                        && (loads.landed > operation.step || slots >= LONG_AGO_SLOTS.into());
                     let lanes = if register.is_vector() { lanes } else { 0 };
                     first.get_or_insert((operation.pc, register, touch, lanes));
                 }
             }
         }
         let Some((load, register, touch, lanes)) = first else { return };
-        self.seen.add(now.in_lanes(lanes), EarlyUse { load, register, touch, needs });
+        self.seen.add(now.in_lanes(lanes), EarlyUse { load, register, touch, needs, is_long_ago });
         // The uses that follow lack the same wait, so go on as if it had been there.
         needs.each().for_each(|(counter, _)| loads.wait(counter, 0));
     }
+}
+
+/// The loads that were used too early.
+pub fn loads(seen: &Occurrences<EarlyUse>) -> impl Iterator<Item = usize> {
+    seen.iter().map(|it| it.detail.load)
 }
 
 pub fn findings(context: &Context, seen: &Occurrences<EarlyUse>) -> Vec<Diagnostic> {
@@ -211,7 +249,7 @@ pub fn findings(context: &Context, seen: &Occurrences<EarlyUse>) -> Vec<Diagnost
     let causes = causes(seen.iter(), |it| [line(context, it.at.pc)]);
     let findings = causes.iter().map(|cause| {
         let user = cause.first().at.pc;
-        let &EarlyUse { load, register, touch, mut needs } = &cause.first().detail;
+        let &EarlyUse { load, register, touch, mut needs, .. } = &cause.first().detail;
         for (counter, count) in cause.0.iter().flat_map(|it| it.detail.needs.each()) {
             needs.add(counter, count as u8);
         }
@@ -223,8 +261,10 @@ pub fn findings(context: &Context, seen: &Occurrences<EarlyUse>) -> Vec<Diagnost
             program.place(load, user),
         );
         let related = [(load, format!("{register} is loaded here"))];
-        let finding = cause.finding(context, (Severity::Error, &MISSING_WAIT), &message, &related);
-        cause.with_wait(context, finding, needs)
+        let is_long_ago = cause.0.iter().all(|it| it.detail.is_long_ago);
+        let severity = if is_long_ago { Severity::Warning } else { Severity::Error };
+        let finding = cause.finding(context, (severity, &MISSING_WAIT), &message, &related);
+        cause.with_lines(context, finding, &needs.instructions(processor))
     });
     findings.collect()
 }

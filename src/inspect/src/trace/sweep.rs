@@ -64,7 +64,7 @@ pub fn run(
     let fact_table = FactTable::new(context);
     rewind(context, (finder, end), cancel, |wave, event| {
         match context.is_as_written(wave.pc, &event.instruction) {
-            true => sweep.visit(wave, event, fact_table.facts(wave.pc, &event.instruction)),
+            true => sweep.visit(wave, event, fact_table.facts(context.program, wave.pc)),
             false => sweep.visit(wave, event, &Facts::of(&event.instruction)),
         }
     })?;

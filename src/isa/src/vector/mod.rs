@@ -8,7 +8,7 @@ mod function;
 mod rows;
 
 use super::names::is_among;
-use super::{Generation, Processor, Type};
+use super::{Feature, Generation, Processor, Summation, Type};
 use VectorFunction as F;
 pub use function::{Extreme, Repack, Transcendental, VectorFunction};
 
@@ -60,10 +60,16 @@ impl VectorOp {
         matches!(self.function, F::ReadLane | F::ReadFirstLane | F::WriteLane)
     }
 
-    /// Whether the guides leave its last bits open, so that hardware may differ from the emulator.
-    pub fn is_approximate(self) -> bool {
+    /// How it adds its products, if it is a dot product that shares the matrix unit's way.
+    pub fn summation(self, processor: &Processor) -> Option<Summation> {
+        let is_step_of_wmma = self.function == F::Dot(2) && self.result == Type::F32;
+        processor.family.summation().filter(|_| is_step_of_wmma && !processor.has(Feature::Mfma))
+    }
+
+    /// Whether its last bits are not known, so that hardware may differ from the emulator.
+    pub fn is_approximate(self, processor: &Processor) -> bool {
         self.is_transcendental()
-            || self.is_dot() && self.result.is_float()
+            || self.is_dot() && self.result.is_float() && self.summation(processor).is_none()
             || matches!(self.function, F::Repack(Repack { stochastic: true, .. }))
     }
 

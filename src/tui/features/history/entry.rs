@@ -8,7 +8,7 @@ use code_object::SourceFile;
 use editor::encode;
 use launch::Verdict;
 use pipeline::sweep::{Point, Row};
-use pipeline::{LaunchReport, Report, Request};
+use pipeline::{Known, LaunchReport, Report, Request};
 
 pub struct Entry {
     /// Counted from 1.
@@ -18,6 +18,7 @@ pub struct Entry {
     pub rows: Vec<Row>,
     /// The launches with their buffers, while there is room for them.
     pub outputs: Option<Arc<[LaunchReport]>>,
+    pub findings: Arc<Known>,
     /// The choices that it ran with, and the dates of the inputs that are not text.
     circumstances: (String, Vec<Option<SystemTime>>),
 }
@@ -52,6 +53,7 @@ impl Entry {
             number: 1,
             rows: Row::all_of(report, &Point::default(), &place, request),
             outputs: Some(report.launches.as_slice().into()),
+            findings: Arc::new(Known::of(report)),
             circumstances: (choices, dates),
             texts,
         }

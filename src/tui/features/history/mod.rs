@@ -14,7 +14,7 @@ use crate::tui::model::{Action, Command, Feature, Model, Pane, PaneOf, Scope, Sl
 use diagnostic::listed;
 use editor::file_name;
 use entry::Entry;
-use pipeline::LaunchReport;
+use pipeline::{KnownFrom, LaunchReport};
 
 const PANE: Pane = Pane::new("history", Slot::Launch);
 const MAX_ENTRIES: usize = 500;
@@ -26,6 +26,8 @@ const MAX_OUTPUT_BYTES: usize = 256 << 20;
 pub struct History {
     /// The newest first.
     entries: VecDeque<Entry>,
+    /// Where known findings came from before a save was pinned.
+    known_before: Option<KnownFrom>,
     /// The number of the baseline.
     pinned: Option<usize>,
     table: Table,
@@ -148,17 +150,24 @@ impl History {
         };
         let number = entry.number;
         let outputs = entry.outputs.clone();
+        let findings = KnownFrom::Earlier(entry.findings.clone());
         let pinned = Some(number).filter(|_| self.pinned != Some(number));
         let said = match &outputs {
             _ if pinned.is_none() => "there is no baseline now".into(),
             _ if !entry.ran() => return model.complain(format!("save {number} gave no results")),
-            Some(_) => format!("save {number} is the baseline for figures and outputs"),
+            Some(_) => format!("save {number} is the baseline for figures, findings and outputs"),
             None => {
                 format!(
                     "save {number} is the baseline for figures; its outputs were too large to keep"
                 )
             }
         };
+        let request = &mut model.runs.request;
+        match (self.pinned, pinned) {
+            (_, None) => request.known = self.known_before.take(),
+            (None, _) => self.known_before = request.known.replace(findings),
+            _ => request.known = Some(findings),
+        }
         self.pinned = pinned;
         model.runs.request.baseline = outputs.filter(|_| pinned.is_some());
         model.runs.request.run.timed = pinned.is_some();

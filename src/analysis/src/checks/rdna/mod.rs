@@ -3,6 +3,7 @@
 //! Unlike those of gfx9 they are not a matter of distance: each lasts until some kind of
 //! instruction has run. Each is a [`Rule`], in the file of its generation.
 
+mod expert;
 mod gfx10;
 mod gfx11;
 mod gfx12;
@@ -30,7 +31,9 @@ pub const RDNA_HAZARD: Code = Code {
         result is read within five VALU instructions. On gfx11 in wave64: two sources are \
         written either side of a change of EXEC; a mask that VALU read is overwritten and read. \
         On gfx11 and gfx12: a WMMA result is the next one's A, B or indexes. On gfx12: an SGPR \
-        is written and read, in a pair that VALU has read before.\n\n\
+        is written and read, in a pair that VALU has read before. In gfx12's scheduling mode 2 \
+        these are errors: memory uses a VALU result, or VALU overwrites a memory instruction's \
+        source, with no `s_wait_alu` between.\n\n\
         Source: LLVM's `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards`; the RDNA3 and RDNA4 \
         ISA guides.",
 };
@@ -51,6 +54,10 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     }
     for rule in rules {
         follow(cx, rule, cx.cfg.instructions(), findings);
+    }
+    if processor.has(Feature::ExpertScheduling) && cx.names_registers_plainly() {
+        let among = expert::instructions(cx);
+        expert::RULES.iter().for_each(|rule| follow(cx, rule, among.iter().copied(), findings));
     }
     if processor.has(Feature::SgprReadHazard) {
         follow(cx, &gfx12::SGPR_READ, gfx12::exposed_writes(cx).into_iter(), findings);
@@ -81,6 +88,14 @@ fn follow(cx: &Context, rule: &Rule, among: impl Iterator<Item = usize>, finding
         let remedy = (rule.remedy)(cx.instruction(first), cx.instruction(second));
         let title = format!("insert `{remedy}`");
         let finding = cx.finding(severity, &RDNA_HAZARD, second, message);
+        // Either instruction may be the one that sees the wrong value.
+        let read = cx
+            .instruction(first)
+            .reads
+            .iter()
+            .filter(|it| meet(&[**it], &cx.instruction(second).writes));
+        let written = cx.instruction(first).writes.iter().map(|&it| (second, it));
+        let finding = cx.suspecting(finding, read.map(|&it| (first, it)).chain(written));
         found.push(
             finding
                 .with_related(cx.span(first), "the hazard starts here")

@@ -81,6 +81,14 @@ impl Dependency {
         instruction.op == Op::Control(ControlOp::WaitAlu) && instruction.simm16() & self as u16 == 0
     }
 
+    /// Whether an operation with so many `younger` ones behind it is over by this instruction.
+    /// The count never passes its field's largest value.
+    pub(super) fn is_over_at(self, instruction: &Instruction, younger: u8) -> bool {
+        let is_wait = instruction.op == Op::Control(ControlOp::WaitAlu);
+        let bits = if is_wait { instruction.simm16() } else { u16::MAX };
+        (bits & self as u16) >> (self as u16).trailing_zeros() <= younger.into()
+    }
+
     pub(super) fn wait(self, near: &Instruction) -> String {
         let name =
             if near.processor.has(Feature::SplitWaits) { "s_wait_alu" } else { "s_waitcnt_depctr" };

@@ -29,6 +29,23 @@ fn findings_say_what_to_insert() {
 }
 
 #[test]
+fn scheduling_mode_2_leaves_the_waits_to_the_kernel() {
+    let store = "v_mov_b32 v1, 0\nglobal_store_b32 v1, v0, s[0:1]";
+    let expert = |body: &str| {
+        testing::check(
+            super::check,
+            "gfx1201",
+            &format!("s_setreg_imm32_b32 hwreg(26, 0, 2), 2\n{body}"),
+        );
+    };
+    testing::check(super::check, "gfx1201", store);
+    expert(&format!("{store}\n//^ error rdna-hazard: `s_wait_alu 0x0fff`"));
+    expert("v_mov_b32 v1, 0\nv_mov_b32 v2, 0\ns_wait_alu 0x1fff\nds_store_b32 v1, v0");
+    expert("ds_store_b32 v0, v0\nv_mov_b32 v0, 0\n//^ error rdna-hazard: `s_wait_alu 0xffe3`");
+    expert("ds_store_b32 v0, v0\ns_wait_dscnt 0\nv_mov_b32 v0, 0");
+}
+
+#[test]
 fn a_hazard_is_not_followed_out_of_a_function() {
     let body = "s_call_b64 s[30:31], f\nv_mov_b32 v2, v1\ns_endpgm\nf: v_rcp_f32 v1, v0\ns_setpc_b64 s[30:31]";
     testing::check(super::check, "gfx1100", body);

@@ -46,6 +46,9 @@ pub const MFMA_F64: Class = 1 << 25;
 /// VALU that writes only the low byte or half of a VGPR.
 pub const WRITES_LOW_PART: Class = 1 << 26;
 pub const BUFFER_TO_LDS: Class = 1 << 27;
+pub const GLOBAL_TO_LDS: Class = 1 << 28;
+/// Packed f32 arithmetic, which takes the matrix unit's multipliers.
+pub const PACKED_F32: Class = 1 << 29;
 
 /// Every kind that an instruction is of.
 pub fn of(instruction: &Instruction) -> Class {
@@ -89,6 +92,7 @@ fn vector(instruction: &Instruction, op: VectorOp) -> Class {
         | when(writes.iter().any(|it| !it.is_vector()), WRITES_SCALAR)
         | when(writes.iter().any(|it| it.overlaps(Register::EXEC)), WRITES_EXEC)
         | when(instruction.form == Form::Dpp, DPP)
+        | when(op.packed && op.result == Type::F32, PACKED_F32)
         | part_written(instruction, op)
 }
 
@@ -128,6 +132,6 @@ fn memory(instruction: &Instruction, op: MemoryOp) -> Class {
     let roles = instruction.memory_operands().unwrap_or_default();
     let at_sgpr = roles.scalar_offset.is_some_and(|offset| offset.register().is_some());
     let wide = roles.data[0].is_some_and(|data| data.count > 2);
-    VMEM | when(roles.to_lds, if op.space == Space::Buffer { BUFFER_TO_LDS } else { USES_M0 })
+    VMEM | when(roles.to_lds, if op.space == Space::Buffer { BUFFER_TO_LDS } else { GLOBAL_TO_LDS })
         | when(wide, if at_sgpr { WIDE_STORE_AT_SGPR } else { WIDE_STORE })
 }

@@ -14,7 +14,7 @@ pub(super) struct Hazard {
 
 impl Hazard {
     pub(super) fn is_disputed(&self) -> bool {
-        matches!(self.basis, Basis::Disputed(_))
+        matches!(self.basis, Basis::Disputed(_) | Basis::Habit(_))
     }
 }
 
@@ -22,11 +22,13 @@ impl Hazard {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Gap {
     pub(super) states: u8,
-    /// The same, were each MFMA to wait for the passes of the one before it.
+    /// The same, were each MFMA and each packed f32 instruction to wait for the passes of the one before it.
     pub(super) stalled: u8,
     /// When the matrix unit is free again, on that second count.
     pub(super) busy_until: u8,
     pub(super) follows_f64: bool,
+    /// Whether some of an MFMA's result has been used already, in the order that it lands.
+    pub(super) is_draining: bool,
     /// One bit for each of its results that SALU has since replaced, and so waited for.
     pub(super) replaced: u8,
     pub(super) hazard: Option<Hazard>,

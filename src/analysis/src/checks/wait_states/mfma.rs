@@ -5,10 +5,15 @@
 use super::Hazard;
 use super::class::{ACC_WRITE, Class, LDS, VALU, VMEM};
 use super::table::{Basis, ONLY_LLVM};
-use isa::{Instruction, Matrix, Op, Register, Type};
+use isa::{Instruction, Matrix, MatrixOp, Op, Register, Type};
 
 /// The most that any instruction needs after an MFMA.
 pub const LONGEST: u8 = 20;
+
+const MIXED_CHAIN: Basis = Basis::Disputed(
+    "LLVM pads none where the accumulator is the same, but the ISA guide promises that only for \
+     the same opcode",
+);
 
 /// An MFMA's timing and registers.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +21,7 @@ pub struct Mfma {
     /// Each takes one wait state.
     pub passes: u8,
     pipeline: Pipeline,
+    op: MatrixOp,
     pub d: Register,
     c: Option<Register>,
     /// A, B, and the indexes or scales.
@@ -59,7 +65,7 @@ impl Mfma {
         let d = instruction.register(0)?;
         let c = if op.sparse { Some(d) } else { instruction.register(3) };
         let others = [1, 2, if op.sparse { 3 } else { 4 }, 5].map(|it| instruction.register(it));
-        Some(Self { passes, pipeline, d, c, others })
+        Some(Self { passes, pipeline, op, d, c, others })
     }
 
     /// What another MFMA needs after this one.
@@ -72,7 +78,14 @@ impl Mfma {
         let register = self.d.shared(c)?;
         let passes = self.passes;
         let modern = unit >= Matrix::Gfx942;
-        if c == self.d {
+        let is_mixed = modern
+            && passes > 2
+            && (self.pipeline, next.pipeline) == (Xdl, Xdl)
+            && (self.op.k != next.op.k || passes != next.passes);
+        if c == self.d && is_mixed {
+            let says = "two different MFMAs follow each other on one accumulator";
+            return Some(Hazard { states: passes + 1, register, says, basis: MIXED_CHAIN });
+        } else if c == self.d {
             let states = match (self.pipeline, next.pipeline) {
                 (Dgemm, Dgemm) if passes == 4 => 4,
                 _ if modern && passes == 2 => 2,
@@ -126,6 +139,19 @@ impl Mfma {
             _ => 0,
         };
         hazard(states, among(&next.writes, self.c?)?, "an MFMA's C is overwritten").map(by_whom)
+    }
+
+    /// How long until the registers of the result that `next` names are written, if they land in
+    /// order over the last passes. No kernel shows that of the last one alone, so it counts only
+    /// for a kernel that `is_draining` the others.
+    pub fn landed(&self, next: &Instruction, is_draining: bool) -> Option<u8> {
+        let named = next.reads.iter().chain(&next.writes).filter_map(|it| it.shared(self.d));
+        let behind = (self.d.end() - named.map(Register::end).max()?) as u8;
+        let registers_in_a_pass = (self.d.count as u8).div_ceil(self.passes);
+        let is_shown = self.pipeline == Xdl
+            && next.processor.matrix >= Matrix::Gfx942
+            && (behind > 0 || is_draining);
+        is_shown.then(|| self.passes + 3 - behind / registers_in_a_pass)
     }
 
     /// How long until VALU may read the result.

@@ -40,8 +40,12 @@ struct Checker<'a> {
 }
 
 const STALLS: Basis = Basis::Disputed(
-    "LLVM and the ISA guides count each MFMA in between as 1, though it holds the wave for the \
-     passes of the one before, which would be enough",
+    "LLVM and the ISA guides count each MFMA and packed f32 instruction as 1, though it holds the \
+     wave for the passes of the MFMA before, which would be enough",
+);
+const LANDS_IN_ORDER: Basis = Basis::Disputed(
+    "LLVM and the ISA guides wait for the whole result, but aiter ships kernels that take each \
+     register as its pass ends",
 );
 
 pub fn check(cx: &Context, findings: &mut Findings) {
@@ -98,13 +102,23 @@ impl<'a> Checker<'a> {
         let start = Gap { busy_until: mfma.map_or(0, |it| it.passes - 1), ..Gap::default() };
         self.cx.paths.follow(first, start, |gap, second| {
             let next = &self.traits[second];
+            // Another MFMA may issue in the last pass, and packed f32 only after it.
+            if next.class & class::PACKED_F32 != 0 && gap.busy_until > 0 {
+                gap.stalled = gap.stalled.max(gap.busy_until + 1).min(reach);
+            }
             if let Some(next) = next.mfma {
                 gap.stalled = gap.stalled.max(gap.busy_until).min(reach);
                 gap.busy_until = gap.stalled + next.passes;
             }
             self.hazards(first, second, gap.follows_f64, |mut hazard| {
-                if hazard.states <= gap.stalled && !hazard.is_disputed() {
+                let landing = mfma.filter(|_| next.mfma.is_none() && next.class & class::VALU != 0);
+                let landed =
+                    landing.and_then(|it| it.landed(self.cx.instruction(second), gap.is_draining));
+                if !hazard.is_disputed() && hazard.states <= gap.stalled {
                     hazard.basis = STALLS;
+                } else if !hazard.is_disputed() && landed.is_some_and(|it| it <= gap.stalled) {
+                    hazard.basis = LANDS_IN_ORDER;
+                    gap.is_draining = true;
                 }
                 let worst = gap.hazard.map_or(gap.states, |it| it.states);
                 let live = (0..)

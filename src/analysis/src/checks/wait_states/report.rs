@@ -8,7 +8,7 @@ use super::{Gap, Hazard, states_of};
 use crate::checks::{Context, Findings};
 use crate::paths::Hit;
 use diagnostic::{Code, Diagnostic, Edit, Severity, counted};
-use isa::{ControlOp, Op};
+use isa::{ControlOp, Op, Register};
 
 pub const MISSING_WAIT_STATES: Code = Code {
     name: "missing-wait-states",
@@ -25,19 +25,23 @@ pub const MISSING_WAIT_STATES: Code = Code {
 pub const DISPUTED_WAIT_STATES: Code = Code {
     name: "disputed-wait-states",
     summary: "A distance is too short by a rule on which the sources disagree",
-    explanation: "Like `missing-wait-states`, but LLVM, the ISA guides and published \
-        measurements do not agree that the padding is needed, and the finding says how they \
-        differ. It is never an error. A rule that is broken on many lines is reported once, \
+    explanation: "Like `missing-wait-states`, but LLVM, the ISA guides, published measurements \
+        and shipped kernels do not agree that the padding is needed, and the finding says how \
+        they differ. It is never an error. A rule that is broken on many lines is reported once, \
         with the count. Padding costs little; to go without it, silence this code.\n\n\
-        LLVM pads these, and the guides or shipped libraries do not: a VALU mask that is then a \
-        carry-in or a `v_cndmask` selector (gfx942, gfx950); a VGPR that DPP does not move; a \
-        VALU write of EXEC before vector memory; M0 before a buffer load into LDS; a write of a \
-        VGPR's low part; `v_accvgpr_read` before memory (gfx908); a load that overwrites an \
-        MFMA's C or D; and an f64 multiply-add or store after an f64 MFMA.\n\n\
+        These are notes, since LLVM pads them and most shipped kernels do not: a VALU mask that \
+        is then a carry-in or a `v_cndmask` selector (gfx942, gfx950); a VGPR that DPP does not \
+        move; M0 before a buffer load into LDS.\n\n\
+        LLVM pads these, and the guides do not: a VALU write of EXEC before vector memory; a \
+        write of a VGPR's low part; `v_accvgpr_read` before memory (gfx908); a load that \
+        overwrites an MFMA's C or D; and an f64 multiply-add or store after an f64 MFMA.\n\n\
+        Both pad these, and aiter ships without: an MFMA's result that is taken a register a \
+        pass; `v_readlane` before a move of its SGPR; M0 before a global load into LDS. LLVM does \
+        not pad two MFMAs of different depths or lengths on one accumulator (gfx942, gfx950).\n\n\
         Only the guides list a VALU write of VCC that is read by its SGPR number. Both exempt \
         overwriting the data of a wide buffer store with an SGPR offset, which has been \
-        measured to corrupt it on gfx942 and gfx950. Both count an MFMA in between as one wait \
-        state, though its passes may fill the gap.",
+        measured to corrupt it on gfx942 and gfx950. Both count an MFMA or a packed f32 \
+        instruction in between as one wait state, though it may wait out the passes before it.",
 };
 
 /// A disputed rule that is broken on more lines than this is a habit, and is reported once.
@@ -60,6 +64,8 @@ struct Cause {
     short: Short,
     padding: u8,
     later: u64,
+    /// The registers that may be wrong, each with the instruction at which it is.
+    suspects: Vec<(usize, Register)>,
 }
 
 impl Short {
@@ -75,7 +81,10 @@ impl Short {
 }
 
 pub fn report(cx: &Context, mut found: Vec<Short>, findings: &mut Findings) {
-    found.sort_by_key(|it| (it.second, it.hazard.is_disputed(), !it.certain, Reverse(it.lacks())));
+    found.sort_by_key(|it| {
+        let is_habit = matches!(it.hazard.basis, Basis::Habit(_));
+        (it.second, it.hazard.is_disputed(), is_habit, !it.certain, Reverse(it.lacks()))
+    });
     let mut causes: Vec<Cause> = Vec::new();
     for same_place in found.chunk_by(|a, b| a.second == b.second) {
         let short = same_place[0];
@@ -84,7 +93,12 @@ pub fn report(cx: &Context, mut found: Vec<Short>, findings: &mut Findings) {
             Some(cause) => {
                 (cause.padding, cause.later) = (cause.padding.max(padding), cause.later + 1)
             }
-            None => causes.push(Cause { short, padding, later: 0 }),
+            None => causes.push(Cause { short, padding, later: 0, suspects: Vec::new() }),
+        }
+        // What `first` reads may be what is overwritten too soon.
+        let ends = |it: &Short| [it.first, it.second].map(|index| (index, it.hazard.register));
+        if let Some(cause) = causes.last_mut() {
+            cause.suspects.extend(same_place.iter().flat_map(ends));
         }
     }
     let mut by_rule: BTreeMap<_, Findings> = BTreeMap::new();
@@ -96,8 +110,12 @@ pub fn report(cx: &Context, mut found: Vec<Short>, findings: &mut Findings) {
             .push_weighted(cause.finding(cx), cause.padding.into());
     }
     for ((basis, _), found) in by_rule {
-        let disputed = matches!(basis, Basis::Disputed(_));
-        findings.absorb(found, if disputed { MOST_DISPUTED_LINES } else { MOST_LINES });
+        let most_lines = match basis {
+            Basis::Habit(_) => 1,
+            Basis::Disputed(_) => MOST_DISPUTED_LINES,
+            _ => MOST_LINES,
+        };
+        findings.absorb(found, most_lines);
     }
 }
 
@@ -132,11 +150,15 @@ impl Cause {
         let (code, source) = match basis {
             Basis::GuidesAndLlvm => (&MISSING_WAIT_STATES, "the ISA guides and LLVM agree"),
             Basis::Guides => (&MISSING_WAIT_STATES, "from the ISA guides"),
-            Basis::Disputed(how) => (&DISPUTED_WAIT_STATES, how),
+            Basis::Disputed(how) | Basis::Habit(how) => (&DISPUTED_WAIT_STATES, how),
         };
-        let sure = certain && !hazard.is_disputed();
-        let severity = if sure { Severity::Error } else { Severity::Warning };
+        let severity = match basis {
+            Basis::Habit(_) => Severity::Note,
+            _ if certain && !hazard.is_disputed() => Severity::Error,
+            _ => Severity::Warning,
+        };
         let finding = cx.finding(severity, code, second, message);
+        let finding = cx.suspecting(finding, self.suspects.iter().copied());
         let finding = Diagnostic { count: 1 + self.later, ..finding }
             .with_related(cx.span(first), "the distance counts from here");
         let (title, index, edit) = self.fix(cx);

@@ -23,6 +23,8 @@ pub enum Basis {
     Guides,
     /// The sources disagree, in this way.
     Disputed(&'static str),
+    /// LLVM alone pads it, and so many shipped kernels go without that it is only worth a note.
+    Habit(&'static str),
 }
 
 /// The link of two instructions that clash whatever their registers.
@@ -30,13 +32,18 @@ pub const NO_REGISTER: Register = Register::sgprs(0, 0);
 
 const BOTH: Basis = Basis::GuidesAndLlvm;
 pub const ONLY_LLVM: Basis = Basis::Disputed("LLVM pads this, but no ISA guide lists it");
-const CARRY_IN: Basis = Basis::Disputed("LLVM pads this, but the CDNA4 ISA guide asks for none");
-const AS_CARRY_IN: Basis = Basis::Disputed(
-    "LLVM pads this, but the CDNA3 ISA guide asks for none on the carry-in path, and MIOpen, \
-     hipBLASLt and aiter ship without",
+const AS_CARRY_IN: Basis = Basis::Habit(
+    "LLVM pads this, but the ISA guides ask for none on the carry-in path, and MIOpen, hipBLASLt \
+     and aiter ship without",
 );
 const NOT_MOVED: Basis =
-    Basis::Disputed("LLVM pads this, but MIOpen ships with only the moved operand padded");
+    Basis::Habit("LLVM pads this, but MIOpen and aiter ship with only the moved operand padded");
+const BUFFER_M0: Basis =
+    Basis::Habit("LLVM pads this, but no ISA guide lists it, and hipBLASLt and aiter ship without");
+const SHIPPED: Basis = Basis::Disputed(
+    "LLVM and the ISA guides pad this, but aiter ships without where a stale value would spoil \
+     every result",
+);
 const MEASURED: Basis = Basis::Disputed(
     "the ISA guides and LLVM 22 exempt this, but LLVM pull request 197267 measured corrupt data",
 );
@@ -56,8 +63,8 @@ pub const RULES: &[Rule] = &[
     rule((WRITES_SCALAR, VMEM), scalar_read, [5, 5, 5, 5], BOTH, "VALU writes an SGPR that vector memory reads"),
     rule((WRITES_SCALAR, READ_LANE | WRITE_LANE), lane_select, [4, 4, 4, 4], BOTH, "VALU writes an SGPR that selects a lane"),
     rule((WRITES_SCALAR, VALU), scalar_operand, [0, 0, 2, 2], BOTH, "VALU writes an SGPR that VALU reads"),
-    rule((WRITES_SCALAR, VALU), carry_in, [0, 0, 2, 2], CARRY_IN, "VALU writes a mask that VALU takes as carry-in"),
-    rule((WRITES_SCALAR, VALU), select_mask, [0, 0, 2, 2], AS_CARRY_IN, "VALU writes a mask that v_cndmask selects by"),
+    rule((READ_LANE, VALU), lane_moved, [0, 0, 2, 2], SHIPPED, "a lane is read into an SGPR that is moved to a VGPR"),
+    rule((WRITES_SCALAR, VALU), mask, [0, 0, 2, 2], AS_CARRY_IN, "VALU writes a mask that VALU takes as carry-in or selects by"),
     rule((WRITES_SCALAR, DIV_FMAS), vcc, [4, 4, 4, 4], BOTH, "VALU writes VCC before v_div_fmas"),
     rule((WRITES_SCALAR, VALU), zero_flag, [5, 5, 5, 5], Basis::Guides, "VALU writes VCC or EXEC before VALU reads vccz or execz"),
     rule((WRITES_EXEC, DPP), exec, [5, 5, 5, 5], BOTH, "VALU writes EXEC before a DPP instruction"),
@@ -86,8 +93,9 @@ pub const RULES: &[Rule] = &[
 
     rule((WIDE_STORE, VALU), store_data, [1, 1, 2, 2], BOTH, "VALU overwrites the data of a store of over 64 bits"),
     rule((WIDE_STORE_AT_SGPR, VALU), store_data, [0, 0, 1, 1], MEASURED, "VALU overwrites the data of a wide buffer store with an SGPR offset"),
-    rule((WRITES_M0, USES_M0), m0, [1, 1, 1, 1], BOTH, "SALU writes M0 before a message, s_movrel, an add-TID access or a global or scratch load into LDS"),
-    rule((WRITES_M0, BUFFER_TO_LDS), m0, [1, 1, 1, 1], ONLY_LLVM, "SALU writes M0 before a buffer load into LDS"),
+    rule((WRITES_M0, USES_M0), m0, [1, 1, 1, 1], BOTH, "SALU writes M0 before a message, s_movrel or an add-TID access"),
+    rule((WRITES_M0, GLOBAL_TO_LDS), m0, [1, 1, 1, 1], SHIPPED, "SALU writes M0 before a global or scratch load into LDS"),
+    rule((WRITES_M0, BUFFER_TO_LDS), m0, [1, 1, 1, 1], BUFFER_M0, "SALU writes M0 before a buffer load into LDS"),
     rule((SET_REG, SET_REG | GET_REG), same_hardware_register, [2, 2, 2, 2], BOTH, "s_setreg comes before another use of that hardware register"),
 ];
 
@@ -150,25 +158,27 @@ fn factor(first: &Instruction, second: &Instruction) -> Option<Register> {
     written(first, [1, 2].into_iter().filter_map(|index| second.register(index)))
 }
 
-/// The lane mask that an instruction takes in, and whether it selects by it.
-fn mask_of(instruction: &Instruction) -> Option<(Register, bool)> {
+/// The lane mask that an instruction takes in.
+fn mask_of(instruction: &Instruction) -> Option<Register> {
     let Op::Vector(op) = instruction.op else { return None };
     let takes = op.sources().last() == Some(&Type::Mask);
-    let mask = instruction.operands.last()?.register().filter(|it| takes && !it.is_vector())?;
-    Some((mask, op.function == VectorFunction::Select))
+    instruction.operands.last()?.register().filter(|it| takes && !it.is_vector())
 }
 
-fn carry_in(first: &Instruction, second: &Instruction) -> Option<Register> {
-    written(first, mask_of(second).filter(|it| !it.1).map(|it| it.0))
+fn mask(first: &Instruction, second: &Instruction) -> Option<Register> {
+    written(first, mask_of(second))
 }
 
-fn select_mask(first: &Instruction, second: &Instruction) -> Option<Register> {
-    written(first, mask_of(second).filter(|it| it.1).map(|it| it.0))
+fn lane_moved(first: &Instruction, second: &Instruction) -> Option<Register> {
+    let reads_lane = matches!(first.op, Op::Vector(op) if op.function == VectorFunction::ReadLane);
+    let moves = second.is(isa::Class::VectorCopy) || of(second) & WRITE_LANE != 0;
+    written(first, second.register(1)).filter(|_| reads_lane && moves)
 }
 
 fn scalar_operand(first: &Instruction, second: &Instruction) -> Option<Register> {
     let operands = second.reads.iter().copied().filter(|it| !it.is_vector());
-    written(first, operands.filter(|&it| mask_of(second).is_none_or(|mask| mask.0 != it)))
+    let register = written(first, operands.filter(|&it| mask_of(second) != Some(it)));
+    register.filter(|_| lane_moved(first, second).is_none())
 }
 
 fn zero_flag(first: &Instruction, second: &Instruction) -> Option<Register> {

@@ -14,8 +14,8 @@ fn an_early_read_of_an_mfma_lengthens_the_nop() {
         format!(
             "v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[0:1], 0
             s_nop 5
-            v_accvgpr_read_b32 v2, a0
-            //^ error missing-wait-states: a0 is read ... has 6 wait states, needs {needs} ... fix: use `s_nop {nop}`"
+            v_accvgpr_read_b32 v2, a3
+            //^ error missing-wait-states: a3 is read ... has 6 wait states, needs {needs} ... fix: use `s_nop {nop}`"
         )
     };
     check("gfx942", &body(7, 6));
@@ -82,9 +82,9 @@ fn rules_that_llvm_does_not_pad() {
 }
 
 #[test]
-fn a_disputed_habit_is_one_warning_and_hides_no_error() {
+fn a_disputed_habit_is_one_note_and_hides_no_error() {
     let add = "v_add_co_u32 v0, vcc, 1, v0\nv_addc_co_u32 v1, vcc, 0, v1, vcc\n";
-    let warning = "//^ warning disputed-wait-states: 4 more places ... carry-in ... count: 5\n";
+    let warning = "//^ note disputed-wait-states: 4 more places ... carry-in ... count: 5\n";
     let error = "v_readlane_b32 s4, v9, vcc_lo\n//^ error missing-wait-states: needs 4";
     let source = kernel("gfx942", &format!("{add}{warning}{}{error}", add.repeat(4)));
     testing::check_findings(super::check, &source);
@@ -124,19 +124,25 @@ fn a_scalar_that_salu_has_replaced_is_no_longer_waited_for() {
 fn what_shipped_kernels_leave_unpadded_is_disputed_and_its_neighbour_is_not() {
     let shift = "row_shr:1 row_mask:0xf bank_mask:0xf";
     let part = |word| format!("v_mov_b32_sdwa v1, v0 dst_sel:WORD_{word}");
-    for (first, second, disputed) in [
-        ("v_cmp_eq_u32 vcc, 0, v0", "v_cndmask_b32 v1, v0, v0, vcc", true),
-        ("v_cmp_eq_u32 vcc, 0, v0", "v_mov_b32 v1, vcc_lo", false),
-        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v0, v1 {shift}"), true),
-        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v1, v0 {shift}"), false),
-        ("s_mov_b32 m0, 0", "buffer_load_dword v0, s[4:7], 0 offen lds", true),
-        ("s_mov_b32 m0, 0", "global_load_lds_dword v0, s[0:1]", false),
-        (&part(0), "v_mov_b32 v2, v1", true),
-        (&part(1), "v_mov_b32 v2, v1", false),
-        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_read_b32 v4, v0", true),
-        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_write_b32 v0, v4", false),
+    let [note, warning, error] = ["note disputed", "warning disputed", "error missing"];
+    let mfma = "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[0:1], 0\ns_nop 3";
+    for (first, second, expected) in [
+        ("v_cmp_eq_u32 vcc, 0, v0", "v_cndmask_b32 v1, v0, v0, vcc", note),
+        ("v_cmp_eq_u32 vcc, 0, v0", "v_mov_b32 v1, vcc_lo", error),
+        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v0, v1 {shift}"), note),
+        ("v_mov_b32 v1, 0", &format!("v_add_f32 v2, v1, v0 {shift}"), error),
+        ("s_mov_b32 m0, 0", "buffer_load_dword v0, s[4:7], 0 offen lds", note),
+        ("s_mov_b32 m0, 0", "global_load_lds_dword v0, s[0:1]", warning),
+        ("s_mov_b32 m0, 0", "s_movrels_b32 s0, s1", error),
+        ("v_readlane_b32 s4, v0, 1", "v_mov_b32 v1, s4", warning),
+        ("v_readfirstlane_b32 s4, v0", "v_mov_b32 v1, s4", error),
+        (&part(0), "v_mov_b32 v2, v1", warning),
+        (&part(1), "v_mov_b32 v2, v1", error),
+        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_read_b32 v4, v0", warning),
+        ("v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, 0", "ds_write_b32 v0, v4", error),
+        (mfma, "v_mov_b32 v2, v4", warning),
+        (mfma, "v_mov_b32 v2, v5", error),
     ] {
-        let expected = if disputed { "warning disputed" } else { "error missing" };
         check("gfx942", &format!("{first}\n{second}\n//^ {expected}-wait-states"));
     }
     check(
@@ -149,7 +155,7 @@ fn what_shipped_kernels_leave_unpadded_is_disputed_and_its_neighbour_is_not() {
 fn llvm_is_cautious(first: &Instruction, second: &Instruction) -> bool {
     let is = |instruction, class| class::of(instruction) & class != 0;
     // It takes a load into LDS for a VALU instruction, and any write for a VALU write before DPP.
-    is(second, class::USES_M0 | class::BUFFER_TO_LDS)
+    is(second, class::GLOBAL_TO_LDS | class::BUFFER_TO_LDS)
         && is(second, class::VMEM)
         && is(first, class::VALU)
         && !is(first, class::WRITES_SCALAR)
@@ -173,7 +179,10 @@ fn compare_pairs(cx: &Context, _: &mut Findings) {
         let two = cx.instruction(second);
         let mut ours = 0;
         checker.hazards(first, second, false, |it| {
-            ours = ours.max(if it.says.contains("with an SGPR offset") { 0 } else { it.states });
+            let is_not_llvms = ["with an SGPR offset", "two different"]
+                .iter()
+                .any(|words| it.says.contains(words));
+            ours = ours.max(if is_not_llvms { 0 } else { it.states });
         });
         padded += usize::from(llvm > 0);
         if ours > llvm || ours < llvm && !llvm_is_cautious(one, two) {

@@ -35,7 +35,9 @@ impl Topics {
     pub const LDS: Self = Self(1 << 5);
     /// What [`Traffic::mark`] was given.
     pub const MARKED: Self = Self(1 << 6);
-    const FIRST_REGISTER_BIT: usize = 7;
+    /// Every instruction.
+    pub const ALL: Self = Self(1 << 7);
+    const FIRST_REGISTER_BIT: usize = 8;
 
     /// Raising a counter, or waiting on it.
     pub fn counter(counter: Counter) -> Self {
@@ -61,6 +63,7 @@ impl Topics {
         add(instruction.writes.iter().any(|it| it.overlaps(Register::EXEC)), Self::WRITES_EXEC);
         let lds = effects[Counter::Lds as usize].raises.is_some() || lds_access(instruction).1;
         add(lds || is_barrier(instruction), Self::LDS);
+        add(true, Self::ALL);
         topics
     }
 }

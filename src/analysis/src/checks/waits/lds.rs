@@ -3,7 +3,7 @@
 //! Addresses are not known here, and a kernel with two buffers leaves traffic to one in flight on
 //! purpose while it uses the other. So these are warnings, and only where no such plan is in sight.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::flight::{Operation, Topics, Traffic};
 use super::remedy::Needs;
@@ -21,8 +21,8 @@ pub const LDS_AT_BARRIER: Code = Code {
         wave writes next. Wait for the access before the barrier. A write is reported when LDS is \
         read before the next barrier, and a read when LDS is written before it. If those accesses \
         are to other bytes, the code is right; the emulator's sanitizer knows the addresses. It is \
-        only a note where a wait has let two or more reads stay in flight, as a kernel with two \
-        buffers does on purpose.\n\n\
+        only a note where a wait has let two or more LDS instructions stay in flight, or where they \
+        do at more than three barriers, as in a kernel that is built that way on purpose.\n\n\
         Source: the memory model in LLVM's `AMDGPUUsage`.",
 };
 
@@ -41,7 +41,7 @@ struct Access {
     age: Age,
     /// The barrier at which it was in flight. The age is as it was there.
     barrier: Option<usize>,
-    /// Whether the last wait let it stay in flight, by more than a slip of one.
+    /// Whether a wait let it stay in flight, as if on purpose.
     planned: bool,
 }
 
@@ -65,9 +65,13 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
         let loads_into = writes && operation.counter == Counter::Load;
         if loads_into && !is_read_safely(traffic, operation, false) {
             for hit in reads_in_flight(traffic, operation) {
-                match hit.state.barrier {
-                    Some(barrier) => add(&mut barriers, barrier, hit.state.age),
-                    None => add(&mut readers, hit.index, hit.state.age),
+                let Access { age, barrier, planned } = hit.state;
+                let lacking = if barrier.is_some() { &mut barriers } else { &mut readers };
+                let place = barrier.unwrap_or(hit.index);
+                // A wait that lets some loads stay in flight is meant for the oldest. If it covers
+                // that one, the younger ones may be for later.
+                if !planned || !has_older_load(traffic, operation.index) {
+                    add(lacking, place, age);
                 }
             }
         } else if has_barrier && (reads || writes) {
@@ -76,12 +80,22 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
                 continue;
             }
             for access in hits.into_iter().map(|hit| hit.state) {
-                let lacking = if access.planned && !writes { &mut planned } else { &mut barriers };
+                let lacking =
+                    if access.planned && !loads_into { &mut planned } else { &mut barriers };
                 access.barrier.into_iter().for_each(|barrier| add(lacking, barrier, access.age));
             }
         }
     }
     planned.retain(|barrier, _| !barriers.contains_key(barrier));
+    // A slip shows at a barrier or two. At many, the kernel counts on LDS keeping its order.
+    let is_lds_instruction = |operation| traffic.raises(operation, Counter::Lds).is_some();
+    let lines = barriers
+        .iter()
+        .filter(|it| is_lds_instruction(it.1.1))
+        .map(|it| cx.span(*it.0).ok_or(it.0));
+    if lines.collect::<BTreeSet<_>>().len() > MOST_LINES {
+        planned.extend(barriers.extract_if(.., |_, it| is_lds_instruction(it.1)));
+    }
     for (lacking, severity, code, when) in [
         (barriers, Severity::Warning, &LDS_AT_BARRIER, "at this barrier"),
         (planned, Severity::Note, &LDS_AT_BARRIER, "at this barrier"),
@@ -129,6 +143,16 @@ fn across_barrier(
     })
 }
 
+/// Whether another load into LDS comes before this one in its block, with no wait between.
+fn has_older_load(traffic: &Traffic, load: usize) -> bool {
+    let cx = traffic.cx;
+    let start = cx.cfg.block_of(load).map_or(load, |block| cx.cfg.blocks[block].instructions.start);
+    let mut earlier =
+        (start..load).rev().take_while(|&it| traffic.limit(it, Counter::Load).is_none());
+    earlier
+        .any(|it| traffic.raises(it, Counter::Load).is_some() && lds_access(cx.instruction(it)).1)
+}
+
 /// The first LDS reads that pass a load into LDS.
 fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
     traffic.follow(load, Topics::LDS, Access::default(), None, |state, index| {
@@ -139,6 +163,7 @@ fn reads_in_flight(traffic: &Traffic, load: Operation) -> Vec<Hit<Access>> {
             Verdict::Continue
         } else {
             state.barrier = is_barrier(instruction).then_some(index);
+            state.planned |= traffic.limit(index, load.counter).is_some();
             traffic.pass(load, &mut state.age, index)
         }
     })

@@ -6,9 +6,9 @@ use super::flight::{Operation, Topics, Traffic};
 use super::remedy::Needs;
 use crate::checks::Findings;
 use crate::paths::{Hit, Progress, Verdict};
-use crate::{Touch, dependency};
+use crate::{LONG_AGO_SLOTS, MATRIX_SLOTS, Touch, dependency};
 use diagnostic::{Code, Diagnostic, Severity, counted};
-use isa::{Age, Counter, MemoryOp, Op, Order, Register, Space};
+use isa::{Age, Counter, MemoryOp, Op, Order, Register, Space, Unit};
 
 pub const MISSING_WAIT: Code = Code {
     name: "missing-wait",
@@ -21,7 +21,9 @@ pub const MISSING_WAIT: Code = Code {
         no counter. The finding gives the loosest wait that is safe.\n\n\
         It is a warning where it takes two branches going a certain way together, where it \
         rests on `flat_` operations completing out of order or reaching LDS, where EXEC changed \
-        before an overwrite, and where two loads race for one register.\n\n\
+        before an overwrite, and where two loads race for one register. So it is for an LDS read \
+        that has had a whole vector load, or 128 instructions (32 MFMAs), in which to arrive. The same \
+        fault on more than three lines is reported once.\n\n\
         Timing can hide the fault: an LDS read that is used forty instructions later nearly \
         always arrives in time. A read is reported even if the kernel then discards the value. \
         The sanitizer keeps the same counters along the path that a launch takes, and takes \
@@ -38,6 +40,11 @@ struct Loading {
     /// An earlier instruction that lacks a wait too, with the count that would cover this load there.
     passed: Option<(usize, u8)>,
     dependency: Option<(Touch, Register)>,
+    /// For an LDS read: the issue slots since, and the first vector load since.
+    slots: u8,
+    slower_load: Option<Age>,
+    /// Whether so much has been done since that it has all but surely arrived.
+    is_long_ago: bool,
 }
 
 struct Use {
@@ -51,6 +58,8 @@ type Lacking = BTreeSet<(usize, Counter)>;
 const MOST_RELATED: usize = 4;
 /// More than this come of branches that go together in some way that we cannot see.
 const MOST_DOUBTFUL_LINES: usize = 3;
+/// More errors than this with the same kind of load come of one line of a generator.
+const MOST_LINES: usize = 3;
 
 pub fn check(traffic: &mut Traffic, findings: &mut Findings) {
     let mut uses: Vec<Use> =
@@ -74,11 +83,15 @@ pub fn check(traffic: &mut Traffic, findings: &mut Findings) {
         causes.entry(earlier.filter(|_| !own).unwrap_or(found.hit.index)).or_default().push(found);
     }
     let mut doubtful = Findings::default();
+    let mut by_load: BTreeMap<&str, Findings> = BTreeMap::new();
     for (user, uses) in causes {
         let Some((finding, weight)) = report(traffic, user, &uses) else { continue };
-        let into = if finding.is_error() { &mut *findings } else { &mut doubtful };
+        let load = &*traffic.cx.instruction(uses[0].load.index).mnemonic;
+        let into =
+            if finding.is_error() { by_load.entry(load).or_default() } else { &mut doubtful };
         into.push_weighted(finding, weight);
     }
+    by_load.into_values().for_each(|errors| findings.absorb(errors, MOST_LINES));
     findings.absorb(doubtful, MOST_DOUBTFUL_LINES);
 }
 
@@ -86,7 +99,12 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
     let cx = traffic.cx;
     let loading = cx.instruction(load.index);
     let Some(&destination) = loading.writes.first() else { return Vec::new() };
-    let topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
+    let mut topics = Topics::registers(destination) | Topics::WRITES_EXEC | Topics::MARKED;
+    // Time matters only to a finding, and the first round shows whether there is any.
+    let keeps_time = loading.unit() == Unit::Lds && !lacking.is_empty();
+    if keeps_time {
+        topics = Topics::ALL;
+    }
     let behind: Progress<Loading> = |state| state.age.behind;
     let hits = traffic.follow(load, topics, Loading::default(), Some(behind), |state, index| {
         let instruction = cx.instruction(index);
@@ -103,6 +121,9 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
         if instruction.writes.first().is_some_and(covers) && !instruction.partial_write {
             return Verdict::Stop;
         }
+        if keeps_time && !state.is_long_ago {
+            state.pass_time(traffic, index);
+        }
         state.exec_changed |= instruction.writes.iter().any(|it| it.overlaps(Register::EXEC));
         if load.order != Order::Any && traffic.limit(index, load.counter).is_some() {
             state.passed = None;
@@ -114,10 +135,28 @@ fn follow(traffic: &Traffic, load: Operation, lacking: &Lacking) -> Vec<Use> {
     hits.into_iter().map(|hit| Use { load, hit }).collect()
 }
 
+impl Loading {
+    fn pass_time(&mut self, traffic: &Traffic, index: usize) {
+        let instruction = traffic.cx.instruction(index);
+        let load = Operation { index, counter: Counter::Load, order: Order::Issue };
+        self.slots += if instruction.unit() == Unit::Matrix { MATRIX_SLOTS } else { 1 };
+        let has_landed = match &mut self.slower_load {
+            Some(age) => traffic.pass(load, age, index) == Verdict::Stop,
+            None => {
+                self.slower_load = traffic.raises(index, Counter::Load).map(|_| Age::default());
+                false
+            }
+        };
+        if has_landed || self.slots >= LONG_AGO_SLOTS {
+            *self = Self { slots: 0, slower_load: None, is_long_ago: true, ..*self };
+        }
+    }
+}
+
 impl Use {
     /// Why it may be harmless after all.
     fn doubt(&self, traffic: &Traffic) -> Option<&'static str> {
-        let Loading { age, exec_changed, dependency, .. } = self.hit.state;
+        let Loading { age, exec_changed, dependency, is_long_ago, .. } = self.hit.state;
         let load = traffic.cx.instruction(self.load.index);
         let flat = matches!(load.op, Op::Memory(MemoryOp { space: Space::Flat, .. }));
         Some(match dependency? {
@@ -125,6 +164,7 @@ impl Use {
             _ if age.likely_done => "since flat operations may complete out of order",
             (Touch::Reloads, _) => "and the two loads may land in either order",
             (Touch::Overwrites, it) if exec_changed && it.is_vector() => "if they share a lane",
+            _ if is_long_ago => "though it has had far longer than LDS takes",
             _ if !self.hit.certain => "if the branches between them can go that way",
             _ => return None,
         })
@@ -179,5 +219,9 @@ fn report(traffic: &Traffic, user: usize, uses: &[Use]) -> Option<(Diagnostic, u
     for &index in others.iter().take(MOST_RELATED) {
         finding = finding.with_related(cx.span(index), "this lacks the same wait");
     }
+    let suspects = uses.iter().flat_map(|it| {
+        cx.instruction(it.load.index).writes.first().map(|&run| (it.hit.index, run))
+    });
+    let finding = cx.suspecting(finding, suspects);
     Some((all.fix(traffic, user, finding), all.weight()))
 }

@@ -2,18 +2,22 @@
 
 use std::array::from_fn;
 
+use crate::instructions::sums::{flushes, least_exponent};
 use crate::instructions::vector::float::Float;
-use crate::instructions::vector::{half, minifloat, saturate, scale_factor};
+use crate::instructions::vector::{half, minifloat, saturate};
 use crate::state::{MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
 use isa::{Class, Feature, Instruction, Layout, Operand, Side, Type};
 
-/// A matrix's elements: for each item that a lane holds, its value in every lane.
-pub type Items<T> = smallvec::SmallVec<[[T; MAX_LANES]; 16]>;
+/// A matrix's elements: for each item that a lane holds, its value in every lane. A last item of
+/// zeros lets a tile of 4 lanes be read as one of 16.
+pub type Items<T> = smallvec::SmallVec<[[T; MAX_LANES]; 17]>;
 
 /// The registers of one instruction.
 pub struct Operands {
     /// A, B and C.
-    pub sources: [Elements; 3],
+    sources: [Elements; 3],
+    /// The exponent of the smallest normal value of each.
+    pub least_exponents: [i32; 3],
     /// The row that holds a sparse A's indices.
     pub indices: u16,
     destination: u16,
@@ -25,7 +29,7 @@ pub struct Operands {
 }
 
 /// How to read one matrix.
-pub struct Elements {
+struct Elements {
     dwords: Dwords,
     ty: Type,
     items: u32,
@@ -82,6 +86,8 @@ impl Operands {
         let input = |side| Elements::input(instruction, layout, side, machine);
         Ok(Self {
             sources: [input(Side::A)?, input(Side::B)?, c],
+            least_exponents: [op.a, op.b, op.result]
+                .map(|ty| least_exponent(ty, machine.processor)),
             indices: if op.sparse { vector_row(3)? } else { 0 },
             destination: vector_row(0)?,
             only_half: spread.then_some(last.item() as usize % 2),
@@ -90,13 +96,42 @@ impl Operands {
         })
     }
 
+    /// The type of C and D.
+    pub fn result(&self) -> Type {
+        self.sources[2].ty
+    }
+
+    /// What an f16 sum becomes when it overflows.
+    pub fn beyond_f16(&self, wave: &Wave) -> f32 {
+        if wave.mode.has(Mode::FP16_OVERFLOW) { half::widen(0x7bff) } else { f32::INFINITY }
+    }
+
+    /// A, B and C, before any scale.
+    #[inline(always)]
+    pub fn read<T: Float>(&self, wave: &Wave) -> [Items<T>; 3] {
+        let mut matrices = [Items::new(), Items::new(), Items::new()];
+        for (elements, items) in self.sources.iter().zip(&mut matrices) {
+            elements.read(wave, items);
+        }
+        matrices
+    }
+
+    /// The power of two that scales each element of A and of B, or nothing if there are no scales.
+    /// An element whose scale is NaN becomes NaN.
+    pub fn scales(&self, wave: &Wave, [a, b]: [&mut Items<f32>; 2]) -> [Vec<i32>; 2] {
+        let of = |elements: &Elements, items: &mut Items<f32>| {
+            elements.scale.as_ref().map_or(Vec::new(), |scale| scale.exponents(wave, items))
+        };
+        [of(&self.sources[0], a), of(&self.sources[1], b)]
+    }
+
     /// Writes D.
     #[inline(always)]
     pub fn write<T: Float>(&self, wave: &mut Wave, items: &Items<T>) {
-        let ty = self.sources[2].ty;
+        let ty = self.result();
         let lanes = wave.lanes();
         let saturates = self.clamps || self.mode_clamps && wave.mode.has(Mode::FP16_OVERFLOW);
-        for (item, values) in items.iter().enumerate() {
+        for (item, values) in items.iter().take(self.sources[2].items as usize).enumerate() {
             let row = self.destination + (item as u32 * ty.bits() / 32) as u16;
             let mut store = |row: u16, encode: &dyn Fn(f64, u32) -> u32| {
                 for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {
@@ -180,7 +215,9 @@ impl Elements {
         }
         elements.denormals = match ty {
             Type::F32 => Denormals::AsModeSays,
-            Type::F16 | Type::Bf16 if processor.has(Feature::MfmaFlushesHalves) => Denormals::Flush,
+            _ if layout.op.summation(processor).is_some_and(|it| flushes(it, ty)) => {
+                Denormals::Flush
+            }
             _ => Denormals::Keep,
         };
         if layout.op.scaled {
@@ -198,10 +235,10 @@ impl Elements {
     }
 
     #[inline(always)]
-    pub fn read<T: Float>(&self, wave: &Wave, items: &mut Items<T>) {
+    fn read<T: Float>(&self, wave: &Wave, items: &mut Items<T>) {
         let flush = self.denormals == Denormals::Flush
             || self.denormals == Denormals::AsModeSays && wave.mode.single().flush_inputs;
-        items.reserve_exact(self.items as usize);
+        items.reserve_exact(self.items as usize + 1);
         for item in 0..self.items {
             let mut values = self.decode::<T>(wave, item, flush);
             if self.abs || self.neg != [false; 2] {
@@ -213,11 +250,9 @@ impl Elements {
             if let Some(lanes) = &self.broadcast {
                 values = from_fn(|lane| values[usize::from(lanes[lane]) % MAX_LANES]);
             }
-            if let Some(scale) = &self.scale {
-                scale.apply(wave, item, &mut values);
-            }
             items.push(values);
         }
+        items.push([T::ZERO; _]);
     }
 
     #[inline(always)]
@@ -295,16 +330,20 @@ impl Scale {
         Ok(Self { dwords: Dwords::new(operand, Type::F32)?, shift, lines: lines as usize, groups })
     }
 
-    #[inline(always)]
-    fn apply<T: Float>(&self, wave: &Wave, item: u32, values: &mut [T; MAX_LANES]) {
-        let exponents = self.dwords.get(wave, 0);
-        for (values, &group) in values.chunks_mut(self.lines).zip(&self.groups[item as usize]) {
-            for (value, exponent) in
-                values.iter_mut().zip(&exponents[usize::from(group) * self.lines..])
-            {
-                *value = *value * T::nearest(scale_factor((exponent >> self.shift) as u8));
+    fn exponents(&self, wave: &Wave, items: &mut Items<f32>) -> Vec<i32> {
+        let dwords = self.dwords.get(wave, 0);
+        let mut exponents = Vec::with_capacity(items.len() * MAX_LANES);
+        for (values, groups) in items.iter_mut().zip(&self.groups) {
+            for (values, &group) in values.chunks_mut(self.lines).zip(groups) {
+                let scales = &dwords[usize::from(group) * self.lines..];
+                exponents.extend(values.iter_mut().zip(scales).map(|(value, dword)| {
+                    let code = (dword >> self.shift) as u8;
+                    *value = if code == u8::MAX { f32::NAN } else { *value };
+                    i32::from(code) - 127
+                }));
             }
         }
+        exponents
     }
 }
 

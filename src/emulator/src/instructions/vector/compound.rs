@@ -5,9 +5,9 @@ use super::operands::{Field, Lowering};
 use super::plan::constant;
 use super::step::{Source, fast, slow};
 use super::value::Unflushed;
-use super::{Results, convert, half, integer, minifloat, real};
+use super::{Results, convert, integer, real};
 use crate::state::Unsupported;
-use isa::{Feature, Half, Type, VectorFunction as F};
+use isa::{Half, Type, VectorFunction as F};
 
 impl Lowering<'_> {
     /// `v_fma_mix` and `v_mad_mix`.
@@ -28,73 +28,6 @@ impl Lowering<'_> {
             self.sources(None)?.into_iter().map(|it| self.plan.apply(flush(), &[it])).collect();
         let value = self.operate(sources)?;
         Ok(self.plan.apply(flush(), &[value]))
-    }
-
-    pub fn dot(&mut self, count: u32) -> Result<Source, Unsupported> {
-        let a = self.op.sources()[0];
-        let b = self.op.sources()[1];
-        let result = self.op.result;
-        let mut sum = self.source(2, result, None)?;
-        if !result.is_float() {
-            let signed = [0, 1].map(|index| match a {
-                Type::Iu4 | Type::Iu8 => self.listed("neg_lo", index) == Some(true),
-                _ => a.is_signed(),
-            });
-            let sources = [self.dot_source(0, a)?, self.dot_source(1, b)?, sum];
-            return Ok(self
-                .plan
-                .apply(integer::dot(a.bits(), signed, result, self.clamps()), &sources));
-        }
-        let a_terms = self.dot_terms(0, a, count)?;
-        let b_terms = self.dot_terms(1, b, count)?;
-        for (a, b) in a_terms.into_iter().zip(b_terms) {
-            sum = self.plan.apply(real::dot_term(), &[a, b, sum]);
-        }
-        Ok(sum)
-    }
-
-    /// A source of packed elements, with its halves as `op_sel` and the sign modifiers have them.
-    fn dot_source(&mut self, index: usize, ty: Type) -> Result<Source, Unsupported> {
-        let modifiers = &self.instruction.modifiers;
-        let operand = self.operand(index)?;
-        let is_plain = ["op_sel", "op_sel_hi", "neg_lo", "neg_hi"]
-            .iter()
-            .all(|name| modifiers.text(name).is_none())
-            && operand.register().is_some()
-            && !operand.neg;
-        if ty.bits() != 16 || is_plain {
-            return self.whole(index, Type::B32);
-        }
-        let low = self.bits(index, ty, Some(Half::Low))?;
-        let high = self.bits(index, ty, Some(Half::High))?;
-        Ok(self.insert(high, low, Field::nth(1, 16)))
-    }
-
-    /// Each element of a float source, widened. MODE has no say in it, but from gfx90a on the CDNA
-    /// guides have 16-bit denormals flushed.
-    fn dot_terms(
-        &mut self,
-        index: usize,
-        ty: Type,
-        count: u32,
-    ) -> Result<Vec<Source>, Unsupported> {
-        let packed = self.dot_source(index, ty)?;
-        let processor = self.plan.machine.processor;
-        let flush = processor.has(Feature::DotFlushesDenormals);
-        let term = |element: u32| {
-            let shift = element * ty.bits();
-            let kernel = match (minifloat(ty, processor), ty) {
-                (Some(format), _) => slow(move |a: u32| format.decode((a >> shift) as u8)),
-                (_, Type::F16) => fast(move |a: u32| {
-                    Unflushed(half::widen(half::flushed(a.wrapping_shr(shift), flush)))
-                }),
-                _ => {
-                    fast(move |a: u32| Unflushed(half::widen_bf16(a.wrapping_shr(shift)).flushed()))
-                }
-            };
-            self.plan.apply(kernel, &[packed])
-        };
-        Ok((0..count).map(term).collect())
     }
 
     /// `v_cvt_f32_ubyteN`. Its result is exact and never denormal, so MODE has nothing to say.

@@ -2,7 +2,9 @@
 //!
 //! As elsewhere, 16-bit sources arrive widened and f16 results are narrowed afterwards.
 
+use super::float::Float;
 use super::step::{Kernel, fast, slow};
+use super::value::Unflushed;
 use super::{float, half, integer};
 use crate::state::{Mode, Rounding};
 use isa::{Type, VectorFunction as F};
@@ -27,6 +29,9 @@ pub fn plain(to: Type, from: Type) -> Option<Kernel> {
             fast(|a: u32| a as f32).or_directed(slow(move |a: u32, mode| directed(a.into(), mode)))
         }
         (F32, F64) => fast(|a: f64| a as f32).or_directed(slow(directed)),
+        (F32, F32) if to == F32 && from == Type::F16 => {
+            fast(|Unflushed(a): Unflushed<f32>| Unflushed(if a.is_nan() { a.quieted() } else { a }))
+        }
         (F64, F32) => fast(|a: f32| f64::from(a)),
         (F64, I32) => slow(|a: i32| f64::from(a)),
         (F64, U32) => slow(|a: u32| f64::from(a)),

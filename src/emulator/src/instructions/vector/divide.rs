@@ -26,7 +26,9 @@ pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
         is_tiny(numerator.into() / denominator.into()) || gap <= 1 - T::ONE.exponent();
     if numerator == T::ZERO || denominator == T::ZERO {
         // The guides clear the flag here. tinygrad's tests, made on RDNA 3 hardware, have it set.
-        (T::nearest(f64::NAN), true)
+        (-T::nearest(f64::NAN).abs(), true)
+    } else if denominator.is_nan() {
+        (value, false)
     } else if gap >= huge_gap {
         only(denominator, 1)
     } else if denominator.exponent() == 0 {
@@ -50,8 +52,8 @@ pub fn fmas<T: Float>(a: T, b: T, c: T, scaled: bool) -> T {
     if scaled { float::scaled_fma(a, b, c, direction * shift::<T>()) } else { a.mul_add(b, c) }
 }
 
-/// `v_div_fixup`.
-pub fn fixup<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
+/// `v_div_fixup`. A quotient of finite values that has overflowed becomes `overflow`.
+pub fn fixup<T: Float>(quotient: T, denominator: T, numerator: T, overflow: T) -> T {
     let (top, bottom): (f64, f64) = (numerator.into(), denominator.into());
     let vanishing_gap = if T::WIDE { -1075 } else { -150 };
     let magnitude = if numerator.is_nan() {
@@ -67,9 +69,9 @@ pub fn fixup<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
         || numerator.exponent() - denominator.exponent() < vanishing_gap
     {
         T::ZERO
-    } else if quotient.is_nan() {
+    } else if !quotient.into().is_finite() {
         // Refinement overflowed. The guides test the denominator here, which is known to be finite.
-        T::nearest(f64::INFINITY)
+        overflow
     } else {
         quotient.abs()
     };

@@ -9,6 +9,7 @@ pub mod chain;
 mod compound;
 mod convert;
 mod divide;
+mod dot;
 pub mod float;
 pub mod half;
 mod integer;
@@ -34,7 +35,7 @@ use plan::{Plan, constant};
 use step::Source;
 
 pub use integer::saturate;
-pub use repack::{minifloat, scale_factor};
+pub use repack::minifloat;
 
 /// Decodes a `v_` instruction, or a dual-issue pair.
 pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
@@ -123,8 +124,9 @@ impl Lowering<'_> {
             sources.swap(0, 1);
             function = F::Sub;
         }
-        let saturating =
-            integer::saturating(function, to).filter(|_| self.clamps() && !from.is_float());
+        // Against the guides' general rule, `v_pk_mul_lo_u16` was seen to wrap (amdgpu-sim, gfx1200).
+        let clamps = self.clamps() && !from.is_float() && !(self.op.packed && function == F::Mul);
+        let saturating = integer::saturating(function, to).filter(|_| clamps);
         let kernel = match function {
             _ if saturating.is_some() => {
                 sources.resize(3, constant(0));

@@ -180,8 +180,10 @@ impl Lowering<'_> {
         let scale = factor.map(|factor| {
             if wide { omod::<f64>(factor, ty, fixed) } else { omod::<f32>(factor, ty, fixed) }
         });
-        let clamp =
-            self.clamps().then(|| if wide { clamp::<f64>(fixed) } else { clamp::<f32>(fixed) });
+        let ignores_clamp =
+            self.op.is_dot() && self.plan.machine.processor.has(Feature::DotIgnoresClamp);
+        let clamp = (self.clamps() && !ignores_clamp)
+            .then(|| if wide { clamp::<f64>(fixed) } else { clamp::<f32>(fixed) });
         [scale, clamp]
             .into_iter()
             .flatten()
@@ -256,15 +258,15 @@ impl Lowering<'_> {
         }
         let operand = self.operand(index)?.clone();
         let high = self.reads_high_half(index, &operand, pass);
-        // Integer operations have no sign modifiers, though moves and selects have.
-        let has_sign = ty.is_float() || matches!(ty, Type::B16 | Type::B32);
+        // Integer operations have no sign modifiers, though moves and selects have. The guides leave
+        // them undefined on packed integers, where they were seen to flip bit 15 (amdgpu-sim).
+        let has_sign = ty.is_float() || matches!(ty, Type::B16 | Type::B32) || self.op.packed;
         let list = if pass == Some(Half::High) { "neg_hi" } else { "neg_lo" };
         let neg = has_sign && (operand.neg || self.listed(list, index) == Some(true));
         let sign_if = |wanted: bool| u64::from(wanted) << (ty.bits() - 1);
-        // The addend of an 8-bit dot product has no high half, and `neg_hi` is its `abs`.
+        // The addend of a dot product has no high half, and `neg_hi` is its `abs`.
         let abs = operand.abs
-            || self.op.function == VectorFunction::Dot(4)
-                && self.listed("neg_hi", index) == Some(true);
+            || self.op.is_dot() && index == 2 && self.listed("neg_hi", index) == Some(true);
         let clear = sign_if(has_sign && abs);
         let flip = sign_if(neg);
         let mut source = match pass {
@@ -291,7 +293,8 @@ impl Lowering<'_> {
         };
         selection.keep &=
             !clear as u32 & Selection::of(Field::nth(0, ty.bits()), ty.is_signed()).keep;
-        selection.flip = flip as u32;
+        // A signed integer is extended, so the bits above its sign flip with it.
+        selection.flip = if ty.is_signed() { (flip as u32).wrapping_neg() } else { flip as u32 };
         Ok((source, selection))
     }
 
@@ -303,6 +306,7 @@ impl Lowering<'_> {
                 || self.op.is_dot() && self.op.result != Type::F32
                 || self.op.sources()[0] == Type::Bf16);
         match (pass, operand.half) {
+            (Some(Half::Low), _) if repeated => false,
             (Some(Half::High), _) => self.listed("op_sel_hi", index) != Some(false) && !repeated,
             (None, _) if self.is_accumulator(index) => self.writes_high_half(),
             (None, Some(half)) => half == Half::High,
@@ -335,7 +339,12 @@ fn omod<T: Float>(factor: f64, ty: Type, always: bool) -> Kernel {
             return Unflushed(a);
         }
         let scaled = float::mul(a, T::nearest(factor), float_mode.rounding);
-        Unflushed(if scaled.abs() < smallest { T::ZERO } else { scaled })
+        // A value that this flushes keeps its sign, though one that was tiny already becomes +0.
+        Unflushed(match (a.abs() < smallest, scaled.abs() < smallest) {
+            (true, _) => T::ZERO,
+            (_, true) => T::from_raw(scaled.raw() & T::SIGN),
+            _ => scaled,
+        })
     })
 }
 

@@ -52,6 +52,17 @@ impl Plan {
         Source::Row(result)
     }
 
+    /// The row that holds a dword, to which a scalar is first copied.
+    pub fn in_row(&mut self, value: Source) -> u16 {
+        match value {
+            Source::Row(row) => row,
+            Source::Scalar(_) => {
+                self.copy(value, false);
+                self.next_row - 1
+            }
+        }
+    }
+
     /// Adds work that is not a function of each lane alone.
     pub fn then(&mut self, whole: Compute) {
         self.items.push(Item::Whole(whole));

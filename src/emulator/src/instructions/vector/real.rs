@@ -12,7 +12,10 @@ use isa::{Condition, Extreme, Transcendental, Type, VectorFunction as F};
 /// The meaning of `function` on sources of type `ty`.
 pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
     match ty {
-        Type::F64 => any_width::<f64>(function),
+        Type::F64 => match function {
+            F::Transcendental(function) => Some(slow(move |a| estimate(function, a))),
+            _ => any_width::<f64>(function),
+        },
         Type::F32 => single(function).or_else(|| any_width::<f32>(function)),
         Type::F16 => widened(function).or_else(|| meaning(function, Type::F32)),
         _ => None,
@@ -30,7 +33,8 @@ fn any_width<T: Float>(function: F) -> Option<Kernel> {
     Some(match function {
         F::Add => fast(|a: T, b: T| a + b)
             .or_directed(slow(|a: T, b: T, mode| float::add(a, b, rounding::<T>(mode)))),
-        F::Sub => fast(|a: T, b: T| a - b)
+        // Hardware adds the negated source, which shows in the sign of a NaN.
+        F::Sub => fast(|a: T, b: T| if b.is_nan() & !a.is_nan() { -b.quieted() } else { a - b })
             .or_directed(slow(|a: T, b: T, mode| float::add(a, -b, rounding::<T>(mode)))),
         F::Mul => fast(|a: T, b: T| a * b)
             .or_directed(slow(|a: T, b: T, mode| float::mul(a, b, rounding::<T>(mode)))),
@@ -55,7 +59,7 @@ fn any_width<T: Float>(function: F) -> Option<Kernel> {
         F::DivFmas => slow(|a: Unflushed<T>, b: Unflushed<T>, c: Unflushed<T>, scaled| {
             divide::fmas(a.0, b.0, c.0, scaled)
         }),
-        F::DivFixup => slow(divide::fixup::<T>),
+        F::DivFixup => slow(|a: T, b, c| divide::fixup(a, b, c, T::nearest(f64::INFINITY))),
         F::TrigPreop => slow(divide::two_over_pi),
         _ => return None,
     })
@@ -104,7 +108,10 @@ fn widened(function: F) -> Option<Kernel> {
     type Half = Unflushed<f32>;
     Some(match function {
         F::Add => fast(|a: Half, b: Half, mode| Unflushed(half::fma(a.0, 1.0, b.0, mode))),
-        F::Sub => fast(|a: Half, b: Half, mode| Unflushed(half::fma(b.0, -1.0, a.0, mode))),
+        F::Sub => fast(|a: Half, b: Half, mode| {
+            let is_nan = b.0.is_nan() & !a.0.is_nan();
+            Unflushed(if is_nan { -b.0 } else { half::fma(b.0, -1.0, a.0, mode) })
+        }),
         F::Fma => fast(|a: Half, b: Half, c: Half, mode| Unflushed(half::fma(a.0, b.0, c.0, mode))),
         F::Mad => slow(|a: f32, b: f32, c: f32, mode| {
             let rounded = |value| half::widen(half::flushed(half::narrow(value, mode), true));
@@ -115,6 +122,8 @@ fn widened(function: F) -> Option<Kernel> {
             let largest = half::widen(0x3bff);
             if fraction > largest { largest } else { fraction }
         }),
+        // A value beyond f16 leaves it to the narrowing to say what an overflow becomes.
+        F::DivFixup => slow(|a: f32, b, c| divide::fixup(a, b, c, f32::MAX)),
         F::Ldexp => slow(|a: f32, b: i32| libm::scalbnf(a, b.clamp(-64, 64))),
         _ => return None,
     })
@@ -149,11 +158,15 @@ pub fn extreme(extreme: Extreme, ty: Type) -> Kernel {
     if ty == Type::F64 { of::<f64>(extreme) } else { of::<f32>(extreme) }
 }
 
-/// One term of a dot product, whose f32 sum never holds a denormal.
-pub fn dot_term() -> Kernel {
-    fast(|a: Unflushed<f32>, b: Unflushed<f32>, sum: Unflushed<f32>| {
-        Unflushed(a.0.mul_add(b.0, sum.0.flushed()).flushed())
-    })
+/// The f64 forms give only an estimate for Newton's method to refine: 24 bits, and here a 26th, as
+/// in the captures of `v_sqrt_f64(1.0)` and `v_rcp_f64(3.0)`.
+fn estimate(function: Transcendental, a: f64) -> f64 {
+    let exact = if a.is_nan() { a.quieted() } else { transcendental(function)(a) };
+    let is_power_of_two = exact.to_bits() << 12 == 0;
+    if !exact.is_normal() || is_power_of_two && function != Transcendental::Sqrt {
+        return exact;
+    }
+    f64::from_bits(exact.to_bits() >> 28 << 28 | 1 << 26)
 }
 
 fn mad(a: f32, b: f32, c: f32, mode: Mode) -> f32 {
@@ -169,8 +182,18 @@ pub fn transcendental(function: Transcendental) -> fn(f64) -> f64 {
         Transcendental::Rcp => f64::recip,
         Transcendental::Rsq => |a| if a < 0.0 { -f64::NAN } else { a.sqrt().recip() },
         Transcendental::Sqrt => |a| if a < 0.0 { -f64::NAN } else { a.sqrt() },
-        Transcendental::Sin => |a| if a == 0.0 { a } else { sine_of_turns(a - a.round()) },
-        Transcendental::Cos => |a| sine_of_turns(0.25 - (a - a.round()).abs()),
+        Transcendental::Sin => |a| {
+            if a.is_infinite() {
+                -f64::NAN
+            } else if a == 0.0 {
+                a
+            } else {
+                sine_of_turns(a - a.round())
+            }
+        },
+        Transcendental::Cos => |a| {
+            if a.is_infinite() { -f64::NAN } else { sine_of_turns(0.25 - (a - a.round()).abs()) }
+        },
         Transcendental::Tanh => libm::tanh,
     }
 }

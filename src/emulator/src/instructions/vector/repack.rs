@@ -30,7 +30,7 @@ pub fn minifloat(ty: Type, processor: &Processor) -> Option<Minifloat> {
 
 /// The power of two that an E8M0 scale stands for.
 #[inline(always)]
-pub fn scale_factor(exponent: u8) -> f64 {
+fn scale_factor(exponent: u8) -> f64 {
     if exponent == 0xff {
         f64::NAN
     } else {

@@ -23,6 +23,8 @@ pub struct AccessLog {
     written: Range<u32>,
     deferred: Vec<(Stamp, Read)>,
     read: Range<u32>,
+    /// The bytes of stores that have raced unread. A read of them is never only listed.
+    contested: Range<u32>,
 }
 
 /// Where a listed read goes.
@@ -48,6 +50,7 @@ impl AccessLog {
         self.deferred.clear();
         self.written = 0..0;
         self.read = 0..0;
+        self.contested = 0..0;
     }
 
     /// Enters a read if it cannot race with anything so far, and says whether it did.
@@ -64,7 +67,9 @@ impl AccessLog {
 
     #[inline(always)]
     fn defer(&mut self, span: Range<u32>, stamp: Stamp, read: impl FnOnce() -> Read) -> bool {
-        let is_clear = !meet(&self.written, &span) && self.deferred.len() < MOST_DEFERRED;
+        let is_clear = !meet(&self.written, &span)
+            && !meet(&self.contested, &span)
+            && self.deferred.len() < MOST_DEFERRED;
         if is_clear {
             self.deferred.push((stamp, read()));
             self.read = hull(&self.read, &span);
@@ -99,7 +104,16 @@ impl AccessLog {
                 None => self.writes.push((stamp, reach.span.clone())),
             }
         }
-        self.cells.stamp(kind, reach, data, stamp, clock)
+        let race = self.cells.stamp(kind, reach, data, stamp, clock);
+        if race.is_some() && kind == AccessKind::Store {
+            self.contested = hull(&self.contested, &reach.span);
+        }
+        race
+    }
+
+    /// The stores that had raced with another, and whose bytes have been read since the last call.
+    pub fn take_exposed(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.cells.exposed)
     }
 
     /// Forgets the accesses that `clock` covers, which every wave must have in its past.

@@ -27,6 +27,8 @@ pub struct Race {
     pub kind: AccessKind,
     pub lanes: u64,
     pub bytes: [i64; 2],
+    /// Whether it is only between stores, which matters only once their bytes are read.
+    pub is_unread: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub struct Cells {
     /// This and the next are empty until such an access is stamped.
     reads: Vec<Pair>,
     atomics: Vec<Pair>,
+    /// The stores that had raced with another, and whose bytes have since been read.
+    pub exposed: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +50,12 @@ struct Write {
     /// The waves that have stored this value here. When every wave fills in the same table, or
     /// raises the same flag, it does not matter which comes last.
     twins: u32,
+    /// Whether it raced with the store before it, so that either may have left its value.
+    is_contested: bool,
 }
+
+/// What an access meets in one cell: an earlier one, its kind, and [`Race::is_unread`].
+type Meeting = Option<(Stamp, AccessKind, bool)>;
 
 /// The latest access, and the latest by any other wave: one of them is not the next wave's own.
 #[derive(Clone, Copy, Default)]
@@ -158,7 +167,7 @@ impl Cells {
     fn each(
         &mut self,
         reach: &Reach,
-        visit: impl Fn(&mut Self, usize, usize, usize) -> Option<(Stamp, AccessKind)>,
+        visit: impl Fn(&mut Self, usize, usize, usize) -> Meeting,
     ) -> Option<Race> {
         let shift = self.shift;
         let mut race = None::<Race>;
@@ -174,26 +183,22 @@ impl Cells {
     }
 
     #[inline(always)]
-    fn read(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+    fn read(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Meeting {
         self.reads[cell].add(stamp);
+        self.expose(cell);
         self.unordered_write(cell, stamp, clock).or_else(|| self.unordered_atomic(cell, clock))
     }
 
     #[inline(always)]
-    fn update(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Option<(Stamp, AccessKind)> {
+    fn update(&mut self, cell: usize, stamp: Stamp, clock: &Clock) -> Meeting {
         self.atomics[cell].add(stamp);
+        self.expose(cell);
         self.writes[cell].twins = 0;
         self.unordered_write(cell, stamp, clock).or_else(|| self.unordered_read(cell, clock))
     }
 
     #[inline(always)]
-    fn write(
-        &mut self,
-        cell: usize,
-        stamp: Stamp,
-        clock: &Clock,
-        value: u32,
-    ) -> Option<(Stamp, AccessKind)> {
+    fn write(&mut self, cell: usize, stamp: Stamp, clock: &Clock, value: u32) -> Meeting {
         let old = self.writes[cell];
         let own = 1 << (stamp.track() / 2);
         let is_unordered = clock.misses(old.stamp);
@@ -202,32 +207,39 @@ impl Cells {
             self.writes[cell].twins |= own;
             return None;
         }
-        self.writes[cell] = Write { stamp, value, twins: own };
-        (is_unordered.then_some((old.stamp, AccessKind::Store)))
-            .or_else(|| self.unordered_read(cell, clock))
-            .or_else(|| self.unordered_atomic(cell, clock))
+        let use_of_it =
+            self.unordered_read(cell, clock).or_else(|| self.unordered_atomic(cell, clock));
+        let is_contested = is_unordered && use_of_it.is_none();
+        // A wave that runs the same store again has not outlasted the other wave's.
+        let stays_contested = old.is_contested && old.stamp.pc() == stamp.pc();
+        self.writes[cell] =
+            Write { stamp, value, twins: own, is_contested: is_contested || stays_contested };
+        is_unordered.then_some((old.stamp, AccessKind::Store, is_contested)).or(use_of_it)
     }
 
     #[inline(always)]
-    fn unordered_write(
-        &self,
-        cell: usize,
-        by: Stamp,
-        clock: &Clock,
-    ) -> Option<(Stamp, AccessKind)> {
+    fn expose(&mut self, cell: usize) {
+        let write = &mut self.writes[cell];
+        if std::mem::take(&mut write.is_contested) {
+            self.exposed.push(write.stamp.pc());
+        }
+    }
+
+    #[inline(always)]
+    fn unordered_write(&self, cell: usize, by: Stamp, clock: &Clock) -> Meeting {
         let Write { stamp, twins, .. } = self.writes[cell];
         let is_twin = || twins >> (by.track() / 2) & 1 != 0 && stamp.track() / 2 != by.track() / 2;
-        (clock.misses(stamp) && !is_twin()).then_some((stamp, AccessKind::Store))
+        (clock.misses(stamp) && !is_twin()).then_some((stamp, AccessKind::Store, false))
     }
 
     #[inline(always)]
-    fn unordered_read(&self, cell: usize, clock: &Clock) -> Option<(Stamp, AccessKind)> {
-        Some((self.reads.get(cell)?.missed_by(clock)?, AccessKind::Load))
+    fn unordered_read(&self, cell: usize, clock: &Clock) -> Meeting {
+        Some((self.reads.get(cell)?.missed_by(clock)?, AccessKind::Load, false))
     }
 
     #[inline(always)]
-    fn unordered_atomic(&self, cell: usize, clock: &Clock) -> Option<(Stamp, AccessKind)> {
-        Some((self.atomics.get(cell)?.missed_by(clock)?, AccessKind::Atomic))
+    fn unordered_atomic(&self, cell: usize, clock: &Clock) -> Meeting {
+        Some((self.atomics.get(cell)?.missed_by(clock)?, AccessKind::Atomic, false))
     }
 
     /// Splits the cells until the access covers whole ones.
@@ -257,12 +269,13 @@ impl Cells {
 #[cold]
 fn widen(
     race: &mut Option<Race>,
-    (stamp, kind): (Stamp, AccessKind),
+    (stamp, kind, is_unread): (Stamp, AccessKind, bool),
     bytes: [usize; 2],
     lane: usize,
 ) {
     let bytes = bytes.map(|it| it as i64);
-    let race = race.get_or_insert(Race { stamp, kind, lanes: 0, bytes });
+    race.take_if(|it| it.is_unread && !is_unread);
+    let race = race.get_or_insert(Race { stamp, kind, lanes: 0, bytes, is_unread });
     if race.stamp == stamp {
         race.lanes |= 1 << lane;
         race.bytes = hull(race.bytes, bytes);

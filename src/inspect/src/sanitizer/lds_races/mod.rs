@@ -14,13 +14,13 @@ use rustc_hash::FxHashMap;
 use super::barriers::arrival;
 use super::reach::Reach;
 use super::waits;
-use crate::facts::Transfer;
-use crate::occurrences::{Moment, Occurrences};
+use crate::facts::{FlagRead, Transfer};
+use crate::occurrences::{Detail, Moment, Occurrences};
 use access_log::AccessLog;
 use cells::{Clock, Race, Stamp};
 use diagnostic::Site;
 use emulator::memory::{Access, AccessKind, RowLoad};
-use emulator::state::Wave;
+use emulator::state::{Wave, lanes_of};
 use emulator::{Barrier, Context, Workgroup};
 use isa::Counter;
 
@@ -39,8 +39,11 @@ pub struct Check<'a> {
     /// What the waves that had arrived at the last complete barrier had finished.
     released: Clock,
     barriers: u64,
-    /// By address, what the waves that have used an atomic there knew.
+    /// By address, what the waves that have written only there knew.
     handed_over: FxHashMap<u32, Box<Clock>>,
+    /// By the later store, the races between stores whose bytes nothing has read. Kernels dump what
+    /// they do not want in a slot that is never read.
+    unread: FxHashMap<usize, Vec<(Moment, Conflict)>>,
     pub seen: Occurrences<Conflict>,
 }
 
@@ -72,6 +75,7 @@ impl<'a> Check<'a> {
             released: Clock::default(),
             barriers: 0,
             handed_over: FxHashMap::default(),
+            unread: FxHashMap::default(),
             seen: Occurrences::default(),
         }
     }
@@ -84,6 +88,7 @@ impl<'a> Check<'a> {
             self.released = Clock::default();
             self.barriers = 0;
             self.handed_over.clear();
+            self.unread.clear();
         }
     }
 
@@ -99,11 +104,21 @@ impl<'a> Check<'a> {
     ) {
         let track = 2 * now.wave() + usize::from(transfer.roles.to_lds);
         let stamp = Stamp::new(track, now.pc, now.site.step);
+        if transfer.flag_read == FlagRead::Polled {
+            for lane in lanes_of(reach.lanes) {
+                self.take_over(now.wave(), reach.offsets[lane]);
+            }
+            return;
+        }
         if access.kind != AccessKind::Load || !self.access_log.defer_read(reach, stamp) {
             self.check(now, wave, (access, reach), stamp, waits);
         }
-        if access.kind == AccessKind::Atomic && reach.span.len() == reach.bytes as usize {
-            self.hand_over(now.wave(), reach.span.start, transfer);
+        if access.kind != AccessKind::Load && reach.span.len() == reach.bytes as usize {
+            let shared = self.handed_over.entry(reach.span.start).or_default();
+            shared.join(&self.waves[now.wave()].clock, 2 * self.context.waves());
+            if transfer.roles.destination.is_some() {
+                self.take_over(now.wave(), reach.span.start);
+            }
         }
     }
 
@@ -139,19 +154,28 @@ impl<'a> Check<'a> {
             &*clock
         };
         let data = &wave.vgprs[access.row.into()..];
-        if let Some(race) = self.access_log.enter(access.kind, reach, data, stamp, clock) {
-            self.note(now, access.kind, &race, waits);
+        let race = self.access_log.enter(access.kind, reach, data, stamp, clock);
+        for pc in self.access_log.take_exposed() {
+            for (at, conflict) in self.unread.remove(&pc).into_iter().flatten() {
+                self.seen.add(at, conflict);
+            }
+        }
+        let Some(race) = race else { return };
+        let (at, conflict) = self.conflict(now, access.kind, &race, waits);
+        if !race.is_unread {
+            return self.seen.add(at, conflict);
+        }
+        let held = self.unread.entry(now.pc).or_default();
+        if held.iter().all(|it| it.1.key() != conflict.key()) {
+            held.push((at, conflict));
         }
     }
 
-    /// A wave that gets an atomic's old value knows that the waves which used it before have got
-    /// that far, as when the last to count itself in goes on to read the others' results.
-    fn hand_over(&mut self, wave: usize, address: u32, transfer: &Transfer) {
-        let shared = self.handed_over.entry(address).or_default();
-        let clock = &mut self.waves[wave].clock;
-        shared.join(clock, 2 * self.context.waves());
-        if transfer.roles.destination.is_some() {
-            clock.join(shared, 2 * self.context.waves());
+    /// A wave that polls a flag, or gets an atomic's old value, knows that the waves which wrote
+    /// there have got that far, as when the last to count itself in reads the others' results.
+    fn take_over(&mut self, wave: usize, address: u32) {
+        if let Some(shared) = self.handed_over.get(&address) {
+            self.waves[wave].clock.join(shared, 2 * self.context.waves());
         }
     }
 
@@ -198,7 +222,13 @@ impl<'a> Check<'a> {
 
     /// Works out what the two accesses lack, and which instruction it should come before.
     #[cold]
-    fn note(&mut self, now: &Moment, kind: AccessKind, race: &Race, waits: &waits::Check) {
+    fn conflict(
+        &self,
+        now: &Moment,
+        kind: AccessKind,
+        race: &Race,
+        waits: &waits::Check,
+    ) -> (Moment, Conflict) {
         let other = race.stamp.track() / 2;
         let step = race.stamp.step();
         let track = race.stamp.track() % 2;
@@ -236,6 +266,6 @@ impl<'a> Check<'a> {
                 (at, Missing::Barrier { after })
             }
         };
-        self.seen.add(at, Conflict { sides, bytes: race.bytes, missing });
+        (at, Conflict { sides, bytes: race.bytes, missing })
     }
 }

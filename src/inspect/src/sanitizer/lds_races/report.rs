@@ -17,9 +17,9 @@ pub const LDS_RACE: Code = Code {
         on the later of the two instructions: put an `s_barrier` before it, after a wait for \
         the earlier one. An access comes before another wave's if its wave waited for it and \
         arrived at a barrier that the other has left. Two atomics do not race, nor do waves \
-        that store the same value. A returning atomic orders a later read after what its \
-        earlier users had written. Waves that hand data over by spinning on a plain load are \
-        reported: silence that line.",
+        that store the same value, nor stores to bytes that nothing reads. A returning atomic, or \
+        a short loop that polls a flag, orders later accesses after what the waves that wrote \
+        there had done.",
 };
 
 /// What two conflicts may have in common.
@@ -123,5 +123,5 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
     ];
     let finding =
         cause.finding(context, (severity, &code), &format!("{message}; it needs {wait}"), &related);
-    cause.with_wait(context, finding, needs)
+    cause.with_lines(context, finding, &needs.instructions(processor))
 }

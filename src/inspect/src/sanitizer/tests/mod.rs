@@ -5,6 +5,7 @@
 //! waves unless it says otherwise.
 
 mod bounds;
+mod global;
 mod packets;
 mod races;
 mod undefined;

@@ -25,7 +25,8 @@ fn a_missing_barrier_is_one_finding_on_the_later_line() {
         //^ error lds-race: reads LDS ... writes on line
         ds_read_b32 v5, v2 offset:1024
         s_waitcnt lgkmcnt(0)
-        global_store_dwordx2 v1, v[4:5], s[0:1]",
+        v_add_u32 v4, v4, v5
+        global_store_dword v1, v4, s[0:1]",
     );
 }
 
@@ -104,6 +105,15 @@ fn waves_may_all_store_the_same_table() {
 }
 
 #[test]
+fn stores_race_only_once_their_bytes_are_read() {
+    let dump = "v_mov_b32 v2, 0\nds_write_b32 v2, v0";
+    let read = "s_waitcnt lgkmcnt(0)\ns_barrier\nds_read_b32 v3, v2";
+    everywhere(dump);
+    everywhere(&format!("{dump}\n{read} offset:4"));
+    everywhere(&format!("{dump}\n//^ error lds-race: writes LDS bytes 0 to 3\n{read}"));
+}
+
+#[test]
 fn atomics_race_only_with_plain_accesses() {
     let body = "v_mov_b32 v5, 0
         s_cmp_lg_u32 s4, 0
@@ -176,7 +186,7 @@ fn two_workgroups_may_share_bytes_only_through_atomics() {
         "v_mov_b32 v2, 1020
         global_atomic_add v3, v2, v2, s[0:1] sc0
         global_store_dword v1, v0, s[0:1]
-        //^ note workgroup-race: which workgroup 0",
+        //^ warning workgroup-race: which workgroup 0",
     ] {
         let mut case = case("gfx942", body);
         case.dispatch.grid[0] = 3;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::origin::{Origin, ReadLane, Sink, Source, Use};
 use crate::effect::Area;
 use crate::occurrences::{Cause, Line, Occurrences, causes, line};
-use crate::sanitizer::OUT_OF_BOUNDS;
+use crate::sanitizer::bounds::OUT_OF_BOUNDS;
 use diagnostic::{Code, Diagnostic, Severity};
 use emulator::Context;
 use emulator::memory::RegionKind;
@@ -43,7 +43,7 @@ pub fn findings(
     racing: &FxHashSet<usize>,
 ) -> Vec<Diagnostic> {
     let is_race = |origin: Origin| {
-        origin.source == Source::Memory(Area::Lds) && racing.contains(&(origin.pc as usize))
+        matches!(origin.source, Source::Memory(_)) && racing.contains(&(origin.pc as usize))
     };
     let causes = causes(seen.iter().filter(|it| !is_race(it.detail.origin)), |it| {
         let Origin { pc, source, .. } = it.detail.origin;

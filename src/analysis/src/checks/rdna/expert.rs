@@ -1,0 +1,87 @@
+//! gfx12's scheduling mode 2, in which hardware no longer keeps VALU and memory instructions apart.
+
+use super::{Dependency, Rule, is_lane_memory, is_valu, meet, verdict};
+use crate::checks::Context;
+use crate::dataflow::{self, Flow};
+use diagnostic::Severity;
+use isa::{ControlOp, Instruction, Op, Register};
+
+/// The number of `WAVE_SCHED_MODE` among the hardware registers.
+const SCHED_MODE: u16 = 26;
+const EXPERT: i64 = 2;
+const SOURCE: &str = "LLVM's `-amdgpu-expert-scheduling-mode`";
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        says: "in scheduling mode 2, this may use its result before it is written",
+        source: SOURCE,
+        severity: Severity::Error,
+        starts: writes_vgpr,
+        step: |first, since, next| {
+            let written: Vec<_> = vgprs(&first.writes).collect();
+            let uses = meet(&written, &next.reads) || meet(&written, &next.writes);
+            since.count += u8::from(writes_vgpr(next));
+            let is_replaced =
+                written.iter().all(|&it| next.writes.iter().any(|run| run.covers(it)));
+            let over = Dependency::ValuResult.is_over_at(next, since.count) || is_replaced;
+            verdict(is_lane_memory(next) && uses, over)
+        },
+        remedy: |first, _| Dependency::ValuResult.wait(first),
+    },
+    Rule {
+        says: "in scheduling mode 2, this may overwrite a register that it has yet to read",
+        source: SOURCE,
+        severity: Severity::Error,
+        starts: is_lane_memory,
+        step: |first, since, next| {
+            let read: Vec<_> = vgprs(&first.reads).collect();
+            since.count += u8::from(is_lane_memory(next));
+            // What has completed has read its sources.
+            let is_done = next.waits().iter().any(|&(counter, limit)| {
+                first.counters().contains(&counter) && limit <= since.count.into()
+            });
+            let over = Dependency::MemorySource.is_over_at(next, since.count) || is_done;
+            verdict(is_valu(next) && meet(&read, &next.writes), over)
+        },
+        remedy: |first, _| Dependency::MemorySource.wait(first),
+    },
+];
+
+fn vgprs(registers: &[Register]) -> impl Iterator<Item = Register> {
+    registers.iter().copied().filter(|it| it.is_vector())
+}
+
+fn writes_vgpr(instruction: &Instruction) -> bool {
+    is_valu(instruction) && vgprs(&instruction.writes).next().is_some()
+}
+
+/// Whether some path has left the mode on.
+struct IsExpert<'a>(&'a Context<'a>);
+
+impl Flow for IsExpert<'_> {
+    type State = bool;
+
+    fn step(&self, is_expert: &mut bool, index: usize) {
+        let instruction = self.0.instruction(index);
+        // The immediate's low 11 bits are the register's number and the first bit to set.
+        if instruction.op == Op::Control(ControlOp::SetReg)
+            && instruction.simm16() & 0x7ff == SCHED_MODE
+        {
+            let value = instruction.operands.last().and_then(|it| it.integer());
+            *is_expert = value.is_some_and(|value| value & 3 == EXPERT);
+        }
+    }
+
+    fn join(&self, is_expert: &mut bool, other: &bool) -> bool {
+        std::mem::replace(is_expert, *is_expert | other) != *is_expert
+    }
+}
+
+/// The instructions that may run in the mode.
+pub fn instructions(cx: &Context) -> Vec<usize> {
+    let flow = IsExpert(cx);
+    let mut found = Vec::new();
+    let solution = dataflow::forward(cx.cfg, &flow, cx.cfg.entries().zip([false; 2]));
+    solution.visit(cx.cfg, &flow, |index, &is_expert| found.extend(is_expert.then_some(index)));
+    found
+}

@@ -1,0 +1,87 @@
+//! Products of f32, f64 and integers: a chain of fused multiply-adds in the order of `k`.
+
+use multiversion::multiversion;
+
+use super::elements::Operands;
+use super::tiles::{TILE, Tiling, along};
+use crate::instructions::operation::Compute;
+use crate::instructions::vector::float::Float;
+use crate::state::{MAX_LANES, Wave};
+
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+pub fn compile<T: Float>(operands: Operands, tiling: Tiling) -> Compute {
+    Box::new(move |wave| run::<T>(&operands, &tiling, wave))
+}
+
+#[inline(always)]
+fn run<T: Float>(operands: &Operands, tiling: &Tiling, wave: &mut Wave) {
+    let [a, b, mut d] = operands.read::<T>(wave);
+    let [a, b] = [a.as_flattened(), b.as_flattened()];
+    let sums = d.as_flattened_mut();
+    if !tiling.indices.is_empty() {
+        sparse(tiling, [a, b], sums, wave.vgpr(operands.indices));
+    } else if tiling.a_steps.len().is_multiple_of(4) {
+        dense::<T, 4>(tiling, [a, b], sums);
+    } else {
+        dense::<T, 1>(tiling, [a, b], sums);
+    }
+    operands.write(wave, &d);
+}
+
+/// Takes `DEPTH` values of `k` at a time, whose rows of B stay in the host's registers.
+#[inline(always)]
+fn dense<T: Float, const DEPTH: usize>(tiling: &Tiling, [a, b]: [&[T]; 2], sums: &mut [T]) {
+    let a_steps = tiling.a_steps.as_chunks::<DEPTH>().0;
+    let b_steps = tiling.b_steps.as_chunks::<DEPTH>().0;
+    for (a_steps, b_steps) in a_steps.iter().zip(b_steps) {
+        for tile in &tiling.tiles {
+            let mut columns = [[T::ZERO; TILE]; DEPTH];
+            let mut rows = [[T::ZERO; TILE]; DEPTH];
+            for k in 0..DEPTH {
+                columns[k] = *along(a, tile.a + a_steps[k]);
+                rows[k] = *along(b, tile.b + b_steps[k]);
+            }
+            for &(row, d) in &tile.rows {
+                let mut factors = [T::ZERO; DEPTH];
+                for k in 0..DEPTH {
+                    factors[k] = columns[k][row % TILE];
+                }
+                accumulate(&mut sums[d..], tiling.width, factors, &rows);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn sparse<T: Float>(
+    tiling: &Tiling,
+    [a, b]: [&[T]; 2],
+    sums: &mut [T],
+    indices: &[u32; MAX_LANES],
+) {
+    for (k, &a_step) in tiling.a_steps.iter().enumerate() {
+        for tile in &tiling.tiles {
+            for &(row, d) in &tile.rows {
+                let row = tile.a + row as u32;
+                let b = along(b, tile.b + tiling.sparse_step(row, k, indices));
+                accumulate(&mut sums[d..], tiling.width, [a[(row + a_step) as usize]], &[*b]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn accumulate<T: Float, const DEPTH: usize>(
+    sums: &mut [T],
+    width: usize,
+    factors: [T; DEPTH],
+    rows: &[[T; TILE]; DEPTH],
+) {
+    for (lane, old) in sums[..TILE].iter_mut().enumerate() {
+        let mut sum = *old;
+        for k in 0..DEPTH {
+            sum = factors[k].mul_add(rows[k][lane], sum);
+        }
+        *old = if lane < width { sum } else { *old };
+    }
+}

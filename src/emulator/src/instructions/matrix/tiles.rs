@@ -1,0 +1,86 @@
+//! A product cut into tiles of up to 16 rows and columns. Offsets count the elements of
+//! [`super::elements::Items`].
+
+use crate::state::MAX_LANES;
+use isa::{Layout, Place, Side};
+
+/// The most rows and columns that a tile has.
+pub const TILE: usize = 16;
+
+/// Where each part of one instruction's matrices is.
+pub struct Tiling {
+    pub tiles: Vec<Tile>,
+    /// The columns of each tile.
+    pub width: usize,
+    /// How far along A's rows, and along B's columns, each value of `k` is.
+    pub a_steps: Vec<u32>,
+    pub b_steps: Vec<u32>,
+    /// For a sparse A, where each stored value's index is, given its row's first lane.
+    pub indices: Vec<Place>,
+}
+
+/// Some rows of D that share their columns of B.
+pub struct Tile {
+    /// Where its first row of A and its first column of B start.
+    pub a: u32,
+    pub b: u32,
+    /// Each row's number within the tile, and where its part of D starts.
+    pub rows: Vec<(usize, usize)>,
+}
+
+impl Tiling {
+    pub fn new(layout: &Layout) -> Self {
+        let op = layout.op;
+        let steps =
+            |side| (0..layout.depth(side)).map(|k| offset(layout.input(side, 0, 0, k))).collect();
+        let stored = if op.sparse { layout.depth(Side::A) } else { 0 };
+        Self {
+            tiles: tiles(layout),
+            width: TILE.min(op.n.into()),
+            a_steps: steps(Side::A),
+            b_steps: steps(Side::B),
+            indices: (0..stored).map(|k| layout.index(0, k)).collect(),
+        }
+    }
+
+    /// The step along B that goes with value `k` of a row of a sparse A. Its index picks one from a
+    /// group of four.
+    #[inline(always)]
+    pub fn sparse_step(&self, row: u32, k: usize, indices: &[u32; MAX_LANES]) -> u32 {
+        let place = self.indices[k];
+        let index = indices[(row + place.lane) as usize % MAX_LANES] >> place.first_bit;
+        self.b_steps[k / 2 * 4 + index as usize % 4]
+    }
+}
+
+/// The elements of 16 lanes.
+#[inline(always)]
+pub fn along<T>(elements: &[T], offset: u32) -> &[T; TILE] {
+    &elements[offset as usize..][..TILE].as_chunks().0[0]
+}
+
+fn offset(place: Place) -> u32 {
+    place.item() * MAX_LANES as u32 + place.lane
+}
+
+fn tiles(layout: &Layout) -> Vec<Tile> {
+    let [blocks, m, n] = [layout.op.blocks, layout.op.m, layout.op.n].map(u32::from);
+    let mut tiles = Vec::<Tile>::new();
+    for (block, row) in (0..blocks).flat_map(|block| (0..m).map(move |row| (block, row))) {
+        for column in (0..n).step_by(TILE) {
+            let d = layout.output(block, row, column);
+            // Each 16 lanes multiply their own copies, so a kernel that forgets one gets it wrong.
+            let copy = if layout.is_replicated() { d.lane } else { 0 };
+            let input = |side, line| offset(layout.input(side, block, line, 0)) + copy;
+            let within = row % TILE as u32;
+            let a = input(Side::A, row - within);
+            let b = input(Side::B, column);
+            let row = (within as usize, offset(d) as usize);
+            match tiles.iter_mut().find(|tile| tile.a == a && tile.b == b) {
+                Some(tile) => tile.rows.push(row),
+                None => tiles.push(Tile { a, b, rows: vec![row] }),
+            }
+        }
+    }
+    tiles
+}

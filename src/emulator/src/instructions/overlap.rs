@@ -1,0 +1,59 @@
+//! VGPRs that are also AGPRs.
+//!
+//! Where the two share a file, `a0` is the VGPR numbered `accum_offset`. A [`Wave`] keeps them
+//! apart, which is the same until a kernel names a VGPR from there on. In such a kernel, whatever
+//! writes a register under one name also copies it to the other.
+
+use super::operation::{Decoded, Operation};
+use crate::state::{FIRST_AGPR, Wave, row};
+use code_object::Program;
+use isa::File;
+
+/// The rows that an instruction writes, each with the row of its other name.
+pub type Twins = Vec<(u16, u16)>;
+
+/// The twins of each instruction that has any, by its index, in order.
+pub fn twins(program: &Program) -> Vec<(usize, Twins)> {
+    let mut found = Vec::new();
+    for kernel in &program.object.kernels {
+        let Some(offset) = kernel.descriptor.accum_offset().map(|it| it as u16) else { continue };
+        let range = program.range_of(kernel);
+        let instructions = || program.code[range.clone()].iter().map(|it| &it.instruction);
+        let mut named = instructions().flat_map(|it| it.reads.iter().chain(&it.writes));
+        if !named.any(|run| run.file == File::Vgpr && run.end() > offset) {
+            continue;
+        }
+        let twin = |row: u16| match row.checked_sub(FIRST_AGPR) {
+            Some(agpr) => Some(agpr + offset).filter(|&vgpr| vgpr < FIRST_AGPR),
+            None => row.checked_sub(offset).map(|agpr| FIRST_AGPR + agpr),
+        };
+        for (index, instruction) in range.clone().zip(instructions()) {
+            let rows = instruction.writes.iter().flat_map(|run| run.each()).flat_map(row);
+            let twins: Twins = rows.filter_map(|row| Some((row, twin(row)?))).collect();
+            found.extend((!twins.is_empty()).then_some((index, twins)));
+        }
+    }
+    found.sort_by_key(|&(index, _)| index);
+    found
+}
+
+/// The same operation, and then the copies.
+pub fn mirrored(decoded: Decoded, twins: Twins) -> Decoded {
+    let copy = move |wave: &mut Wave| {
+        for &(from, to) in &twins {
+            *wave.vgpr_mut(to) = *wave.vgpr(from);
+        }
+    };
+    match decoded {
+        Decoded::Compute(compute) => Decoded::compute(move |wave| {
+            compute(wave);
+            copy(wave);
+        }),
+        Decoded::Other(Operation::Transfer(transfer)) => {
+            Decoded::Other(Operation::Transfer(Box::new(move |wave, bus| {
+                transfer(wave, bus).map(|()| copy(wave))
+            })))
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,142 @@
+//! Each rule against its definition in exact arithmetic, on seeded random terms.
+
+use std::array::from_fn;
+
+use half::{bf16, f16};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::*;
+
+/// A value in units of 2^-80, which holds every term that [`terms`] makes.
+type Exactly = i128;
+const UNIT: i32 = -80;
+
+fn exactly(value: f64) -> Exactly {
+    (value * power(-UNIT)) as Exactly
+}
+
+fn rounded(value: Exactly) -> f32 {
+    value as f32 * power(UNIT) as f32
+}
+
+/// To a multiple of 2^exponent, towards minus infinity.
+fn down(value: Exactly, exponent: i32) -> Exactly {
+    let shift = (exponent - UNIT).max(0);
+    value >> shift << shift
+}
+
+fn exponent_of(value: f64, least: i32) -> i32 {
+    if value == 0.0 { least } else { (libm::frexp(value).1 - 1).max(least) }
+}
+
+/// Each product with its exponent. Zeros have none, and are left out.
+fn exact_products(products: &[Product]) -> Vec<(Exactly, i32)> {
+    let exponent = |factor: Factor| exponent_of(factor.value.into(), -14);
+    let products = products.iter().filter(|product| product.value() != 0.0);
+    products.map(|it| (exactly(it.value()), exponent(it.0) + exponent(it.1))).collect()
+}
+
+fn largest(terms: &[(Exactly, i32)]) -> i32 {
+    terms.iter().map(|term| term.1).max().unwrap_or(-200)
+}
+
+/// Products of f16, zeros and denormals among them, and a C that is often close to cancelling them.
+fn terms<const N: usize>(random: &mut TestRng) -> ([Product; N], f32) {
+    let mut below = |end: u32| random.next_u32() % end;
+    // These narrow the range of exponents, or leave few bits so that sums often tie.
+    let mask = [0xffff, 0xbfff, 0x87ff, 0xfc01][below(4) as usize];
+    let mut factor = || {
+        let value = f16::from_bits(below(1 << 16) as u16 & mask).to_f32();
+        Factor::new(if value.is_finite() && below(8) != 0 { value } else { 0.0 }, -14)
+    };
+    let products: [Product; N] = from_fn(|_| Product(factor(), factor()));
+    let c = match below(4) {
+        0 => 0.0,
+        1 => -products[0].value() as f32,
+        _ => ((f64::from(below(1 << 25)) - power(24)) * power(below(80) as i32 - 70)) as f32,
+    };
+    (products, c)
+}
+
+fn agrees<const N: usize, R: Rule<N>>(definition: impl Fn(&[Product], f32) -> Exactly) {
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    for _ in 0..20_000 {
+        let (products, c) = terms::<N>(&mut random);
+        let factors = products.map(|it| [it.0.value, it.1.value]);
+        let found = R::round(R::sum(products, c, LEAST_F32));
+        assert_eq!(found, rounded(definition(&products, c)), "{factors:?} and {c:e}");
+        assert!(R::exceptional(products, c, Type::F32).is_finite());
+    }
+}
+
+#[test]
+fn gfx908_rounds_the_exact_sum() {
+    let definition = |products: &[Product], c: f32| {
+        products.iter().map(|it| exactly(it.value())).sum::<Exactly>() + exactly(c.into())
+    };
+    agrees::<4, Exact>(definition);
+    agrees::<2, Exact>(definition);
+}
+
+#[test]
+fn gfx942_chops_and_then_rounds_down_twice() {
+    let chopped = |products: &[Product]| {
+        let terms = exact_products(products);
+        let top = largest(&terms);
+        (terms.iter().map(|(it, _)| it.signum() * down(it.abs(), top - 24)).sum(), top)
+    };
+    let finish = |(sum, exponent): (Exactly, i32), c: f32, drops: bool| {
+        let own = exponent_of(c.into(), LEAST_F32);
+        let top = exponent.max(own);
+        let c = if drops && own < top - 25 { 0 } else { down(exactly(c.into()), top - 24) };
+        let total: Exactly = down(sum, top - 32) + c;
+        down(total, total.unsigned_abs().max(1).ilog2() as i32 + UNIT - 31)
+    };
+    agrees::<8, Chopped>(|products, c| finish(chopped(products), c, false));
+    agrees::<16, Chopped>(|products, c| {
+        let half = |first| products[first..].iter().copied().step_by(2).collect::<Vec<_>>();
+        let halves = [chopped(&half(0)), chopped(&half(1))];
+        let top = largest(&halves);
+        finish((halves.iter().map(|it| down(it.0, top - 24)).sum(), top), c, true)
+    });
+}
+
+#[test]
+fn gfx12_rounds_pairs_down() {
+    let definition = |products: &[Product], c: f32| {
+        let top = largest(&exact_products(products));
+        let grid = (top - 24).max(exponent_of(c.into(), LEAST_F32) - 26);
+        let pair = |pair: &[Product]| {
+            let terms = exact_products(pair);
+            down(terms.iter().map(|it| down(it.0, largest(&terms) - 24)).sum(), grid)
+        };
+        let is_dropped = f64::from(c.abs()) < power(grid);
+        let c = if is_dropped { 0 } else { down(exactly(c.into()), grid) };
+        products.chunks(2).map(pair).sum::<Exactly>() + c
+    };
+    agrees::<2, Floored>(definition);
+    agrees::<4, Floored>(definition);
+}
+
+#[test]
+fn a_product_of_bf16_is_infinite_on_gfx942_from_the_end_of_f32() {
+    let sum = |a: f32, b: f32| {
+        let factor = |value: f32| Factor::new(bf16::from_f32(value).to_f32(), LEAST_F32);
+        let products = [Product(factor(a), factor(b)), Product(factor(-a), factor(b / 2.0))];
+        <Chopped as Rule<2>>::exceptional(products, 0.0, Type::F32)
+    };
+    let root = power(64) as f32;
+    assert_eq!(sum(root, root), f32::INFINITY);
+    assert_eq!(sum(root, 0.99 * root), 0.0);
+    assert_eq!(sum(root, 2.0 * root).to_bits(), 0xffc0_0000);
+}
+
+#[test]
+fn an_f16_result_is_rounded_once() {
+    let narrow = |sum| narrowed::<2, Floored>(sum, Type::F16, f32::INFINITY);
+    // By way of f32 this would be a tie, and go down to 2048.
+    assert_eq!(narrow(2049.0 + power(-20)), 2050.0);
+    assert_eq!(narrow(-power(-25)).to_bits(), 0);
+    assert_eq!(narrow(-65520.0), f32::NEG_INFINITY);
+}

@@ -1,0 +1,146 @@
+//! Dot products.
+
+use std::array::from_fn;
+
+use multiversion::multiversion;
+
+use super::float::Float;
+use super::operands::{Field, Lowering};
+use super::step::{Source, fast, slow};
+use super::value::Unflushed;
+use super::{half, integer, minifloat};
+use crate::instructions::operation::Compute;
+use crate::instructions::sums::{self, Complemented, Factor, Floored, Product, Rule};
+use crate::state::{MAX_LANES, Unsupported};
+use isa::{Encoding, Feature, Half, Summation, Type};
+
+/// The rows of a dot product that is one step of a matrix instruction.
+struct Step {
+    a: [u16; 2],
+    b: [u16; 2],
+    c: u16,
+    result: u16,
+    /// The least exponent of the factors' format, and of the sum's.
+    least: [i32; 2],
+}
+
+impl Lowering<'_> {
+    pub fn dot(&mut self, count: u32) -> Result<Source, Unsupported> {
+        let a = self.op.sources()[0];
+        let b = self.op.sources()[1];
+        let result = self.op.result;
+        let mut sum = self.source(2, result, None)?;
+        if !result.is_float() {
+            let signed = [0, 1].map(|index| match a {
+                Type::Iu4 | Type::Iu8 => self.listed("neg_lo", index) == Some(true),
+                _ => a.is_signed(),
+            });
+            let sources = [self.dot_source(0, a)?, self.dot_source(1, b)?, sum];
+            let kernel = integer::dot(a.bits(), signed, result, self.clamps());
+            return Ok(self.plan.apply(kernel, &sources));
+        }
+        let a_terms = self.dot_terms(0, a, count)?;
+        let b_terms = self.dot_terms(1, b, count)?;
+        let processor = self.plan.machine.processor;
+        if let Some(summation) = self.op.summation(processor) {
+            let step = Step {
+                a: from_fn(|k| self.plan.in_row(a_terms[k])),
+                b: from_fn(|k| self.plan.in_row(b_terms[k])),
+                c: self.plan.in_row(sum),
+                result: self.plan.temporary(false),
+                least: [a, result].map(|ty| sums::least_exponent(ty, processor)),
+            };
+            let result = Source::Row(step.result);
+            self.plan.then(match summation {
+                Summation::Complemented => vectorised::<Complemented>(step),
+                _ => vectorised::<Floored>(step),
+            });
+            return Ok(result);
+        }
+        // With no measurement to follow, it is a chain whose f32 sum never holds a denormal.
+        for (a, b) in a_terms.into_iter().zip(b_terms) {
+            let kernel = fast(|a: Unflushed<f32>, b: Unflushed<f32>, sum: Unflushed<f32>| {
+                Unflushed(a.0.mul_add(b.0, sum.0.flushed()).flushed())
+            });
+            sum = self.plan.apply(kernel, &[a, b, sum]);
+        }
+        Ok(sum)
+    }
+
+    /// A source of packed elements, with its halves as `op_sel` and the sign modifiers have them.
+    fn dot_source(&mut self, index: usize, ty: Type) -> Result<Source, Unsupported> {
+        if ty.bits() < 16 {
+            let whole = self.whole(index, Type::B32)?;
+            let encoding = Encoding::of(&self.instruction.words, self.instruction.processor);
+            let halves = encoding.selectors(index).filter(|_| !ty.is_float());
+            let Some(halves) = halves.filter(|&halves| halves != [false, true]) else {
+                return Ok(whole);
+            };
+            let [low, high] =
+                halves.map(|it| self.extract(whole, Field::nth(it.into(), 16), false));
+            return Ok(self.insert(high, low, Field::nth(1, 16)));
+        }
+        let modifiers = &self.instruction.modifiers;
+        let operand = self.operand(index)?;
+        let is_plain = ["op_sel", "op_sel_hi", "neg_lo", "neg_hi"]
+            .iter()
+            .all(|name| modifiers.text(name).is_none())
+            && operand.register().is_some()
+            && !operand.neg;
+        if is_plain {
+            return self.whole(index, Type::B32);
+        }
+        let low = self.bits(index, ty, Some(Half::Low))?;
+        let high = self.bits(index, ty, Some(Half::High))?;
+        Ok(self.insert(high, low, Field::nth(1, 16)))
+    }
+
+    /// Each element of a float source, widened. MODE has no say in which denormals are flushed.
+    fn dot_terms(
+        &mut self,
+        index: usize,
+        ty: Type,
+        count: u32,
+    ) -> Result<Vec<Source>, Unsupported> {
+        let packed = self.dot_source(index, ty)?;
+        let processor = self.plan.machine.processor;
+        let flush = match self.op.summation(processor) {
+            Some(summation) => sums::flushes(summation, ty),
+            None => ty == Type::Bf16 || processor.has(Feature::DotFlushesDenormals),
+        };
+        let term = |element: u32| {
+            let shift = element * ty.bits();
+            let kernel = match (minifloat(ty, processor), ty) {
+                (Some(format), _) => slow(move |a: u32| format.decode((a >> shift) as u8)),
+                (_, Type::F16) => fast(move |a: u32| {
+                    Unflushed(half::widen(half::flushed(a.wrapping_shr(shift), flush)))
+                }),
+                _ => fast(move |a: u32| {
+                    let value = half::widen_bf16(a.wrapping_shr(shift));
+                    Unflushed(if flush { value.flushed() } else { value })
+                }),
+            };
+            self.plan.apply(kernel, &[packed])
+        };
+        Ok((0..count).map(term).collect())
+    }
+}
+
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn vectorised<R: Rule<2>>(step: Step) -> Compute {
+    Box::new(move |wave| {
+        let [a0, a1] = [wave.vgpr(step.a[0]), wave.vgpr(step.a[1])];
+        let [b0, b1] = [wave.vgpr(step.b[0]), wave.vgpr(step.b[1])];
+        let c = wave.vgpr(step.c);
+        let mut sums = [0; MAX_LANES];
+        for (lane, sum) in sums.iter_mut().enumerate().take(wave.lanes()) {
+            let factor = |row: &[u32; _]| Factor::new(f32::from_bits(row[lane]), step.least[0]);
+            let products = [Product(factor(a0), factor(b0)), Product(factor(a1), factor(b1))];
+            let c = f32::from_bits(c[lane]);
+            let finite = R::round(R::sum(products, c, step.least[1]));
+            let exceptional = R::exceptional(products, c, Type::F32);
+            *sum = if exceptional.is_finite() { finite } else { exceptional }.to_bits();
+        }
+        *wave.vgpr_mut(step.result) = sums;
+    })
+}

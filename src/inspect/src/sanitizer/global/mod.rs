@@ -1,0 +1,54 @@
+//! Accesses to global memory that nothing puts in order, or that the caches keep apart.
+//!
+//! Workgroups run on many threads at once, so each only keeps a [`Log`]. When the launch is over,
+//! `sharing` finds the accesses that meet, `order` says what lies between two of them by LLVM's
+//! memory model, and `verdict` says whether that is enough.
+
+mod log;
+mod order;
+mod recorder;
+mod report;
+mod sharing;
+mod verdict;
+
+use rustc_hash::FxHashSet;
+
+use super::undefined::Use;
+use crate::facts::FactTable;
+use crate::occurrences::Occurrences;
+use diagnostic::Diagnostic;
+use emulator::Context;
+
+pub use log::Log;
+pub use recorder::{Launch, Recorder};
+pub use report::CODES;
+
+/// What a launch's log shows.
+pub struct Outcome {
+    pub findings: Vec<Diagnostic>,
+    /// Every instruction that takes part in one.
+    pub instructions: FxHashSet<usize>,
+}
+
+/// Goes through a whole launch's log. Only here is it known which atomics came upon an element with
+/// no value, so those go to `undefined`. `unawaited` are the loads that already have a finding.
+pub fn examine(
+    context: &Context,
+    facts: &FactTable,
+    log: &mut Log,
+    unawaited: &FxHashSet<usize>,
+    undefined: &mut Occurrences<Use>,
+) -> Outcome {
+    let shared = sharing::shared(log, undefined, context);
+    let mut order = order::Order::new(context, facts, log, &shared);
+    let mut seen = Occurrences::default();
+    for group in &shared {
+        sharing::replay(&mut order, group, &mut seen, undefined);
+    }
+    let is_whole = !log.is_cut_short && !order.has_given_up();
+    let mut findings = report::findings(context, &seen, unawaited);
+    findings.extend(report::lane_findings(context, &log.lane_races));
+    findings.extend((!is_whole).then(|| report::cut_short(context)));
+    let instructions = seen.iter().flat_map(|it| it.detail.sides.map(|side| side.pc)).collect();
+    Outcome { findings, instructions }
+}
