@@ -3,7 +3,7 @@
 //! Code outside this crate asks for a [`Feature`], never for a generation or a name, so a new
 //! family is a column here and no search through the checks and the emulator.
 
-use super::{Generation, Matrix, Processor, Summation};
+use super::{Generation, Matrix, Processor};
 
 /// Processors that have the same features, CDNA and then RDNA, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,21 @@ pub enum Family {
     Gfx1150,
     Gfx1200,
     Gfx1250,
+}
+
+/// How a family adds up products of floats that are narrower than f32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summation {
+    /// A few at a time with no error, and then one rounding.
+    Exact,
+    /// Two by two, rounding each sum.
+    Tree,
+    /// Aligned to the largest, and cut towards zero.
+    Chopped,
+    /// Aligned to the largest, with negative terms as ones' complements.
+    Complemented,
+    /// Aligned in small groups, and cut towards minus infinity.
+    Floored,
 }
 
 /// Declares each feature beside the families that have it, which are written as inclusive ranges.

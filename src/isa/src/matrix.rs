@@ -1,6 +1,6 @@
 //! The table's rows for matrix instructions, whose mnemonics spell out their shape and types.
 
-use super::{Feature, Processor, Type};
+use super::{Feature, Processor, Summation, Type};
 
 /// `D = A * B + C` for each of some independent blocks. A is `m` by `k`, and B is `k` by `n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,21 +18,6 @@ pub struct MatrixOp {
     pub sparse: bool,
     /// Whether two more sources give A and B a power of two for every 32 values along `k`.
     pub scaled: bool,
-}
-
-/// How a family adds up products of floats that are narrower than f32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Summation {
-    /// A few at a time with no error, and then one rounding.
-    Exact,
-    /// Two by two, rounding each sum.
-    Tree,
-    /// Aligned to the largest, and cut towards zero.
-    Chopped,
-    /// Aligned to the largest, with negative terms as ones' complements.
-    Complemented,
-    /// Aligned in small groups, and cut towards minus infinity.
-    Floored,
 }
 
 impl MatrixOp {

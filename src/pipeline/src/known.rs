@@ -11,11 +11,9 @@ use std::sync::Arc;
 use imara_diff::{Algorithm, Diff, InternedInput};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::codes::BAD_BASELINE;
-use super::{Pipeline, Report, Request, Stage};
-use base::Cancel;
+use super::Report;
 use code_object::{Kernel, Program};
-use diagnostic::{Diagnostic, Origin, Severity, Span};
+use diagnostic::{Diagnostic, Origin, Severity};
 use isa::Register;
 
 /// Where known findings come from.
@@ -148,38 +146,4 @@ fn digests(program: &Program, kernel: &Kernel) -> Vec<u64> {
         FxBuildHasher.hash_one(if is_branch { &instruction.mnemonic } else { &instruction.text })
     };
     program.code[program.range_of(kernel)].iter().map(digest).collect()
-}
-
-impl Pipeline {
-    /// Works out the known findings for a report so far. The baseline is emulated only if the
-    /// kernel's own launch has found something.
-    pub(super) fn find_known(&mut self, request: &Request, report: &mut Report, cancel: &Cancel) {
-        let path = match &request.known {
-            None => return self.known = None,
-            Some(KnownFrom::Earlier(known)) => return self.known = Some(known.clone()),
-            Some(KnownFrom::File(path)) => path,
-        };
-        let emulates = report.diagnostics.iter().any(|it| it.origin == Origin::Emulator);
-        let mut theirs = Request {
-            known: None,
-            baseline: None,
-            stage: if emulates { Stage::Launch } else { Stage::Check },
-            launch_file: report.launch_file.clone(),
-            ..request.clone()
-        };
-        theirs.job.path = path.clone();
-        theirs.job.contents = None;
-        theirs.job.target = report.target;
-        theirs.run.device = device::Choice::Emu;
-        theirs.run.timed = false;
-        let baseline = self.of_baseline.get_or_insert_default().run(&theirs, cancel, &|_| {});
-        report.files.extend_from_slice(&baseline.files);
-        if baseline.program.is_none() && !emulates {
-            let cause = baseline.diagnostics.first().map_or("", |it| &it.message);
-            let message = format!("the baseline does not build: {cause}");
-            let finding = Diagnostic::blocked(&BAD_BASELINE, Origin::Launch, message);
-            report.refuse(finding.at(Span::file(path.as_path())));
-        }
-        self.known = Some(Arc::new(Known::of(&baseline)));
-    }
 }

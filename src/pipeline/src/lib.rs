@@ -5,6 +5,7 @@
 //!
 //! Whatever two views would both need is here too: the [`config`], and each [`query`] of a report.
 
+mod baseline;
 mod building;
 mod choosing;
 pub mod codes;

@@ -45,6 +45,16 @@ fn static_errors_and_guesses_stay_off_the_gpu_unless_forced() {
 }
 
 #[test]
+fn a_static_error_that_spoils_only_data_goes_to_the_gpu() {
+    let rig = Rig::new("");
+    let early = "global_load_dword v1, v0, s[0:1]\nglobal_store";
+    rig.project.write("k.s", store().replace("global_store", early));
+    let report = rig.report(&["run", "k.s", "--device=hip"]);
+    assert_says(&report, "missing-wait", "v1");
+    assert_eq!(each(&report, "device"), "hip:0");
+}
+
+#[test]
 fn both_devices_are_compared_even_with_nothing_expected() {
     let rig = Rig::new("");
     let both = &["run", "k.s", "--device=both"];

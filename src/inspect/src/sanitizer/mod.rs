@@ -57,7 +57,7 @@ pub fn run(
     let sanitizer = || Sanitizer::new(context, &fact_table, &launch);
     let (mut run, summary) = run_grid(context, options, cancel, progress, sanitizer);
     if run.outcome.end != End::Cancelled {
-        let mut findings = summary.findings(context, &fact_table);
+        let mut findings = summary.findings(context, &fact_table, &launch);
         tracing::debug!(findings = findings.len(), "sanitized");
         undefined::explain_fault(&mut run.outcome.diagnostics, &mut findings);
         run.outcome.diagnostics.extend(findings);
@@ -195,10 +195,9 @@ impl Observer for Sanitizer<'_> {
         }
         let facts = self.fact_table.facts(self.context.program, wave.pc);
         self.check(wave, instruction, facts);
-        if !facts.counters.is_empty() || matches!(facts.role, Role::Waits(_)) {
+        if let Role::Waits(_) = facts.role {
             self.global.settle(wave.index as usize, &self.waits);
-        }
-        if let Role::Transfer(transfer) = &facts.role {
+        } else if let Role::Transfer(transfer) = &facts.role {
             self.transfer = Some(facts);
             if let (isa::Space::Buffer, Some(base)) = (transfer.op.space, transfer.roles.base) {
                 descriptors::check(self.context, self.now(wave), wave, base, &mut self.descriptors);
@@ -237,7 +236,9 @@ impl Observer for Sanitizer<'_> {
             }
             Space::Global(region) if self.context.is_runtimes(region) => {}
             Space::Global(region) => {
-                self.global.global(&now, wave, access, region, (facts, transfer))
+                // A full counter completes operations too.
+                self.global.settle(now.wave(), &self.waits);
+                self.global.global(&now, wave, access, region, (facts, transfer));
             }
             Space::Scratch => {}
         }
@@ -309,10 +310,20 @@ impl GridObserver for Sanitizer<'_> {
 }
 
 impl Summary {
-    fn findings(mut self, context: &Context, facts: &FactTable) -> Vec<Diagnostic> {
+    fn findings(
+        mut self,
+        context: &Context,
+        facts: &FactTable,
+        launch: &global::Launch,
+    ) -> Vec<Diagnostic> {
         let unawaited = waits::loads(&self.waits).collect();
-        let global =
-            global::examine(context, facts, &mut self.global, &unawaited, &mut self.undefined);
+        let global = global::examine(
+            context,
+            facts,
+            (launch, &mut self.global),
+            &unawaited,
+            &mut self.undefined,
+        );
         // A read that races with its write may have come first, and is no second cause.
         let mut racing = lds_races::instructions(&self.lds_races);
         racing.extend(global.instructions);

@@ -36,6 +36,15 @@ fn a_baseline_guards_outputs_and_measures_later_saves() {
 }
 
 #[test]
+fn the_findings_of_a_pinned_save_are_known() {
+    let early = "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v1, 6.0";
+    let mut bench = Workbench::kernel(&before_the_store(early), LAUNCH);
+    bench.shows("✗ 1 error").keys("*").shows("1 known").shows("(known)").lacks("1 error");
+    bench.save_outside("k.s", &before_the_store(&format!("s_nop 0\n{early}\n{early}")));
+    bench.shows("✗ 1 error, 1 known");
+}
+
+#[test]
 fn a_save_is_restored_byte_for_byte_and_that_can_be_undone() {
     let mut bench = Workbench::kernel(STORE, LAUNCH);
     let odd = [b"// caf\xe9\r\n", STORE.replace('\n', "\r\n").as_bytes()].concat();

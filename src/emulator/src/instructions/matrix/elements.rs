@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::instructions::sums::{flushes, least_exponent};
+use crate::instructions::sums::{Format, flushes, least_exponent};
 use crate::instructions::vector::float::Float;
 use crate::instructions::vector::{half, minifloat, saturate};
 use crate::state::{MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
@@ -97,23 +97,23 @@ impl Operands {
     }
 
     /// The type of C and D.
-    pub fn result(&self) -> Type {
+    fn result(&self) -> Type {
         self.sources[2].ty
     }
 
-    /// What an f16 sum becomes when it overflows.
-    pub fn beyond_f16(&self, wave: &Wave) -> f32 {
-        if wave.mode.has(Mode::FP16_OVERFLOW) { half::widen(0x7bff) } else { f32::INFINITY }
+    /// How sums are kept between steps.
+    pub fn format(&self, wave: &Wave) -> Format {
+        let saturates = wave.mode.has(Mode::FP16_OVERFLOW);
+        let beyond = if saturates { half::widen(0x7bff) } else { f32::INFINITY };
+        Format { ty: self.result(), least: self.least_exponents[2], beyond }
     }
 
-    /// A, B and C, before any scale.
+    /// Reads A, B and C, before any scale.
     #[inline(always)]
-    pub fn read<T: Float>(&self, wave: &Wave) -> [Items<T>; 3] {
-        let mut matrices = [Items::new(), Items::new(), Items::new()];
-        for (elements, items) in self.sources.iter().zip(&mut matrices) {
+    pub fn read<T: Float>(&self, wave: &Wave, matrices: &mut [Items<T>; 3]) {
+        for (elements, items) in self.sources.iter().zip(matrices) {
             elements.read(wave, items);
         }
-        matrices
     }
 
     /// The power of two that scales each element of A and of B, or nothing if there are no scales.

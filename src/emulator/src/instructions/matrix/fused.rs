@@ -15,7 +15,9 @@ pub fn compile<T: Float>(operands: Operands, tiling: Tiling) -> Compute {
 
 #[inline(always)]
 fn run<T: Float>(operands: &Operands, tiling: &Tiling, wave: &mut Wave) {
-    let [a, b, mut d] = operands.read::<T>(wave);
+    let mut matrices = Default::default();
+    operands.read::<T>(wave, &mut matrices);
+    let [a, b, d] = &mut matrices;
     let [a, b] = [a.as_flattened(), b.as_flattened()];
     let sums = d.as_flattened_mut();
     if !tiling.indices.is_empty() {
@@ -25,7 +27,7 @@ fn run<T: Float>(operands: &Operands, tiling: &Tiling, wave: &mut Wave) {
     } else {
         dense::<T, 1>(tiling, [a, b], sums);
     }
-    operands.write(wave, &d);
+    operands.write(wave, d);
 }
 
 /// Takes `DEPTH` values of `k` at a time, whose rows of B stay in the host's registers.
@@ -46,7 +48,7 @@ fn dense<T: Float, const DEPTH: usize>(tiling: &Tiling, [a, b]: [&[T]; 2], sums:
                 for k in 0..DEPTH {
                     factors[k] = columns[k][row % TILE];
                 }
-                accumulate(&mut sums[d..], tiling.width, factors, &rows);
+                accumulate(tiling, &mut sums[d..], factors, &rows);
             }
         }
     }
@@ -64,7 +66,7 @@ fn sparse<T: Float>(
             for &(row, d) in &tile.rows {
                 let row = tile.a + row as u32;
                 let b = along(b, tile.b + tiling.sparse_step(row, k, indices));
-                accumulate(&mut sums[d..], tiling.width, [a[(row + a_step) as usize]], &[*b]);
+                accumulate(tiling, &mut sums[d..], [a[(row + a_step) as usize]], &[*b]);
             }
         }
     }
@@ -72,16 +74,16 @@ fn sparse<T: Float>(
 
 #[inline(always)]
 fn accumulate<T: Float, const DEPTH: usize>(
+    tiling: &Tiling,
     sums: &mut [T],
-    width: usize,
     factors: [T; DEPTH],
     rows: &[[T; TILE]; DEPTH],
 ) {
-    for (lane, old) in sums[..TILE].iter_mut().enumerate() {
-        let mut sum = *old;
+    let mut new = *along(sums, 0);
+    for (lane, sum) in new.iter_mut().enumerate() {
         for k in 0..DEPTH {
-            sum = factors[k].mul_add(rows[k][lane], sum);
+            *sum = factors[k].mul_add(rows[k][lane], *sum);
         }
-        *old = if lane < width { sum } else { *old };
     }
+    tiling.put(&new, sums);
 }

@@ -5,13 +5,15 @@ use crate::state::MAX_LANES;
 use isa::{Layout, Place, Side};
 
 /// The most rows and columns that a tile has.
-pub const TILE: usize = 16;
+pub const TILE: usize = crate::instructions::sums::WIDTH;
+
+/// The columns of the smallest matrices.
+const NARROW: usize = 4;
 
 /// Where each part of one instruction's matrices is.
 pub struct Tiling {
     pub tiles: Vec<Tile>,
-    /// The columns of each tile.
-    pub width: usize,
+    is_narrow: bool,
     /// How far along A's rows, and along B's columns, each value of `k` is.
     pub a_steps: Vec<u32>,
     pub b_steps: Vec<u32>,
@@ -36,10 +38,19 @@ impl Tiling {
         let stored = if op.sparse { layout.depth(Side::A) } else { 0 };
         Self {
             tiles: tiles(layout),
-            width: TILE.min(op.n.into()),
+            is_narrow: usize::from(op.n) == NARROW,
             a_steps: steps(Side::A),
             b_steps: steps(Side::B),
             indices: (0..stored).map(|k| layout.index(0, k)).collect(),
+        }
+    }
+
+    /// Writes the sums of a tile's row over the start of `old`.
+    #[inline(always)]
+    pub fn put<T: Copy>(&self, new: &[T; TILE], old: &mut [T]) {
+        match self.is_narrow {
+            true => old[..NARROW].copy_from_slice(&new[..NARROW]),
+            false => old[..TILE].copy_from_slice(new),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The sums of MFMA.
 
-use super::{DEFAULT_NAN, Fixed, LEAST_F32, Product, Rule, leading_power, pick, power};
+use super::terms::{
+    Aligned, DEFAULT_NAN, Fixed, Product, Products, Row, Rule, WIDTH, keep_loop, power,
+};
 use crate::instructions::vector::float::{Float, two_sum};
 use isa::Type;
 
@@ -13,23 +15,28 @@ pub struct Chopped;
 
 impl<const N: usize> Rule<N> for Exact {
     #[inline(always)]
-    fn sum(products: [Product; N], c: f32, _: i32) -> f64 {
-        if N == 2 {
-            return sum_of_three(products[0].value(), products[1].value(), c.into());
-        }
+    fn sums(products: impl Products, c: &Row<f32>, _: i32) -> Row<f64> {
+        let mut high = [0.0; WIDTH];
+        let mut low = [0.0; WIDTH];
         // Products of f16 lie between 2^-48 and 2^32. Cut at 2^-8, each part adds exactly in f64.
         let shifter = 1.5 * power(52 - 8);
-        let mut high = 0.0;
-        let mut low = 0.0;
-        for product in products {
-            let top = product.value() + shifter - shifter;
-            high += top;
-            low += product.value() - top;
+        for k in 0..N {
+            keep_loop();
+            for lane in 0..WIDTH {
+                let product = products.get(k, lane).value();
+                // Two products of bf16 need no cutting, and take a part each.
+                let top = match (N, k) {
+                    (2, 0) => product,
+                    (2, _) => 0.0,
+                    _ => product + shifter - shifter,
+                };
+                high[lane] += top;
+                low[lane] += product - top;
+            }
         }
-        sum_of_three(high, low, c.into())
+        each!(|lane| sum_of_three(high[lane], low[lane], c[lane].into()))
     }
 
-    #[inline(always)]
     fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
         infinities(products, c, |product| product.value().is_finite())
     }
@@ -37,46 +44,74 @@ impl<const N: usize> Rule<N> for Exact {
 
 impl<const N: usize> Rule<N> for Tree {
     #[inline(always)]
-    fn sum(products: [Product; N], c: f32, _: i32) -> f64 {
-        let product = |index: usize| (products[index].0.value * products[index].1.value).flushed();
-        let pair = |first: usize| (product(first) + product(first + 1)).flushed();
-        let all = if N == 2 { pair(0) } else { (pair(0) + pair(2)).flushed() };
-        (c.flushed() + all).flushed().into()
+    fn sums(products: impl Products, c: &Row<f32>, _: i32) -> Row<f64> {
+        each!(|lane| {
+            let first = pair(products.get(0, lane), products.get(1, lane));
+            let last = pair(products.get(N - 2, lane), products.get(N - 1, lane));
+            tree::<N>(first, last, c[lane]).into()
+        })
     }
 
     /// The host's arithmetic has seen to infinities.
-    #[inline(always)]
     fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
-        if Self::sum(products, c, LEAST_F32).is_nan() { DEFAULT_NAN } else { 0.0 }
+        let sum =
+            tree::<N>(pair(products[0], products[1]), pair(products[N - 2], products[N - 1]), c);
+        if sum.is_nan() { DEFAULT_NAN } else { 0.0 }
     }
 }
 
+#[inline(always)]
+fn pair(Product(a, b): Product, Product(c, d): Product) -> f32 {
+    ((a.value * b.value).flushed() + (c.value * d.value).flushed()).flushed()
+}
+
+#[inline(always)]
+fn tree<const N: usize>(first_pair: f32, last_pair: f32, c: f32) -> f32 {
+    let all = if N == 2 { first_pair } else { (first_pair + last_pair).flushed() };
+    (c.flushed() + all).flushed()
+}
+
 impl<const N: usize> Rule<N> for Chopped {
-    /// A step of 16 is one of 8-bit factors.
+    /// A step of 16 is one of 8-bit factors, whose even and odd products are aligned apart.
     #[inline(always)]
-    fn sum(products: [Product; N], c: f32, least: i32) -> f64 {
+    fn sums(products: impl Products, c: &Row<f32>, least: i32) -> Row<f64> {
         let sum = if N == 16 {
-            let even = Fixed::aligned::<8>(pick(&products, 0, 2), Fixed::chopped);
-            let odd = Fixed::aligned::<8>(pick(&products, 1, 2), Fixed::chopped);
-            Fixed::aligned([even, odd], Fixed::floored)
+            let even = Aligned::of::<8, true>(products, 0, 2);
+            let odd = Aligned::of::<8, true>(products, 1, 2);
+            let exponents: Row<i32> = each!(|lane| even.exponents[lane].max(odd.exponents[lane]));
+            let units = each!(|lane| even.get(lane).floored(exponents[lane])
+                + odd.get(lane).floored(exponents[lane]));
+            Aligned { units, exponents }
         } else {
-            Fixed::aligned::<N>(pick(&products, 0, 1), Fixed::chopped)
+            Aligned::of::<N, true>(products, 0, 1)
         };
-        let c = Fixed::of(c, least);
-        let top = sum.exponent.max(c.exponent);
-        let is_dropped = N == 16 && c.exponent < top - 25;
-        let whole = sum.floored(top) + if is_dropped { 0 } else { c.floored(top) };
-        // The products keep eight bits more than C does.
-        let shift = top - sum.exponent;
-        let below = sum.units << (8 - shift).max(0) >> (shift - 8).clamp(0, 31) & 0xff;
-        let total = (f64::from(whole) * 256.0 + f64::from(below)) * power(top - 32);
-        // Only 32 bits of the total reach the rounding.
-        let unit = leading_power(total, least) * power(-31);
-        (total * reciprocal(unit)).floor() * unit
+        let mut tops = [0; WIDTH];
+        let mut wholes = [0; WIDTH];
+        let mut belows = [0; WIDTH];
+        for lane in 0..WIDTH {
+            let sum = sum.get(lane);
+            let c = Fixed::of(c[lane], least);
+            let top = sum.exponent.max(c.exponent);
+            let is_dropped = (N == 16) & (c.exponent < top - 25);
+            let whole = sum.floored(top) + if is_dropped { 0 } else { c.floored(top) };
+            // The products keep eight bits more than C does.
+            let shift = top - sum.exponent;
+            let below = sum.units << (8 - shift).max(0) >> (shift - 8).clamp(0, 31) & 0xff;
+            // Only 32 bits of the total reach the rounding, so each bit that `whole` has beyond 24
+            // takes one from `below`. A denormal counts from the least exponent.
+            let mut lost = (whole ^ whole >> 31) >> 24 | i32::from(top == least);
+            for shift in [1, 2, 4] {
+                lost |= lost >> shift;
+            }
+            tops[lane] = top;
+            wholes[lane] = whole;
+            belows[lane] = below & !lost;
+        }
+        each!(|lane| (f64::from(wholes[lane]) * 256.0 + f64::from(belows[lane]))
+            * power(tops[lane] - 32))
     }
 
     /// A product of 2^128 or more is infinite.
-    #[inline(always)]
     fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
         infinities(products, c, |product| {
             let Fixed { units, exponent } = product.fixed();
@@ -86,7 +121,6 @@ impl<const N: usize> Rule<N> for Chopped {
 }
 
 /// The sum of C and the products that are not finite.
-#[inline(always)]
 fn infinities<const N: usize>(
     products: [Product; N],
     c: f32,
@@ -97,12 +131,6 @@ fn infinities<const N: usize>(
         sum += if is_finite(product) { 0.0 } else { product.value() * f64::INFINITY };
     }
     if sum.is_nan() { DEFAULT_NAN } else { sum as f32 }
-}
-
-/// Of a power of two.
-#[inline(always)]
-fn reciprocal(value: f64) -> f64 {
-    f64::from_bits(2 * 1f64.to_bits() - value.to_bits())
 }
 
 /// `a + b + c`, such that rounding it to f32 rounds the exact sum (Boldo and Melquiond).

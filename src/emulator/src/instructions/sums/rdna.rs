@@ -1,6 +1,8 @@
 //! The sums of WMMA, and of the dot products that are one step of it.
 
-use super::{DEFAULT_NAN, Fixed, LEAST_F32, NO_EXPONENT, Product, Rule, pick, power};
+use super::terms::{
+    Aligned, DEFAULT_NAN, Fixed, LEAST_F32, NO_EXPONENT, Product, Products, Row, Rule, WIDTH, power,
+};
 use crate::instructions::vector::float::Float;
 use isa::Type;
 
@@ -15,23 +17,25 @@ const EXTRA_BITS: i32 = 2;
 
 impl Rule<2> for Complemented {
     #[inline(always)]
-    fn sum(products: [Product; 2], c: f32, least: i32) -> f64 {
-        let is_negative = c.is_sign_negative();
-        let mut c = addend(c.flushed(), least);
-        if c.units == 0 && least == LEAST_F32 {
-            c.exponent = NO_EXPONENT;
+    fn sums(products: impl Products, c: &Row<f32>, least: i32) -> Row<f64> {
+        let mut sum = Aligned { units: [0; _], exponents: [0; _] };
+        for (lane, &c) in c.iter().enumerate() {
+            let first = products.get(0, lane);
+            let second = products.get(1, lane);
+            let is_negative = c.is_sign_negative();
+            let c = addend(c.flushed(), least);
+            let has_exponent = (c.units != 0) | (least != LEAST_F32);
+            let top = first.fixed().exponent.max(second.fixed().exponent);
+            let top = top.max(if has_exponent { c.exponent } else { NO_EXPONENT });
+            let units = c.magnitude(top)
+                + against(first, is_negative, top)
+                + against(second, is_negative, top);
+            let is_zero = c.units | first.fixed().units | second.fixed().units == 0;
+            let units = if is_negative { -units } else { units };
+            sum.units[lane] = if is_zero { 0 } else { units };
+            sum.exponents[lane] = top;
         }
-        let [first, second] = pick(&products, 0, 1);
-        let top = first.exponent.max(second.exponent).max(c.exponent);
-        let mut units = c.magnitude(top);
-        for Product(a, b) in products {
-            let magnitude = Product(a, b).fixed().magnitude(top);
-            let is_opposed = a.value.is_sign_negative() ^ b.value.is_sign_negative() ^ is_negative;
-            units += if is_opposed { !magnitude } else { magnitude };
-        }
-        let is_zero = c.units | first.units | second.units == 0;
-        let units = if is_negative { -units } else { units };
-        if is_zero { 0.0 } else { f64::from(units) * power(top - 24) }
+        sum.values()
     }
 
     /// It rounds to 24 bits whatever the exponent, and only then flushes.
@@ -41,7 +45,6 @@ impl Rule<2> for Complemented {
         if is_flushed { 0.0 } else { sum as f32 }
     }
 
-    #[inline(always)]
     fn exceptional(products: [Product; 2], c: f32, result: Type) -> f32 {
         exceptional(products, c, result)
     }
@@ -50,19 +53,26 @@ impl Rule<2> for Complemented {
 impl<const N: usize> Rule<N> for Floored {
     /// A step of 8 is one of 8-bit factors.
     #[inline(always)]
-    fn sum(products: [Product; N], c: f32, least: i32) -> f64 {
-        let group = |first| match N {
-            8 => Fixed::aligned::<4>(pick(&products, first, 1), Fixed::floored),
-            _ => Fixed::aligned::<2>(pick(&products, first, 1), Fixed::floored),
+    fn sums(products: impl Products, c: &Row<f32>, least: i32) -> Row<f64> {
+        let (first, second) = match N {
+            2 => (
+                Aligned::of::<2, false>(products, 0, 1),
+                Aligned { units: [0; _], exponents: [NO_EXPONENT; _] },
+            ),
+            4 => (Aligned::of::<2, false>(products, 0, 1), Aligned::of::<2, false>(products, 2, 1)),
+            _ => (Aligned::of::<4, false>(products, 0, 1), Aligned::of::<4, false>(products, 4, 1)),
         };
-        let first = group(0);
-        let second = if N == 2 { Fixed { units: 0, ..first } } else { group(N / 2) };
-        let c = addend(c, least);
-        let top = first.exponent.max(second.exponent).max(c.exponent);
-        // A C that is wholly shifted out adds nothing, even if it is negative.
-        let is_dropped = (c.magnitude(top) == 0) & (top - 24 > least);
-        let c = if is_dropped { 0 } else { c.floored(top) };
-        f64::from(first.floored(top) + second.floored(top) + c) * power(top - 24)
+        let mut sum = Aligned { units: [0; _], exponents: [0; _] };
+        for (lane, &c) in c.iter().enumerate() {
+            let c = addend(c, least);
+            let top = first.exponents[lane].max(second.exponents[lane]).max(c.exponent);
+            // A C that is wholly shifted out adds nothing, even if it is negative.
+            let is_dropped = (c.magnitude(top) == 0) & (top - 24 > least);
+            let c = if is_dropped { 0 } else { c.floored(top) };
+            sum.units[lane] = first.get(lane).floored(top) + second.get(lane).floored(top) + c;
+            sum.exponents[lane] = top;
+        }
+        sum.values()
     }
 
     /// Adding zero makes every zero positive.
@@ -71,10 +81,25 @@ impl<const N: usize> Rule<N> for Floored {
         sum as f32 + 0.0
     }
 
-    #[inline(always)]
     fn exceptional(products: [Product; N], c: f32, result: Type) -> f32 {
         exceptional(products, c, result)
     }
+}
+
+impl Aligned {
+    #[inline(always)]
+    fn values(&self) -> Row<f64> {
+        each!(|lane| f64::from(self.units[lane]) * power(self.exponents[lane] - 24))
+    }
+}
+
+/// What a product adds to the magnitude of a C with this sign.
+#[inline(always)]
+fn against(product: Product, is_negative: bool, exponent: i32) -> i32 {
+    let magnitude = product.fixed().magnitude(exponent);
+    let is_opposed =
+        product.0.value.is_sign_negative() ^ product.1.value.is_sign_negative() ^ is_negative;
+    if is_opposed { !magnitude } else { magnitude }
 }
 
 #[inline(always)]
@@ -84,7 +109,6 @@ fn addend(c: f32, least: i32) -> Fixed {
 }
 
 /// A NaN factor comes first, then products that make a NaN between them, and then a NaN C.
-#[inline(always)]
 fn exceptional<const N: usize>(products: [Product; N], c: f32, result: Type) -> f32 {
     // The payload is 0xa3d, or as much of its low end as the result's format holds.
     let factor_nan = f32::from_bits(match result {

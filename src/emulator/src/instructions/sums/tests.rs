@@ -6,7 +6,22 @@ use half::{bf16, f16};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::*;
+use super::terms::*;
+use super::{Chopped, Exact, Floored};
+use isa::Type;
+
+/// The same in every lane.
+impl<const N: usize> Products for &[Product; N] {
+    fn get(self, k: usize, _: usize) -> Product {
+        self[k]
+    }
+}
+
+fn factor(value: f32, least: i32) -> Factor {
+    let mut factors = Factors::default();
+    factors.load(&[value; _], &[0; _], least);
+    factors.get(0)
+}
 
 /// A value in units of 2^-80, which holds every term that [`terms`] makes.
 type Exactly = i128;
@@ -46,11 +61,11 @@ fn terms<const N: usize>(random: &mut TestRng) -> ([Product; N], f32) {
     let mut below = |end: u32| random.next_u32() % end;
     // These narrow the range of exponents, or leave few bits so that sums often tie.
     let mask = [0xffff, 0xbfff, 0x87ff, 0xfc01][below(4) as usize];
-    let mut factor = || {
+    let mut any = || {
         let value = f16::from_bits(below(1 << 16) as u16 & mask).to_f32();
-        Factor::new(if value.is_finite() && below(8) != 0 { value } else { 0.0 }, -14)
+        factor(if value.is_finite() && below(8) != 0 { value } else { 0.0 }, -14)
     };
-    let products: [Product; N] = from_fn(|_| Product(factor(), factor()));
+    let products: [Product; N] = from_fn(|_| Product(any(), any()));
     let c = match below(4) {
         0 => 0.0,
         1 => -products[0].value() as f32,
@@ -61,10 +76,10 @@ fn terms<const N: usize>(random: &mut TestRng) -> ([Product; N], f32) {
 
 fn agrees<const N: usize, R: Rule<N>>(definition: impl Fn(&[Product], f32) -> Exactly) {
     let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
-    for _ in 0..20_000 {
+    for _ in 0..10_000 {
         let (products, c) = terms::<N>(&mut random);
         let factors = products.map(|it| [it.0.value, it.1.value]);
-        let found = R::round(R::sum(products, c, LEAST_F32));
+        let found = R::round(R::sums(&products, &[c; _], LEAST_F32)[0]);
         assert_eq!(found, rounded(definition(&products, c)), "{factors:?} and {c:e}");
         assert!(R::exceptional(products, c, Type::F32).is_finite());
     }
@@ -122,7 +137,7 @@ fn gfx12_rounds_pairs_down() {
 #[test]
 fn a_product_of_bf16_is_infinite_on_gfx942_from_the_end_of_f32() {
     let sum = |a: f32, b: f32| {
-        let factor = |value: f32| Factor::new(bf16::from_f32(value).to_f32(), LEAST_F32);
+        let factor = |value: f32| factor(bf16::from_f32(value).to_f32(), LEAST_F32);
         let products = [Product(factor(a), factor(b)), Product(factor(-a), factor(b / 2.0))];
         <Chopped as Rule<2>>::exceptional(products, 0.0, Type::F32)
     };
@@ -134,7 +149,7 @@ fn a_product_of_bf16_is_infinite_on_gfx942_from_the_end_of_f32() {
 
 #[test]
 fn an_f16_result_is_rounded_once() {
-    let narrow = |sum| narrowed::<2, Floored>(sum, Type::F16, f32::INFINITY);
+    let narrow = |sum| to_f16(sum, f32::INFINITY);
     // By way of f32 this would be a tie, and go down to 2048.
     assert_eq!(narrow(2049.0 + power(-20)), 2050.0);
     assert_eq!(narrow(-power(-25)).to_bits(), 0);

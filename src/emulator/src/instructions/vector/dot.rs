@@ -1,7 +1,5 @@
 //! Dot products.
 
-use std::array::from_fn;
-
 use multiversion::multiversion;
 
 use super::float::Float;
@@ -10,14 +8,16 @@ use super::step::{Source, fast, slow};
 use super::value::Unflushed;
 use super::{half, integer, minifloat};
 use crate::instructions::operation::Compute;
-use crate::instructions::sums::{self, Complemented, Factor, Floored, Product, Rule};
-use crate::state::{MAX_LANES, Unsupported};
+use crate::instructions::sums::{
+    self, Complemented, Factors, Floored, Format, Product, Products, Row, Rule, WIDTH,
+};
+use crate::state::Unsupported;
 use isa::{Encoding, Feature, Half, Summation, Type};
 
 /// The rows of a dot product that is one step of a matrix instruction.
 struct Step {
-    a: [u16; 2],
-    b: [u16; 2],
+    /// Those of A, and then those of B.
+    factors: [u16; 4],
     c: u16,
     result: u16,
     /// The least exponent of the factors' format, and of the sum's.
@@ -44,8 +44,8 @@ impl Lowering<'_> {
         let processor = self.plan.machine.processor;
         if let Some(summation) = self.op.summation(processor) {
             let step = Step {
-                a: from_fn(|k| self.plan.in_row(a_terms[k])),
-                b: from_fn(|k| self.plan.in_row(b_terms[k])),
+                factors: [a_terms[0], a_terms[1], b_terms[0], b_terms[1]]
+                    .map(|it| self.plan.in_row(it)),
                 c: self.plan.in_row(sum),
                 result: self.plan.temporary(false),
                 least: [a, result].map(|ty| sums::least_exponent(ty, processor)),
@@ -126,21 +126,29 @@ impl Lowering<'_> {
     }
 }
 
+/// The two factors from A and the two from B, in some lanes.
+impl Products for &[Factors; 4] {
+    #[inline(always)]
+    fn get(self, k: usize, lane: usize) -> Product {
+        Product(self[k].get(lane), self[2 + k].get(lane))
+    }
+}
+
 #[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn vectorised<R: Rule<2>>(step: Step) -> Compute {
+    let format = Format { ty: Type::F32, least: step.least[1], beyond: f32::INFINITY };
     Box::new(move |wave| {
-        let [a0, a1] = [wave.vgpr(step.a[0]), wave.vgpr(step.a[1])];
-        let [b0, b1] = [wave.vgpr(step.b[0]), wave.vgpr(step.b[1])];
-        let c = wave.vgpr(step.c);
-        let mut sums = [0; MAX_LANES];
-        for (lane, sum) in sums.iter_mut().enumerate().take(wave.lanes()) {
-            let factor = |row: &[u32; _]| Factor::new(f32::from_bits(row[lane]), step.least[0]);
-            let products = [Product(factor(a0), factor(b0)), Product(factor(a1), factor(b1))];
-            let c = f32::from_bits(c[lane]);
-            let finite = R::round(R::sum(products, c, step.least[1]));
-            let exceptional = R::exceptional(products, c, Type::F32);
-            *sum = if exceptional.is_finite() { finite } else { exceptional }.to_bits();
+        let mut factors = [Factors::default(); 4];
+        for part in 0..wave.lanes() / WIDTH {
+            let read = |row: u16| -> Row<f32> {
+                bytemuck::cast(wave.vgpr(row).as_chunks::<WIDTH>().0[part])
+            };
+            let mut has_exceptions = false;
+            for (factors, &row) in factors.iter_mut().zip(&step.factors) {
+                has_exceptions |= factors.load(&read(row), &[0; _], step.least[0]);
+            }
+            let sums = sums::step::<2, R>(&factors, has_exceptions, &read(step.c), format);
+            wave.vgpr_mut(step.result).as_chunks_mut::<WIDTH>().0[part] = bytemuck::cast(sums);
         }
-        *wave.vgpr_mut(step.result) = sums;
     })
 }

@@ -7,6 +7,7 @@
 mod log;
 mod order;
 mod recorder;
+mod replay;
 mod report;
 mod sharing;
 mod verdict;
@@ -35,15 +36,20 @@ pub struct Outcome {
 pub fn examine(
     context: &Context,
     facts: &FactTable,
-    log: &mut Log,
+    (launch, log): (&Launch, &mut Log),
     unawaited: &FxHashSet<usize>,
     undefined: &mut Occurrences<Use>,
 ) -> Outcome {
+    let stored_to = launch.stored_to(context);
+    log.runs.retain(|run| {
+        let range = stored_to.get(stored_to.partition_point(|it| it.end <= run.start));
+        run.start >= log::LDS_BASE || range.is_some_and(|it| it.start <= run.start)
+    });
     let shared = sharing::shared(log, undefined, context);
     let mut order = order::Order::new(context, facts, log, &shared);
     let mut seen = Occurrences::default();
     for group in &shared {
-        sharing::replay(&mut order, group, &mut seen, undefined);
+        replay::replay(&mut order, group, &mut seen, undefined);
     }
     let is_whole = !log.is_cut_short && !order.has_given_up();
     let mut findings = report::findings(context, &seen, unawaited);

@@ -266,9 +266,12 @@ impl<'a> Order<'a> {
             {
                 continue;
             }
-            if let Some(flag) = flag.filter(|&it| {
+            // LLVM does not wait for a flag in LDS, which is read long before the cache is reached.
+            let is_slow = |&it: &EventId| self.instruction(it).unit() != Unit::Lds;
+            let is_unread = |&it: &EventId| {
                 log[it].wave == log[invalidate].wave && !self.is_done_by(it, invalidate)
-            }) {
+            };
+            if let Some(flag) = flag.filter(is_slow).filter(is_unread) {
                 unread.get_or_insert(Gap::Unread { flag, invalidate });
                 continue;
             }

@@ -4,6 +4,7 @@
 //! to, only each workgroup's first few loads from it are kept. That can miss a race, but never
 //! invents one.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -18,10 +19,11 @@ use emulator::state::{MAX_LANES, Wave, lanes_of};
 use emulator::{Barrier, Context, Workgroup};
 use isa::{Action, Atomic, Counter, Order, Scope};
 
-/// How many loads from a region that nobody has stored to are kept, over the whole launch.
-const EARLY_LOADS: u64 = 1 << 14;
-/// However many workgroups there are, this many keep two such loads for each wave.
-const EARLY_WORKGROUPS: u64 = 1024;
+/// Of the loads from a region that nobody has stored to, how many are kept over a whole launch.
+const EARLY_LOADS: u64 = 512;
+/// However many workgroups there are, this many keep two such loads for each wave. Up to the
+/// second number, they keep one.
+const EARLY_WORKGROUPS: [u64; 2] = [16, 4096];
 
 /// What the threads of a launch share.
 pub struct Launch {
@@ -60,6 +62,15 @@ impl Launch {
         let regions = context.memory.regions().map(|it| it.id + 1).max().unwrap_or(0);
         Self { is_stored_to: (0..regions).map(|_| false.into()).collect(), clock: 0.into() }
     }
+
+    /// The addresses of the regions that have been stored to.
+    pub fn stored_to(&self, context: &Context) -> Vec<Range<u64>> {
+        let is_stored_to = |id: usize| self.is_stored_to.get(id).is_none_or(|it| it.load(Relaxed));
+        let regions = context.memory.regions().filter(|it| is_stored_to(it.id));
+        let mut ranges: Vec<_> = regions.map(|it| it.base..it.base + it.bytes).collect();
+        ranges.sort_by_key(|it| it.start);
+        ranges
+    }
 }
 
 impl<'a> Recorder<'a> {
@@ -87,8 +98,10 @@ impl<'a> Recorder<'a> {
         self.index = workgroup.index;
         self.tick = 0;
         self.early_loads.clear();
-        let least =
-            if workgroup.index < EARLY_WORKGROUPS { 2 * self.waves.len() as u64 } else { 0 };
+        let least = match EARLY_WORKGROUPS.map(|end| workgroup.index < end) {
+            [true, _] => 2 * self.waves.len() as u64,
+            [_, is_early] => is_early.into(),
+        };
         self.most_early_loads = least.max(EARLY_LOADS / self.context.workgroups());
     }
 
@@ -243,16 +256,23 @@ impl<'a> Recorder<'a> {
     /// Lists the bytes of an access for the next event, in order of address.
     fn add_runs(&mut self, now: &Moment, wave: &Wave, access: &Access, base: u64) {
         let Log { runs, values, events, lane_races, .. } = &mut self.log;
-        let mut lanes: SmallVec<[(u64, usize); MAX_LANES]> = SmallVec::new();
-        lanes.extend(lanes_of(access.lanes).map(|lane| (base | access.addresses[lane], lane)));
-        if !lanes.is_sorted() {
-            lanes.sort_unstable();
+        // Sorting addresses with their lanes in the low bits is quicker than sorting pairs.
+        let origin = access.base();
+        let mut places = [0; MAX_LANES];
+        let places = &mut places[..access.lanes.count_ones() as usize];
+        for (place, lane) in places.iter_mut().zip(lanes_of(access.lanes)) {
+            *place = (access.addresses[lane] - origin) * MAX_LANES as u64 + lane as u64;
         }
+        if !places.is_sorted() {
+            places.sort_unstable();
+        }
+        let unpack =
+            |place: u64| (base + origin + place / MAX_LANES as u64, place as usize % MAX_LANES);
         let event = events.len() as EventId;
         let bytes = access.bytes as usize;
-        let mut run = Run { start: lanes[0].0, bytes: 0, event, value: values.len() };
-        let mut previous = lanes[0].1;
-        for (address, lane) in lanes {
+        let (start, mut previous) = unpack(places[0]);
+        let mut run = Run { start, bytes: 0, event, value: values.len() };
+        for (address, lane) in places.iter().copied().map(unpack) {
             if address > run.end() {
                 runs.push(run);
                 run = Run { start: address, bytes: 0, event, value: values.len() };
@@ -260,16 +280,18 @@ impl<'a> Recorder<'a> {
             let shared = (run.end() - address) as usize;
             run.bytes += (bytes - shared) as u32;
             if access.kind == AccessKind::Store {
-                let mut own = [0; 64];
-                for (to, row) in own.chunks_exact_mut(4).zip(access.row..).take(bytes.div_ceil(4)) {
-                    to.copy_from_slice(&wave.vgpr(row)[lane].to_le_bytes());
+                let end = values.len();
+                for row in access.row..access.row + bytes.div_ceil(4) as u16 {
+                    values.extend_from_slice(&wave.vgpr(row)[lane].to_le_bytes());
                 }
-                if shared > 0 && values[values.len() - shared..] != own[..shared] {
-                    let lanes = [previous, lane];
-                    lane_races
-                        .add(now.in_lanes(1 << previous | 1 << lane), LaneRace { lanes, address });
+                values.truncate(end + bytes);
+                if shared > 0 {
+                    if values[end - shared..end] != values[end..end + shared] {
+                        let race = LaneRace { lanes: [previous, lane], address };
+                        lane_races.add(now.in_lanes(1 << previous | 1 << lane), race);
+                    }
+                    values.drain(end..end + shared);
                 }
-                values.extend_from_slice(&own[shared..bytes]);
             }
             previous = lane;
         }
@@ -278,8 +300,10 @@ impl<'a> Recorder<'a> {
 
     /// Takes a cache instruction.
     pub fn control(&mut self, now: &Moment, facts: &Facts, waits: &waits::Check) {
-        let controls = self.waves[now.wave()].in_flight.iter().filter(|it| self.log[it.0].kind.is_none());
-        let is_single = waits.steps_in_flight(now.wave(), Counter::Load).count() <= 1 + controls.count();
+        let controls =
+            self.waves[now.wave()].in_flight.iter().filter(|it| self.log[it.0].kind.is_none());
+        let is_single =
+            waits.steps_in_flight(now.wave(), Counter::Load).count() <= 1 + controls.count();
         let event = Event { is_single, ..self.event(now) };
         let state = &mut self.waves[now.wave()];
         let is_alike =

@@ -158,13 +158,13 @@ fn finding(context: &Context, mut cause: Cause<Conflict>) -> Diagnostic {
             vec![],
         ),
         Fault::Race { .. } => {
-            let also = if first.kind == second.kind { "also " } else { "" };
+            let (also, why) = if first.kind == second.kind {
+                ("also ", "")
+            } else {
+                ("", ", with nothing between")
+            };
             let other = format!("{} {also}{} {}", who(first), first.kind.verb(), place(first.pc));
-            (
-                WORKGROUP_RACE,
-                format!("this {verb} {what}, which {other}, with nothing between"),
-                vec![],
-            )
+            (WORKGROUP_RACE, format!("this {verb} {what}, which {other}{why}"), vec![])
         }
         Fault::CachedFlag(_) if at == second.pc => (
             CACHED_FLAG,
