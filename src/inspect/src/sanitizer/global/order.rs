@@ -161,8 +161,8 @@ impl<'a> Order<'a> {
     pub fn first_flag_after(&mut self, access: EventId, latest: EventId) -> EventId {
         let log = self.log;
         let writes = self.writes.get(&log[access].group).cloned().unwrap_or_default();
-        let is_read = |flag| writes.contains(&(latest, flag));
-        let later = writes.iter().filter(|it| is_read(it.1) && self.follows(access, it.0));
+        let flags: Vec<_> = writes.iter().filter(|it| it.0 == latest).map(|it| it.1).collect();
+        let later = writes.iter().filter(|it| flags.contains(&it.1) && self.follows(access, it.0));
         later.map(|it| it.0).min_by_key(|&it| log[it].issued.tick).unwrap_or(latest)
     }
 
@@ -177,8 +177,9 @@ impl<'a> Order<'a> {
 
     /// The same, or past a flag that one wave writes and another reads.
     fn follows(&mut self, first: EventId, second: EventId) -> bool {
-        if self.follows_by_barrier(first, second) || self.log[first].wave == self.log[second].wave {
-            return self.follows_by_barrier(first, second);
+        let by_barrier = self.follows_by_barrier(first, second);
+        if by_barrier || self.log[first].wave == self.log[second].wave {
+            return by_barrier;
         }
         let links = self.links([self.log[first].group; 2], false);
         self.budget -= links.len() as i64;
