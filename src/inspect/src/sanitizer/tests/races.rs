@@ -190,6 +190,10 @@ fn two_workgroups_may_share_bytes_only_through_atomics() {
     ] {
         let mut case = case("gfx942", body);
         case.dispatch.grid[0] = 3;
+        // Atomics are replayed as they happened, so on several threads any workgroup may be first.
+        if body.contains("atomic") && body.contains("store") {
+            case.options.threads = NonZero::new(1);
+        }
         expect(&case);
     }
 }
