@@ -101,6 +101,9 @@ pub struct LaunchFlags {
     /// Place each buffer across a 4 GiB boundary, where an address that drops its carry faults
     #[arg(long)]
     straddle: bool,
+    /// Emulate only N workgroups, and compare what they wrote. The verdict is then `partial` at best
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZero<u64>>,
     /// Stop a launch, or one of its expressions, after this long [default: 30 on the emulator, 10 on a GPU]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -192,7 +195,7 @@ impl BuildFlags {
 impl LaunchFlags {
     /// `request` with these choices.
     pub fn apply(&self, request: Request) -> Request {
-        let &Self { device, entry, straddle, timeout, .. } = self;
+        let &Self { device, entry, straddle, sample, timeout, .. } = self;
         let EmulatorFlags { no_sanitize, threads } = self.emulator;
         let remotes = self.remote.places();
         let run = RunOptions {
@@ -203,6 +206,8 @@ impl LaunchFlags {
             straddle,
             threads,
             timeout,
+            sample,
+            previews: false,
             timed: false,
         };
         Request { only: self.only.clone(), force: self.force, run, ..request }

@@ -104,6 +104,8 @@ pub struct Launch<'a> {
     verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sample: Option<launch::Sample>,
     guessed: bool,
     instructions: Option<u64>,
     seconds: f64,
@@ -243,6 +245,7 @@ impl<'a> Launch<'a> {
             device: &launch.device,
             verdict: launch.verdict,
             reason: launch.why_unchecked.as_deref(),
+            sample: launch.sample,
             guessed: launch.is_guessed(),
             instructions: launch.instructions,
             seconds: launch.seconds,

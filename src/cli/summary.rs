@@ -46,9 +46,11 @@ pub fn totals(report: &Report) -> String {
         Status::Error => ("could not finish", BAD),
     };
     let _ = write!(text, "{style}{word}{style:#}: {}", findings(report));
-    let unchecked = report.launches.iter().filter(|it| it.verdict == Verdict::Unchecked).count();
-    if unchecked > 0 {
-        let _ = write!(text, ", {unchecked} unchecked");
+    for verdict in [Verdict::Unchecked, Verdict::Partial] {
+        let count = report.launches.iter().filter(|it| it.verdict == verdict).count();
+        if count > 0 {
+            let _ = write!(text, ", {count} {}", verdict.name());
+        }
     }
     if let Some(flag) = report.unmet_demand() {
         let _ = write!(text, "; {flag} is not met");
@@ -124,7 +126,7 @@ pub fn launch(launch: &LaunchReport) -> String {
 
 /// A buffer's first few elements, from its first wrong one if it has any.
 fn buffer(contents: &Contents) -> String {
-    let first = contents.first_wrong.unwrap_or(0);
+    let first = contents.first_wrong.or(contents.counted().next().map(|it| it.start)).unwrap_or(0);
     let shown = first..contents.count().min(first + SHOWN_ELEMENTS);
     let row = |value: &dyn Fn(usize) -> String| {
         let more = if shown.end < contents.count() { ", ..." } else { "" };

@@ -56,6 +56,7 @@ fn every_bug_is_caught_once_at_its_line() {
         ("mfma_mixed_chain", "disputed-wait-states", 17, &["line 16"]),
         ("scc_overwritten", "scc-overwritten", 18, &["line 17", "line 19"]),
         ("records_overflow", "size-overflow", 13, &["size of 0", "line 15"]),
+        ("offset_wraps", "offset-overflow", 14, &["0x100001000", "line 17", "`src`"]),
         ("wmma_halves_differ", "wmma-halves-differ", 17, &["v8", "lanes 0 and 16"]),
     ] {
         let report = run(case, &fixture(&format!("tests/cases/{case}/bad.s")), &[]);

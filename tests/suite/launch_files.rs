@@ -78,7 +78,7 @@ fn run_capped(project: &Project) -> Ran {
 fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
     for (from, to, text) in [
         ("count: 6", "count: 25e12", "over the limit"),
-        ("shape: [2, 3]", "shape: [5000000, 5000000]", "past 4 GiB"),
+        ("shape: [2, 3]", "shape: [5000000, 5000000]", "past 1024 GiB"),
         ("fill: iota", "file: huge.bin", "over the limit of 4096 MiB"),
         ("fill: iota", "file: /dev/zero", "not a regular file"),
         (
@@ -98,7 +98,8 @@ fn what_is_past_a_limit_is_refused_under_a_cap_on_memory() {
         assert!(ran.status == 2 && finding["message"].as_str().unwrap().contains(text), "{ran:?}");
         assert_eq!(finding["line"], line_of(&launch, to.lines().next().unwrap()));
     }
-    let ran = run_capped(&saxpy(&launch().replace("count: 6", "count: 5e8")));
+    let large = launch().replace("count: 6", "count: 5e8").replace("[2, 3]", "[5e8]");
+    let ran = run_capped(&saxpy(&large));
     assert!(ran.status == 2 && ran.stdout.contains("not enough memory"), "{ran:?}");
 }
 

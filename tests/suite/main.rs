@@ -19,6 +19,7 @@ mod launch_files;
 mod manual;
 mod overwriting;
 mod pty;
+mod sampling;
 mod sources;
 mod structure;
 mod support;

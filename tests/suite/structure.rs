@@ -41,7 +41,7 @@ fn only_the_isa_tables_know_generations_and_mnemonics() {
 
 #[test]
 fn each_layer_of_the_emulator_uses_only_those_before_it() {
-    const LAYERS: [&str; 4] = ["state", "memory", "instructions", "run"];
+    const LAYERS: [&str; 5] = ["host", "state", "memory", "instructions", "run"];
     let sources = product_code("src/emulator/src");
     assert!(sources.len() > 40);
     for (path, text) in sources.iter().filter(|(path, _)| !path.ends_with("/lib.rs")) {

@@ -81,6 +81,18 @@ impl Device for Hip {
         cancel: &Cancel,
         _: &mut dyn FnMut(Progress),
     ) -> Outcome {
+        // Each buffer is held whole, here and in the worker, and again as it comes back.
+        let total: u64 = dispatch.buffers.iter().map(|buffer| buffer.bytes.len() as u64).sum();
+        if !dispatch::has_room_for(total.saturating_mul(4)) {
+            let message = format!(
+                "there is not enough memory to send {} MiB of buffers to a GPU",
+                total >> 20
+            );
+            return Outcome::stopped(
+                launch::End::TooLarge,
+                Diagnostic::blocked(&hip::HIP_ERROR, Origin::Hardware, message),
+            );
+        }
         self.launch(program, dispatch, options.timeout.unwrap_or(Duration::MAX), cancel)
     }
 

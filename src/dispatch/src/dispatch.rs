@@ -1,9 +1,6 @@
 //! One launch with its buffers, and its outcome.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use super::Element;
+use super::{ByteSet, Data, Element};
 use diagnostic::Diagnostic;
 
 /// How many dimensions HIP says that a launch has, however many it uses.
@@ -23,6 +20,8 @@ pub struct Dispatch {
     /// The whole segment, with scalars and hidden arguments in place and zero for each pointer.
     pub kernarg: Vec<u8>,
     pub buffers: Vec<Buffer>,
+    /// The only workgroups to emulate, by their places in dispatch order, in that order.
+    pub sample: Option<Vec<u64>>,
 }
 
 /// Global memory that a kernel gets a pointer to.
@@ -33,7 +32,7 @@ pub struct Buffer {
     /// Row-major. Its product is the number of elements.
     pub shape: Vec<usize>,
     /// The contents before the launch.
-    pub bytes: Arc<Vec<u8>>,
+    pub bytes: Data,
     /// Whether it was given no contents, and holds [`Element::poison`].
     pub poisoned: bool,
     /// Where in the kernarg segment its address goes.
@@ -45,11 +44,13 @@ pub struct Buffer {
 pub struct Outcome {
     pub end: End,
     /// The contents afterwards, in the order of [`Dispatch::buffers`]. Empty if they were lost.
-    pub buffers: Vec<Vec<u8>>,
+    pub buffers: Vec<Data>,
     /// Which bytes of each buffer were stored to. Empty if the device cannot tell.
-    pub written: Vec<Written>,
-    /// The same for the poisoned buffers alone, where a second run has shown it.
-    pub inferred: Vec<Option<Written>>,
+    pub written: Vec<ByteSet>,
+    /// Whether atomics reached each buffer. Empty if the device cannot tell.
+    pub updated: Vec<bool>,
+    /// The bytes stored to in the poisoned buffers alone, where a second run has shown it.
+    pub inferred: Vec<Option<ByteSet>>,
     pub diagnostics: Vec<Diagnostic>,
     /// What the kernel printed, if the device can tell.
     pub printed: String,
@@ -63,7 +64,7 @@ pub struct Outcome {
     pub seconds: f64,
 }
 
-/// How a launch ended. Each end but the first and the last comes with a finding.
+/// How a launch ended. Each end but the first and the last two comes with a finding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum End {
     #[default]
@@ -72,12 +73,19 @@ pub enum End {
     Timeout,
     /// The device could not run it: an instruction that the emulator lacks, a lost connection.
     Unsupported,
+    /// It was getting on, but needs more time or memory than there is.
+    TooLarge,
+    /// A sample's workgroups wait for others that are not in it.
+    Waiting,
     Cancelled,
 }
 
-/// One bit per byte of a buffer: byte `n` is bit `n % 64` of word `n / 64`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Written(pub Vec<u64>);
+impl Dispatch {
+    /// How many workgroups the whole grid has.
+    pub fn workgroups(&self) -> u64 {
+        self.grid.iter().fold(1, |all, &size| u64::saturating_mul(all, size.into()))
+    }
+}
 
 impl Buffer {
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
@@ -105,37 +113,5 @@ impl Outcome {
     /// A launch that gave no results, and why.
     pub fn stopped(end: End, finding: Diagnostic) -> Self {
         Self { end, diagnostics: vec![finding], ..Self::default() }
-    }
-}
-
-impl Written {
-    /// Whether any of these bytes was stored to.
-    pub fn any(&self, mut bytes: Range<usize>) -> bool {
-        bytes.any(|byte| self.has(byte))
-    }
-
-    /// Whether all of these bytes were stored to.
-    pub fn all(&self, mut bytes: Range<usize>) -> bool {
-        bytes.all(|byte| self.has(byte))
-    }
-
-    /// Whether nothing was stored.
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&word| word == 0)
-    }
-
-    fn has(&self, byte: usize) -> bool {
-        self.0.get(byte / 64).is_some_and(|word| word >> (byte % 64) & 1 != 0)
-    }
-}
-
-impl FromIterator<bool> for Written {
-    fn from_iter<I: IntoIterator<Item = bool>>(bytes: I) -> Self {
-        let mut words = Vec::new();
-        for (byte, is_written) in bytes.into_iter().enumerate() {
-            words.resize(byte / 64 + 1, 0);
-            words[byte / 64] |= u64::from(is_written) << (byte % 64);
-        }
-        Self(words)
     }
 }

@@ -75,40 +75,44 @@ impl Minifloat {
     }
 
     /// Rounds to the nearest value, ties to even.
+    #[inline(always)]
     pub fn encode(self, value: f64, overflow: Overflow) -> u8 {
         self.encode_rounding(value, overflow, f64::round_ties_even)
     }
 
     /// Rounds as `round` does, which takes the magnitude in units of the last place to a whole
     /// number. Stochastic rounding is `|steps| (steps + noise).floor()`, with noise in 0..1.
+    #[inline(always)]
     pub fn encode_rounding(self, value: f64, overflow: Overflow, round: impl Fn(f64) -> f64) -> u8 {
+        // Choices in place of branches let a loop over lanes vectorise.
+        let is_fnuz = self.specials == Specials::Fnuz;
         let sign = if value.is_sign_negative() { self.sign() } else { 0 };
-        let nan = match self.specials {
-            Specials::Fnuz => self.sign(),
-            _ => sign | (self.sign() - 1),
+        let nan = if is_fnuz { self.sign() } else { sign | (self.sign() - 1) };
+        let beyond = match (overflow, self.specials) {
+            (Overflow::Saturate, _) | (_, Specials::None) => Some(self.largest()),
+            (_, Specials::Ieee) => Some(self.largest() + 1),
+            _ => None,
         };
-        if value.is_nan() {
-            return nan;
-        }
         let unbiased = (value.abs().to_bits() >> 52) as i32 - 1023;
-        let exponent = (unbiased + self.bias).clamp(1, 1 << self.exponent_bits);
+        let exponent = (unbiased + self.bias).min(1 << self.exponent_bits).max(1);
+        let per_step = f64::from_bits(2 * 1f64.to_bits() - self.step(exponent).to_bits());
         // A mantissa that rounds up to the next power of two carries into the exponent by itself.
-        let magnitude = f64::from((exponent - 1) << self.mantissa_bits)
-            + round(value.abs() / self.step(exponent));
-        match (magnitude > f64::from(self.largest()), overflow, self.specials) {
-            (false, _, Specials::Fnuz) if magnitude == 0.0 => 0,
-            (false, ..) => sign | magnitude as u8,
-            (true, Overflow::Saturate, _) | (true, _, Specials::None) => sign | self.largest(),
-            (true, _, Specials::Ieee) => sign | (self.largest() + 1),
-            (true, ..) => nan,
-        }
+        let magnitude =
+            f64::from((exponent - 1) << self.mantissa_bits) + round(value.abs() * per_step);
+        // Adding this leaves a small whole number in the low bits.
+        let code = (magnitude + (1u64 << 52) as f64).to_bits() as u8;
+        let finite = if is_fnuz & (code == 0) { 0 } else { sign | code };
+        let other = beyond.filter(|_| !value.is_nan()).map_or(nan, |code| sign | code);
+        if magnitude <= f64::from(self.largest()) { finite } else { other }
     }
 
+    #[inline(always)]
     const fn sign(self) -> u8 {
         1 << (self.bits() - 1)
     }
 
     /// The encoding of the largest finite value.
+    #[inline(always)]
     const fn largest(self) -> u8 {
         let top = self.sign() - 1;
         match self.specials {
@@ -119,6 +123,7 @@ impl Minifloat {
     }
 
     /// The distance between neighbours that have this biased exponent.
+    #[inline(always)]
     fn step(self, exponent: i32) -> f64 {
         f64::from_bits(((exponent - self.bias - self.mantissa_bits as i32 + 1023) as u64) << 52)
     }

@@ -12,6 +12,8 @@ pub struct Options {
     pub sanitize: bool,
     /// For the execution alone.
     pub timeout: Option<Duration>,
+    /// Whether that limit starts afresh whenever a workgroup finishes.
+    pub is_patient: bool,
     /// Places each buffer across a multiple of 4 GiB, where a dropped carry shows.
     pub straddle: bool,
 }

@@ -1,8 +1,8 @@
 //! The machine: it runs a kernel from its descriptor, as hardware would.
 //!
-//! There are four layers, each using only those before it: [`state`], [`memory`], [`instructions`]
-//! and `run`. A [`Context`] is a launch made ready, with every instruction decoded once. A
-//! [`Workgroup`] runs or steps in it, [`run_grid`] runs them all, and an [`Observer`] watches.
+//! There are five layers, each using only those before it: `host`, [`state`], [`memory`],
+//! [`instructions`] and `run`. A [`Context`] is a launch made ready, with every instruction decoded
+//! once. A [`Workgroup`] runs or steps in it, [`run_grid`] runs them all, and an [`Observer`] watches.
 //!
 //! Every launch runs in a [`memory::Memory`]. [`Context::new`] builds one round named buffers, and
 //! [`Context::launch`] takes one that lasts, with a dispatch packet.
@@ -12,6 +12,7 @@
 
 #[cfg(test)]
 mod coverage;
+mod host;
 pub mod instructions;
 pub mod memory;
 mod run;

@@ -60,11 +60,12 @@ impl Case {
             name: "data".into(),
             element: Element::U32,
             shape: vec![256],
-            bytes: Arc::new((0..1024).map(|byte| byte as u8).collect()),
+            bytes: Vec::from_iter((0..1024).map(|byte| byte as u8)).into(),
             poisoned: false,
             pointer_offset: 0,
         };
         let dispatch = Dispatch {
+            sample: None,
             kernel: "k".into(),
             grid: [1; 3],
             workgroup: [program.object.kernels[0].wave_size(), 1, 1],
@@ -154,9 +155,7 @@ impl Loaded {
         let object = &case.program.object;
         let mut memory = Memory::default();
         let mut map = |base, name, bytes: Vec<u8>| {
-            memory
-                .map(base, NewRegion::holding(RegionKind::Allocation, name, bytes.into()))
-                .unwrap();
+            memory.map(base, NewRegion::holding(RegionKind::Allocation, name, bytes)).unwrap();
         };
         map(IMAGE, "the image", object.image(IMAGE).unwrap());
         map(POOL, "the pool", [&[0; 256][..], &Self::DATA.to_le_bytes(), &[0; 56]].concat());
@@ -174,8 +173,8 @@ impl Loaded {
     /// Maps an allocation that holds zeros, or else is blank.
     pub fn allocate(&mut self, base: u64, bytes: u64, is_blank: bool) -> Arc<Region> {
         let name = format!("the allocation at {base:#x}");
-        let zeros = NewRegion::holding(RegionKind::Allocation, name, Arc::default());
-        self.memory.map(base, NewRegion { bytes, is_blank, ..zeros }).unwrap()
+        let zeros = NewRegion::holding(RegionKind::Allocation, name, vec![0; bytes as usize]);
+        self.memory.map(base, NewRegion { is_blank, ..zeros }).unwrap()
     }
 
     pub fn context(&self) -> Context<'_> {

@@ -71,6 +71,8 @@ pub struct Transfer {
     pub roles: MemoryOperands,
     /// The registers that make up its addresses, each with the bits that count.
     pub address: SmallVec<[(u16, u32); 6]>,
+    /// The registers that it stores or combines.
+    pub data_slots: Slots,
     /// Those with whom it is coherent.
     pub scope: Scope,
     pub flag_read: FlagRead,
@@ -196,7 +198,8 @@ impl Transfer {
         let whole = slots([roles.address, base, offset].iter().flatten());
         let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
         let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
-        Self { op, roles, address, scope: instruction.scope(), flag_read: FlagRead::No }
+        let data_slots = slots(roles.data.iter().flatten());
+        Self { op, roles, address, data_slots, scope: instruction.scope(), flag_read: FlagRead::No }
     }
 
     fn find_flag_read(&mut self, program: &Program, pc: usize) {

@@ -28,13 +28,27 @@ pub fn run(
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
 ) -> Outcome {
-    let context = match Context::new(program, dispatch, options) {
-        Ok(context) => context,
+    let start = || Context::new(program, dispatch, options);
+    let run = start().and_then(|context| {
+        let run = match options.sanitize {
+            true => sanitizer::try_run(&context, options, cancel, progress),
+            false => Some(run_launch(&context, options, cancel, progress)),
+        };
+        if let Some(run) = run {
+            return Ok((context, run));
+        }
+        tracing::debug!("running again with a log, since waves meet in global memory");
+        context.finish(Outcome::default());
+        let context = start()?;
+        let run = run_launch(&context, options, cancel, progress);
+        Ok((context, run))
+    });
+    let (context, GridRun { outcome, .. }) = match run {
+        Ok(run) => run,
         Err(refusal) => {
             return Outcome::stopped(End::Unsupported, refusal.finding(&dispatch.kernel));
         }
     };
-    let GridRun { outcome, .. } = run_launch(&context, options, cancel, progress);
     let overwritten = read_only::overwritten(&context);
     let mut outcome = context.finish(outcome);
     if !overwritten.is_empty() && outcome.end != End::Cancelled {

@@ -1,12 +1,18 @@
 //! Buffers after a launch, held against what was expected of them.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use super::expectation::{Basis, Expected};
-use super::{Buffer, Deviation, Element, Tolerance, Written};
+use super::watchdog::Progress;
+use super::{Buffer, ByteSet, Data, Deviation, Element, Tolerance};
 use diagnostic::Span;
+
+/// How many elements are read, or worked out, at a time.
+const STRETCH: usize = 1024;
 
 /// One buffer after a launch. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -14,9 +20,9 @@ pub struct Contents {
     pub name: String,
     pub element: Element,
     pub shape: Vec<usize>,
-    pub before: Arc<Vec<u8>>,
-    pub after: Arc<Vec<u8>>,
-    pub expected: Option<Arc<Vec<u8>>>,
+    pub before: Data,
+    pub after: Data,
+    pub expected: Option<Data>,
     /// How many elements are not as expected.
     pub wrong: usize,
     /// How many elements started poisoned and were never stored to.
@@ -31,16 +37,19 @@ pub struct Contents {
     /// Whether it was given no contents.
     pub poisoned: bool,
     /// Absent if the device cannot tell.
-    pub(super) written: Option<Arc<Written>>,
+    pub(super) written: Option<Arc<ByteSet>>,
+    /// After a sample, the only elements that count, in order.
+    pub sampled: Option<Arc<[Range<usize>]>>,
 }
 
 /// One element after a launch. [`Element::show`] turns its bits into text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cell {
     pub actual: u64,
     pub expected: Option<u64>,
     pub wrong: bool,
     pub unwritten: bool,
+    pub should_be_unwritten: bool,
 }
 
 /// What is wrong in a stretch of a buffer.
@@ -67,19 +76,32 @@ impl Summary {
 }
 
 impl Contents {
+    /// After a sample, only the elements that it wrote whole count.
     pub(super) fn new(
         buffer: &Buffer,
-        after: Vec<u8>,
-        written: Option<Written>,
+        after: Data,
+        written: Option<ByteSet>,
+        is_sample: bool,
         tolerance: Tolerance,
     ) -> Self {
-        let unchanged = after == *buffer.bytes;
+        let before = buffer.bytes.clone();
+        let runs =
+            written.as_ref().filter(|_| is_sample || before.held().is_none()).map(ByteSet::runs);
+        let whole = 0..before.len() as u64;
+        let is_same = |run: &Range<u64>| {
+            stretches(run.start as usize..run.end as usize)
+                .all(|it| before.slice(it.clone()) == after.slice(it))
+        };
+        let is_unchanged = after.is(&before)
+            || runs.as_deref().unwrap_or(std::slice::from_ref(&whole)).iter().all(is_same);
+        let sampled =
+            runs.filter(|_| is_sample).map(|runs| whole_elements(runs, buffer.element).collect());
         Self {
             name: buffer.name.clone(),
             element: buffer.element,
             shape: buffer.shape.clone(),
-            before: Arc::clone(&buffer.bytes),
-            after: if unchanged { Arc::clone(&buffer.bytes) } else { Arc::new(after) },
+            after: if is_unchanged { before.clone() } else { after },
+            before,
             expected: None,
             wrong: 0,
             unwritten: 0,
@@ -90,15 +112,23 @@ impl Contents {
             tolerance,
             poisoned: buffer.poisoned,
             written: written.map(Arc::new),
+            sampled,
         }
     }
 
-    /// Counts what is wrong and what is unwritten.
-    pub(super) fn expecting(mut self, expected: Option<Expected>) -> Self {
-        self.expected = expected.as_ref().map(|expected| Arc::clone(&expected.bytes));
+    /// Counts what is wrong and what is unwritten. After a cancel, the counts mean nothing.
+    pub(super) fn expecting(mut self, expected: Option<Expected>, progress: &Progress) -> Self {
+        self.expected = expected.as_ref().map(|expected| expected.bytes.clone());
         self.expectation = expected;
-        let differs = self.expected.as_ref().is_some_and(|bytes| *bytes != self.after);
-        let summary = if self.poisoned || differs { self.summary() } else { Summary::default() };
+        let summary = match (&self.expected, &self.written) {
+            (None, _) if !self.poisoned || self.sampled.is_some() => Summary::default(),
+            (None, Some(written)) => {
+                let written: usize =
+                    whole_elements(written.runs(), self.element).map(|it| it.len()).sum();
+                Summary { unwritten: self.count() - written, ..Summary::default() }
+            }
+            _ => self.summary(progress),
+        };
         Self {
             wrong: summary.wrong,
             unwritten: summary.unwritten,
@@ -111,16 +141,23 @@ impl Contents {
 
     /// These results, as what another run should give.
     pub(super) fn as_expected(&self, basis: Basis, span: Option<Span>) -> Expected {
-        let unwritten = match self.unwritten {
-            0 => Arc::default(),
-            _ => (0..self.count()).map(|index| self.cell(index).unwritten).collect(),
+        let results = Self { expected: None, expectation: None, ..self.clone() };
+        let flags = move |start: u64, into: &mut [u8]| {
+            let cells = results.cells(start as usize..start as usize + into.len());
+            into.iter_mut().zip(cells).for_each(|(flag, (_, cell))| *flag = cell.unwritten.into());
         };
-        Expected { bytes: Arc::clone(&self.after), unwritten, span, basis }
+        let unwritten = (self.unwritten > 0).then(|| Data::lazy(self.count(), Arc::new(flags)));
+        let known = self.sampled.as_ref().map(|sampled| {
+            let mut known = ByteSet::default();
+            sampled.iter().for_each(|it| known.add(self.bytes_of(it.clone())));
+            Arc::new(known)
+        });
+        Expected { bytes: self.after.clone(), unwritten, known, span, basis }
     }
 
-    fn summary(&self) -> Summary {
-        let one = |index| {
-            let Cell { actual, expected, wrong, unwritten } = self.cell(index);
+    fn summary(&self, progress: &Progress) -> Summary {
+        let one = |(index, cell): (usize, Cell)| {
+            let Cell { actual, expected, wrong, unwritten, .. } = cell;
             let compared = expected.filter(|&expected| !unwritten && expected != actual);
             let error = compared.map(|it| Deviation::between(self.element, actual, it));
             let error = error.unwrap_or_default();
@@ -132,8 +169,21 @@ impl Contents {
                 largest: error,
             }
         };
-        let indices = (0..self.count()).into_par_iter().with_min_len(1 << 14);
-        indices.map(one).reduce(Summary::default, Summary::then)
+        let of_stretch = |stretch: Range<usize>| {
+            progress.elements_done.fetch_add(stretch.len() as u64, Relaxed);
+            self.read(stretch).map(one).fold(Summary::default(), Summary::then)
+        };
+        // Taking some at a time bounds the list, and the wait after a cancel.
+        let mut all =
+            self.counted().flat_map(stretches).take_while(|_| !progress.cancel.is_cancelled());
+        let batches = std::iter::from_fn(|| {
+            Some(all.by_ref().take(128).collect::<Vec<_>>()).filter(|it| !it.is_empty())
+        });
+        let of_batch = |batch: Vec<Range<usize>>| match batch.len() {
+            1 => batch.into_iter().map(of_stretch).fold(Summary::default(), Summary::then),
+            _ => batch.into_par_iter().map(of_stretch).reduce(Summary::default, Summary::then),
+        };
+        batches.map(of_batch).fold(Summary::default(), Summary::then)
     }
 
     /// How many elements it holds.
@@ -141,34 +191,88 @@ impl Contents {
         self.after.len() / self.element.size()
     }
 
+    /// The elements that count: all of them, or those that a sample wrote.
+    pub fn counted(&self) -> impl DoubleEndedIterator<Item = Range<usize>> {
+        let whole = self.sampled.is_none().then(|| 0..self.count());
+        self.sampled.iter().flat_map(|it| it.iter().cloned()).chain(whole)
+    }
+
+    /// Each of those, with its index.
+    pub fn counted_cells(&self) -> impl Iterator<Item = (usize, Cell)> {
+        self.counted().flat_map(|indices| self.cells(indices))
+    }
+
     /// Element `index`. Past the end, it reads as zero.
     pub fn cell(&self, index: usize) -> Cell {
+        self.read(index..index.saturating_add(1)).next().map(|it| it.1).unwrap_or_default()
+    }
+
+    /// Some elements, each with its index. This is much quicker than taking them one by one.
+    pub fn cells(&self, indices: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, Cell)> {
+        stretches(indices).flat_map(|stretch| self.read(stretch))
+    }
+
+    /// The first element that is wrong among some, or the last.
+    pub fn find_wrong(&self, indices: Range<usize>, is_forward: bool) -> Option<usize> {
+        let within = self.counted().map(|it| it.start.max(indices.start)..it.end.min(indices.end));
+        let mut wrong = within.flat_map(|it| self.cells(it)).filter(|it| it.1.wrong).map(|it| it.0);
+        if is_forward { wrong.next() } else { wrong.next_back() }
+    }
+
+    fn read(
+        &self,
+        indices: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = (usize, Cell)> + use<'_> {
         let element = self.element;
-        let size = self.element.size();
-        let actual = element.load(&self.after, index).unwrap_or(0);
-        let expected = self.expected.as_ref().and_then(|bytes| element.load(bytes, index));
-        let is_poison = self.poisoned && actual == element.poison();
-        let unwritten = match &self.written {
-            Some(written) => self.poisoned && !written.all(index * size..(index + 1) * size),
-            None => is_poison,
-        };
-        let should_be_unwritten =
-            self.expectation.as_ref().is_some_and(|it| it.is_unwritten(index));
-        let wrong = expected.is_some_and(|expected| {
-            if should_be_unwritten || unwritten {
-                return !(should_be_unwritten && unwritten && is_poison);
-            }
-            // Poison that was copied is a NaN, but stands for no value. An 8-bit float has too few
-            // NaNs to tell them apart.
-            let is_copied_poison = is_poison && size > 1 && actual != expected;
-            is_copied_poison || !self.tolerance.accepts(element, actual, expected)
-        });
-        Cell { actual, expected, wrong, unwritten }
+        let indices = indices.start..indices.end.min(self.count());
+        let actual = self.after.elements(element, indices.clone());
+        let whole = self.bytes_of(indices.clone());
+        let written = self.written.as_deref();
+        let is_all_written = written.is_some_and(|it| it.all(whole.clone()));
+        // What a sample has left alone is not worth working out.
+        let is_left = self.sampled.is_some() && !written.is_some_and(|it| it.any(whole));
+        let expectation = self.expectation.as_ref().filter(|_| !is_left);
+        let expected = expectation.map(|it| it.bytes.elements(element, indices.clone()));
+        let flags =
+            expectation.and_then(|it| it.unwritten.as_ref()).map(|it| it.slice(indices.clone()));
+        let first = indices.start;
+        indices.map(move |index| {
+            let at = index - first;
+            let bytes = self.bytes_of(index..index + 1);
+            let actual = element.load(&actual, at).unwrap_or(0);
+            let is_poison = self.poisoned && actual == element.poison();
+            let is_written = match written {
+                Some(written) => is_all_written || written.all(bytes.clone()),
+                None => !is_poison,
+            };
+            let is_known =
+                expectation.and_then(|it| it.known.as_ref()).is_none_or(|it| it.all(bytes));
+            let expected =
+                expected.as_ref().filter(|_| is_known && (is_written || self.sampled.is_none()));
+            let expected = expected.and_then(|bytes| element.load(bytes, at));
+            let unwritten = self.poisoned && !is_written;
+            let should_be_unwritten = flags.as_ref().is_some_and(|it| it.get(at) == Some(&1));
+            let wrong = expected.is_some_and(|expected| {
+                if should_be_unwritten || unwritten {
+                    return !(should_be_unwritten && unwritten && is_poison);
+                }
+                // Poison that was copied is a NaN, but stands for no value. An 8-bit float has too
+                // few NaNs to tell them apart.
+                let is_copied_poison = is_poison && element.size() > 1 && actual != expected;
+                is_copied_poison || !self.tolerance.accepts(element, actual, expected)
+            });
+            (index, Cell { actual, expected, wrong, unwritten, should_be_unwritten })
+        })
+    }
+
+    pub(super) fn bytes_of(&self, indices: Range<usize>) -> Range<u64> {
+        let size = self.element.size() as u64;
+        indices.start as u64 * size..indices.end as u64 * size
     }
 
     /// Whether element `index` has other bits than it had after an earlier run.
     pub fn differs_from(&self, older: &Self, index: usize) -> bool {
-        let bits = |of: &Self| of.element.load(&of.after, index);
+        let bits = |of: &Self| of.after.load(of.element, index);
         self.element == older.element && bits(older).is_some() && bits(self) != bits(older)
     }
 
@@ -179,7 +283,7 @@ impl Contents {
 
     /// Whether the launch left other bytes in it than it found.
     pub fn is_changed(&self) -> bool {
-        !Arc::ptr_eq(&self.before, &self.after)
+        !self.before.is(&self.after)
     }
 
     /// Whether the device saw a store to it, whatever the value.
@@ -221,6 +325,20 @@ impl Contents {
             None => format!("{label} is {value}."),
         }
     }
+}
+
+/// Cuts a range at each multiple of [`STRETCH`].
+fn stretches(Range { start, end }: Range<usize>) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    let numbers = start / STRETCH..if start < end { end.div_ceil(STRETCH) } else { 0 };
+    numbers.map(move |it| start.max(it * STRETCH)..end.min((it + 1) * STRETCH))
+}
+
+/// The elements that lie wholly within runs of bytes.
+fn whole_elements(runs: Vec<Range<u64>>, element: Element) -> impl Iterator<Item = Range<usize>> {
+    let size = element.size();
+    let of_run =
+        move |run: Range<u64>| (run.start as usize).div_ceil(size)..run.end as usize / size;
+    runs.into_iter().map(of_run).filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]

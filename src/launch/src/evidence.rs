@@ -4,7 +4,7 @@
 //! pass proves nothing, so it is `unchecked`.
 
 use super::expectation::{Basis, Expected};
-use super::{Contents, Number};
+use super::{Cell, Contents, Number};
 use diagnostic::{Code, Diagnostic, Origin, counted, listed};
 
 pub const WEAK_CHECK: Code = Code {
@@ -99,7 +99,7 @@ fn strength(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Strengt
     if let Some(weakness) = unwritten_by_both(buffer, expected) {
         return Strength::Misleading(weakness);
     }
-    if is_met_untouched(buffer, expected) {
+    if is_met_untouched(buffer) {
         return Strength::Untouched;
     }
     let Some(Constant { bits, is_exact, is_many }) = one_constant(buffer, expected) else {
@@ -150,7 +150,8 @@ fn strength(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Strengt
 /// Elements that neither this kernel nor the other wrote agree by accident.
 fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Weakness> {
     let run = expected.basis.run()?;
-    let first = buffer.label(expected.unwritten.iter().position(|&unwritten| unwritten)?);
+    expected.unwritten.as_ref()?;
+    let first = buffer.label(buffer.counted_cells().find(|it| it.1.should_be_unwritten)?.0);
     let reason = format!(
         "neither this kernel nor {run} wrote {first}; {} of {} unwritten",
         buffer.unwritten,
@@ -166,19 +167,24 @@ fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Weakness>
 }
 
 /// Whether the buffer would be right had the kernel not touched it.
-fn is_met_untouched(buffer: &Contents, expected: &Expected) -> bool {
-    if buffer.poisoned {
-        return (0..buffer.count()).all(|index| expected.is_unwritten(index));
-    }
+fn is_met_untouched(buffer: &Contents) -> bool {
     let element = buffer.element;
-    let mut pairs = element.unpack(&buffer.before).zip(element.unpack(&expected.bytes));
-    buffer.before == expected.bytes
-        || pairs.all(|(before, wanted)| buffer.tolerance.accepts(element, before, wanted))
+    let is_met = |(index, cell): (usize, Cell)| match (cell.expected, buffer.poisoned) {
+        (None, _) => true,
+        (_, true) => cell.should_be_unwritten,
+        (Some(wanted), _) => buffer
+            .before
+            .load(element, index)
+            .is_some_and(|it| buffer.tolerance.accepts(element, it, wanted)),
+    };
+    // One that is unchanged has just been found right.
+    !buffer.poisoned && !buffer.is_changed() || buffer.counted_cells().all(is_met)
 }
 
+/// Of a very large buffer, this looks only at the start.
 fn is_uniform(buffer: &Contents) -> bool {
-    let first = buffer.element.load(&buffer.before, 0);
-    buffer.element.unpack(&buffer.before).all(|bits| Some(bits) == first)
+    let bytes = buffer.before.slice(0..32 << 20);
+    buffer.element.unpack(&bytes).all(|bits| Some(bits) == buffer.element.load(&bytes, 0))
 }
 
 /// A value that would be accepted in every element that has to be stored.
@@ -194,12 +200,12 @@ fn one_constant(buffer: &Contents, expected: &Expected) -> Option<Constant> {
     let element = buffer.element;
     let tolerance = buffer.tolerance;
     let may_keep = matches!(expected.basis, Basis::Formula { may_keep: true, .. });
-    let is_kept = |index: usize, bits: u64| {
-        expected.is_unwritten(index)
-            || may_keep && !buffer.poisoned && element.load(&buffer.before, index) == Some(bits)
+    let is_kept = |(index, cell): &(usize, Cell)| {
+        cell.should_be_unwritten
+            || may_keep && !buffer.poisoned && buffer.before.load(element, *index) == cell.expected
     };
-    let wanted = element.unpack(&expected.bytes).enumerate();
-    let mut wanted = wanted.filter(|&(index, bits)| !is_kept(index, bits)).map(|(_, bits)| bits);
+    let mut wanted =
+        buffer.counted_cells().filter(|it| !is_kept(it)).filter_map(|it| it.1.expected);
     let first = wanted.next()?;
     let is_below = |a: u64, b: u64| match (element.decode(a), element.decode(b)) {
         (Number::Int(a), Number::Int(b)) => a < b,

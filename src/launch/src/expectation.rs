@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use super::{ByteSet, Data};
 use diagnostic::Span;
 
 /// What a buffer should hold.
 #[derive(Clone, Debug)]
 pub struct Expected {
-    pub bytes: Arc<Vec<u8>>,
-    /// For each element, whether it should stay unwritten. Empty if none should.
-    pub unwritten: Arc<[bool]>,
+    pub bytes: Data,
+    /// A byte for each element, which is 1 if it should stay unwritten. Absent if none should.
+    pub unwritten: Option<Data>,
+    /// The only bytes that are known, if they come from a sample.
+    pub known: Option<Arc<ByteSet>>,
     pub span: Option<Span>,
     pub basis: Basis,
 }
@@ -29,13 +32,6 @@ pub enum Basis {
     },
     Reference,
     Baseline,
-}
-
-impl Expected {
-    /// Whether element `index` should stay unwritten.
-    pub fn is_unwritten(&self, index: usize) -> bool {
-        self.unwritten.get(index) == Some(&true)
-    }
 }
 
 impl Basis {

@@ -8,13 +8,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::argument::{Argument, BufferEntry, Kind, Source};
 use super::cache::key;
-use super::data::{self, Array, MAX_BYTES, Unusable};
+use super::data::{self, Array, Unusable};
 use super::expectation::{Basis, Expected};
 use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
 use super::formula::{Formula, fit};
 use super::mistake::mistake;
 use super::watchdog::Progress;
-use super::{Buffer, Context, Element, Launch, Number, free_memory, integer_arithmetic};
+use super::{Buffer, Context, Data, Element, Launch, Number, integer_arithmetic, lazy};
+use base::Cancel;
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const CONVERTED_DATA: Code = Code {
@@ -25,6 +26,13 @@ pub const CONVERTED_DATA: Code = Code {
         type, or as unsigned integers of its size for `bf16` and the 8-bit floats.",
 };
 
+/// The most that the buffers of one launch may span.
+const MAX_BYTES: u64 = 1 << 40;
+/// Buffers that take more than this between them exist only as far as they are touched.
+const SMALL_LAUNCH_BYTES: u64 = 32 << 20;
+/// Even then, one of this size is made whole.
+const SMALL_BUFFER_BYTES: usize = 1 << 20;
+
 /// The values worked out so far.
 pub struct Filler<'a> {
     context: &'a Context<'a>,
@@ -34,6 +42,11 @@ pub struct Filler<'a> {
     keys: HashMap<String, u64>,
     seed: u64,
     total_bytes: u64,
+    is_large: bool,
+    /// Whether expectations are being worked out, of which a sample needs only some.
+    is_expecting: bool,
+    /// The contents that are worked out as they are needed, and so may yet fail.
+    pub lazy: Vec<(Data, Formula)>,
 }
 
 impl<'a> Filler<'a> {
@@ -42,8 +55,18 @@ impl<'a> Filler<'a> {
         let define = |(name, text): &(String, String)| Some((name.clone(), literal(text)?));
         let numbers = context.defines.iter().filter_map(define).collect();
         let scope = Scope { buffers: Vec::new(), numbers, symbols: &context.object.symbols };
-        let (keys, warnings) = Default::default();
-        let mut filler = Self { context, scope, warnings, keys, seed: 0, total_bytes: 0 };
+        let (keys, warnings, lazy) = Default::default();
+        let mut filler = Self {
+            context,
+            scope,
+            warnings,
+            keys,
+            seed: 0,
+            total_bytes: 0,
+            is_large: false,
+            is_expecting: false,
+            lazy,
+        };
         for (index, argument) in launch.args.iter().enumerate() {
             let Kind::Scalar(formula) = &argument.kind else { continue };
             let element = filler.element(argument);
@@ -100,29 +123,27 @@ impl<'a> Filler<'a> {
         formula.as_whole(self.number(formula)?, limit)
     }
 
-    /// Refuses buffers that are too large, before any is made.
-    pub fn check_sizes(&self, launch: &Launch) -> Result<(), Diagnostic> {
+    /// Finds out how large the buffers are, before any is made.
+    pub fn check_sizes(&mut self, launch: &Launch) -> Result<(), Diagnostic> {
         let mut total = 0;
-        let mut expected = 0;
         for argument in &launch.args {
             let Some(entry) = argument.buffer() else { continue };
             let mut shape = self.stated_shape(entry)?;
             if shape.is_empty() {
                 // A file that is missing or too large is reported when it is read.
                 let about = argument.files().next().and_then(|path| path.metadata().ok());
-                let bytes = about.map(|about| about.len()).filter(|&bytes| bytes <= MAX_BYTES);
+                let bytes =
+                    about.map(|about| about.len()).filter(|&bytes| bytes <= data::MAX_BYTES);
                 shape.push(bytes.unwrap_or(0) as usize / self.element(argument).size());
             }
-            let sum = self.add_size(total, argument, &shape)?;
-            expected += if entry.expect.is_some() { sum - total } else { 0 };
-            total = sum;
+            total = self.add_size(total, argument, &shape)?;
         }
-        // A buffer is held as filled, on the device with a bit for each byte, and as it comes back.
-        if free_memory::has_room_for(3 * total + total / 2 + expected) {
-            return Ok(());
-        }
-        let problem = format!("there is not enough memory for {} MiB of buffers", total >> 20);
-        Err(mistake(launch.span.clone(), problem))
+        self.is_large = total > SMALL_LAUNCH_BYTES;
+        Ok(())
+    }
+
+    fn is_lazy(&self, of: Elements) -> bool {
+        self.is_large && of.shape.iter().product::<usize>() * of.element.size() > SMALL_BUFFER_BYTES
     }
 
     fn add_size(&self, total: u64, of: &Argument, shape: &[usize]) -> Result<u64, Diagnostic> {
@@ -172,6 +193,7 @@ impl<'a> Filler<'a> {
         self.keys.insert(name.clone(), key);
         let poisoned = entry.contents.is_none();
         if let Some(Source::Formula(formula)) = &entry.contents {
+            self.note_lazy(&bytes, formula);
             self.check_integer_arithmetic(
                 &format!("element of `{name}`"),
                 &bytes,
@@ -194,19 +216,25 @@ impl<'a> Filler<'a> {
         let Buffer { name, element, shape, .. } = self.scope.buffers[index].clone();
         let of = Elements { element, shape: &shape, seed: self.stream(&name) };
         let array = self.array(argument, source, true)?;
+        self.is_expecting = true;
         let (_, bytes) = self.elements(source, array, of, &name)?;
-        let mut unwritten = Arc::default();
+        let mut unwritten = None;
         let basis = match source {
             Source::List { .. } => Basis::List,
             Source::File { .. } => Basis::File,
             Source::Formula(formula) => {
+                self.note_lazy(&bytes, formula);
                 let subject = format!("expected element of `{name}`");
                 self.check_integer_arithmetic(&subject, &bytes, formula, of, &name);
                 unwritten = self.left_unwritten(formula, &bytes, of, &name)?;
                 self.basis(formula.expression()?, &name)
             }
         };
-        Ok(Expected { bytes, unwritten, span: source.span(), basis })
+        Ok(Expected { bytes, unwritten, known: None, span: source.span(), basis })
+    }
+
+    fn note_lazy(&mut self, data: &Data, formula: &Formula) {
+        self.lazy.extend(data.held().is_none().then(|| (data.clone(), formula.clone())));
     }
 
     fn basis(&self, expression: &Expression, buffer: &str) -> Basis {
@@ -223,31 +251,46 @@ impl<'a> Filler<'a> {
     fn left_unwritten(
         &self,
         formula: &Formula,
-        bytes: &[u8],
+        bytes: &Data,
         of: Elements,
         name: &str,
-    ) -> Result<Arc<[bool]>, Diagnostic> {
+    ) -> Result<Option<Data>, Diagnostic> {
         let expression = formula.expression()?;
         let is_read_poison = |it: &Buffer| it.poisoned && expression.names().contains(&&*it.name);
         if !self.scope.buffers.iter().any(is_read_poison) {
-            return Ok(Arc::default());
+            return Ok(None);
         }
         let (_, other) =
             self.cached(key((self.recipe(expression, of), "without poison")), || {
                 let mut scope = self.scope.clone();
                 for buffer in scope.buffers.iter_mut().filter(|buffer| is_read_poison(buffer)) {
-                    buffer.bytes = vec![0; buffer.bytes.len()].into();
+                    buffer.bytes = match buffer.bytes.held() {
+                        Some(bytes) => vec![0; bytes.len()].into(),
+                        None => Data::lazy(
+                            buffer.bytes.len(),
+                            Arc::new(|_, into: &mut [u8]| into.fill(0)),
+                        ),
+                    };
                 }
                 self.evaluate(formula, expression, of, name, &scope)
             })?;
-        let pairs = of.element.unpack(bytes).zip(of.element.unpack(&other));
-        Ok(pairs.map(|(with, without)| with != without).collect())
+        let element = of.element;
+        let both = [bytes.clone(), other];
+        let differs = move |start: u64, into: &mut [u8]| {
+            let indices = start as usize..start as usize + into.len();
+            let [with, without] = both.each_ref().map(|it| it.elements(element, indices.clone()));
+            let pairs = element.unpack(&with).zip(element.unpack(&without));
+            into.iter_mut()
+                .zip(pairs)
+                .for_each(|(flag, (with, without))| *flag = (with != without).into());
+        };
+        Ok(Some(Data::lazy(of.shape.iter().product(), Arc::new(differs))))
     }
 
     fn check_integer_arithmetic(
         &mut self,
         subject: &str,
-        bytes: &[u8],
+        bytes: &Data,
         formula: &Formula,
         of: Elements,
         name: &str,
@@ -312,7 +355,7 @@ impl<'a> Filler<'a> {
         array: Option<Array>,
         of: Elements,
         name: &str,
-    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+    ) -> Result<(u64, Data), Diagnostic> {
         let (Array { bytes, shape, .. }, span) = match (source, array) {
             (Source::Formula(formula), _) => return self.computed(formula, of, name),
             (_, array) => (array.unwrap_or_default(), source.span()),
@@ -328,14 +371,20 @@ impl<'a> Filler<'a> {
                 format!("this has shape {shape:?}, but `{name}` has {needs:?}"),
             ));
         }
-        self.cached(key((of, FxBuildHasher.hash_one(&bytes))), || Ok(bytes))
+        let is_lazy = self.is_lazy(of);
+        self.cached(key((of, is_lazy, FxBuildHasher.hash_one(&bytes))), || match is_lazy {
+            // The file itself may change while its elements are still needed.
+            true => Data::on_disk(&bytes)
+                .map_err(|error| mistake(span, format!("cannot keep a temporary copy: {error}"))),
+            false => Ok(bytes.into()),
+        })
     }
 
     fn cached(
         &self,
         key: u64,
-        make: impl FnOnce() -> Result<Vec<u8>, Diagnostic>,
-    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+        make: impl FnOnce() -> Result<Data, Diagnostic>,
+    ) -> Result<(u64, Data), Diagnostic> {
         // What a cancel cut short must not be kept.
         let whole = || match make() {
             _ if self.context.cancel.is_cancelled() => Err(mistake(None, "cancelled")),
@@ -344,9 +393,18 @@ impl<'a> Filler<'a> {
         Ok((key, self.context.cache.get_or_make(key, whole)?))
     }
 
-    fn repeated(&self, bits: u64, of: Elements) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
-        self.cached(key((of, bits, "repeated")), || {
-            Ok(of.element.pack([bits]).repeat(of.shape.iter().product()))
+    fn repeated(&self, bits: u64, of: Elements) -> Result<(u64, Data), Diagnostic> {
+        let one = of.element.pack([bits]);
+        let count: usize = of.shape.iter().product();
+        self.cached(key((of, bits, self.is_lazy(of))), || {
+            if !self.is_lazy(of) {
+                return Ok(one.repeat(count).into());
+            }
+            let fill = move |_, into: &mut [u8]| {
+                into.copy_from_slice(&one.repeat(into.len() / one.len()));
+                Ok(())
+            };
+            Ok(lazy::elements(of.element, count, false, Box::new(fill)))
         })
     }
 
@@ -355,7 +413,7 @@ impl<'a> Filler<'a> {
         formula: &Formula,
         of: Elements,
         name: &str,
-    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+    ) -> Result<(u64, Data), Diagnostic> {
         let element = of.element;
         let cancel = self.context.cancel;
         let keyword = formula.text.to_lowercase();
@@ -363,24 +421,30 @@ impl<'a> Filler<'a> {
             let bits = fit(value, &keyword, element).map_err(|problem| formula.error(problem))?;
             return self.repeated(bits, of);
         }
-        let pattern: fn(Elements, u64) -> Number = match keyword.as_str() {
+        let pattern: fn(u64, u64) -> Number = match keyword.as_str() {
             "zero" | "zeros" => return self.repeated(0, of),
             "one" | "ones" => return self.repeated(element.encode(Number::Int(1)), of),
             "iota" => |_, index| Number::Int(index.into()),
-            "random" if element.is_float() => {
-                |of, index| Number::Float(random_unit(of.seed, index))
-            }
-            "random" => |of, index| Number::Int(random_bits(of.seed, index).into()),
+            "random" if element.is_float() => |seed, index| Number::Float(random_unit(seed, index)),
+            "random" => |seed, index| Number::Int(random_bits(seed, index).into()),
             _ => return self.evaluated(formula, formula.expression()?, of, name),
         };
-        self.cached(key((of, &keyword)), || {
-            let made = generate(element, of.shape.iter().product(), cancel, |start, chunk| {
-                for (index, slot) in (start as u64..).zip(chunk.chunks_exact_mut(element.size())) {
-                    element.store(element.encode(pattern(of, index)), slot);
-                }
-                Ok(())
-            });
-            made.map_err(|problem| formula.error(problem))
+        let seed = of.seed;
+        let fill = move |start: usize, into: &mut [u8]| {
+            for (index, slot) in (start as u64..).zip(into.chunks_exact_mut(element.size())) {
+                element.store(element.encode(pattern(seed, index)), slot);
+            }
+            Ok(())
+        };
+        let count = of.shape.iter().product();
+        self.cached(key((of, &keyword, self.is_lazy(of))), || {
+            if self.is_lazy(of) {
+                return Ok(lazy::elements(element, count, false, Box::new(fill)));
+            }
+            let progress = Progress { cancel: cancel.clone(), ..Progress::default() };
+            generate(element, count, &progress, fill)
+                .map(Data::from)
+                .map_err(|it| formula.error(it))
         })
     }
 
@@ -391,7 +455,7 @@ impl<'a> Filler<'a> {
         expression: &Expression,
         of: Elements,
         name: &str,
-    ) -> Result<(u64, Arc<Vec<u8>>), Diagnostic> {
+    ) -> Result<(u64, Data), Diagnostic> {
         let key = self.recipe(expression, of);
         self.cached(key, || self.evaluate(formula, expression, of, name, &self.scope))
     }
@@ -400,7 +464,7 @@ impl<'a> Filler<'a> {
     fn recipe(&self, expression: &Expression, of: Elements) -> u64 {
         let input = |name| (self.keys.get(name), format!("{:?}", self.scope.number(name)));
         let inputs: Vec<_> = expression.names().into_iter().map(input).collect();
-        key((of, expression, inputs))
+        key((of, expression, inputs, self.is_large, self.is_expecting))
     }
 
     fn evaluate(
@@ -410,10 +474,29 @@ impl<'a> Filler<'a> {
         of: Elements,
         name: &str,
         scope: &Scope,
-    ) -> Result<Vec<u8>, Diagnostic> {
+    ) -> Result<Data, Diagnostic> {
         let what = format!("`{}` of `{name}`", formula.key);
-        self.watched(formula, &what, of.shape.iter().product(), |progress| {
-            expression.bytes(of, scope, progress).map_err(|problem| formula.error(problem))
+        let count: usize = of.shape.iter().product();
+        let work = |progress: &Progress| {
+            let cancel = &progress.cancel;
+            let compiled = expression.compile(of, scope, cancel)?;
+            let is_costly = compiled.is_costly;
+            if !(self.is_lazy(of) || is_costly && self.is_expecting) {
+                return generate(of.element, count, progress, |start, into| {
+                    compiled.fill(start, into, cancel)
+                })
+                .map(Data::from);
+            }
+            // Most mistakes show at one end, and are then reported before anything runs.
+            for index in [0, count - 1] {
+                compiled.fill(index, &mut vec![0; of.element.size()], cancel)?;
+            }
+            let never = Cancel::default();
+            let fill = move |start, into: &mut [u8]| compiled.fill(start, into, &never);
+            Ok(lazy::elements(of.element, count, is_costly, Box::new(fill)))
+        };
+        self.watched(formula, &what, count, |progress| {
+            work(progress).map_err(|it| formula.error(it))
         })
     }
 }

@@ -1,10 +1,8 @@
 //! Floats that integer arithmetic has spoilt, as in `value: 1 / 2` or `fill: random(0, 1)`.
 
-use std::sync::Arc;
-
 use super::expression::{Expression, Scope};
 use super::formula::Formula;
-use super::{Element, Number};
+use super::{Data, Element, Number};
 use base::Cancel;
 use diagnostic::{Code, Diagnostic, Origin};
 
@@ -48,15 +46,15 @@ pub fn in_scalar(
 pub fn in_elements(
     subject: &str,
     element: Element,
-    bytes: &[u8],
+    data: &Data,
     formula: &Formula,
-    evaluate: impl Fn(&Expression) -> Option<Arc<Vec<u8>>>,
+    evaluate: impl Fn(&Expression) -> Option<Data>,
 ) -> Option<Diagnostic> {
     let expression = formula.expression().ok().filter(|_| element.is_float())?;
     OPERATIONS.into_iter().find_map(|(operation, too_few, why)| {
         let exact = expression.with_float(operation)?;
         let mut distinct = Vec::new();
-        for bits in element.unpack(bytes) {
+        for bits in some_of(element, data) {
             if !distinct.contains(&bits) {
                 distinct.push(bits);
             }
@@ -64,11 +62,21 @@ pub fn in_elements(
                 return None;
             }
         }
-        let is_truncated = **evaluate(&exact)? != *bytes;
+        let is_truncated = !some_of(element, &evaluate(&exact)?).eq(some_of(element, data));
         let values: Vec<_> = distinct.into_iter().map(|bits| element.show(bits)).collect();
         let result = format!("every {subject} is {}", values.join(" or "));
         is_truncated.then(|| warning(formula, &result, why))
     })
+}
+
+/// Every element that is held, or else about a thousand, from the first to the last.
+fn some_of(element: Element, data: &Data) -> impl Iterator<Item = u64> {
+    let count = data.len() / element.size();
+    let step = if data.held().is_some() { 1 } else { (count / 1021) | 1 };
+    (0..count)
+        .step_by(step)
+        .chain(count.checked_sub(1))
+        .filter_map(move |it| data.load(element, it))
 }
 
 /// Warns of a constant factor or term that is truncated, as in `1 / 2 * x[i] + y[i]`.

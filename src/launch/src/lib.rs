@@ -14,11 +14,11 @@ mod expression;
 mod file;
 mod fill;
 mod formula;
-mod free_memory;
 mod geometry;
 mod guess;
 mod integer_arithmetic;
 mod keys;
+mod lazy;
 mod location;
 mod matching;
 mod mistake;
@@ -33,12 +33,12 @@ mod watchdog;
 use diagnostic::Code;
 
 pub use cache::Cache;
-pub use compare::Contents;
+pub use compare::{Cell, Contents};
 pub use context::Context;
 pub use data::{dump, dump_path};
-pub use dispatch::{Buffer, Dispatch, Element, End, Number, Outcome, Written};
+pub use dispatch::{Buffer, ByteSet, Data, Dispatch, Element, End, Number, Outcome};
 pub use expectation::Basis;
-pub use expression::{FUNCTIONS, literal};
+pub use expression::{FUNCTIONS, literal, random_bits};
 pub use file::{Launch, LaunchFile, Overrides};
 pub use guess::{guess, guessed_text};
 pub use keys::Keys;
@@ -47,7 +47,7 @@ pub use mistake::BAD_LAUNCH_FILE;
 pub use prepare::{Prepared, Work, prepare};
 pub use tolerance::{Deviation, Tolerance, distance};
 pub use types::{OTHER_TYPE_NAMES, Type};
-pub use verify::{Checked, MISMATCH, Verdict, verify};
+pub use verify::{CANNOT_SAMPLE, Checked, MISMATCH, Sample, Verdict, verify};
 pub use watchdog::Watchdog;
 
 /// Every kind of finding that this module raises.
@@ -57,6 +57,7 @@ pub const CODES: &[Code] = &[
     matching::ARGUMENT_MISMATCH,
     geometry::LAUNCH_SHAPE,
     verify::MISMATCH,
+    CANNOT_SAMPLE,
     evidence::UNWRITTEN_OUTPUT,
     evidence::WEAK_CHECK,
     fill::CONVERTED_DATA,

@@ -7,7 +7,7 @@ use super::fill::Filler;
 use super::formula::Formula;
 use super::matching::{self, Entry, MAX_KERNARG_BYTES};
 use super::mistake::mistake;
-use super::{Contents, Dispatch, Launch, Tolerance, geometry};
+use super::{Contents, Data, Dispatch, Launch, Tolerance, geometry};
 use abi::{Hidden, HiddenValue};
 use code_object::Kernel;
 use diagnostic::{Diagnostic, Span};
@@ -26,6 +26,8 @@ pub struct Prepared {
     pub diagnostics: Vec<Diagnostic>,
     /// For each buffer of the dispatch.
     pub(super) checks: Vec<Check>,
+    /// The fills and expectations that are worked out as they are needed.
+    pub(super) lazy: Vec<(Data, Formula)>,
 }
 
 /// What is asked of one buffer.
@@ -114,7 +116,16 @@ fn try_prepare(
     dispatch.buffers = filler.scope.buffers;
     let name = launch.name.clone();
     let guessed = launch.guessed;
-    Ok(Some(Prepared { name, guessed, dispatch, values, work, diagnostics: Vec::new(), checks }))
+    Ok(Some(Prepared {
+        name,
+        guessed,
+        dispatch,
+        values,
+        work,
+        diagnostics: Vec::new(),
+        checks,
+        lazy: filler.lazy,
+    }))
 }
 
 fn entries<'a>(launch: &'a Launch, filler: &Filler) -> Result<Vec<Entry<'a>>, Diagnostic> {
@@ -212,7 +223,7 @@ impl Prepared {
     /// What is worth keeping of it once its results have been looked at.
     pub fn without_buffers(&self) -> Self {
         let dispatch = Dispatch { buffers: Vec::new(), ..self.dispatch.clone() };
-        Self { dispatch, checks: Vec::new(), ..self.clone() }
+        Self { dispatch, checks: Vec::new(), lazy: Vec::new(), ..self.clone() }
     }
 
     /// The same launch with its tolerances, but with nothing expected.

@@ -62,6 +62,7 @@ fn filled(entries: &str) -> String {
     let buffer =
         prepared(UNDECLARED, &format!("{ONE_WAVE}{entries}")).unwrap().dispatch.buffers.pop();
     let Buffer { element, bytes, shape, .. } = buffer.unwrap();
+    let bytes = bytes.whole();
     let elements = (0..).map_while(|index| element.load(&bytes, index)).map(|it| element.show(it));
     format!("{element}{shape:?} {}", elements.collect::<Vec<_>>().join(" "))
 }
@@ -101,7 +102,7 @@ fn a_mistake_in_an_argument_has_its_line() {
         ("{type: f32, fill: 1}", "has no size"),
         ("{type: f32, count: -4}", "-4 is negative"),
         ("{type: f32, count:4}", "space after the colon"),
-        ("{type: f32, shape: [4e9, 4e9, 4e9]}", "past 4 GiB"),
+        ("{type: f32, shape: [4e9, 4e9, 4e9]}", "past 1024 GiB"),
         ("{type: f32, shape: [2, 2], count: 5}", "holds 4 elements"),
         ("{type: f32, count: 3, values: [1, 2]}", "gives 2 elements, but `arg0` has 3"),
         ("{type: f32, values: [[1, 2], [3]]}", "differ in length"),
@@ -266,8 +267,8 @@ fn the_cache_follows_every_input() {
             .remove(1)
             .bytes
     });
-    assert_eq!([&first[..], &changed[..]], [[1, 2], [5, 6]]);
-    assert!(std::sync::Arc::ptr_eq(&first, &again));
+    assert_eq!([&first.whole()[..], &changed.whole()[..]], [[1, 2], [5, 6]]);
+    assert!(first.is(&again));
 }
 
 #[test]
@@ -291,9 +292,16 @@ fn results_get_these_verdicts() {
         let note = if finding.is_empty() { "#" } else { "#^" };
         let text =
             format!("{ONE_WAVE}  - {{name: y, type: f32, count: 3, {keys}}}\n{note} {finding}");
-        let outcome =
-            Outcome { buffers: vec![bytemuck::cast_slice(&after).to_vec()], ..Outcome::default() };
-        let checked = verify(&prepared(UNDECLARED, &text).unwrap(), outcome);
+        let outcome = Outcome {
+            buffers: vec![bytemuck::cast_slice(&after).to_vec().into()],
+            ..Outcome::default()
+        };
+        let checked = verify(
+            &prepared(UNDECLARED, &text).unwrap(),
+            outcome,
+            None,
+            (&Watchdog::default(), &Cancel::default()),
+        );
         assert_eq!(checked.verdict, verdict, "{text}");
         assert_marked(&text, &checked.diagnostics);
     }

@@ -4,8 +4,11 @@ use serde::Serialize;
 
 use super::evidence::UNWRITTEN_OUTPUT;
 use super::expectation::{Basis, Expected};
+use super::mistake::mistake;
 use super::prepare::Check;
-use super::{Contents, Deviation, End, Outcome, Prepared, Work, evidence};
+use super::watchdog::Progress;
+use super::{Contents, Deviation, End, Outcome, Prepared, Watchdog, Work, evidence};
+use base::Cancel;
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const MISMATCH: Code = Code {
@@ -18,11 +21,31 @@ pub const MISMATCH: Code = Code {
         came from.",
 };
 
+pub const CANNOT_SAMPLE: Code = Code {
+    name: "cannot-sample",
+    summary: "Some workgroups cannot be checked without all the others.",
+    explanation: "Where workgroups add into the same elements, or wait for each other, a sample runs \
+        each line or plane of the grid that belongs together. This says that they share in some other \
+        way, or that too many belong together. Run the whole launch, or a smaller one.",
+};
+
+/// The part of a grid that was emulated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Sample {
+    pub workgroups: u64,
+    pub of: u64,
+    /// Whether workgroups outside it may add to the elements that it reached with atomics.
+    #[serde(skip)]
+    pub lacks_sharers: bool,
+}
+
 /// What a launch showed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
+    /// Only a sample ran, and nothing was wrong with it.
+    Partial,
     Mismatch,
     Fault,
     Timeout,
@@ -36,8 +59,9 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Checked {
     pub verdict: Verdict,
-    /// Why the verdict is `unchecked`, as a clause.
+    /// Why the verdict is `unchecked` or `partial`, as a clause.
     pub why_unchecked: Option<String>,
+    pub sample: Option<Sample>,
     /// Empty if the device lost them.
     pub buffers: Vec<Contents>,
     /// The device's findings, then the mismatches.
@@ -54,6 +78,7 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Pass => "pass",
+            Self::Partial => "partial",
             Self::Mismatch => "mismatch",
             Self::Fault => "fault",
             Self::Timeout => "timeout",
@@ -72,7 +97,7 @@ impl Checked {
     /// Compares with another run of the same launch, and describes each buffer that differs beyond
     /// its tolerance. `sides` names this run and the other, as in "on the GPU".
     pub fn compare_with(&mut self, other: &Self, [ours, theirs]: [&str; 2]) -> Vec<String> {
-        let finished = [Verdict::Pass, Verdict::Mismatch, Verdict::Unchecked];
+        let finished = [Verdict::Pass, Verdict::Partial, Verdict::Mismatch, Verdict::Unchecked];
         if !finished.contains(&self.verdict) || !finished.contains(&other.verdict) {
             return Vec::new();
         }
@@ -80,8 +105,9 @@ impl Checked {
         for (buffer, other) in self.buffers.iter_mut().zip(&other.buffers) {
             // Two results can both be within the tolerance of `expect`, on opposite sides.
             let both_right = buffer.expected.is_some() && buffer.wrong + other.wrong == 0;
-            let compared =
-                buffer.clone().expecting(Some(other.as_expected(Basis::Reference, None)));
+            let compared = buffer
+                .clone()
+                .expecting(Some(other.as_expected(Basis::Reference, None)), &Progress::default());
             let Some(first) = compared.first_wrong.filter(|_| !both_right) else { continue };
             let show = |of: &Contents| match of.cell(first) {
                 cell if cell.unwritten => "unwritten".into(),
@@ -106,29 +132,39 @@ impl Checked {
 }
 
 /// Compares the buffers. A launch that stopped early keeps its buffers, but gets no mismatches.
-pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
-    let Outcome { end, mut diagnostics, printed, instructions, seconds, .. } = outcome;
-    let mut written = outcome.written.into_iter().map(Some).chain(outcome.inferred);
-    let mut buffers = Vec::new();
-    let checks = prepared.dispatch.buffers.iter().zip(&prepared.checks);
-    for ((buffer, Check { expected, tolerance, span }), after) in checks.zip(outcome.buffers) {
-        let contents = Contents::new(buffer, after, written.next().flatten(), *tolerance)
-            .expecting(expected.clone());
-        diagnostics.extend(match expected {
-            _ if end != End::Finished => None,
-            Some(expected) => mismatch(&contents, expected),
-            None if prepared.guessed => None,
-            None => unwritten(&contents).map(|finding| finding.at(span.clone())),
-        });
-        buffers.push(contents);
-    }
+pub fn verify(
+    prepared: &Prepared,
+    mut outcome: Outcome,
+    sample: Option<Sample>,
+    (watchdog, cancel): (&Watchdog, &Cancel),
+) -> Checked {
+    let mut diagnostics = std::mem::take(&mut outcome.diagnostics);
+    let compared = compare(prepared, &mut outcome, sample, (watchdog, cancel));
+    let failure =
+        prepared.lazy.iter().find_map(|(data, formula)| Some(formula.error(data.failure()?)));
+    let (buffers, end) = match failure.map_or(compared, Err) {
+        _ if cancel.is_cancelled() => (Vec::new(), End::Cancelled),
+        Ok((buffers, findings)) => {
+            diagnostics.extend(findings);
+            (buffers, outcome.end)
+        }
+        // What the kernel did with contents that mean nothing says nothing.
+        Err(finding) => {
+            diagnostics = vec![finding];
+            (Vec::new(), End::Unsupported)
+        }
+    };
     if end == End::Finished && buffers.iter().any(differs_in_last_bits) {
         diagnostics.extend(outcome.approximation);
     }
     let mut why_unchecked = None;
-    let verdict = match end {
-        End::Finished if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
-        End::Finished => match evidence::weakness(&buffers) {
+    let verdict = match (end, sample) {
+        (End::Finished, _) if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
+        (End::Finished, Some(sample)) => {
+            why_unchecked = Some(why_partial(sample, &buffers));
+            Verdict::Partial
+        }
+        (End::Finished, None) => match evidence::weakness(&buffers) {
             None => Verdict::Pass,
             Some(weakness) => {
                 why_unchecked = Some(weakness.reason);
@@ -136,16 +172,103 @@ pub fn verify(prepared: &Prepared, outcome: Outcome) -> Checked {
                 Verdict::Unchecked
             }
         },
-        End::Fault => Verdict::Fault,
-        End::Timeout => Verdict::Timeout,
-        End::Unsupported | End::Cancelled => Verdict::Skipped,
+        (End::Fault, _) => Verdict::Fault,
+        (End::Timeout, _) => Verdict::Timeout,
+        (End::Unsupported | End::TooLarge | End::Waiting | End::Cancelled, _) => Verdict::Skipped,
     };
     for finding in &mut diagnostics {
         finding.launch = Some(prepared.name.clone());
         finding.kernel = Some(prepared.dispatch.kernel.clone());
     }
-    let work = Work { bytes: prepared.work.bytes.or(outcome.bytes_moved), ..prepared.work };
-    Checked { verdict, why_unchecked, buffers, diagnostics, printed, instructions, work, seconds }
+    let moved = outcome.bytes_moved.filter(|_| sample.is_none());
+    let work = Work { bytes: prepared.work.bytes.or(moved), ..prepared.work };
+    let Outcome { printed, instructions, seconds, .. } = outcome;
+    Checked {
+        verdict,
+        why_unchecked,
+        sample,
+        buffers,
+        diagnostics,
+        printed,
+        instructions,
+        work,
+        seconds,
+    }
+}
+
+/// Each buffer, and what is wrong with them.
+fn compare(
+    prepared: &Prepared,
+    outcome: &mut Outcome,
+    sample: Option<Sample>,
+    (watchdog, cancel): (&Watchdog, &Cancel),
+) -> Result<(Vec<Contents>, Vec<Diagnostic>), Diagnostic> {
+    let is_finished = outcome.end == End::Finished;
+    let is_part = sample.is_some_and(|it| it.workgroups < it.of);
+    let mut written = outcome.written.drain(..).map(Some).chain(outcome.inferred.drain(..));
+    let results =
+        prepared.dispatch.buffers.iter().zip(&prepared.checks).zip(outcome.buffers.drain(..));
+    let buffers: Vec<_> = results
+        .map(|((buffer, check), after)| {
+            // A large launch that stopped early is not worth comparing where it never got.
+            let is_part = is_part
+                || !is_finished
+                    && check.expected.as_ref().is_some_and(|it| it.bytes.held().is_none());
+            Contents::new(buffer, after, written.next().flatten(), is_part, check.tolerance)
+        })
+        .collect();
+    // Expectations come back to an input's elements again and again.
+    buffers.iter().filter(|it| !it.is_output()).for_each(|it| it.before.keep_pages());
+    let mut findings = Vec::new();
+    let mut compared = Vec::new();
+    for (index, (buffer, Check { expected, span, .. })) in
+        buffers.into_iter().zip(&prepared.checks).enumerate()
+    {
+        let work = |progress: &Progress| buffer.clone().expecting(expected.clone(), progress);
+        let mut contents = match expected.as_ref().filter(|it| it.bytes.held().is_none()) {
+            None => work(&Progress::default()),
+            Some(expected) => {
+                let what = format!("`expect` of `{}`", buffer.name);
+                let count = buffer.counted().map(|it| it.len() as u64).sum();
+                watchdog.watch(&what, count, cancel, work).map_err(|too_slow| {
+                    let help = "raise `--timeout`, or ask for a part with `--sample N`";
+                    mistake(expected.span.clone(), format!("in `expect`: {too_slow}"))
+                        .with_help(help)
+                })?
+            }
+        };
+        let is_shared =
+            sample.is_some_and(|it| it.lacks_sharers) && outcome.updated.get(index) == Some(&true);
+        if is_shared && contents.wrong > 0 && is_finished {
+            let name = &buffer.name;
+            let message = format!(
+                "`{name}` is not compared, because workgroups outside the sample may add to the same elements"
+            );
+            findings.push(
+                Diagnostic::warning(&CANNOT_SAMPLE, Origin::Launch, message).at(span.clone()),
+            );
+            contents = buffer.expecting(None, &Progress::default());
+        }
+        findings.extend(match expected {
+            _ if !is_finished || cancel.is_cancelled() => None,
+            Some(expected) => mismatch(&contents, expected),
+            None if prepared.guessed => None,
+            None => unwritten(&contents).map(|finding| finding.at(span.clone())),
+        });
+        compared.push(contents);
+    }
+    Ok((compared, findings))
+}
+
+fn why_partial(sample: Sample, buffers: &[Contents]) -> String {
+    let expected = buffers.iter().filter(|it| it.expected.is_some());
+    let elements: usize = expected.flat_map(Contents::counted).map(|it| it.len()).sum();
+    let ran = format!("a sample ran {} of {}", sample.workgroups, counted(sample.of, "workgroup"));
+    match evidence::weakness(buffers) {
+        _ if elements == 0 => format!("{ran}, and nothing was compared"),
+        Some(weakness) => format!("{ran}, and {}", weakness.reason),
+        None => format!("{ran}, and compared {}", counted(elements, "element")),
+    }
 }
 
 /// Whether it holds floats that differ from those expected, and by no more than rounding could.
@@ -156,11 +279,12 @@ fn differs_in_last_bits(contents: &Contents) -> bool {
     const FEW_ULPS: u64 = 4;
     let element = contents.element;
     let error = contents.largest_error;
-    let Some(expected) = contents.expected.as_ref().filter(|_| element.is_float()) else {
+    if !element.is_float() {
         return false;
-    };
+    }
     let largest_value = || {
-        let values = element.unpack(expected).map(|bits| element.decode(bits).to_f64().abs());
+        let expected = contents.counted_cells().filter_map(|(_, cell)| cell.expected);
+        let values = expected.map(|bits| element.decode(bits).to_f64().abs());
         values.filter(|value| value.is_finite()).fold(0.0, f64::max)
     };
     let is_small = || {
@@ -176,7 +300,7 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
         let label = contents.label(index);
         let element = contents.element;
         let size = contents.element.size();
-        let bytes = index * size..(index + 1) * size;
+        let bytes = contents.bytes_of(index..index + 1);
         let got = match &contents.written {
             Some(written) if cell.unwritten && written.any(bytes) => {
                 "was only partly written".into()
@@ -186,7 +310,7 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
             _ => format!("is {}", element.show(cell.actual)),
         };
         let want = element.show(cell.expected.unwrap_or_default());
-        match (expected.basis.run(), expected.is_unwritten(index)) {
+        match (expected.basis.run(), cell.should_be_unwritten) {
             (Some(run), true) => format!("{label} {got}, where {run} wrote nothing"),
             (Some(run), false) => format!("{label} {got}, where {run} has {want}"),
             (None, true) => format!("{label} {got}, expected to stay unwritten"),
@@ -194,7 +318,10 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
         }
     };
     let wrong = contents.wrong;
-    let all = counted(contents.count(), "element");
+    let all = match &contents.sampled {
+        Some(_) => counted(contents.counted().map(|it| it.len()).sum::<usize>(), "sampled element"),
+        None => counted(contents.count(), "element"),
+    };
     let mut message = format!("{}; {wrong} of {all} wrong", describe(first));
     if let Some(worst) = contents.worst_wrong.filter(|&worst| worst != first) {
         message += &format!("; at worst, {}", describe(worst));
@@ -205,7 +332,7 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
 
 fn unwritten(contents: &Contents) -> Option<Diagnostic> {
     let count = Some(contents.unwritten).filter(|&count| count > 0)?;
-    let first = contents.label((0..contents.count()).find(|&it| contents.cell(it).unwritten)?);
+    let first = contents.label(contents.counted_cells().find(|it| it.1.unwritten)?.0);
     let all = counted(contents.count(), "element");
     let message = format!("{first} was never written; {count} of {all} unwritten");
     Some(Diagnostic::warning(&UNWRITTEN_OUTPUT, Origin::Launch, message))

@@ -92,7 +92,7 @@ fn launch_report(launches: &Launches) -> LaunchReport {
         End::Finished => Verdict::Unchecked,
         End::Fault => Verdict::Fault,
         End::Timeout => Verdict::Timeout,
-        End::Unsupported | End::Cancelled => Verdict::Skipped,
+        End::Unsupported | End::TooLarge | End::Waiting | End::Cancelled => Verdict::Skipped,
     };
     let reason = "only the program knows what its results should be";
     LaunchReport {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Entries;
 use device::{Rate, Seconds, Timing};
 use inspect::Counts;
-use launch::{Contents, Prepared, Verdict, Work};
+use launch::{Contents, Prepared, Sample, Verdict, Work};
 
 /// One launch on one device.
 #[derive(Clone, Debug)]
@@ -18,8 +18,10 @@ pub struct LaunchReport {
     /// The dispatch and the arguments. Absent when the launch does not fit the kernel.
     pub prepared: Option<Arc<Prepared>>,
     pub verdict: Verdict,
-    /// Why the verdict is `unchecked`, as a clause.
+    /// Why the verdict is `unchecked` or `partial`, as a clause.
     pub why_unchecked: Option<String>,
+    /// The part of the grid that ran, if not all.
+    pub sample: Option<Sample>,
     /// Empty if it did not run, or the device lost them.
     pub buffers: Vec<Contents>,
     /// What the kernel printed on the emulator.
@@ -47,6 +49,7 @@ impl LaunchReport {
             prepared,
             verdict: Verdict::Skipped,
             why_unchecked: None,
+            sample: None,
             buffers: Vec::new(),
             printed: String::new(),
             instructions: None,

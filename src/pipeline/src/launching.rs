@@ -1,22 +1,27 @@
 //! The last stage: choose the launches, prepare each, run it and compare.
 
+use std::borrow::Cow;
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Instant;
 
 use tracing::debug;
 
 use super::reference::expect_baseline;
-use super::running::Runner;
+use super::running::{Runner, SLOW};
+use super::sampling::USUAL_SAMPLE;
 use super::{
     LaunchReport, Listener, Pipeline, Progress, Report, Request, Stage, Update, building, choosing,
 };
 use base::Cancel;
 use code_object::Program;
+use device::Id;
 use diagnostic::Diagnostic;
 use launch::{Launch, Prepared, Watchdog};
 use toolchain::Kind;
 
 impl Pipeline {
+    /// Where the request asks for previews, slow launches are first sampled and shown.
     pub(super) fn launch_all(
         &mut self,
         request: &Request,
@@ -24,7 +29,32 @@ impl Pipeline {
         cancel: &Cancel,
         listener: Listener,
     ) {
-        let Some(program) = report.program.clone() else { return };
+        let previews = request.run.previews && request.run.sample.is_none();
+        let checked = previews.then(|| report.clone());
+        let has_previews = self.launch_each(request, previews, report, (cancel, listener));
+        // A sample that is wrong has settled the matter.
+        let is_open =
+            |launch: &LaunchReport| launch.sample.is_some() && !launch.verdict.is_failure();
+        if let Some(checked) =
+            checked.filter(|_| has_previews && report.launches.iter().any(is_open))
+        {
+            let mut sampled = std::mem::replace(report, checked);
+            sampled.diagnostics.retain(|it| it.code != launch::CANNOT_SAMPLE.name);
+            listener(Update::Sampled(&self.with_findings_for_display(sampled)));
+            self.launch_each(request, false, report, (cancel, listener));
+        }
+    }
+
+    /// Says whether any launch was sampled for being slow.
+    fn launch_each(
+        &mut self,
+        request: &Request,
+        previews: bool,
+        report: &mut Report,
+        (cancel, listener): (&Cancel, Listener),
+    ) -> bool {
+        let Some(program) = report.program.clone() else { return false };
+        let mut has_previews = false;
         // An error that the user has silenced does not keep a kernel off the GPU.
         let findings = self.with_findings_for_display(report.clone()).diagnostics;
         for launch in choosing::launches(&self.settings, request, &program, report) {
@@ -39,7 +69,7 @@ impl Pipeline {
                 "prepared"
             );
             if cancel.is_cancelled() {
-                return;
+                return false;
             }
             let Ok(mut prepared) = prepared.map_err(|mistakes| report.diagnostics.extend(mistakes))
             else {
@@ -54,6 +84,7 @@ impl Pipeline {
             let devices = match request.stage {
                 Stage::Launch => Runner {
                     devices: &mut self.devices,
+                    cache: &self.buffers,
                     request,
                     program: &program,
                     cancel,
@@ -73,6 +104,30 @@ impl Pipeline {
                 ));
                 continue;
             };
+            let size = (launch.name.clone(), prepared.dispatch.grid);
+            let may_preview = previews
+                && devices == [Id::Emu]
+                && !prepared.guessed
+                && prepared.dispatch.workgroups() > 2 * USUAL_SAMPLE;
+            let is_slow = may_preview
+                && self.slow.get(&size).copied().unwrap_or_else(|| {
+                    Runner {
+                        devices: &mut self.devices,
+                        cache: &self.buffers,
+                        request,
+                        program: &program,
+                        cancel,
+                        listener,
+                    }
+                    .is_slow(&prepared)
+                });
+            has_previews |= is_slow;
+            let mut request = Cow::Borrowed(request);
+            if is_slow {
+                request.to_mut().run.sample = NonZero::new(USUAL_SAMPLE);
+            }
+            let request = &*request;
+            let started = Instant::now();
             self.expect_reference(
                 &launch,
                 &mut prepared,
@@ -84,9 +139,23 @@ impl Pipeline {
             if let Some(baseline) = &request.baseline {
                 expect_baseline(&mut prepared, device, baseline);
             }
-            Runner { devices: &mut self.devices, request, program: &program, cancel, listener }
-                .run_all(&devices, &Arc::new(prepared), report);
+            Runner {
+                devices: &mut self.devices,
+                cache: &self.buffers,
+                request,
+                program: &program,
+                cancel,
+                listener,
+            }
+            .run_all(&devices, &Arc::new(prepared), report);
+            // One that was cancelled early has not shown that it is quick.
+            let was_slow = is_slow || started.elapsed() > SLOW;
+            if request.run.previews && (was_slow || !cancel.is_cancelled()) {
+                self.slow.retain(|(name, _), _| *name != launch.name);
+                self.slow.insert(size, was_slow);
+            }
         }
+        has_previews
     }
 
     pub(super) fn prepare(
@@ -100,14 +169,7 @@ impl Pipeline {
         let object = &program.object;
         let kernel = launch.kernel_in(object).map_err(|mistake| vec![mistake])?;
         let defines = building::job(request, &self.settings).defines;
-        let progress = |what: &str, done, total| {
-            listener(Update::Progress(Progress {
-                launch: launch.name.clone(),
-                working_out: Some(what.into()),
-                done,
-                total,
-            }));
-        };
+        let progress = Progress::of_expressions(&launch.name, listener);
         let context = launch::Context {
             object,
             kernel,

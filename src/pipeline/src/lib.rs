@@ -27,6 +27,7 @@ mod report;
 mod request;
 mod run_options;
 mod running;
+mod sampling;
 pub mod self_test;
 mod session;
 mod stages;

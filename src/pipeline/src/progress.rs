@@ -7,6 +7,8 @@ use diagnostic::counted;
 pub enum Update<'a> {
     /// The report so far, before the first launch.
     Checked(&'a Report),
+    /// The report with a sample in place of each slow launch, which now runs whole.
+    Sampled(&'a Report),
     Progress(Progress),
 }
 
@@ -25,6 +27,21 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// What passes on the news of a launch's expressions, as a [`launch::Watchdog`] gives it.
+    pub(crate) fn of_expressions(
+        launch: &str,
+        listener: Listener,
+    ) -> impl Fn(&str, u64, u64) + Sync {
+        move |what, done, total| {
+            listener(Update::Progress(Self {
+                launch: launch.into(),
+                working_out: Some(what.into()),
+                done,
+                total,
+            }));
+        }
+    }
+
     /// In words, such as "12 of 64 workgroups".
     pub fn text(&self) -> String {
         let done = self.done;

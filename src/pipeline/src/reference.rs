@@ -1,5 +1,6 @@
 //! Expected results that come from another kernel: the launch's reference, or a pinned baseline.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use tracing::debug;
@@ -27,6 +28,7 @@ struct Run {
     program: Arc<Program>,
     dispatch: Dispatch,
     device: Id,
+    sample: Option<NonZero<u64>>,
     buffers: Vec<Contents>,
 }
 
@@ -77,6 +79,9 @@ impl Pipeline {
                 let note = Diagnostic::note(&BAD_REFERENCE, Origin::Launch, message);
                 report.diagnostics.push(note.at(span.clone()));
             }
+            // On another grid, the same sample would not write the same elements.
+            let shape = |it: &Dispatch| (it.grid, it.workgroup);
+            request.run.sample.take_if(|_| shape(&ready.dispatch) != shape(&prepared.dispatch));
             self.run_reference(program, ready.unchecked(), device, &request, (cancel, listener))
                 .map(Some)
         });
@@ -107,8 +112,10 @@ impl Pipeline {
         (cancel, listener): (&Cancel, Listener),
     ) -> Result<Vec<Contents>, Vec<Diagnostic>> {
         let runs = &mut self.references.runs;
+        let sample = request.run.sample;
         let is_it = |run: &&Run| {
             (run.device, &run.dispatch) == (device, &ready.dispatch)
+                && run.sample.is_none_or(|it| Some(it) == sample)
                 && run.program.object.bytes == program.object.bytes
         };
         if let Some(run) = runs.iter().find(is_it) {
@@ -122,18 +129,26 @@ impl Pipeline {
         let kernel = program.object.kernel(&ready.dispatch.kernel);
         let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(has_static_errors);
         let devices = &mut self.devices;
-        let checked = Runner { devices, request, program: &program, cancel, listener }
-            .run(if stays_off { Id::Emu } else { device }, &ready);
+        let checked =
+            Runner { devices, cache: &self.buffers, request, program: &program, cancel, listener }
+                .run(if stays_off { Id::Emu } else { device }, &ready);
         debug!(launch = ready.name, verdict = checked.verdict.name(), "ran the reference");
-        // It expects nothing, so this is the verdict of a run that ended well.
-        if checked.verdict != Verdict::Unchecked {
+        let ended_well = if sample.is_some() { Verdict::Partial } else { Verdict::Unchecked };
+        if checked.verdict != ended_well {
             return Err(checked.diagnostics);
         }
         let is_listed = |name: &String| self.settings.launches.iter().any(|it| it.name == *name);
         runs.retain(|run| run.launch != ready.name && is_listed(&run.launch));
         let launch = ready.name;
         let dispatch = ready.dispatch;
-        runs.push(Run { launch, program, dispatch, device, buffers: checked.buffers.clone() });
+        runs.push(Run {
+            launch,
+            program,
+            dispatch,
+            device,
+            sample,
+            buffers: checked.buffers.clone(),
+        });
         Ok(checked.buffers)
     }
 }
@@ -151,7 +166,8 @@ fn is_same_run(ours: (&Program, &Dispatch), theirs: (&Program, &Dispatch)) -> bo
 /// it ran there.
 pub fn expect_baseline(prepared: &mut Prepared, device: Id, baseline: &[LaunchReport]) {
     let finished = baseline.iter().filter(|launch| {
-        matches!(launch.verdict, Verdict::Pass | Verdict::Unchecked | Verdict::Mismatch)
+        launch.sample.is_none()
+            && matches!(launch.verdict, Verdict::Pass | Verdict::Unchecked | Verdict::Mismatch)
     });
     // Other scalars rightly give other results. The grid may change, since tuning does that.
     let scalars = |of: &Prepared| -> Vec<_> {

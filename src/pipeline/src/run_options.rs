@@ -23,6 +23,10 @@ pub struct RunOptions {
     pub threads: Option<NonZero<usize>>,
     /// For each launch. Each device has a default.
     pub timeout: Option<Duration>,
+    /// How many workgroups to emulate, if not all.
+    pub sample: Option<NonZero<u64>>,
+    /// Whether a slow launch is sampled first, and then emulated whole for as long as it gets on.
+    pub previews: bool,
     /// Whether a launch that is right on a GPU is then run until its time is known.
     pub timed: bool,
 }
@@ -44,6 +48,7 @@ impl RunOptions {
             threads: self.threads,
             sanitize: !self.no_sanitize,
             timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
+            is_patient: self.previews && self.timeout.is_none(),
             straddle: self.straddle,
         }
     }

@@ -7,22 +7,29 @@ use tracing::debug;
 
 use super::codes::{DEVICES_DIFFER, ENTRIES_DIFFER, GUESSED_LAUNCH, KEPT_OFF_GPU};
 use super::run_options::EMULATOR_TIMEOUT;
-use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update, poison};
+use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update, poison, sampling};
 use base::Cancel;
 use code_object::Program;
 use device::{Choice, Devices, Id, Timing};
 use diagnostic::{Diagnostic, Origin, Severity};
 use emulator::{Entry, Options};
 use inspect::{Counts, Profile};
-use launch::{Checked, End, Prepared, Verdict};
+use launch::{
+    CANNOT_SAMPLE, Cache, Checked, Dispatch, End, Outcome, Prepared, Sample, Verdict, Watchdog,
+};
 
 /// A made-up size may well be a loop's bound, and nobody asked for this launch.
 const GUESS_TIMEOUT: Duration = Duration::from_secs(2);
+/// A launch that emulates for longer than this is slow.
+pub const SLOW: Duration = Duration::from_millis(400);
+/// How long it is tried for, to find that out.
+const TRIAL: Duration = Duration::from_millis(30);
 const GPU_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the runs of one program share.
 pub struct Runner<'a> {
     pub devices: &'a mut Devices,
+    pub cache: &'a Cache,
     pub request: &'a Request,
     pub program: &'a Program,
     pub cancel: &'a Cancel,
@@ -37,6 +44,9 @@ impl Runner<'_> {
         has_static_errors: bool,
         report: &mut Report,
     ) -> Vec<Id> {
+        if self.request.run.sample.is_some() {
+            return vec![Id::Emu];
+        }
         let choice = self.request.run.device;
         let chosen = self.devices.select(choice, &self.program.object.target, self.cancel);
         let devices =
@@ -73,7 +83,10 @@ impl Runner<'_> {
                 let finding = |text| Diagnostic::error(&DEVICES_DIFFER, Origin::Hardware, text);
                 checked.diagnostics.extend(difference.into_iter().map(finding));
             }
-            if self.request.run.timed && !checked.diagnostics.iter().any(Diagnostic::is_error) {
+            if self.request.run.timed
+                && checked.sample.is_none()
+                && !checked.diagnostics.iter().any(Diagnostic::is_error)
+            {
                 entry.counts = (id == Id::Emu).then(|| self.count(prepared)).flatten();
                 // A GPU counts nothing, so its throughput rests on the emulator's count.
                 let counted = report.launches.last().filter(|_| emulated.is_some());
@@ -89,6 +102,7 @@ impl Runner<'_> {
             report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
             entry.verdict = checked.verdict;
             entry.why_unchecked = checked.why_unchecked.clone();
+            entry.sample = checked.sample;
             entry.buffers = checked.buffers.clone();
             entry.printed = checked.printed.clone();
             entry.instructions = checked.instructions;
@@ -117,7 +131,7 @@ impl Runner<'_> {
     fn time(&mut self, id: Id, prepared: &Prepared, checked: &mut Checked) -> Option<Timing> {
         let options = self.options(id, Entry::default(), prepared);
         let timing = self.devices.get(id).time(&prepared.dispatch, &options, self.cancel);
-        timing.map_err(|stopped| *checked = launch::verify(prepared, *stopped)).ok()?
+        timing.map_err(|stopped| *checked = self.verify(prepared, *stopped, None)).ok()?
     }
 
     /// Made-up sizes can make a sound kernel stray out of its buffers, or loop for ever.
@@ -186,35 +200,92 @@ impl Runner<'_> {
         Checked { diagnostics, ..if only_fallback { fallback } else { preload } }
     }
 
+    /// Whether emulating all of a launch would keep the user waiting.
+    pub fn is_slow(&mut self, prepared: &Prepared) -> bool {
+        let options = self.options(Id::Emu, Entry::default(), prepared);
+        let options =
+            Options { timeout: Some(TRIAL), is_patient: false, sanitize: false, ..options };
+        let mut share = 0.0;
+        let mut progress = |it: emulator::Progress| share = it.done as f64 / it.total as f64;
+        self.cache.make_room_for(&prepared.dispatch.buffers);
+        let outcome =
+            inspect::run(self.program, &prepared.dispatch, &options, self.cancel, &mut progress);
+        // The sanitizer about doubles the time.
+        matches!(outcome.end, End::Timeout | End::TooLarge)
+            && 2.0 * outcome.seconds > share * SLOW.as_secs_f64()
+    }
+
     fn run_once(&mut self, id: Id, entry: Entry, prepared: &Prepared) -> Checked {
         let options = self.options(id, entry, prepared);
-        let listener = self.listener;
-        let mut progress = |progress: emulator::Progress| {
-            let launch = prepared.name.clone();
-            listener(Update::Progress(Progress {
-                launch,
-                working_out: None,
-                done: progress.done,
-                total: progress.total,
-            }));
-        };
-        let device = self.devices.get(id);
-        let mut run =
-            |dispatch| device.run(self.program, dispatch, &options, self.cancel, &mut progress);
-        let mut outcome = run(&prepared.dispatch);
-        let other = poison::second_try(&prepared.dispatch, &outcome);
+        let dispatch = &prepared.dispatch;
+        self.cache.make_room_for(&dispatch.buffers);
+        if let Some(count) = self.request.run.sample.filter(|_| id == Id::Emu) {
+            return self.run_sample(prepared, count.get(), &options);
+        }
+        let mut outcome = self.launch(id, &prepared.name, dispatch, &options);
+        if outcome.end == End::TooLarge
+            && id == Id::Emu
+            && dispatch.workgroups() > sampling::USUAL_SAMPLE
+        {
+            debug!("the whole launch is too large, so a sample runs");
+            let mut findings = std::mem::take(&mut outcome).diagnostics;
+            let options =
+                Options { timeout: options.timeout.max(Some(EMULATOR_TIMEOUT)), ..options };
+            let mut checked = self.run_sample(prepared, sampling::USUAL_SAMPLE, &options);
+            findings.retain(|old| {
+                !checked.diagnostics.iter().any(|it| (&it.code, &it.span) == (&old.code, &old.span))
+            });
+            checked.diagnostics.extend(findings);
+            return checked;
+        }
+        let other = poison::second_try(dispatch, &outcome);
         if let Some(other) = other.as_ref().filter(|_| outcome.end == End::Finished) {
             debug!("poison was left, so the launch runs again with other poison");
-            let second = run(other);
+            let second = self.launch(id, &prepared.name, other, &options);
             match second.end {
                 End::Finished => {
-                    outcome.inferred =
-                        poison::written([(&prepared.dispatch, &outcome), (other, &second)]);
+                    outcome.inferred = poison::written([(dispatch, &outcome), (other, &second)])
                 }
                 _ => outcome = second,
             }
         }
-        launch::verify(prepared, outcome)
+        self.verify(prepared, outcome, None)
+    }
+
+    fn run_sample(&mut self, prepared: &Prepared, count: u64, options: &Options) -> Checked {
+        let mut emulate = |dispatch: &Dispatch, options: &Options| {
+            self.launch(Id::Emu, &prepared.name, dispatch, options)
+        };
+        let (mut outcome, sample) = sampling::run(&prepared.dispatch, count, options, &mut emulate);
+        if outcome.end == End::Waiting {
+            let message =
+                "this launch cannot be sampled, because its workgroups wait for too many others";
+            outcome = Outcome::stopped(
+                End::Waiting,
+                Diagnostic::blocked(&CANNOT_SAMPLE, Origin::Emulator, message),
+            );
+        }
+        self.verify(prepared, outcome, Some(sample))
+    }
+
+    fn launch(&mut self, id: Id, name: &str, dispatch: &Dispatch, options: &Options) -> Outcome {
+        let listener = self.listener;
+        let mut progress = |emulator::Progress { done, total }| {
+            listener(Update::Progress(Progress {
+                launch: name.into(),
+                working_out: None,
+                done,
+                total,
+            }));
+        };
+        self.devices.get(id).run(self.program, dispatch, options, self.cancel, &mut progress)
+    }
+
+    fn verify(&self, prepared: &Prepared, outcome: Outcome, sample: Option<Sample>) -> Checked {
+        self.cache.note_results(&outcome.buffers);
+        let progress = Progress::of_expressions(&prepared.name, self.listener);
+        let watchdog = Watchdog { limit: self.request.run.timeout, progress: &progress };
+        launch::verify(prepared, outcome, sample, (&watchdog, self.cancel))
     }
 
     fn options(&self, id: Id, entry: Entry, prepared: &Prepared) -> Options {
@@ -224,7 +295,8 @@ impl Runner<'_> {
             Id::Emu if prepared.guessed => GUESS_TIMEOUT,
             Id::Emu => EMULATOR_TIMEOUT,
         }));
-        Options { entry, timeout, ..run.for_emulator() }
+        let options = run.for_emulator();
+        Options { entry, timeout, is_patient: options.is_patient && !prepared.guessed, ..options }
     }
 }
 

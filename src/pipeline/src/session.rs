@@ -31,6 +31,8 @@ pub enum Event {
     Started,
     /// The build and the static checks are done, and launches follow.
     Checked(Arc<Report>),
+    /// Slow launches have been sampled, and now run whole.
+    Sampled(Arc<Report>),
     Progress(Progress),
     Finished(Arc<Report>),
     /// [`Session::cancel`] stopped the revision, and no report follows.
@@ -237,9 +239,9 @@ impl Coordinator {
         if number != self.number || self.running.is_none() {
             return;
         }
-        if let Event::Checked(report) | Event::Finished(report) = &event {
+        if let Event::Checked(report) | Event::Sampled(report) | Event::Finished(report) = &event {
             // Only a finished report names the files that its launches read.
-            let is_partial = matches!(event, Event::Checked(_));
+            let is_partial = !matches!(event, Event::Finished(_));
             self.inputs.retain(|path| is_partial && !report.files.contains(path));
             self.inputs.extend_from_slice(&report.files);
             self.watch(self.read_from);
@@ -285,6 +287,7 @@ fn run_revisions(queue: &Receiver<Revision>, results: &Sender<Message>) {
         let send = |event| drop(results.send(Message::Done(number, event)));
         let report = pipeline.run(&request, &cancel, &|update| match update {
             Update::Checked(report) => send(Event::Checked(Arc::new(report.clone()))),
+            Update::Sampled(report) => send(Event::Sampled(Arc::new(report.clone()))),
             Update::Progress(progress) => send(Event::Progress(progress)),
         });
         send(Event::Finished(Arc::new(report)));

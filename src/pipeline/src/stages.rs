@@ -1,5 +1,6 @@
 //! The stages in their order: the launch file, the build, the checks and the launches.
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub struct Pipeline {
     pub(crate) builder: Builder,
     pub(crate) references: References,
     pub(crate) buffers: launch::Cache,
+    /// By its name and grid, whether each launch was slow the last time.
+    pub(crate) slow: HashMap<(String, [u32; 3]), bool>,
     pub(crate) devices: Devices,
     /// The last launch file that could be read. Its settings stay in force while it is broken.
     pub(crate) settings: LaunchFile,

@@ -61,13 +61,25 @@ impl Model {
             _ if session_number != runs.session_number => {}
             Event::Changed(_) => self.refresh_files(),
             Event::Started => {
-                runs.running =
-                    Some(Running { since: Instant::now(), progress: None, checked: None });
+                runs.running = Some(Running {
+                    since: Instant::now(),
+                    progress: None,
+                    checked: None,
+                    is_sampled: false,
+                });
                 runs.was_cancelled = false;
                 runs.is_outdated = false;
             }
             Event::Checked(report) => {
                 runs.running.iter_mut().for_each(|run| run.checked = Some(report.clone()));
+            }
+            Event::Sampled(report) => {
+                if let Some(running) = &mut runs.running {
+                    running.checked = Some(report.clone());
+                    running.is_sampled = true;
+                }
+                runs.launched_before = runs.launched.replace(report.clone());
+                self.show_report(report);
             }
             Event::Progress(progress) => {
                 runs.running.iter_mut().for_each(|run| run.progress = Some(progress.clone()));
@@ -81,7 +93,10 @@ impl Model {
                 let is_first = runs.took.is_none();
                 let Timings { build, checks, launch } = report.timings;
                 runs.took = Duration::try_from_secs_f64(build + checks + launch).ok();
-                runs.running = None;
+                // The whole launch takes the place of its sample.
+                if runs.running.take().is_some_and(|running| running.is_sampled) {
+                    runs.launched = runs.launched_before.take();
+                }
                 if report.launches.iter().any(|launch| launch.verdict != Verdict::Skipped) {
                     runs.launched_before = runs.launched.replace(report.clone());
                 }

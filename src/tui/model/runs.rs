@@ -41,6 +41,8 @@ pub struct Running {
     pub progress: Option<Progress>,
     /// Its report so far, once the build and the static checks are done.
     pub checked: Option<Arc<Report>>,
+    /// Whether that has a sample of each slow launch.
+    pub is_sampled: bool,
 }
 
 impl Runs {
@@ -73,7 +75,7 @@ impl Runs {
     pub(super) fn start(&mut self, notify: impl Fn(u32, Event) + Send + 'static) {
         self.session_number += 1;
         let number = self.session_number;
-        let session = Session::start(self.request.clone(), move |event| notify(number, event));
+        let session = Session::start(self.with_previews(), move |event| notify(number, event));
         session.set_paused(self.paused);
         self.session = Some(session);
     }
@@ -102,7 +104,13 @@ impl Runs {
     /// Runs the request as it now stands.
     pub fn submit(&mut self) {
         self.is_outdated = self.session.is_some();
-        self.session.iter().for_each(|session| session.submit(self.request.clone()));
+        self.session.iter().for_each(|session| session.submit(self.with_previews()));
+    }
+
+    fn with_previews(&self) -> Request {
+        let mut request = self.request.clone();
+        request.run.previews = true;
+        request
     }
 
     /// Whether the last report came from this file.

@@ -11,6 +11,7 @@ pub fn verdict(verdict: Verdict, theme: &Theme) -> Span<'static> {
     let (glyph, scope) = match verdict {
         Verdict::Pass => ("✓", "verdict.pass"),
         _ if verdict.is_failure() => ("✗", "verdict.fail"),
+        Verdict::Partial => ("◐", "verdict"),
         _ => ("○", "verdict"),
     };
     theme.span(scope, format!("{glyph} {}", verdict.name()))

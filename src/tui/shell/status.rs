@@ -18,9 +18,12 @@ pub fn draw(model: &Model, canvas: &mut Canvas) {
     let theme = &model.theme;
     let runs = &model.runs;
     let paused = runs.is_paused().then(|| theme.span("diagnostic.warning", "paused"));
-    let state = revision_under_way(model).or_else(|| verdict::of(model));
+    let under_way_now = revision_under_way(model);
+    // A sample's verdict stays up while the whole launch runs.
+    let is_sampled = runs.running.as_ref().is_some_and(|running| running.is_sampled);
+    let state = verdict::of(model).filter(|_| is_sampled || under_way_now.is_none());
     let job = model.jobs.running().find_map(|(name, since)| under_way(model, name, since));
-    let parts = [state, paused, job, Some(theme.span("ui.muted", facts(model)))];
+    let parts = [state, under_way_now, paused, job, Some(theme.span("ui.muted", facts(model)))];
     let left: Line =
         parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
 

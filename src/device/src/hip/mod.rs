@@ -194,7 +194,7 @@ impl Hip {
         }
         let mut upload = Vec::new();
         let buffers = dispatch.buffers.iter().map(|buffer| StagedBuffer {
-            contents: self.contents_id(&buffer.bytes, &mut upload),
+            contents: self.contents_id(&buffer.bytes.whole(), &mut upload),
             pointer_offset: buffer.pointer_offset,
             poisoned: buffer.poisoned,
         });
@@ -250,8 +250,9 @@ impl Hip {
                 outcome.end = End::Fault;
                 outcome.diagnostics.push(findings::guard_damage(buffer, damage));
             }
-            let after = fetched.after.map_or_else(|| Arc::clone(&buffer.bytes), |bytes| bytes.0);
-            outcome.buffers.push(Arc::unwrap_or_clone(after));
+            outcome
+                .buffers
+                .push(fetched.after.map_or_else(|| buffer.bytes.clone(), |bytes| bytes.0.into()));
         }
         Ok(outcome)
     }

@@ -5,6 +5,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::probe;
+use crate::instructions::vector::kernel::IS_BY_LANE;
 use crate::instructions::vector::testing::execute;
 use crate::state::{FIRST_TEMPORARY, Mode, Slot, Wave, ZERO_ROW, lanes_of, row};
 use isa::{Instruction, Layout, Op, Register};
@@ -15,12 +16,12 @@ const EDGES: [u32; 8] =
 
 fn random_wave(wave_size: u32, random: &mut TestRng) -> Wave {
     let mut wave = Wave::new(wave_size);
-    let scalars = &mut wave.sgprs[..Slot::EXEC.0.into()];
-    let rows = &mut wave.vgprs[..ZERO_ROW.into()];
-    for dword in rows.iter_mut().flat_map(|row| &mut row.0).chain(scalars) {
+    let mut fill = |dword: &mut u32| {
         let any = random.next_u32();
         *dword = EDGES.get(any as usize % 24).copied().unwrap_or(any);
-    }
+    };
+    wave.rows_mut(0..ZERO_ROW.into()).iter_mut().flat_map(|row| &mut row.0).for_each(&mut fill);
+    wave.sgprs[..Slot::EXEC.0.into()].iter_mut().for_each(fill);
     wave
 }
 
@@ -41,7 +42,7 @@ fn copy(registers: &[Register], from: &Wave, to: &mut Wave, lanes: u64) {
 fn alike(a: &Wave, b: &Wave) -> bool {
     let rows = ..usize::from(FIRST_TEMPORARY);
     let slots = ..usize::from(Slot::VCCZ.0);
-    a.vgprs[rows] == b.vgprs[rows] && a.sgprs[slots] == b.sgprs[slots]
+    a.rows()[rows] == b.rows()[rows] && a.sgprs[slots] == b.sgprs[slots]
 }
 
 fn run(instruction: &Instruction, wave: &Wave) -> Wave {
@@ -84,10 +85,7 @@ fn instructions_touch_only_the_registers_that_the_table_gives() {
         let program = probe::with_modifiers(target, wave_size, &mut || random.next_u32());
         let all = program.code.iter().map(|it| &*it.instruction);
         let runs = |it: &&Instruction| {
-            (matches!(it.op, Op::Vector(_)) || Layout::of(it).is_some())
-                && !(it.is(isa::Class::Relative)
-                    || it.text.contains("/*")
-                    || &*it.mnemonic == "v_illegal")
+            (matches!(it.op, Op::Vector(_)) || Layout::of(it).is_some()) && can_run(it)
         };
         let instructions: Vec<_> = all.filter(runs).collect();
         assert!(instructions.len() > 500, "{target} has {}", instructions.len());
@@ -110,4 +108,65 @@ fn instructions_touch_only_the_registers_that_the_table_gives() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// Which NaN an operation on several gives depends on the host's order of operands.
+fn is_same_but_for_nans(a: u32, b: u32) -> bool {
+    let is_same_half = |shift: u32| {
+        let [a, b] = [a, b].map(|it| half::f16::from_bits((it >> shift) as u16));
+        a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan()
+    };
+    is_same_half(0) && is_same_half(16) || f32::from_bits(a).is_nan() && f32::from_bits(b).is_nan()
+}
+
+#[test]
+fn vector_loops_give_what_lane_by_lane_gives() {
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let mut wrong = Vec::new();
+    for (target, wave_size) in [("gfx950", 64), ("gfx1201", 32)] {
+        let edgy = random_wave(wave_size, &mut random);
+        // Moderate as f32, and as a pair of f16.
+        let mut moderate = edgy.clone();
+        for dword in moderate.rows_mut(0..256).iter_mut().flat_map(|row| &mut row.0) {
+            *dword = (random.next_u32() & 0x87ff_87ff) + 0x3c00_3800;
+        }
+        let program = probe::with_modifiers(target, wave_size, &mut || random.next_u32());
+        let all = program.code.iter().map(|it| &*it.instruction);
+        for instruction in all.filter(|it| matches!(it.op, Op::Vector(_)) && can_run(it)) {
+            for wave in [&edgy, &moderate] {
+                let mut wave = wave.clone();
+                wave.set_mask(
+                    Slot::EXEC,
+                    random.next_u64() | (random.next_u64() & 1).wrapping_neg(),
+                );
+                wave.mode = Mode(random.next_u32() & (0x3f0 | Mode::FP16_OVERFLOW));
+                let [quick, plain] = [false, true].map(|is_by_lane| {
+                    IS_BY_LANE.set(is_by_lane);
+                    run(instruction, &wave)
+                });
+                let is_wide =
+                    matches!(instruction.op, Op::Vector(op) if op.result == isa::Type::F64);
+                let is_alike = instruction.writes.iter().all(|&run| {
+                    (0..wave.lanes()).all(|lane| {
+                        let [a, b] = [&quick, &plain].map(|it| it.read(run, lane));
+                        let is_nan =
+                            |it: &[u32]| it.get(1).is_some_and(|high| high << 1 > 0xffe0_0000);
+                        a == b
+                            || run.is_vector()
+                                && a.iter().zip(&b).all(|(&a, &b)| is_same_but_for_nans(a, b))
+                            || is_wide && is_nan(&a) && is_nan(&b)
+                    })
+                });
+                wrong.extend(
+                    (!is_alike)
+                        .then(|| format!("{target}: {} under {:x?}", instruction.text, wave.mode)),
+                );
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+fn can_run(it: &Instruction) -> bool {
+    !(it.is(isa::Class::Relative) || it.text.contains("/*") || &*it.mnemonic == "v_illegal")
 }

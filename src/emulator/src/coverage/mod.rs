@@ -44,6 +44,7 @@ static SURVEYS: LazyLock<[Survey; TARGETS.len()]> = LazyLock::new(|| {
 fn survey(target: &str, wave_size: u32) -> Survey {
     let program = probe::every_instruction(target, wave_size);
     let dispatch = Dispatch {
+        sample: None,
         kernel: "k".into(),
         grid: [1; 3],
         workgroup: [1; 3],

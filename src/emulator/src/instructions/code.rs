@@ -6,10 +6,8 @@ use super::approximation::Approximations;
 use super::arithmetic::arithmetic;
 use super::indexing::IndexedCache;
 use super::operation::{Compute, Control, Decoded, Operation};
-use super::vector::chain;
-use super::vector::chain::{Chain, Link};
-use super::{control, indexing, overlap, transfer};
-use crate::state::{Cause, FIRST_TEMPORARY, Machine, Unsupported, row};
+use super::{control, overlap, transfer};
+use crate::state::{Cause, Machine, Unsupported};
 use code_object::{Located, Program};
 use isa::{Action, Class, MemoryOp, Op, Space, Unit};
 
@@ -20,8 +18,6 @@ pub struct Code {
     pub steps: Vec<Step>,
     /// The arithmetic alone, in program order.
     pub computes: Vec<Compute>,
-    /// The vector rows that any instruction can change.
-    pub rows_written: Vec<u16>,
     pub indexed: IndexedCache,
     pub approximations: Approximations,
 }
@@ -37,26 +33,12 @@ pub struct Step {
     pub run_end: usize,
     /// Whether it is the last read of LDS before a write, with no barrier between.
     pub gives_way: bool,
-    /// A quicker way through the instructions from this one on. Runs stop short of it.
-    pub fast_path: Option<Box<FastPath>>,
 }
-
-/// A chain, and the instructions that it stands for.
-pub struct FastPath {
-    pub chain: Chain,
-    /// Their part of [`Code::computes`].
-    pub computes: Range<usize>,
-    /// The index of the last of them.
-    pub last: usize,
-}
-
-/// Fewer instructions than this run as fast one by one.
-const SHORTEST_CHAIN: usize = 3;
 
 impl Step {
     /// With an empty run, which would start at `first` in [`Code::computes`].
     fn new(operation: Operation, first: u32, index: usize) -> Self {
-        Self { operation, run: first..first, run_end: index, gives_way: false, fast_path: None }
+        Self { operation, run: first..first, run_end: index, gives_way: false }
     }
 }
 
@@ -97,14 +79,8 @@ impl Code {
         let operation = Operation::Fail(Cause::RanOffEnd);
         let end = code.computes.len() as u32;
         code.steps.push(Step::new(operation, end, program.len()));
-        // A chain would write each register under one name only.
-        if twins.is_empty() {
-            code.find_chains(program, machine.wave_size);
-        }
         code.find_runs();
         code.find_last_reads(program);
-        code.rows_written = rows_written(program);
-        code.rows_written.extend(twins.iter().flat_map(|(_, twins)| twins).map(|&(_, twin)| twin));
         tracing::debug!(
             instructions = program.len(),
             machine.wave_size,
@@ -113,45 +89,12 @@ impl Code {
         code
     }
 
-    /// A chain may have idle instructions inside it, but not the start of a loop.
-    fn find_chains(&mut self, program: &[Located], wave_size: u32) {
-        let mut is_target = vec![false; self.steps.len()];
-        for step in &self.steps {
-            if let Operation::Control(Control::Branch { target: Ok(target), .. }) = step.operation {
-                is_target[target] = true;
-            }
-        }
-        let mut links = Vec::new();
-        let mut members = 0..=0;
-        for (index, is_target) in is_target.into_iter().enumerate() {
-            let (link, is_idle) = match self.steps[index].operation {
-                Operation::Compute => (Link::of(&program[index].instruction), false),
-                ref other => (None, matches!(other, Operation::Idle)),
-            };
-            // The chain so far ends here.
-            if is_target || link.is_none() && !is_idle {
-                if links.len() >= SHORTEST_CHAIN {
-                    let step = &mut self.steps[*members.start()];
-                    let chain = chain::join(&links, wave_size);
-                    let computes = step.run.start as usize..step.run.start as usize + links.len();
-                    step.fast_path =
-                        Some(FastPath { chain, computes, last: *members.end() }.into());
-                }
-                links.clear();
-            }
-            if let Some(link) = link {
-                members = if links.is_empty() { index } else { *members.start() }..=index;
-                links.push(link);
-            }
-        }
-    }
-
     fn find_runs(&mut self) {
         // Going backwards, each step learns where the nearest run ends.
         let mut end = (0, 0);
         for step in self.steps.iter_mut().rev() {
             match step.operation {
-                Operation::Idle | Operation::Compute if step.fast_path.is_none() => {
+                Operation::Idle | Operation::Compute => {
                     (step.run.end, step.run_end) = end;
                 }
                 _ => end = (step.run.end, step.run_end),
@@ -198,19 +141,4 @@ fn decode(
         _ if instruction.is(Class::VectorNop) => Ok(Decoded::IDLE),
         _ => arithmetic(instruction, machine).map(Decoded::Compute),
     }
-}
-
-fn rows_written(program: &[Located]) -> Vec<u16> {
-    let mut written = [false; FIRST_TEMPORARY as usize];
-    for Located { instruction, .. } in program {
-        // Through M0, any row may be written.
-        if indexing::widens_reach(instruction) {
-            written.fill(true);
-            break;
-        }
-        for row in instruction.writes.iter().flat_map(|run| run.each()).flat_map(row) {
-            written[usize::from(row)] = true;
-        }
-    }
-    (0..FIRST_TEMPORARY).filter(|&row| written[usize::from(row)]).collect()
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::arithmetic;
 use super::operation::Compute;
 use crate::state::{Machine, Mode, Unsupported, Wave};
-use isa::{Class, ControlOp, Feature, Instruction, Op, Register, Unit};
+use isa::{Feature, Instruction, Register, Unit};
 
 /// Restated instructions, by index and M0, since a loop meets the same few again and again.
 #[derive(Default)]
@@ -24,11 +24,6 @@ pub struct Restated {
 
 /// How many restated instructions are kept.
 const CACHE_LIMIT: usize = 1 << 14;
-
-/// Whether a program that holds this instruction may write registers that it does not name.
-pub fn widens_reach(instruction: &Instruction) -> bool {
-    instruction.is(Class::Relative) || instruction.op == Op::Control(ControlOp::GprIndexOn)
-}
 
 /// Whether the wave's mode applies an index to this instruction.
 #[inline]

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Region;
-use crate::state::{AccessKind, MAX_LANES};
+use crate::state::{AccessKind, MAX_LANES, Survey, Wave, lanes_of};
+use dispatch::Pages;
 use isa::Register;
 
 /// One access by one wave, as an observer sees it just before it takes effect.
@@ -55,35 +56,85 @@ impl Access<'_> {
     }
 }
 
-pub(super) const ROW_LANES: usize = 16;
-pub(super) const MAX_ROWS: usize = MAX_LANES / ROW_LANES;
-
-/// The places of a load in which each row of 16 lanes reads one place or consecutive ones, in a
-/// form that an observer can keep.
+/// An access whose lanes are all aligned, and inside their region or the allocated LDS.
 #[derive(Clone, Copy)]
-pub struct RowLoad {
-    pub(super) firsts: [u32; MAX_ROWS],
-    /// The size of the wave.
-    pub lanes: u8,
+pub struct Regular<'a> {
+    pub space: Space<'a>,
+    pub kind: AccessKind,
     /// For each lane.
-    pub dwords: u8,
-    /// In dwords, from one lane to the next.
-    pub(super) stride: u8,
+    pub bytes: u32,
+    /// How far its lowest byte is from the start of the region or of LDS.
+    pub first: u64,
+    /// Of `offsets`.
+    pub survey: Survey,
+    /// For each lane, from some base.
+    pub offsets: &'a [u32; MAX_LANES],
+    /// As [`Access::row`].
+    pub row: u16,
 }
 
-impl RowLoad {
-    /// The index of a lane's first dword.
+impl Regular<'_> {
+    /// As [`Access::offset`].
     #[inline(always)]
-    pub fn index(&self, lane: usize) -> u32 {
-        self.firsts[lane / ROW_LANES] + (lane % ROW_LANES) as u32 * u32::from(self.stride)
+    pub fn offset(&self, lane: usize) -> u64 {
+        self.first + u64::from(self.offsets[lane].wrapping_sub(self.survey.lowest))
     }
 
-    /// The indices from its lowest dword to its highest.
+    /// From its lowest byte to its highest.
     #[inline(always)]
-    pub fn span(&self) -> Range<u32> {
-        let [a, b, c, d] = self.firsts;
-        let [c, d] = if usize::from(self.lanes) == MAX_LANES { [c, d] } else { [a, b] };
-        let row = 15 * u32::from(self.stride) + u32::from(self.dwords);
-        a.min(b).min(c.min(d))..a.max(b).max(c.max(d)) + row
+    pub fn span(&self) -> Range<u64> {
+        let Survey { lowest, highest, .. } = self.survey;
+        self.first..self.first + u64::from(highest - lowest + self.bytes)
     }
+
+    /// The bytes of each run of lanes that lie end to end, or all in one place, in order of lane.
+    #[inline(always)]
+    pub fn runs(&self) -> impl Iterator<Item = Range<u64>> {
+        let Survey { lanes, following, step, .. } = self.survey;
+        let joined = if step == self.bytes || step == 0 { following } else { 0 };
+        lanes_of(lanes & !joined).map(move |lane| {
+            let more = (joined >> lane >> 1).trailing_ones();
+            let start = self.offset(lane);
+            start..start + u64::from(more * step + self.bytes)
+        })
+    }
+
+    /// Makes its bytes ready.
+    #[inline(always)]
+    pub(super) fn touch(&self, region: &Region) {
+        let Some(pages) = region.incomplete() else { return };
+        match self.span() {
+            span if span.end - span.start <= Pages::CHUNK_BYTES => pages.touch(span),
+            _ => self.runs().for_each(|run| pages.touch(run)),
+        }
+    }
+
+    /// Whether each lane's bytes lie beyond those of the lane before, so that no two overlap.
+    #[inline(always)]
+    pub fn is_ascending(&self) -> bool {
+        let mut end = 0;
+        let is_next = |run: Range<u64>| std::mem::replace(&mut end, run.end) <= run.start;
+        (self.survey.step != 0 || self.survey.following == 0) && self.runs().all(is_next)
+    }
+
+    /// Shows it to an observer as any other access.
+    #[inline(never)]
+    pub(super) fn show(
+        &self,
+        observer: &mut dyn AccessObserver,
+        wave: &Wave,
+        register: Option<Register>,
+    ) {
+        let Self { space, kind, bytes, row, .. } = *self;
+        let access =
+            Access { space, kind, lanes: self.survey.lanes, addresses: &[], bytes, register, row };
+        let addresses: [u64; MAX_LANES] = std::array::from_fn(|it| access.base() + self.offset(it));
+        observer.access(wave, &Access { addresses: &addresses[..wave.lanes()], ..access });
+    }
+}
+
+/// The hooks of an observer that concern memory.
+pub trait AccessObserver {
+    fn access(&mut self, wave: &Wave, access: &Access);
+    fn regular(&mut self, wave: &Wave, access: &Regular) -> bool;
 }

@@ -29,6 +29,7 @@ pub enum Denormals {
 
 impl Update {
     /// The new value, from the old one and a lane's operands.
+    #[inline(always)]
     pub fn apply(&self, old: u64, data: u64, other: u64, mode: Mode) -> u64 {
         if self.ty.is_float() {
             return self.apply_float(old, data, other, mode);

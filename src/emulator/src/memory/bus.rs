@@ -1,10 +1,10 @@
-//! The path from an instruction to memory. Every access goes through [`Bus::perform`], which finds
-//! its region, turns a wild address into a fault, and shows it to the observer.
+//! The path from an instruction to memory. [`Bus::perform`] takes any access: it finds its
+//! region, turns a wild address into a fault, and shows it to the observer.
 
 use super::cells::{Cells, Scratch};
 use super::region_cells::RegionCells;
-use super::{Access, AccessKind, Lds, Memory, Region, RowLoad, Space, Update, cells};
-use crate::state::{Cause, Lanes, Mode, Stop, VECTOR_ROWS, Wave, lanes_of, low_bits};
+use super::{Access, AccessKind, AccessObserver, Lds, Memory, Region, Space, Update, cells};
+use crate::state::{Cause, Stop, Wave, lanes_of, low_bits};
 use isa::Register;
 
 /// The memories that one workgroup sees.
@@ -17,12 +17,6 @@ pub struct Bus<'a> {
     pub bytes_moved: &'a mut u64,
     pub poll: &'a mut Poll,
     pub observer: Option<&'a mut dyn AccessObserver>,
-}
-
-/// The hooks of an observer that concern memory.
-pub trait AccessObserver {
-    fn access(&mut self, wave: &Wave, access: &Access);
-    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool;
 }
 
 /// Where an instruction's lanes point.
@@ -60,6 +54,17 @@ pub enum Direction {
     Load,
     Store,
     Update(Update),
+}
+
+impl Direction {
+    #[inline(always)]
+    pub(super) fn kind(self) -> AccessKind {
+        match self {
+            Self::Load => AccessKind::Load,
+            Self::Store => AccessKind::Store,
+            Self::Update(_) => AccessKind::Atomic,
+        }
+    }
 }
 
 /// Notices a workgroup that keeps reading the same values through coherent loads or atomics, which
@@ -101,11 +106,7 @@ impl Bus<'_> {
         if target.lanes == 0 {
             return Ok(());
         }
-        let kind = match motion.direction {
-            Direction::Load => AccessKind::Load,
-            Direction::Store => AccessKind::Store,
-            Direction::Update(_) => AccessKind::Atomic,
-        };
+        let kind = motion.direction.kind();
         let Target { lanes, addresses, .. } = target;
         let Motion { bytes, register, row, .. } = *motion;
         let access = Access { space: Space::Lds, kind, lanes, addresses, bytes, register, row };
@@ -119,7 +120,7 @@ impl Bus<'_> {
             }
             Window::Lds => {
                 self.show(wave, &access);
-                apply(self.lds.0.as_mut_slice(), &access, motion, &mut wave.vgprs, wave.mode);
+                apply(self.lds.0.as_mut_slice(), &access, motion, wave);
                 Ok(())
             }
         }
@@ -140,15 +141,19 @@ impl Bus<'_> {
             let lanes =
                 lanes_of(outside).filter(is_ours).fold(rest & !outside, |all, it| all | 1 << it);
             let access = Access { space: Space::Global(region), lanes, ..whole };
-            if let Some(owned) = region.incomplete() {
+            if let Some(pages) = region.incomplete() {
                 for offset in lanes_of(lanes).map(|lane| access.offset(lane)) {
-                    let end = (offset + i64::from(access.bytes)).max(0) as usize;
-                    owned.touch(offset.max(0) as usize / 4..end.div_ceil(4));
+                    pages.touch(
+                        offset.max(0) as u64..(offset + i64::from(access.bytes)).max(0) as u64,
+                    );
                 }
+            }
+            if access.kind == AccessKind::Atomic {
+                region.note_atomic();
             }
             self.show(wave, &access);
             *self.bytes_moved += u64::from(lanes.count_ones() * access.bytes);
-            apply(RegionCells::new(region), &access, motion, &mut wave.vgprs, wave.mode);
+            apply(RegionCells::new(region), &access, motion, wave);
             rest &= !lanes;
         }
         Ok(())
@@ -173,8 +178,9 @@ impl Bus<'_> {
         }
         self.show(wave, &access);
         let dwords = self.scratch_bytes.div_ceil(4) as usize;
-        let cells = Scratch { rows: &mut wave.scratch, dwords };
-        apply(cells, &access, motion, &mut wave.vgprs, wave.mode);
+        let mut rows = std::mem::take(&mut wave.scratch);
+        apply(Scratch { rows: &mut rows, dwords }, &access, motion, wave);
+        wave.scratch = rows;
         Ok(())
     }
 
@@ -227,28 +233,23 @@ fn first_address(access: &Access, lanes: u64) -> u64 {
 }
 
 #[inline(always)]
-fn apply(
-    mut cells: impl Cells,
-    access: &Access,
-    motion: &Motion,
-    vgprs: &mut [Lanes; VECTOR_ROWS],
-    mode: Mode,
-) {
+fn apply(mut cells: impl Cells, access: &Access, motion: &Motion, wave: &mut Wave) {
+    let mode = wave.mode;
     let rows = usize::from(motion.row)..usize::from(motion.row) + motion.bytes.div_ceil(4) as usize;
     match motion.direction {
-        Direction::Load => cells::load(&cells, access, &mut vgprs[rows]),
-        Direction::Store => cells::store(&mut cells, access, &vgprs[rows]),
+        Direction::Load => cells::load(&cells, access, wave.rows_mut(rows)),
+        Direction::Store => cells::store(&mut cells, access, &wave.rows()[rows]),
         Direction::Update(update) => {
             let wide = rows.len() == 2;
             for lane in lanes_of(access.lanes) {
                 let [data, other] = [update.data, update.other].map(|row| {
-                    let dword = |at: u16| u64::from(vgprs[usize::from(row + at)].0[lane]);
+                    let dword = |at: u16| u64::from(wave.rows()[usize::from(row + at)].0[lane]);
                     (dword(0) | dword(1) << 32) & low_bits(motion.bytes * 8)
                 });
                 let (index, _) = cells::split(access.offset(lane));
                 let old =
                     cells.update(lane, index, wide, |old| update.apply(old, data, other, mode));
-                for (row, shift) in vgprs[rows.clone()].iter_mut().zip([0, 32]) {
+                for (row, shift) in wave.rows_mut(rows.clone()).iter_mut().zip([0, 32]) {
                     row.0[lane] = (old >> shift) as u32;
                 }
             }

@@ -1,14 +1,12 @@
 //! One allocation: its exact bounds, its bytes, and which of them have been stored to.
 
-use std::collections::TryReserveError;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{Arc, Mutex};
 
-use super::backing::{Backing, CHUNK_DWORDS, Mapping, Owned, read_dwords};
-use crate::state::low_bits;
-use dispatch::Written;
+use super::backing::{Backing, Mapping};
+use dispatch::{ByteSet, Data, Pages, Zeroed, read_dwords, words_of};
 
 /// One allocation in an address space.
 pub struct Region {
@@ -23,8 +21,9 @@ pub struct Region {
     pub is_blank: bool,
     pub(super) storage: Storage,
     /// A bit for each byte that has been stored to, by any launch.
-    pub(super) written: Box<[AtomicU64]>,
+    pub(super) written: Zeroed<AtomicU64>,
     has_stores: AtomicBool,
+    has_atomics: AtomicBool,
 }
 
 /// A region that is yet to be given an address.
@@ -70,13 +69,19 @@ pub enum MapError {
 }
 
 pub(super) enum Storage {
-    Own(Owned),
+    Own {
+        pages: Pages,
+        before: Data,
+        /// Held by a 64-bit atomic, which spans two dwords.
+        wide_atomics: Mutex<()>,
+    },
     Shared(Arc<dyn Mapping>),
 }
 
 impl NewRegion {
     /// One that starts with a copy of these bytes.
-    pub fn holding(kind: RegionKind, name: impl Into<String>, contents: Arc<Vec<u8>>) -> Self {
+    pub fn holding(kind: RegionKind, name: impl Into<String>, contents: impl Into<Data>) -> Self {
+        let contents = contents.into();
         let bytes = contents.len() as u64;
         Self { kind, name: name.into(), bytes, backing: Backing::Own(contents), is_blank: false }
     }
@@ -90,8 +95,12 @@ impl Region {
     pub(super) fn new(id: usize, base: u64, new: NewRegion) -> Result<Self, MapError> {
         let NewRegion { kind, name, bytes, backing, is_blank } = new;
         let storage = match backing {
-            Backing::Own(contents) => {
-                Storage::Own(Owned::new(bytes, contents).ok_or(MapError::OutOfMemory)?)
+            Backing::Own(before) if before.len() as u64 != bytes => {
+                return Err(MapError::ShortMapping);
+            }
+            Backing::Own(before) => {
+                let pages = before.take_pages().ok_or(MapError::OutOfMemory)?;
+                Storage::Own { pages, before, wide_atomics: Mutex::new(()) }
             }
             Backing::Shared(mapping) => {
                 let has_dwords = mapping.dwords().len() as u64 >= bytes.div_ceil(4);
@@ -102,10 +111,20 @@ impl Region {
                 Storage::Shared(mapping)
             }
         };
-        let written = bytemuck::try_zeroed_slice_box(bytes.div_ceil(64) as usize)
-            .or(Err(MapError::OutOfMemory))?;
-        let has_stores = false.into();
-        Ok(Self { id, kind, name, base, bytes, is_blank, storage, written, has_stores })
+        let written = Zeroed::new(bytes.div_ceil(64) as usize).ok_or(MapError::OutOfMemory)?;
+        let [has_stores, has_atomics] = Default::default();
+        Ok(Self {
+            id,
+            kind,
+            name,
+            base,
+            bytes,
+            is_blank,
+            storage,
+            written,
+            has_stores,
+            has_atomics,
+        })
     }
 
     /// Whether it has a byte at this address.
@@ -126,7 +145,7 @@ impl Region {
     /// How much of it the emulator holds a copy of.
     pub fn resident_bytes(&self) -> u64 {
         match &self.storage {
-            Storage::Own(owned) => owned.resident_bytes(),
+            Storage::Own { pages, .. } => pages.resident_bytes(),
             Storage::Shared(_) => 0,
         }
     }
@@ -138,48 +157,85 @@ impl Region {
         bits.is_some_and(|bits| bits.load(Relaxed) >> (offset % 64) & 1 != 0)
     }
 
+    /// Whether all of these have.
+    #[inline]
+    pub fn is_all_written(&self, offsets: Range<u64>) -> bool {
+        let has = |word: usize, marks: u64| {
+            self.written.get(word).is_some_and(|it| marks & !it.load(Relaxed) == 0)
+        };
+        words_of(offsets).all(|(word, marks)| has(word, marks))
+    }
+
     /// Whether any byte has ever been stored to.
     pub fn has_stores(&self) -> bool {
         self.has_stores.load(Relaxed)
     }
 
     /// Counts these bytes as stored to, as when the host has given them values.
+    #[inline(always)]
     pub fn mark_written(&self, offsets: Range<u64>) {
-        let end = offsets.end.min(self.bytes);
-        for word in offsets.start / 64..end.div_ceil(64) {
-            let below = |offset: u64| low_bits(offset.saturating_sub(64 * word).min(64) as u32);
-            self.mark(word as usize, below(end) & !below(offsets.start));
+        words_of(offsets.start..offsets.end.min(self.bytes))
+            .for_each(|(word, marks)| self.mark(word, marks));
+    }
+
+    /// Whether an atomic has ever reached it.
+    pub fn has_atomics(&self) -> bool {
+        self.has_atomics.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn note_atomic(&self) {
+        if !self.has_atomics() {
+            self.has_atomics.store(true, Relaxed);
         }
     }
 
-    /// All of its bytes, and which of them have been stored to.
-    pub fn copy_out(&self) -> Result<(Vec<u8>, Written), TryReserveError> {
-        // Without reserving first, running out of memory would abort.
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(self.bytes as usize)?;
-        bytes.resize(self.bytes as usize, 0);
-        self.read(0, &mut bytes);
-        let mut marks = Vec::new();
-        marks.try_reserve_exact(self.written.len())?;
-        marks.extend(self.written.iter().map(|bits| bits.load(Relaxed)));
-        Ok((bytes, Written(marks)))
+    /// The bytes of the emulator's own that have been stored to.
+    pub fn written(&self) -> ByteSet {
+        let mut written = ByteSet::default();
+        if let Storage::Own { pages, .. } = &self.storage
+            && self.has_stores()
+        {
+            for Range { start, end } in pages.resident() {
+                let words = &self.written[start as usize / 64..end.div_ceil(64) as usize];
+                written.add_bitmap(
+                    start,
+                    &words.iter().map(|it| it.load(Relaxed)).collect::<Vec<_>>(),
+                );
+            }
+        }
+        written
+    }
+
+    /// What it holds in the end, if its bytes are the emulator's own.
+    pub fn into_data(self) -> Option<Data> {
+        let has_stores = self.has_stores();
+        let Storage::Own { pages, before, .. } = self.storage else { return None };
+        if has_stores {
+            return Some(before.changed_to(pages));
+        }
+        before.return_pages(pages);
+        Some(before)
     }
 
     fn read(&self, offset: u64, into: &mut [u8]) {
         match &self.storage {
-            Storage::Own(owned) => owned.read(offset, into),
+            Storage::Own { pages, .. } => pages.read(offset, into),
             Storage::Shared(mapping) => read_dwords(mapping.dwords(), offset, into),
         }
     }
 
     /// Sets bits in one word of the written marks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn mark(&self, word: usize, marks: u64) {
         // Looking first spares a locked instruction, and keeps threads off each other's lines.
         if let Some(bits) = self.written.get(word)
             && marks & !bits.load(Relaxed) != 0
         {
-            bits.fetch_or(marks, Relaxed);
+            match marks {
+                u64::MAX => bits.store(marks, Relaxed),
+                _ => _ = bits.fetch_or(marks, Relaxed),
+            }
             if !self.has_stores() {
                 self.has_stores.store(true, Relaxed);
             }
@@ -190,38 +246,17 @@ impl Region {
     #[inline(always)]
     pub(super) fn dwords(&self) -> &[AtomicU32] {
         match &self.storage {
-            Storage::Own(owned) => &owned.dwords,
+            Storage::Own { pages, .. } => pages.dwords(),
             Storage::Shared(mapping) => &mapping.dwords()[..self.bytes.div_ceil(4) as usize],
         }
     }
 
     /// Its own bytes, if some of them have yet to be copied in.
     #[inline(always)]
-    pub(super) fn incomplete(&self) -> Option<&Owned> {
+    pub(super) fn incomplete(&self) -> Option<&Pages> {
         match &self.storage {
-            Storage::Own(owned) if !owned.is_complete() => Some(owned),
+            Storage::Own { pages, .. } if !pages.is_complete() => Some(pages),
             _ => None,
         }
-    }
-
-    /// Its dwords, with a run of `length` made ready at each of `starts`.
-    #[inline(always)]
-    pub(super) fn dwords_for(&self, starts: &[u32], length: u32) -> &[AtomicU32] {
-        if let Some(owned) = self.incomplete() {
-            touch_runs(owned, starts, length);
-        }
-        self.dwords()
-    }
-}
-
-#[inline(never)]
-fn touch_runs(owned: &Owned, starts: &[u32], length: u32) {
-    let Some(&first) = starts.first() else { return };
-    // Indices lie in one chunk, as nearly all do, if they differ only in their low bits.
-    let differences =
-        |all, &start: &u32| all | start ^ first | start.wrapping_add(length - 1) ^ first;
-    let is_one_chunk = (starts.iter().fold(0, differences) as usize) < CHUNK_DWORDS;
-    for &start in if is_one_chunk { &starts[..1] } else { starts } {
-        owned.touch(start as usize..start as usize + length as usize);
     }
 }

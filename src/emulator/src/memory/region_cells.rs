@@ -44,8 +44,8 @@ impl<'a> RegionCells<'a> {
         (index..end).for_each(|at| self.mark(at, u32::MAX));
         let region = self.region;
         match &region.storage {
-            Storage::Own(owned) => {
-                let _held = owned.wide_atomics.lock().unwrap_or_else(PoisonError::into_inner);
+            Storage::Own { wide_atomics, .. } => {
+                let _held = wide_atomics.lock().unwrap_or_else(PoisonError::into_inner);
                 self.update_alone(lane, index, true, f)
             }
             // The host knows nothing of our locks, so this has to be one of its own atomics.
@@ -61,7 +61,7 @@ impl Region {
     /// Changes eight aligned bytes as the host would, while kernels run, and gives what they held.
     pub fn update_qword(&self, offset: u64, change: impl Fn(u64) -> u64) -> u64 {
         let index = offset as usize / 4;
-        self.incomplete().inspect(|owned| owned.touch(index..index + 2));
+        self.incomplete().inspect(|pages| pages.touch(offset..offset + 8));
         let mut cells = RegionCells::new(self);
         let old = cells.update_wide(0, index, change);
         cells.finish();

@@ -1,161 +1,247 @@
-//! The accesses that inner loops are made of: every lane moves whole, aligned dwords that lie inside
-//! one memory. One pass of the host's vector instructions shows that an access is such, and the
-//! loop that follows has nothing to decide. [`Bus::perform`] gives the same results.
+//! The accesses that inner loops are made of: each lane is at a 32-bit offset from one base, is
+//! aligned, and lies inside one memory. One [`Survey`] shows that, and the moves that follow have
+//! nothing to decide. Any other access takes the general way, which gives the same results.
 
-use std::sync::atomic::Ordering::Relaxed;
+use super::{AccessKind, Bus, Direction, Motion, Regular, Space, Update, Window};
+use crate::host::{Bytes, GROUP, Group, Host, this_host, vectorised};
+use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
+use isa::{Atomic, Type};
 
-use super::cells::Cells;
-use super::region_cells::RegionCells;
-use super::{Access, AccessKind, AccessObserver, Bus, Direction, Motion, Region, Space};
-use crate::state::{Lanes, MAX_LANES, Wave, low_bits};
+/// The way to make a regular access, or else to do nothing and give false.
+pub type Attempt = Box<dyn Fn(&mut Bus, &mut Wave, Offsets, &Motion) -> bool + Send + Sync>;
 
-/// Where the lanes of a regular access point. Implementations are `#[inline(always)]`, so that they
-/// use the host's vector instructions.
-pub trait Pattern: Sized {
-    /// The size of the wave.
-    const LANES: usize;
-
-    /// The places that `offsets` name, each wrapping when `bias` is added, among the `dwords` from
-    /// `first` on, of which there are at most 2^30. There are none if a lane is misaligned or outside.
-    fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self>;
-
-    /// [`Self::new`], given the pattern of the same offsets with another bias.
-    #[inline(always)]
-    fn again(
-        &self,
-        offsets: &[u32; MAX_LANES],
-        bias: u32,
-        first: u32,
-        dwords: u32,
-    ) -> Option<Self> {
-        Self::new(offsets, bias, first, dwords)
-    }
-
-    /// Makes the access in a region, or else in LDS.
-    fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion);
+/// Some lanes, each at its offset in a row from a base. In LDS the sum wraps at 32 bits.
+#[derive(Clone, Copy)]
+pub struct Offsets {
+    pub window: Window,
+    pub lanes: u64,
+    pub base: u64,
+    pub row: u16,
 }
 
-/// For each lane, the index of the first of its `DWORDS` dwords.
-pub struct Indices<const LANES: usize, const DWORDS: usize>([u32; LANES]);
-
-impl Bus<'_> {
-    /// Makes a load or store at `base` plus each lane's offset in `row`, unless it is irregular or
-    /// reaches past the offset `limit`.
-    #[inline(always)]
-    pub fn try_global<P: Pattern>(
-        &mut self,
-        wave: &mut Wave,
-        (base, row, limit): (u64, u16, u64),
-        motion: &Motion,
-    ) -> Option<()> {
-        let offsets = wave.vgpr(row);
-        let region = self.memory.near(base.wrapping_add(offsets[0].into()))?;
-        // Either the region starts some way into the offsets, or they start some way into it.
-        let distance = base.wrapping_sub(region.base) as i64;
-        let below = (-distance).max(0) as u64;
-        let above = distance.max(0) as u64;
-        let bytes = region.bytes.checked_sub(above)?.min(limit.min(1 << 32).checked_sub(below)?);
-        // Indices are 32-bit counts of whole dwords, so they reach only the first 16 GiB.
-        if !above.is_multiple_of(4) || region.bytes >> 34 != 0 {
-            return None;
-        }
-        let bias = (below as u32).wrapping_neg();
-        let first = (above / 4) as u32;
-        let places = P::new(offsets, bias, first, (bytes / 4) as u32)?;
-        *self.bytes_moved += u64::from(motion.bytes) * P::LANES as u64;
-        places.perform(self, wave, Some(region), motion);
-        Some(())
+impl Offsets {
+    /// Each lane's address.
+    pub fn addresses(&self, wave: &Wave) -> [u64; MAX_LANES] {
+        let mask = if self.window == Window::Lds { u32::MAX.into() } else { u64::MAX };
+        wave.rows()[usize::from(self.row)].0.map(|it| self.base.wrapping_add(it.into()) & mask)
     }
 }
 
-impl<const LANES: usize, const DWORDS: usize> Pattern for Indices<LANES, DWORDS> {
-    const LANES: usize = LANES;
-
-    #[inline(always)]
-    fn new(offsets: &[u32; MAX_LANES], bias: u32, first: u32, dwords: u32) -> Option<Self> {
-        let last = dwords.checked_sub(DWORDS as u32)?;
-        let mut indices = [0; LANES];
-        let mut strays = false;
-        for lane in 0..LANES {
-            // Rotating puts a misaligned offset far outside, so one comparison checks for both.
-            let index = offsets[lane].wrapping_add(bias).rotate_right(2);
-            strays |= index > last;
-            indices[lane] = index.wrapping_add(first);
-        }
-        (!strays).then_some(Self(indices))
-    }
-
-    #[inline(always)]
-    fn perform(&self, bus: &mut Bus, wave: &mut Wave, region: Option<&Region>, motion: &Motion) {
-        let is_load = matches!(motion.direction, Direction::Load);
-        let dwords = region.map_or(&[][..], |it| it.dwords_for(&self.0, DWORDS as u32));
-        if let Some(observer) = &mut bus.observer {
-            show(*observer, wave, region, &self.0, motion);
-        }
-        let Some(rows) = wave.vgprs[motion.row.into()..].first_chunk_mut() else { return };
-        match (region, is_load) {
-            (None, true) => gather(&bus.lds.0, self, rows, |&word| word),
-            (None, false) => scatter(bus.lds.0.as_mut_slice(), self, rows),
-            (Some(_), true) => gather(dwords, self, rows, |it| it.load(Relaxed)),
-            (Some(region), false) => scatter(RegionCells::new(region), self, rows),
-        }
+vectorised! {
+    /// The [`Attempt`] for this host.
+    pub fn attempt() -> Attempt {
+        let host = this_host!();
+        Box::new(move |bus, wave, offsets, motion| {
+            offsets.lanes == 0 || perform(host, bus, wave, offsets, motion).is_some()
+        })
     }
 }
 
-/// Shows an observer the regular access whose lanes start at the dwords with these indices.
 #[inline(always)]
-pub(super) fn show<const LANES: usize>(
-    observer: &mut dyn AccessObserver,
-    wave: &Wave,
-    region: Option<&Region>,
-    indices: &[u32; LANES],
+fn perform(
+    host: impl Host,
+    bus: &mut Bus,
+    wave: &mut Wave,
+    at: Offsets,
     motion: &Motion,
-) {
-    let base = region.map_or(0, |it| it.base);
-    let addresses = &mut [0; LANES];
-    for (address, &index) in addresses.iter_mut().zip(indices) {
-        *address = base + 4 * u64::from(index);
+) -> Option<()> {
+    let Motion { direction, bytes, row, .. } = *motion;
+    let survey = wave.survey(host, at.row, at.lanes);
+    let length = u64::from(survey.highest - survey.lowest) + u64::from(bytes);
+    let (space, first, size) = match at.window {
+        Window::Lds => {
+            let first = survey.lowest.wrapping_add(at.base as u32);
+            (Space::Lds, u64::from(first), size_of_val(&*bus.lds.0) as u64)
+        }
+        Window::Global => {
+            let address = at.base.wrapping_add(survey.lowest.into());
+            let region = bus.memory.near(address)?;
+            (Space::Global(region), address.wrapping_sub(region.base), region.bytes)
+        }
+        Window::Scratch => return None,
+    };
+    let kind = direction.kind();
+    let is_covered = match kind {
+        AccessKind::Atomic => bytes == 4,
+        _ => matches!(bytes, 1 | 2 | 4 | 8 | 16),
+    };
+    let is_aligned = (first as u32 | survey.varying) & (bytes.min(4) - 1) == 0;
+    if !is_covered || !is_aligned || first.checked_add(length)? > size || length >> 31 != 0 {
+        return None;
     }
-    let Motion { direction, bytes, register, row } = *motion;
-    let space = region.map_or(Space::Lds, Space::Global);
-    let kind =
-        if matches!(direction, Direction::Load) { AccessKind::Load } else { AccessKind::Store };
-    let lanes = low_bits(LANES as u32);
-    observer.access(wave, &Access { space, kind, lanes, addresses, bytes, register, row });
+    let offsets = &wave.rows()[usize::from(at.row)].0;
+    let regular = Regular { space, kind, bytes, first, survey, offsets, row };
+    let span = first as usize / 4..(first + length).div_ceil(4) as usize;
+    if let Space::Global(region) = space {
+        regular.touch(region);
+        if kind == AccessKind::Atomic {
+            region.note_atomic();
+        }
+        *bus.bytes_moved += u64::from(at.lanes.count_ones() * bytes);
+    }
+    if let Some(observer) = &mut bus.observer
+        && !observer.regular(wave, &regular)
+    {
+        regular.show(*observer, wave, motion.register);
+    }
+    let (memory, is_shared) = match space {
+        Space::Global(region) => {
+            if kind != AccessKind::Load {
+                regular.runs().for_each(|run| region.mark_written(run));
+            }
+            (Bytes::shared(&region.dwords()[span]), true)
+        }
+        _ => (Bytes::own(&mut bus.lds.0[span]), false),
+    };
+    // From here on, offsets count from the first dword of the span.
+    let origin = survey.lowest.wrapping_sub(first as u32 % 4);
+    let lanes = Moving { memory, is_shared, origin, survey, row: at.row.into(), bytes };
+    let row = usize::from(row);
+    match (direction, bytes) {
+        (Direction::Load, 16) => lanes.load::<4>(host, wave, row),
+        (Direction::Load, 8) => lanes.load::<2>(host, wave, row),
+        (Direction::Load, _) => lanes.load::<1>(host, wave, row),
+        (Direction::Store, 16) => lanes.store::<4>(host, wave, row),
+        (Direction::Store, 8) => lanes.store::<2>(host, wave, row),
+        (Direction::Store, 4) => lanes.store::<1>(host, wave, row),
+        (Direction::Store, _) => lanes.store_narrow(wave, row),
+        // With its kind known to the compiler, the commonest is a plain sum.
+        (Direction::Update(update @ Update { function: Atomic::Add, ty: Type::U32, .. }), _) => {
+            lanes.update(wave, row, Update { function: Atomic::Add, ty: Type::U32, ..update })
+        }
+        (Direction::Update(update), _) => lanes.update(wave, row, update),
+    }
+    Some(())
 }
 
-/// Hosts' gather instructions are no faster than this loop, and on some they are much slower.
-#[inline(never)]
-fn gather<T, const LANES: usize, const DWORDS: usize>(
-    words: &[T],
-    indices: &Indices<LANES, DWORDS>,
-    rows: &mut [Lanes; DWORDS],
-    read: impl Fn(&T) -> u32,
-) {
-    // An inner loop this short is unrolled.
-    for first in (0..LANES).step_by(16) {
-        for lane in 0..16 {
-            let index = indices.0[first + lane] as usize;
-            let Some(run) = words.array_windows::<DWORDS>().nth(index) else { return };
-            for dword in 0..DWORDS {
-                rows[dword].0[first + lane] = read(&run[dword]);
+/// An access that has been found to be regular.
+#[derive(Clone, Copy)]
+struct Moving<'a> {
+    /// The dwords from its lowest to its highest.
+    memory: Bytes<'a>,
+    /// Whether other threads may be using them.
+    is_shared: bool,
+    /// The offset that stands for the first of them.
+    origin: u32,
+    survey: Survey,
+    /// Where the offsets are.
+    row: usize,
+    bytes: u32,
+}
+
+impl Moving<'_> {
+    /// Each group that has active lanes: its number, those lanes, and whether all follow its first.
+    #[inline(always)]
+    fn groups(self) -> impl Iterator<Item = (usize, u8, bool)> {
+        let Survey { lanes, following, .. } = self.survey;
+        let end = (u64::BITS - lanes.leading_zeros()).div_ceil(GROUP as u32) as usize;
+        let of = move |mask: u64, group: usize| (mask >> (GROUP * group)) as u8;
+        (0..end.min(MAX_LANES / GROUP))
+            .map(move |group| (group, of(lanes, group), of(following, group) | 1 == u8::MAX))
+            .filter(|it| it.1 != 0)
+    }
+
+    #[inline(always)]
+    fn offsets(self, row: &Lanes, group: usize) -> Group {
+        let mut offsets = row.groups()[group];
+        offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(self.origin));
+        offsets
+    }
+
+    #[inline(always)]
+    fn offset(self, wave: &Wave, lane: usize) -> u32 {
+        wave.rows()[self.row].0[lane].wrapping_sub(self.origin)
+    }
+
+    /// A group's results replace only that group's offsets, which it has read by then.
+    #[inline(always)]
+    fn load<const N: usize>(self, host: impl Host, wave: &mut Wave, row: usize) {
+        let rows = wave.all_rows_mut::<N>(row);
+        for (group, lanes, is_even) in self.groups() {
+            let from = &rows[self.row];
+            let first = || from.0[GROUP * group].wrapping_sub(self.origin);
+            let mut values = match (N, self.bytes, self.survey.step) {
+                (1, 4, 4) if is_even => [host.load(self.memory, first()); N],
+                (_, 4.., 0) if is_even => {
+                    std::array::from_fn(|dword| [self.memory.dword(first() + 4 * dword as u32); _])
+                }
+                (1, ..4, _) => {
+                    let offsets = self.offsets(from, group);
+                    let [mut values] = host.gather(self.memory, offsets);
+                    let mask = u32::MAX >> (32 - 8 * self.bytes);
+                    for (value, offset) in values.iter_mut().zip(offsets) {
+                        *value = value.wrapping_shr(8 * (offset % 4)) & mask;
+                    }
+                    [values; N]
+                }
+                _ => host.gather(self.memory, self.offsets(from, group)),
+            };
+            for (values, row) in values.iter_mut().zip(&mut rows[row..row + N]) {
+                let to = &mut row.groups_mut()[group];
+                *to = if lanes == u8::MAX { *values } else { host.blend(lanes, *values, *to) };
             }
         }
     }
-}
 
-#[inline(never)]
-fn scatter<const LANES: usize, const DWORDS: usize>(
-    mut cells: impl Cells,
-    indices: &Indices<LANES, DWORDS>,
-    rows: &[Lanes; DWORDS],
-) {
-    for first in (0..LANES).step_by(8) {
-        for lane in first..first + 8 {
-            for (dword, row) in rows.iter().enumerate() {
-                cells.write(lane, indices.0[lane] as usize + dword, row.0[lane], u32::MAX);
+    #[inline(always)]
+    fn store<const N: usize>(self, host: impl Host, wave: &Wave, row: usize) {
+        let rows = &wave.rows()[row..row + N];
+        for (group, lanes, is_even) in self.groups() {
+            let values: [Group; N] = std::array::from_fn(|dword| rows[dword].groups()[group]);
+            if N == 1 && self.survey.step == 4 && is_even {
+                host.store(self.memory, self.offset(wave, GROUP * group), values[0]);
+            } else {
+                host.scatter(
+                    self.memory,
+                    self.offsets(&wave.rows()[self.row], group),
+                    lanes,
+                    values,
+                );
             }
         }
     }
-    cells.finish();
+
+    /// Lanes that fill a dword between them store it together.
+    #[inline(always)]
+    fn store_narrow(self, wave: &Wave, row: usize) {
+        let whole = u32::MAX >> (32 - 8 * self.bytes);
+        let mut lanes =
+            lanes_of(self.survey.lanes).map(|it| (self.offset(wave, it), it)).peekable();
+        let mut bits = 0;
+        let mut mask = 0;
+        while let Some((offset, lane)) = lanes.next() {
+            let shift = 8 * (offset % 4);
+            bits = bits & !(whole << shift) | (wave.rows()[row].0[lane] & whole) << shift;
+            mask |= whole << shift;
+            if lanes.peek().is_none_or(|next| next.0 / 4 != offset / 4) {
+                match std::mem::take(&mut mask) {
+                    u32::MAX => self.memory.set_dword(offset, bits),
+                    mask => _ = self.change(offset, |old| old & !mask | bits & mask),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn update(self, wave: &mut Wave, row: usize, update: Update) {
+        let mode = wave.mode;
+        let rows = wave.all_rows_mut::<1>(row);
+        for lane in lanes_of(self.survey.lanes) {
+            let [offset, data, other] =
+                [self.row, update.data.into(), update.other.into()].map(|row| rows[row].0[lane]);
+            let new = |old: u32| update.apply(old.into(), data.into(), other.into(), mode) as u32;
+            rows[row].0[lane] = self.change(offset.wrapping_sub(self.origin), new);
+        }
+    }
+
+    /// Replaces the dword that holds a byte, and gives what it was.
+    #[inline(always)]
+    fn change(self, offset: u32, new: impl Fn(u32) -> u32) -> u32 {
+        if self.is_shared {
+            return self.memory.update(offset, new);
+        }
+        let old = self.memory.dword(offset);
+        self.memory.set_dword(offset, new(old));
+        old
+    }
 }

@@ -29,6 +29,8 @@ pub struct Context<'a> {
     pub memory: Memory,
     /// In workgroups.
     pub grid: [u32; 3],
+    /// As [`dispatch::Dispatch::sample`].
+    pub sample: Option<&'a [u64]>,
     /// Fixed and dynamic LDS together, as asked for. Hardware rounds it up.
     pub lds_bytes: u32,
     /// For each lane, stack included.
@@ -95,6 +97,7 @@ impl<'a> Context<'a> {
             program,
             kernel,
             buffers: &[],
+            sample: None,
             host: None,
             machine,
             entry,
@@ -110,6 +113,16 @@ impl<'a> Context<'a> {
     /// How many workgroups the grid has.
     pub fn workgroups(&self) -> u64 {
         volume(self.grid)
+    }
+
+    /// How many of them are to run.
+    pub fn launched(&self) -> u64 {
+        self.sample.map_or(self.workgroups(), |sample| sample.len() as u64)
+    }
+
+    /// The place in dispatch order of one of those, by its place among them.
+    pub fn nth_launched(&self, place: u64) -> u64 {
+        self.sample.and_then(|sample| sample.get(place as usize).copied()).unwrap_or(place)
     }
 
     /// Whether anything had stored to a region before this launch.

@@ -8,7 +8,7 @@ use super::faults::TRAP;
 use super::packet::{Packet, Refusal, at_most};
 use super::services::Services;
 use crate::instructions::Code;
-use crate::memory::{MapError, Memory, NewRegion, RegionKind};
+use crate::memory::{Memory, NewRegion, RegionKind};
 use crate::state::{Machine, PRIVATE_APERTURE, SHARED_APERTURE};
 use abi::{Hidden, HiddenValue};
 use code_object::{Kernel, Program};
@@ -43,16 +43,16 @@ impl<'a> Context<'a> {
         }
         // The image is relocated for its address, so that is chosen first. Any image fits a slot.
         let base = memory.free_address(0, false)?;
-        let image = object.image(base)?.into();
+        let image = object.image(base)?;
         memory.map(base, NewRegion::holding(RegionKind::Image, "the code object", image))?;
         packet.descriptor = base.wrapping_add(kernel.descriptor_address);
 
         let services = Services::for_kernel(kernel, &mut memory)?;
-        let queue = NewRegion::holding(RegionKind::Queue, "the queue", queue().into());
+        let queue = NewRegion::holding(RegionKind::Queue, "the queue", queue());
         packet.queue = memory.allocate(queue, false)?.base;
         let kernarg = kernarg_segment(kernel, dispatch, &memory, &services, packet.queue);
         let mut add = |kind, name, bytes: Vec<u8>| {
-            memory.allocate(NewRegion::holding(kind, name, bytes.into()), false).map(|it| it.base)
+            memory.allocate(NewRegion::holding(kind, name, bytes), false).map(|it| it.base)
         };
         packet.kernarg = add(RegionKind::Kernarg, "the kernarg segment", kernarg)?;
         let bytes = packet.to_bytes().into();
@@ -63,6 +63,7 @@ impl<'a> Context<'a> {
         let loaded = LoadedKernel { program, kernel: Cow::Borrowed(kernel), base, machine, code };
         let mut context = Self::start(loaded, memory, &packet, options.entry);
         context.buffers = &dispatch.buffers;
+        context.sample = dispatch.sample.as_deref();
         context.services = services;
         Ok(context)
     }
@@ -77,15 +78,16 @@ impl<'a> Context<'a> {
             trap.message = format!("{}: {}", trap.message, complaint.trim());
         }
         outcome.printed = printed.text;
-        for region in self.memory.into_regions() {
-            if matches!(region.kind, RegionKind::Buffer(_)) && outcome.end != End::Cancelled {
-                let Ok((bytes, written)) = region.copy_out() else {
-                    let finding = Refusal::from(MapError::OutOfMemory).finding(&self.kernel.name);
-                    return Outcome::stopped(End::Unsupported, finding);
-                };
-                outcome.buffers.push(bytes);
-                outcome.written.push(written);
+        // Even after a cancel this hands back the copies that the next launch can use.
+        for region in self.memory.into_regions().filter_map(Arc::into_inner) {
+            if matches!(region.kind, RegionKind::Buffer(_)) {
+                outcome.written.push(region.written());
+                outcome.updated.push(region.has_atomics());
+                outcome.buffers.extend(region.into_data());
             }
+        }
+        if outcome.end == End::Cancelled {
+            outcome.buffers.clear();
         }
         outcome
     }

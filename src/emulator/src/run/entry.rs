@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::packet::{Packet, coordinates, volume};
 use crate::instructions::scratch_descriptor;
 use crate::memory::{Memory, SCRATCH_BASE, scratch_offset_of_wave};
-use crate::state::{Lanes, Machine, Mode, Slot, UNDEFINED, Wave, low_bits};
+use crate::state::{Lanes, Machine, Mode, Slot, Wave, low_bits};
 use abi::{EntryState, EntryValue, Place};
 use code_object::{Kernel, Program, UserSgpr};
 use dispatch::Entry;
@@ -121,9 +121,9 @@ impl EntryTemplate {
         &self.shapes[cut(0) | cut(1) | cut(2)]
     }
 
-    /// Puts `wave` at the entry of the workgroup `id`. Nothing of its last workgroup is left in
-    /// `rows_written` or elsewhere, so that a result never depends on which thread ran what.
-    pub fn start(&self, id: [u32; 3], rows_written: &[u16], wave: &mut Wave) {
+    /// Puts `wave` at the entry of the workgroup `id`. Nothing of its last workgroup is left, so
+    /// that a result never depends on which thread ran what.
+    pub fn start(&self, id: [u32; 3], wave: &mut Wave) {
         let shape = self.shape(id);
         wave.pc = self.pc;
         wave.steps = 0;
@@ -131,11 +131,9 @@ impl EntryTemplate {
         wave.scratch.clear();
         wave.calls.clear();
         wave.reset_scalars();
-        for &row in rows_written {
-            wave.vgpr_mut(row).fill(UNDEFINED);
-        }
+        wave.reset_vectors();
         let ids = &shape.workitem_ids[wave.index as usize];
-        wave.vgprs[..ids.len()].copy_from_slice(ids);
+        wave.rows_mut(0..ids.len()).copy_from_slice(ids);
         let earlier_items = wave.index * self.machine.wave_size;
         let exec = low_bits(volume(shape.size) as u32 - earlier_items) & wave.all_lanes;
         wave.set_sgpr64(Slot::EXEC, exec);

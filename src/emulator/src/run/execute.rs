@@ -7,7 +7,7 @@
 //! exactly what stepping gives.
 
 use super::workgroup::{WaveSets, Workgroup};
-use super::{Barrier, Context, Observer};
+use super::{Barrier, Context, Observer, call_sites};
 use crate::instructions::{Control, Operation, Step, is_indexed, is_skipped, is_taken};
 use crate::memory::{Bus, Lds, Poll};
 use crate::state::{Cause, Fault, Mode, Slot, Stop, UNDEFINED, Wave, lanes_of, low_bits};
@@ -55,13 +55,15 @@ impl Workgroup {
         // A workgroup at the edge of the grid may have fewer waves than the one before.
         let waves = context.template.shape(self.id).waves();
         self.waves.truncate(waves);
-        self.waves.extend((self.waves.len()..waves).map(|index| Wave {
-            index: index as u32,
-            lds_bytes: context.lds_allocated_bytes(),
-            ..Wave::new(context.machine.wave_size)
+        self.waves.extend((self.waves.len()..waves).map(|index| {
+            Wave::in_workgroup(
+                context.machine.wave_size,
+                index as u32,
+                context.lds_allocated_bytes(),
+            )
         }));
         for wave in &mut self.waves {
-            context.template.start(self.id, &context.code.rows_written, wave);
+            context.template.start(self.id, wave);
         }
         self.lds.0.fill(UNDEFINED);
         self.current = 0;
@@ -91,8 +93,8 @@ impl Workgroup {
     ) -> Result<(), Fault> {
         while !self.is_finished() {
             // These two modes change what an instruction means, which only `execute` allows for.
-            if !O::WATCHES && !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
-                self.run_unwatched(context).map_err(|stop| self.fault(context, *stop))?;
+            if !self.waves[self.current].mode.has(Mode::GPR_INDEXING | Mode::VSKIP) {
+                self.run_alone(context, observer).map_err(|stop| self.fault(context, *stop))?;
             }
             let flow =
                 self.execute(context, observer).map_err(|stop| self.fault(context, *stop))?;
@@ -104,50 +106,67 @@ impl Workgroup {
     }
 
     /// Runs the current wave up to an instruction that changes its mode or concerns other waves.
-    fn run_unwatched(&mut self, context: &Context) -> Result<(), Stop> {
+    fn run_alone<O: Observer>(&mut self, context: &Context, observer: &mut O) -> Result<(), Stop> {
         let wave = &mut self.waves[self.current];
         let turn_end = self.turn_end;
         let steps = &context.code.steps[..];
         let computes = &context.code.computes[..];
-        let mut bus = Bus {
-            memory: &context.memory,
-            lds: &mut self.lds,
-            scratch_bytes: context.scratch_bytes,
-            bytes_moved: &mut self.bytes_moved,
-            poll: &mut self.poll,
-            observer: None,
-        };
         let mut next = wave.pc;
         loop {
-            // A straight run of arithmetic, and then the one instruction that ends it.
-            let Step { run, run_end: pc, .. } = &steps[next];
-            computes[run.start as usize..run.end as usize].iter().for_each(|compute| compute(wave));
-            wave.pc = *pc;
+            // As much of a straight run as the observer lets by, and then one instruction.
+            let Step { run, run_end, .. } = &steps[next];
+            wave.pc = next;
+            let pc = if O::WATCHES && *run_end > next {
+                observer.let_by(wave, *run_end)
+            } else {
+                *run_end
+            };
+            let step = &steps[pc];
+            call_sites::run(computes, run.start as usize, step.run.start as usize, wave);
+            wave.pc = pc;
             wave.steps += (pc - next) as u64;
-            next = match steps[*pc] {
-                Step { operation: Operation::Transfer(ref transfer), gives_way: false, .. } => {
+            let instruction = || &*context.program.code[pc].instruction;
+            macro_rules! watched {
+                ($work:expr) => {{
+                    if O::WATCHES {
+                        observer.before(wave, instruction());
+                    }
+                    $work
+                }};
+            }
+            next = match step.operation {
+                Operation::Transfer(ref transfer) if !step.gives_way => watched!({
+                    let mut bus = Bus {
+                        memory: &context.memory,
+                        lds: &mut self.lds,
+                        scratch_bytes: context.scratch_bytes,
+                        bytes_moved: &mut self.bytes_moved,
+                        poll: &mut self.poll,
+                        observer: if O::WATCHES { Some(observer) } else { None },
+                    };
                     transfer(wave, &mut bus)?;
                     pc + 1
-                }
-                Step {
-                    operation: Operation::Control(Control::Branch { when, target }), ..
-                } => match (is_taken(when, wave), target) {
-                    (false, _) => pc + 1,
-                    // A jump that ends the turn, or goes nowhere, is left to `execute`.
-                    (true, Ok(target)) if wave.steps + 1 < turn_end => target,
-                    (true, _) => return Ok(()),
-                },
-                Step { fast_path: Some(ref fast_path), .. } => {
-                    // A chain declines when lanes are off or the mode is unusual.
-                    if !(fast_path.chain)(wave) {
-                        computes[fast_path.computes.clone()].iter().for_each(|it| it(wave));
+                }),
+                Operation::Control(Control::Branch { when, target }) => {
+                    match (is_taken(when, wave), target) {
+                        (false, _) => watched!(pc + 1),
+                        // A jump that ends the turn, or goes nowhere, is left to `execute`.
+                        (true, Ok(target)) if wave.steps + 1 < turn_end => watched!(target),
+                        (true, _) => return Ok(()),
                     }
-                    wave.steps += (fast_path.last - pc) as u64;
-                    fast_path.last + 1
                 }
+                Operation::Idle if O::WATCHES => watched!(pc + 1),
+                Operation::Compute if O::WATCHES => watched!({
+                    computes[step.run.start as usize](wave);
+                    pc + 1
+                }),
                 _ => return Ok(()),
             };
             wave.steps += 1;
+            if O::WATCHES {
+                wave.pc = next;
+                observer.after(wave, pc, instruction());
+            }
         }
     }
 

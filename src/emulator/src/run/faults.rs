@@ -48,6 +48,14 @@ pub const DEADLOCK: Code = Code {
         `s_barrier_signal`. A wave that reaches `s_barrier_wait` without signalling waits for ever.",
 };
 
+const LAUNCH_TOO_LARGE: Code = Code {
+    name: "launch-too-large",
+    summary: "The whole launch needs more time or memory than the emulator has.",
+    explanation: "Its workgroups were finishing, so this says nothing against the kernel. The verdict \
+        is that of a sample, which runs in its place. The workbench sets no limit on the whole \
+        launch while workgroups keep finishing.",
+};
+
 pub const EMULATOR_TIMEOUT: Code = Code {
     name: "emulator-timeout",
     summary: "An emulated launch outlasts its time limit.",
@@ -75,6 +83,7 @@ pub const FAULTS: &[Code] = &[
     BAD_INSTRUCTION_FETCH,
     TRAP,
     DEADLOCK,
+    LAUNCH_TOO_LARGE,
     EMULATOR_TIMEOUT,
     CANNOT_EMULATE,
 ];
@@ -200,10 +209,27 @@ pub fn timeout(context: &Context, limit: Duration, done: u64, at: (usize, Site))
     let message = format!(
         "still running after {} s, with {done} of {} finished ({})",
         limit.as_secs_f64(),
-        counted(context.workgroups(), "workgroup"),
+        counted(context.launched(), "workgroup"),
         context.describe(site),
     );
     let finding = Diagnostic::error(&EMULATOR_TIMEOUT, Origin::Emulator, message)
         .with_help("if the loop here does end, allow more time with `--timeout SECONDS`");
     context.place(finding, pc, site)
+}
+
+/// The finding for a launch that was getting on, but reached its time `limit`, or else filled memory.
+pub fn too_large(context: &Context, limit: Option<Duration>, done: u64) -> Diagnostic {
+    let all = counted(context.launched(), "workgroup");
+    let (message, help) = match limit {
+        Some(limit) => (
+            format!("only {done} of {all} could be emulated in {} s", limit.as_secs_f64()),
+            "allow more time with `--timeout SECONDS`, or ask for a part with `--sample N`",
+        ),
+        None => (
+            format!("there is not enough memory for what the launch touches; {done} of {all} ran"),
+            "ask for a part of it with `--sample N`",
+        ),
+    };
+    let finding = Diagnostic::blocked(&LAUNCH_TOO_LARGE, Origin::Emulator, message).with_help(help);
+    Diagnostic { kernel: Some(context.kernel.name.clone()), ..finding }
 }

@@ -13,11 +13,12 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Context, GridObserver, Workgroup};
+use super::{Context, GridObserver, Workgroup, faults};
+use crate::memory::Region;
 use crate::state::Fault;
 use base::Cancel;
 use diagnostic::Site;
-use dispatch::{End, Options, Outcome, Progress};
+use dispatch::{End, Options, Outcome, Progress, has_room_for};
 
 /// A grid of up to this many workgroups has one in each batch, so that any can wait for any other.
 const MAX_BATCHES: u64 = 4096;
@@ -26,6 +27,11 @@ const MAX_WAITING_WAVES: u64 = 1280;
 const MAX_THREADS: usize = 1024;
 /// A launch that is over by now is not worth starting more threads for.
 const SOLO: Duration = Duration::from_micros(500);
+/// How often a sample goes round its waiting workgroups, with none getting on, before it gives up.
+const PATIENT_ROUNDS: usize = 64;
+/// The memory that must stay free while lazy buffers grow, and how far they grow between looks.
+const SPARE_BYTES: u64 = 512 << 20;
+const LOOK_BYTES: u64 = 64 << 20;
 const HEARTBEAT: Duration = Duration::from_millis(10);
 
 /// How a grid's run ended.
@@ -45,7 +51,13 @@ struct Grid<'a, O: GridObserver> {
     /// The lowest batch that has stopped early. Later ones no longer matter.
     first_stopped: AtomicU64,
     interrupted: AtomicBool,
+    /// Whether a sample has given up waiting for workgroups that it lacks.
+    is_stuck: AtomicBool,
+    /// Whether one thread runs every workgroup, and so can tell that.
+    is_alone: bool,
     finished_workgroups: AtomicU64,
+    /// The most instructions that a finished workgroup took.
+    most_steps: AtomicU64,
     waiting_waves: AtomicU64,
     merged: Mutex<Merged<O::Summary>>,
 }
@@ -71,7 +83,8 @@ struct Report<T> {
 
 enum Stopped {
     Fault(Fault),
-    Interrupted((usize, Site)),
+    /// Where its workgroup was, and after how many instructions.
+    Interrupted((usize, Site), u64),
 }
 
 #[derive(Default)]
@@ -89,23 +102,40 @@ pub fn run_grid<O: GridObserver>(
     progress: &mut dyn FnMut(Progress),
     observer: impl Fn() -> O + Sync,
 ) -> (GridRun, O::Summary) {
-    let total = context.workgroups();
+    let total = context.launched();
+    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = || options.threads.map_or_else(cores, NonZero::get).min(MAX_THREADS) as u64;
     let grid = Grid::<O> {
         context,
         batch_size: total.div_ceil(MAX_BATCHES),
         next_batch: 0.into(),
         first_stopped: u64::MAX.into(),
         interrupted: false.into(),
+        is_stuck: false.into(),
+        is_alone: context.sample.is_some() && threads().min(total) == 1,
         finished_workgroups: 0.into(),
+        most_steps: 0.into(),
         waiting_waves: 0.into(),
         merged: Mutex::default(),
     };
-    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = || options.threads.map_or_else(cores, NonZero::get).min(MAX_THREADS) as u64;
     let start = Instant::now();
+    let mut last_news = (0, start);
+    let mut next_look = LOOK_BYTES;
+    let mut has_room = true;
     run_threads(&|| grid.work(&observer), &|| threads().min(total), &mut || {
-        progress(Progress { done: grid.finished_workgroups.load(Relaxed), total });
-        if cancel.is_cancelled() || options.timeout.is_some_and(|limit| start.elapsed() >= limit) {
+        let done = grid.finished_workgroups.load(Relaxed);
+        progress(Progress { done, total });
+        if options.is_patient && done > last_news.0 {
+            last_news = (done, Instant::now());
+        }
+        let regions = context.memory.regions().take(context.buffers.len());
+        let resident: u64 = regions.map(Region::resident_bytes).sum();
+        if resident > next_look {
+            next_look = resident + LOOK_BYTES;
+            has_room &= has_room_for(SPARE_BYTES.min(resident));
+        }
+        let is_late = options.timeout.is_some_and(|limit| last_news.1.elapsed() >= limit);
+        if cancel.is_cancelled() || is_late || !has_room {
             grid.interrupted.store(true, Relaxed);
         }
     });
@@ -123,9 +153,15 @@ pub fn run_grid<O: GridObserver>(
         None => (End::Finished, None),
         Some(_) if cancel.is_cancelled() => (End::Cancelled, None),
         Some(Stopped::Fault(fault)) => (fault.end(), Some(fault.diagnostic(context))),
-        &Some(Stopped::Interrupted(at)) => {
+        Some(_) if grid.is_stuck.load(Relaxed) => (End::Waiting, None),
+        Some(_) if !has_room => (End::TooLarge, Some(faults::too_large(context, None, workgroups))),
+        &Some(Stopped::Interrupted(at, steps)) => {
             let limit = options.timeout.unwrap_or_default();
-            (End::Timeout, Some(super::faults::timeout(context, limit, workgroups, at)))
+            // One that has gone on little longer than others took to finish shows no sign of a hang.
+            match workgroups > 0 && steps <= 2 * grid.most_steps.load(Relaxed) {
+                true => (End::TooLarge, Some(faults::too_large(context, Some(limit), workgroups))),
+                false => (End::Timeout, Some(faults::timeout(context, limit, workgroups, at))),
+            }
         }
     };
     let outcome = Outcome {
@@ -177,6 +213,7 @@ impl<O: GridObserver> Grid<'_, O> {
         let waves = self.context.waves() as u64;
         let mut stalled = VecDeque::new();
         let mut spare = None;
+        let mut stalls = 0;
         loop {
             // Past the limit, a thread only goes round the batches that it has set aside.
             let has_room =
@@ -192,7 +229,14 @@ impl<O: GridObserver> Grid<'_, O> {
             if self.advance(&mut job) {
                 self.submit(&mut job);
                 spare = Some(job);
+                stalls = 0;
             } else {
+                stalls += 1;
+                let patience = if self.is_alone { PATIENT_ROUNDS * (stalled.len() + 1) } else { 0 };
+                if self.context.launched() < self.context.workgroups() && stalls > patience {
+                    self.is_stuck.store(true, Relaxed);
+                    self.interrupted.store(true, Relaxed);
+                }
                 self.waiting_waves.fetch_add(waves, Relaxed);
                 stalled.push_back(job);
             }
@@ -201,24 +245,25 @@ impl<O: GridObserver> Grid<'_, O> {
 
     fn claim(&self) -> Option<u64> {
         let batch = self.next_batch.fetch_add(1, Relaxed);
-        let exists = batch.saturating_mul(self.batch_size) < self.context.workgroups();
+        let exists = batch.saturating_mul(self.batch_size) < self.context.launched();
         (exists && batch < self.first_stopped.load(Relaxed)).then_some(batch)
     }
 
     fn start(&self, batch: u64, spare: Option<Job<O>>, observer: &impl Fn() -> O) -> Job<O> {
         let first = batch * self.batch_size;
+        let index = self.context.nth_launched(first);
         // Reusing the last job spares allocating its waves and its observer again.
         let (workgroup, observer) = match spare {
             Some(Job { mut workgroup, mut observer, .. }) => {
-                workgroup.restart(self.context, first, &mut observer);
+                workgroup.restart(self.context, index, &mut observer);
                 (workgroup, observer)
             }
             None => {
                 let mut observer = observer();
-                (Workgroup::new(self.context, first, &mut observer), observer)
+                (Workgroup::new(self.context, index, &mut observer), observer)
             }
         };
-        let rest = first + 1..first.saturating_add(self.batch_size).min(self.context.workgroups());
+        let rest = first + 1..first.saturating_add(self.batch_size).min(self.context.launched());
         Job { batch, rest, workgroup, observer, report: Report::default() }
     }
 
@@ -227,7 +272,7 @@ impl<O: GridObserver> Grid<'_, O> {
         let Job { workgroup, observer, report, .. } = job;
         loop {
             if self.interrupted.load(Relaxed) || job.batch > self.first_stopped.load(Relaxed) {
-                report.stop = Some(Stopped::Interrupted(workgroup.location()));
+                report.stop = Some(Stopped::Interrupted(workgroup.location(), workgroup.steps()));
             } else if let Err(fault) = workgroup.run_turn(self.context, observer) {
                 report.stop = Some(Stopped::Fault(fault));
             } else if !workgroup.is_finished() {
@@ -243,12 +288,15 @@ impl<O: GridObserver> Grid<'_, O> {
                 return true;
             }
             report.workgroups += 1;
+            if workgroup.steps() > self.most_steps.load(Relaxed) {
+                self.most_steps.fetch_max(workgroup.steps(), Relaxed);
+            }
             // The count is shared between cores, so tiny workgroups add to it in bulk.
             if report.workgroups.is_multiple_of(16) {
                 self.finished_workgroups.fetch_add(16, Relaxed);
             }
             let Some(next) = job.rest.next() else { return true };
-            workgroup.restart(self.context, next, observer);
+            workgroup.restart(self.context, self.context.nth_launched(next), observer);
         }
     }
 

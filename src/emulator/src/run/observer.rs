@@ -4,14 +4,14 @@
 //! compiled for each observer, and a hook that is left out costs nothing.
 
 use super::Workgroup;
-use crate::memory::{Access, AccessObserver, RowLoad, Space};
+use crate::memory::{Access, AccessObserver, Regular};
 use crate::state::Wave;
 use isa::Instruction;
 
 /// Watches one workgroup at a time, from its start to its end.
 #[allow(unused_variables)]
 pub trait Observer {
-    /// Whether to call the hooks at all. Without them, straight runs of arithmetic go faster.
+    /// Whether to call the hooks at all.
     const WATCHES: bool = true;
 
     /// Its registers and LDS are as the dispatcher leaves them.
@@ -20,6 +20,12 @@ pub trait Observer {
     /// Every wave has ended. A fault skips this.
     fn workgroup_end(&mut self, workgroup: &Workgroup) {}
 
+    /// The instructions from `wave.pc` up to `end` are arithmetic or idle. Gives the index of the
+    /// first that is to be shown; those before it run with no hook.
+    fn let_by(&mut self, wave: &Wave, end: usize) -> usize {
+        wave.pc
+    }
+
     /// `wave` is about to run `instruction`, whose index is `wave.pc`. Under GPR indexing, and for
     /// the `movrel` instructions, this is the plain instruction that names the registers reached.
     fn before(&mut self, wave: &Wave, instruction: &Instruction) {}
@@ -27,9 +33,8 @@ pub trait Observer {
     /// The running instruction is about to make an access.
     fn access(&mut self, wave: &Wave, access: &Access) {}
 
-    /// The running instruction is about to make a load of the commonest shape. Says whether this
-    /// summary is enough; if not, [`Self::access`] follows with every lane's address.
-    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+    /// The same for a regular access. Says whether this is enough; if not, [`Self::access`] follows.
+    fn regular(&mut self, wave: &Wave, access: &Regular) -> bool {
         false
     }
 
@@ -45,8 +50,8 @@ impl<O: Observer> AccessObserver for O {
         Observer::access(self, wave, access);
     }
 
-    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
-        Observer::access_rows(self, wave, space, load)
+    fn regular(&mut self, wave: &Wave, access: &Regular) -> bool {
+        Observer::regular(self, wave, access)
     }
 }
 

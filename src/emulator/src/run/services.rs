@@ -76,9 +76,15 @@ impl Services {
                 return Ok(None);
             }
             let base = memory.free_address(bytes, false)?;
-            let new =
-                NewRegion::holding(RegionKind::Runtime, "the `printf` buffer", start(base).into());
-            memory.map(base, NewRegion { bytes, ..new }).map(Some)
+            let start: Vec<u8> = start(base);
+            let read = move |offset: u64, into: &mut [u8]| {
+                let given = start.iter().skip(offset as usize).chain(std::iter::repeat(&0));
+                into.iter_mut().zip(given).for_each(|(byte, given)| *byte = *given);
+            };
+            let contents = dispatch::Data::lazy(bytes as usize, Arc::new(read));
+            memory
+                .map(base, NewRegion::holding(RegionKind::Runtime, "the `printf` buffer", contents))
+                .map(Some)
         };
         // OpenCL's buffer starts with how much of it is used, and how much room it has.
         let empty = |_| [0, MAX_PRINTED_BYTES as u32].map(u32::to_le_bytes).concat();

@@ -4,12 +4,14 @@ mod fault;
 mod machine;
 mod mode;
 mod operand;
+mod survey;
 mod wave;
 
 pub use fault::{AccessKind, Cause, Fault, Stop, Unsupported};
 pub use machine::Machine;
 pub use mode::{FloatMode, Mode, Rounding};
 pub use operand::{PRIVATE_APERTURE, SHARED_APERTURE, Scalar, is_derived, row};
+pub use survey::Survey;
 pub use wave::{
     FIRST_AGPR, FIRST_TEMPORARY, Lanes, MAX_LANES, Slot, UNDEFINED, VECTOR_ROWS, Wave, ZERO_ROW,
     lanes_of, low_bits,

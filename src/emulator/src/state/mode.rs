@@ -26,8 +26,10 @@ pub enum Rounding {
 impl Mode {
     /// All clear for round to nearest even.
     pub const ROUNDING: u32 = 0xf;
-    /// The bits that govern f32.
-    pub const SINGLE: u32 = 0x33;
+    /// Set to keep f32 denormals, on the way in and on the way out.
+    pub const KEEP_SINGLE: u32 = 0x30;
+    /// The same for f16 and f64.
+    pub const KEEP_HALF_AND_DOUBLE: u32 = 0xc0;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
@@ -77,7 +79,7 @@ impl Mode {
 impl Default for Mode {
     /// What clang asks for: round to nearest even, keep denormals, `dx10_clamp` and `ieee`.
     fn default() -> Self {
-        Self(0xf0 | Self::DX10_CLAMP | Self::IEEE)
+        Self(Self::KEEP_SINGLE | Self::KEEP_HALF_AND_DOUBLE | Self::DX10_CLAMP | Self::IEEE)
     }
 }
 

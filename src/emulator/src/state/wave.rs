@@ -3,7 +3,11 @@
 //! Every register an instruction can name exists, whatever the descriptor allocates, so that
 //! indexing never fails. A wave32 uses the first 32 lanes of each row and the low half of a mask.
 
+use std::ops::Range;
+
 use super::Mode;
+use super::survey::Survey;
+use crate::host::{GROUP, Group, Host, PASS};
 
 /// The most lanes a wave has.
 pub const MAX_LANES: usize = 64;
@@ -18,7 +22,14 @@ pub const ZERO_ROW: u16 = FIRST_TEMPORARY + 40;
 pub const VECTOR_ROWS: usize = ZERO_ROW as usize + 2;
 /// What registers, LDS and scratch hold until written. It is finite in every float format, so that
 /// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
-pub const UNDEFINED: u32 = 0xdead_beef;
+pub const UNDEFINED: u32 = dispatch::Pages::PADDING;
+
+/// A row's note says that it has been written since the wave started.
+const WRITTEN: u8 = 1;
+/// No lane of it holds an f32 denormal.
+const FLUSHED: u8 = 2;
+/// It has not changed since it was last surveyed.
+const SURVEYED: u8 = 4;
 
 /// The state of one wave.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +37,11 @@ pub struct Wave {
     /// Indexed by [`Slot`], with room for the widest operand that starts at the last one.
     pub sgprs: [u32; 256 + 16],
     /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
-    pub vgprs: Box<[Lanes; VECTOR_ROWS]>,
+    vgprs: Box<[Lanes; VECTOR_ROWS]>,
+    /// What is known of each row. Every write starts its note afresh.
+    notes: [u8; VECTOR_ROWS],
+    /// The latest surveys, each with its row, at that row's number modulo their count.
+    surveys: [(u16, Survey); 16],
     pub mode: Mode,
     /// One bit for each lane that the wave size gives it.
     pub all_lanes: u64,
@@ -45,7 +60,7 @@ pub struct Wave {
 }
 
 /// One vector register: a dword for each lane, aligned for the host's widest vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [u32; MAX_LANES]);
 
@@ -87,6 +102,8 @@ impl Wave {
         let mut wave = Self {
             sgprs: [0; _],
             vgprs: rows.try_into().unwrap_or_else(|_| unreachable!("it has VECTOR_ROWS rows")),
+            notes: [0; _],
+            surveys: Default::default(),
             mode: Mode::default(),
             all_lanes: low_bits(lanes),
             index: 0,
@@ -98,6 +115,24 @@ impl Wave {
         };
         wave.reset_scalars();
         wave
+    }
+
+    /// One of a workgroup's waves.
+    pub fn in_workgroup(lanes: u32, index: u32, lds_bytes: u32) -> Self {
+        Self { index, lds_bytes, ..Self::new(lanes) }
+    }
+
+    /// Makes the vector registers undefined.
+    pub fn reset_vectors(&mut self) {
+        let lanes = self.lanes();
+        let notes = self.notes[..FIRST_TEMPORARY.into()].as_chunks_mut::<16>().0;
+        for (notes, rows) in notes.iter_mut().zip(self.vgprs.as_chunks_mut::<16>().0) {
+            if *notes != [0; _] {
+                let written = rows.iter_mut().zip(&*notes).filter(|it| it.1 & WRITTEN != 0);
+                written.for_each(|(row, _)| row.0[..lanes].fill(UNDEFINED));
+                *notes = [0; _];
+            }
+        }
     }
 
     /// Makes the scalar registers undefined and every lane active.
@@ -159,16 +194,6 @@ impl Wave {
         self.mask(Slot::EXEC)
     }
 
-    /// Whether every lane of a wave of this size is active.
-    #[inline(always)]
-    pub fn is_full<const LANES: usize>(&self) -> bool {
-        if LANES == 64 {
-            self.sgpr64(Slot::EXEC) == u64::MAX
-        } else {
-            self.sgpr(Slot::EXEC) == u32::MAX
-        }
-    }
-
     #[inline(always)]
     pub fn vcc(&self) -> u64 {
         self.mask(Slot::VCC)
@@ -192,7 +217,72 @@ impl Wave {
 
     #[inline(always)]
     pub fn vgpr_mut(&mut self, row: u16) -> &mut [u32; MAX_LANES] {
-        &mut self.vgprs[usize::from(row.min(ZERO_ROW - 1))].0
+        let row = usize::from(row.min(ZERO_ROW - 1));
+        self.notes[row] = WRITTEN;
+        &mut self.vgprs[row].0
+    }
+
+    /// The whole vector file.
+    #[inline(always)]
+    pub fn rows(&self) -> &[Lanes; VECTOR_ROWS] {
+        &self.vgprs
+    }
+
+    /// Some rows, to change.
+    #[inline(always)]
+    pub fn rows_mut(&mut self, rows: Range<usize>) -> &mut [Lanes] {
+        self.notes[rows.clone()].fill(WRITTEN);
+        &mut self.vgprs[rows]
+    }
+
+    /// The whole vector file, of which only the `N` rows from `first` on may be changed.
+    #[inline(always)]
+    pub(crate) fn all_rows_mut<const N: usize>(
+        &mut self,
+        first: usize,
+    ) -> &mut [Lanes; VECTOR_ROWS] {
+        self.notes[first..first + N].fill(WRITTEN);
+        &mut self.vgprs
+    }
+
+    /// One row, to change. `is_flushed` promises that it will then hold no f32 denormal.
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, row: usize, is_flushed: bool) -> &mut Lanes {
+        self.notes[row] = if is_flushed { WRITTEN | FLUSHED } else { WRITTEN };
+        &mut self.vgprs[row]
+    }
+
+    /// Whether a row is already known to hold no f32 denormal.
+    #[inline(always)]
+    pub(crate) fn is_flushed(&self, row: usize) -> bool {
+        self.notes[row] & FLUSHED != 0
+    }
+
+    /// Whether a row holds no f32 denormal, in any lane.
+    #[inline(always)]
+    pub(crate) fn find_flushed(&mut self, row: usize) -> bool {
+        if self.is_flushed(row) {
+            return true;
+        }
+        // Doubling drops the sign, and taking one away turns zero into the largest number.
+        let least = |least: u32, bits: &u32| least.min((bits << 1).wrapping_sub(1));
+        let passes = self.vgprs[row].passes().iter().take(self.lanes() / PASS);
+        let least = passes.fold(u32::MAX, |all, pass| pass.iter().fold(all, least));
+        let is_flushed = least >= (f32::MIN_POSITIVE.to_bits() << 1) - 1;
+        self.notes[row] |= if is_flushed { FLUSHED } else { 0 };
+        is_flushed
+    }
+
+    /// How some lanes of a row lie, as addresses. Loops seldom change theirs, so it is remembered.
+    #[inline(always)]
+    pub(crate) fn survey(&mut self, host: impl Host, row: u16, lanes: u64) -> Survey {
+        let index = usize::from(row);
+        let known = &mut self.surveys[index % 16];
+        if self.notes[index] & SURVEYED == 0 || known.0 != row || known.1.lanes != lanes {
+            *known = (row, Survey::of(host, &self.vgprs[index].0, lanes));
+            self.notes[index] |= SURVEYED;
+        }
+        known.1
     }
 }
 
@@ -200,6 +290,27 @@ impl Lanes {
     /// The same value in every lane.
     pub const fn splat(value: u32) -> Self {
         Self([value; MAX_LANES])
+    }
+
+    #[inline(always)]
+    pub(crate) fn groups(&self) -> &[Group; MAX_LANES / GROUP] {
+        bytemuck::cast_ref(&self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn groups_mut(&mut self) -> &mut [Group; MAX_LANES / GROUP] {
+        bytemuck::cast_mut(&mut self.0)
+    }
+
+    /// Its two halves.
+    #[inline(always)]
+    pub(crate) fn passes(&self) -> &[[u32; PASS]; 2] {
+        bytemuck::cast_ref(&self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn passes_mut(&mut self) -> &mut [[u32; PASS]; 2] {
+        bytemuck::cast_mut(&mut self.0)
     }
 }
 

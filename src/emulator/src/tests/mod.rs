@@ -3,10 +3,10 @@
 mod buffer;
 mod control;
 mod dispatch;
-mod fast_paths;
 mod faults;
 mod global;
 mod lds;
+mod regular;
 mod scalar;
 mod space;
 mod stepping;
@@ -27,5 +27,11 @@ const TARGETS: [&str; 8] = [
 
 /// The dwords of a launch's first buffer.
 fn dwords(outcome: &::dispatch::Outcome) -> Vec<u32> {
-    outcome.buffers[0].as_chunks().0.iter().map(|&dword| u32::from_le_bytes(dword)).collect()
+    outcome.buffers[0]
+        .whole()
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&dword| u32::from_le_bytes(dword))
+        .collect()
 }

@@ -164,7 +164,7 @@ fn a_large_buffer_is_copied_in_only_where_it_is_touched() {
     let bytes: Vec<u8> = (0..64 * CHUNK + 2).map(|at| (at % 251) as u8).collect();
     let dword = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap());
     let mut case = Case::new("gfx942", body);
-    case.dispatch.buffers[0].bytes = bytes.clone().into();
+    case.dispatch.buffers[0].bytes = dispatch::Data::lazy(bytes.len(), Arc::new(bytes.clone()));
     let context = case.context();
     let region = &context.memory[0];
     assert_eq!(region.resident_bytes(), 0);
@@ -182,15 +182,15 @@ fn a_large_buffer_is_copied_in_only_where_it_is_touched() {
 
     let mut stored = bytes.clone();
     stored.splice(7 * CHUNK - 8..7 * CHUNK + 248, (0..64).flat_map(u32::to_le_bytes));
-    assert!(region.copy_out().unwrap().0 == stored);
+    assert!(region.contents(0..u64::MAX) == stored);
     assert!(region.contents(3..9 * CHUNK as u64 + 1) == stored[3..=9 * CHUNK]);
     journal.undo(&context.memory);
-    assert!(region.copy_out().unwrap().0 == bytes);
+    assert!(region.contents(0..u64::MAX) == bytes);
 }
 
 #[test]
 fn regions_keep_apart() {
-    let new = |bytes| NewRegion::holding(RegionKind::Allocation, "it", vec![0; bytes].into());
+    let new = |bytes| NewRegion::holding(RegionKind::Allocation, "it", vec![0; bytes]);
     let mut memory = Memory::default();
     let region = memory.map(DATA, new(100)).unwrap();
     for base in [DATA - 8, DATA, DATA + 96] {

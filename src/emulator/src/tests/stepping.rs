@@ -31,9 +31,9 @@ fn racy(target: &str) -> Case {
     Case::new(target, &body).sized([1; 3], [160, 1, 1])
 }
 
-fn contents(context: &Context) -> (Vec<u8>, dispatch::Written) {
+fn contents(context: &Context) -> (dispatch::Data, dispatch::ByteSet) {
     let region = &context.memory[0];
-    region.copy_out().unwrap()
+    (region.contents(0..u64::MAX).into(), region.written())
 }
 
 impl Observer for Journal {

@@ -10,7 +10,9 @@ mod bounds;
 mod descriptors;
 mod global;
 mod lds_races;
+mod offsets;
 mod reach;
+mod runs;
 mod sizes;
 #[cfg(test)]
 mod tests;
@@ -18,18 +20,21 @@ mod undefined;
 mod waits;
 mod wmma;
 
+use std::ops::Range;
+
 use crate::effect::Area;
-use crate::facts::{FactTable, Facts, FlagRead, Interest, Role};
+use crate::facts::{FactTable, Facts, FlagRead, Interest, Role, Transfer};
 use crate::occurrences::{Moment, Occurrences};
 use base::Cancel;
 use diagnostic::{Code, Diagnostic, Site};
 use dispatch::{End, Options, Progress};
 use emulator::instructions::is_skipped;
-use emulator::memory::{Access, AccessKind, RowLoad, Space};
+use emulator::memory::{Access, AccessKind, Regular, Space};
 use emulator::state::Wave;
 use emulator::{Barrier, Context, GridObserver, GridRun, Observer, Workgroup, run_grid};
 use isa::{Feature, Instruction};
 use reach::Reach;
+use runs::{Run, RunTable};
 
 /// The kinds of finding that it gives, beside those that it shares with the static checks.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
@@ -37,6 +42,7 @@ pub fn codes() -> impl Iterator<Item = &'static Code> {
         bounds::OUT_OF_BOUNDS,
         descriptors::BAD_BUFFER_DESCRIPTOR,
         sizes::SIZE_OVERFLOW,
+        offsets::OFFSET_OVERFLOW,
         undefined::UNINITIALISED,
         wmma::WMMA_HALVES_DIFFER,
         lds_races::LDS_RACE,
@@ -52,12 +58,41 @@ pub fn run(
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
 ) -> GridRun {
+    run_with(context, &global::Launch::logged(context), options, cancel, progress)
+}
+
+/// The same, but it keeps no log of global memory, which takes time and room. If waves turn out to
+/// meet there, it stops and gives nothing, and the launch must start again under [`run`].
+pub fn try_run(
+    context: &Context,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Option<GridRun> {
+    let launch = global::Launch::screened(context);
+    let stop = Cancel::default();
+    let run = run_with(context, &launch, options, &stop, &mut |so_far| {
+        progress(so_far);
+        if cancel.is_cancelled() || launch.needs_log() {
+            stop.cancel();
+        }
+    });
+    (cancel.is_cancelled() || !launch.needs_log()).then_some(run)
+}
+
+fn run_with(
+    context: &Context,
+    launch: &global::Launch,
+    options: &Options,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> GridRun {
     let fact_table = FactTable::new(context);
-    let launch = global::Launch::new(context);
-    let sanitizer = || Sanitizer::new(context, &fact_table, &launch);
+    let run_table = RunTable::new(context);
+    let sanitizer = || Sanitizer::new(context, &fact_table, &run_table, launch);
     let (mut run, summary) = run_grid(context, options, cancel, progress, sanitizer);
     if run.outcome.end != End::Cancelled {
-        let mut findings = summary.findings(context, &fact_table, &launch);
+        let mut findings = summary.findings(context, &fact_table, launch);
         tracing::debug!(findings = findings.len(), "sanitized");
         undefined::explain_fault(&mut run.outcome.diagnostics, &mut findings);
         run.outcome.diagnostics.extend(findings);
@@ -69,6 +104,9 @@ pub fn run(
 struct Sanitizer<'a> {
     context: &'a Context<'a>,
     fact_table: &'a FactTable,
+    run_table: &'a RunTable,
+    /// The rest of the last run that failed its check.
+    watched: Range<usize>,
     workgroup: [u32; 3],
     /// The running instruction, if it reaches memory.
     transfer: Option<&'a Facts>,
@@ -81,6 +119,8 @@ struct Sanitizer<'a> {
     lds_races: lds_races::Check<'a>,
     global: global::Recorder<'a>,
     sizes: sizes::Check,
+    /// It watches every instruction, so it is there only if it can find something.
+    offsets: Option<offsets::Check>,
     wmma: Occurrences<wmma::Difference>,
     barriers: barriers::Check,
 }
@@ -95,6 +135,7 @@ struct Summary {
     lds_races: Occurrences<lds_races::Conflict>,
     global: global::Log,
     sizes: Occurrences<sizes::Overflow>,
+    offsets: Occurrences<offsets::Overflow>,
     wmma: Occurrences<wmma::Difference>,
     barriers: Occurrences<barriers::Absence>,
 }
@@ -103,11 +144,14 @@ impl<'a> Sanitizer<'a> {
     fn new(
         context: &'a Context<'a>,
         fact_table: &'a FactTable,
+        run_table: &'a RunTable,
         launch: &'a global::Launch,
     ) -> Self {
         Self {
             context,
             fact_table,
+            run_table,
+            watched: 0..0,
             workgroup: [0; 3],
             transfer: None,
             reach: Reach::default(),
@@ -118,6 +162,7 @@ impl<'a> Sanitizer<'a> {
             lds_races: lds_races::Check::new(context),
             global: global::Recorder::new(context, launch),
             sizes: sizes::Check::default(),
+            offsets: offsets::Check::is_wanted(context).then(offsets::Check::default),
             wmma: Occurrences::default(),
             barriers: barriers::Check::default(),
         }
@@ -145,12 +190,45 @@ impl<'a> Sanitizer<'a> {
         self.waits.count(wave, instruction, facts);
     }
 
+    /// Takes in a whole run after its wait, if it has nothing to show.
+    #[inline(always)]
+    fn passes(&mut self, wave: &Wave, run: &Run) -> bool {
+        let named = [&run.inputs[..], &run.outputs, &run.whole_outputs];
+        let passes = !self.waits.is_any_loading(wave, named)
+            && !self.sizes.is_following_any(wave, named)
+            && self.undefined.passes(wave, run);
+        if passes {
+            self.waits.count_matrices(wave, run.matrices);
+        }
+        passes
+    }
+
+    /// Takes a regular access to LDS, if it has nothing to show.
+    #[inline(always)]
+    fn passes_in_lds(&mut self, wave: &Wave, access: &Regular, transfer: &Transfer) -> bool {
+        let span = access.span();
+        // A write to one place may be to a flag.
+        let is_single = span.end - span.start == u64::from(access.bytes);
+        if span.end > self.context.lds_bytes.into() || is_single && access.kind != AccessKind::Load
+        {
+            return false;
+        }
+        let now = self.now(wave);
+        let passes = self.undefined.passes_in_lds(&now, access, transfer)
+            && self.lds_races.defer(&now, wave, access, transfer);
+        if passes && access.kind == AccessKind::Store {
+            self.undefined.define_in_lds(access);
+        }
+        passes
+    }
+
     fn take_interest(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         let now = self.now(wave);
+        self.offsets.iter_mut().for_each(|it| it.before(&now, wave, instruction, facts));
         match facts.interest {
             Some(Interest::Cache) => self.global.control(&now, facts, &self.waits),
             Some(Interest::Matrix) => {
-                self.waits.count_matrix(wave);
+                self.waits.count_matrices(wave, 1);
                 if instruction.processor.has(Feature::RepeatedWmma) {
                     wmma::check(&now, wave, instruction, &mut self.wmma);
                 }
@@ -182,7 +260,31 @@ impl Observer for Sanitizer<'_> {
         self.lds_races.start(workgroup);
         self.global.start(workgroup);
         self.sizes.start(workgroup.waves.len());
+        self.offsets.iter_mut().for_each(|it| it.start(workgroup.waves.len()));
         self.barriers.start(workgroup);
+    }
+
+    #[inline(always)]
+    fn let_by(&mut self, wave: &Wave, end: usize) -> usize {
+        let mut pc = wave.pc;
+        if self.watched.contains(&pc) || self.offsets.is_some() {
+            return pc;
+        }
+        loop {
+            let run = self.run_table.run(self.context, self.fact_table, pc, end);
+            if !run.waits.is_empty() {
+                self.waits.wait(wave, &run.waits);
+                self.global.settle(wave.index as usize, &self.waits);
+            }
+            if run.end > run.start && !self.passes(wave, run) {
+                self.watched = run.start + 1..run.end;
+                return run.start;
+            }
+            pc = run.end;
+            if !run.leads_on || pc == end {
+                return pc;
+            }
+        }
     }
 
     #[inline(always)]
@@ -204,7 +306,7 @@ impl Observer for Sanitizer<'_> {
                 self.sizes.check(self.context, &self.now(wave), wave, base);
             }
         }
-        if facts.interest.is_some() || self.sizes.is_following {
+        if facts.interest.is_some() || self.sizes.is_following || self.offsets.is_some() {
             self.take_interest(wave, instruction, facts);
         }
     }
@@ -222,6 +324,7 @@ impl Observer for Sanitizer<'_> {
             self.reach.measure(trimmed.insert(Access { lanes, ..*access }), size);
         }
         self.waits.access(access);
+        self.offsets.iter_mut().for_each(|it| it.access(&now, access));
         self.undefined.access(&now, access, &self.reach, transfer);
         let access = trimmed.as_ref().unwrap_or(access);
         match access.space {
@@ -244,20 +347,20 @@ impl Observer for Sanitizer<'_> {
         }
     }
 
-    /// Such a load is within its region or the allocated LDS.
     #[inline(always)]
-    fn access_rows(&mut self, wave: &Wave, space: Space, load: &RowLoad) -> bool {
+    fn regular(&mut self, wave: &Wave, access: &Regular) -> bool {
         let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else {
             return false;
         };
-        match space {
+        match access.space {
             _ if transfer.flag_read != FlagRead::No => false,
-            Space::Global(region) => !region.is_blank && !self.global.wants_load(region, transfer),
-            // Nothing past the declared size is ever clean, so this holds the load in bounds too.
-            Space::Lds => {
-                self.undefined.is_lds_clean_below(load.span().end)
-                    && self.lds_races.defer(&self.now(wave), load)
+            _ if self.offsets.as_ref().is_some_and(offsets::Check::is_suspicious) => false,
+            Space::Global(region) => {
+                let now = self.now(wave);
+                self.undefined.passes_in_global(&now, access, region, transfer)
+                    && self.global.passes(&now, access, region, transfer)
             }
+            Space::Lds => self.passes_in_lds(wave, access, transfer),
             Space::Scratch => false,
         }
     }
@@ -291,6 +394,7 @@ impl GridObserver for Sanitizer<'_> {
             lds_races: take(&mut self.lds_races.seen),
             global: self.global.take(),
             sizes: take(&mut self.sizes.seen),
+            offsets: self.offsets.as_mut().map(|it| take(&mut it.seen)).unwrap_or_default(),
             wmma: take(&mut self.wmma),
             barriers: take(&mut self.barriers.seen),
         }
@@ -304,6 +408,7 @@ impl GridObserver for Sanitizer<'_> {
         earlier.lds_races.merge(later.lds_races);
         earlier.global.merge(later.global);
         earlier.sizes.merge(later.sizes);
+        earlier.offsets.merge(later.offsets);
         earlier.wmma.merge(later.wmma);
         earlier.barriers.merge(later.barriers);
     }
@@ -335,6 +440,7 @@ impl Summary {
             lds_races::findings(context, &self.lds_races),
             global.findings,
             sizes::findings(context, &self.sizes),
+            offsets::findings(context, &self.offsets),
             wmma::findings(context, &self.wmma),
             barriers::findings(context, &self.barriers),
         ]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use crate::probe::Row;
-use emulator::memory::{Access, RowLoad};
+use emulator::memory::{Access, Regular};
 use emulator::state::{MAX_LANES, lanes_of, low_bits};
 
 /// The bytes that some lanes of an access touch.
@@ -30,14 +30,19 @@ impl Default for Reach {
 }
 
 impl Reach {
-    /// That of a load from LDS.
-    pub fn of_rows(load: &RowLoad) -> Self {
-        let mut offsets = [0; _];
-        let span = load.span();
-        (0..load.lanes.into()).for_each(|lane| offsets[lane] = 4 * load.index(lane));
-        let lanes = low_bits(load.lanes.into());
-        let bytes = 4 * u32::from(load.dwords);
-        Self { offsets, lanes, bytes, span: 4 * span.start..4 * span.end, alignment: 4 }
+    /// That of a regular access to LDS.
+    #[inline(always)]
+    pub fn of(access: &Regular) -> Self {
+        let span = access.span();
+        let Regular { bytes, survey, .. } = *access;
+        let first = span.start as u32;
+        Self {
+            offsets: access.offsets.map(|it| it.wrapping_sub(survey.lowest).wrapping_add(first)),
+            lanes: survey.lanes,
+            bytes,
+            span: first..span.end as u32,
+            alignment: first | survey.varying | bytes,
+        }
     }
 
     /// Takes the measure of an access, and says whether it lies within the first `size` bytes and

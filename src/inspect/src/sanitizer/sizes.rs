@@ -56,6 +56,13 @@ impl Check {
         self.is_following = false;
     }
 
+    /// Whether any of these registers holds a wrapped value.
+    #[inline(always)]
+    pub fn is_following_any(&self, wave: &Wave, lists: [&[u16]; 3]) -> bool {
+        let is_listed = |it: &Wrapped| lists.iter().any(|slots| slots.contains(&it.slot));
+        self.is_following && self.waves[wave.index as usize].iter().any(is_listed)
+    }
+
     /// Takes an instruction that is about to write scalar registers.
     pub fn before(&mut self, now: &Moment, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         let wrapped = &mut self.waves[now.wave()];

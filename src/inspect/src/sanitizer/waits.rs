@@ -37,12 +37,17 @@ pub struct Check<'a> {
 /// What one wave has in flight.
 struct Loads {
     in_flight: InFlight<Destination>,
-    /// For each register, how many of those operations it is waiting for.
-    loading: [u16; Register::SLOTS],
+    loading: Loading,
     /// How many matrix instructions it has run.
     matrices: u32,
     /// When the youngest vector operation that it has waited for was issued.
     landed: u64,
+}
+
+/// For each register, how many operations it is waiting for.
+struct Loading {
+    counts: [u16; Register::SLOTS],
+    total: usize,
 }
 
 /// What an operation will write when it completes.
@@ -85,20 +90,26 @@ impl Loads {
         let slots = operation.data.slots.clone();
         let done = |done| release(&mut self.loading, done);
         if self.in_flight.issue(counter, order, operation, processor, done) {
-            self.loading[slots].iter_mut().for_each(|count| *count += 1);
+            self.loading.total += slots.len();
+            self.loading.counts[slots].iter_mut().for_each(|count| *count += 1);
         }
     }
 }
 
 #[inline(always)]
-fn release(loading: &mut [u16], done: Issued<Destination>) {
-    loading[done.data.slots].iter_mut().for_each(|count| *count -= 1);
+fn release(loading: &mut Loading, done: Issued<Destination>) {
+    loading.total -= done.data.slots.len();
+    loading.counts[done.data.slots].iter_mut().for_each(|count| *count -= 1);
 }
 
 impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        let loads =
-            |_| Loads { in_flight: InFlight::default(), loading: [0; _], matrices: 0, landed: 0 };
+        let loads = |_| Loads {
+            in_flight: InFlight::default(),
+            loading: Loading { counts: [0; _], total: 0 },
+            matrices: 0,
+            landed: 0,
+        };
         let waves = (0..context.waves()).map(loads).collect();
         Self { context, waves, lds_lanes: 0, seen: Occurrences::default() }
     }
@@ -121,17 +132,25 @@ impl<'a> Check<'a> {
         oldest.is_some_and(|oldest| oldest.step <= step)
     }
 
-    /// Notes that a wave runs a matrix instruction.
-    pub fn count_matrix(&mut self, wave: &Wave) {
+    /// Notes that a wave runs some matrix instructions.
+    #[inline(always)]
+    pub fn count_matrices(&mut self, wave: &Wave, count: u32) {
         let matrices = &mut self.waves[wave.index as usize].matrices;
-        *matrices = matrices.wrapping_add(1);
+        *matrices = matrices.wrapping_add(count);
     }
 
     /// Whether any of these registers is waiting for a load.
     #[inline(always)]
     pub fn is_loading(&self, wave: &Wave, slots: &[u16]) -> bool {
-        let loading = &self.waves[wave.index as usize].loading;
+        let loading = &self.waves[wave.index as usize].loading.counts;
         slots.iter().fold(0, |any, &slot| any | loading[usize::from(slot)]) != 0
+    }
+
+    /// The same for several lists.
+    #[inline(always)]
+    pub fn is_any_loading(&self, wave: &Wave, lists: [&[u16]; 3]) -> bool {
+        let is_idle = self.waves[wave.index as usize].loading.total == 0;
+        !is_idle && lists.iter().any(|slots| self.is_loading(wave, slots))
     }
 
     /// Checks the registers of an instruction that is about to run.
@@ -145,15 +164,20 @@ impl<'a> Check<'a> {
     #[inline(always)]
     pub fn count(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         match &facts.role {
-            Role::Waits(limits) => {
-                let loads = &mut self.waves[wave.index as usize];
-                limits.iter().for_each(|&(counter, count)| loads.wait(counter, count));
-            }
+            Role::Waits(limits) => self.wait(wave, limits),
             _ if !facts.counters.is_empty() => self.issue(wave, instruction, facts),
             _ => {}
         }
     }
 
+    /// Lets each counter fall to its limit.
+    #[inline(always)]
+    pub fn wait(&mut self, wave: &Wave, limits: &[(Counter, u32)]) {
+        let loads = &mut self.waves[wave.index as usize];
+        limits.iter().for_each(|&(counter, count)| loads.wait(counter, count));
+    }
+
+    #[inline(always)]
     fn issue(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
         let slots = instruction.writes.first().map_or(0..0, |run| run.slots());
         let lanes = if facts.writes_all_lanes { u64::MAX } else { wave.exec() };

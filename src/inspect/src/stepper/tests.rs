@@ -89,7 +89,7 @@ fn stepping_to_the_end_equals_a_plain_run() {
         let mut stepper = stepper(case, 2, 0, 16);
         while !go(&mut stepper, Move::By(1)).workgroup.has_ended(0) {}
         let end = go(&mut stepper, Move::Run(Traps::default()));
-        assert_eq!((&end.stop, data(&end)), (&Stop::End, plain.buffers[0].clone()));
+        assert_eq!((&end.stop, data(&end)), (&Stop::End, plain.buffers[0].whole().to_vec()));
         assert_eq!(Some(3 * stepper.timeline.now.time), plain.instructions);
     }
 }

@@ -145,7 +145,7 @@ impl State {
 
     fn size_bytes(&self) -> usize {
         let waves = self.workgroup.waves.iter().zip(&self.pasts).map(|(wave, past)| {
-            size_of_val(&*wave.vgprs) + size_of_val(&*wave.scratch) + size_of_val(&*past.visits)
+            size_of_val(wave.rows()) + size_of_val(&*wave.scratch) + size_of_val(&*past.visits)
         });
         size_of_val(&*self.workgroup.lds.0) + waves.sum::<usize>()
     }

@@ -15,7 +15,7 @@ use super::Contents;
 pub use array::{Array, Unusable, Wanted};
 use base::files::Snapshot;
 
-/// The most that the buffers of one launch may hold, and so the most that a data file may.
+/// The most that a data file may hold.
 pub const MAX_BYTES: u64 = 4 << 30;
 
 /// The elements of a data file.

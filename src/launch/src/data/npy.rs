@@ -142,7 +142,9 @@ pub fn write(file: &mut impl Write, buffer: &Contents) -> io::Result<()> {
         .writer(Vec::new())
         .write_header_only()?;
     file.write_all(&header)?;
-    file.write_all(&buffer.after)
+    const PIECE_BYTES: usize = 1 << 20;
+    let mut starts = (0..buffer.after.len()).step_by(PIECE_BYTES);
+    starts.try_for_each(|start| file.write_all(&buffer.after.slice(start..start + PIECE_BYTES)))
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
 //! From a tree to closures: names, buffers, `let`, `random` and reductions.
 
-use super::error::Error;
 use std::ops::Range;
-use std::sync::Arc;
 
+use super::access::Access;
+use super::error::Error;
 use super::syntax::{REDUCTIONS, Tree};
 use super::value::{Eval, Frame, SLOTS, Scalar, Typed, typed};
-use super::{MAX_STEPS, Scope, functions, random_bits, random_unit};
-use crate::{Buffer, Element, Number};
+use super::{MAX_STEPS, Scope, dot, functions, random_bits, random_unit};
+use crate::{Buffer, Number};
 use base::Cancel;
 use diagnostic::{closest, counted};
 
@@ -21,15 +21,10 @@ pub struct Compiler<'a> {
     /// The stream of the next `random`. A single number, which has no `i`, has none.
     seed: Option<u64>,
     depth: u32,
+    /// How many places in a frame's memory have been given out.
+    numbers: usize,
     /// How many nodes have been compiled, which is what one evaluation costs, loops aside.
     pub nodes: u64,
-}
-
-/// A checked read of a buffer.
-struct Access {
-    element: Element,
-    bytes: Arc<Vec<u8>>,
-    index: Eval<usize>,
 }
 
 /// The loop of a reduction.
@@ -43,7 +38,7 @@ impl<'a> Compiler<'a> {
     /// With a `seed`, the expression is for the elements of a buffer, and `i` is in slot 0.
     pub fn new(scope: &'a Scope, seed: Option<u64>, cancel: &'a Cancel) -> Self {
         let locals = seed.iter().map(|_| ("i".into(), false)).collect();
-        Self { scope, cancel, locals, seed, depth: 0, nodes: 0 }
+        Self { scope, cancel, locals, seed, depth: 0, numbers: 0, nodes: 0 }
     }
 
     /// `is_result` says that the value goes into the element as it is.
@@ -171,7 +166,17 @@ impl<'a> Compiler<'a> {
                 ))),
             })
         };
-        Ok(Access { element: *element, bytes: Arc::clone(bytes), index: Box::new(index) })
+        Ok(Access {
+            element: *element,
+            data: bytes.clone(),
+            index: Box::new(index),
+            number: self.next_number(),
+        })
+    }
+
+    fn next_number(&mut self) -> usize {
+        self.numbers += 1;
+        self.numbers - 1
     }
 
     fn random(&mut self, bounds: &[Tree]) -> Result<Typed, Error> {
@@ -195,7 +200,10 @@ impl<'a> Compiler<'a> {
             (low, high) => {
                 let low = low.float();
                 let high = high.float();
-                typed(move |frame| low(frame) + (high(frame) - low(frame)) * unit(frame))
+                typed(move |frame| {
+                    let low = low(frame);
+                    low + (high(frame) - low) * unit(frame)
+                })
             }
         })
     }
@@ -215,16 +223,27 @@ impl<'a> Compiler<'a> {
         let [start, end] = bounds.map(|bound| self.compile(bound, false)?.int("a bound"));
         let each = Loop { slot: self.locals.len(), bounds: [start?, end?], steps_per_trip: 1 };
         let reduced = self.binding(variable, false, |me| me.reduce(name, variable, each, body))?;
+        let names: Vec<&str> = arguments.iter().flat_map(Tree::names).collect();
+        let used = self.locals.iter().enumerate().filter(|(_, it)| names.contains(&&*it.0));
+        let variables: Vec<_> = used.map(|(slot, &(_, is_float))| (slot, is_float)).collect();
+        if seed != self.seed {
+            return Ok(reduced);
+        }
         // One that is the same for every element, such as a norm, is worked out once.
-        let is_local = |used: &&str| self.locals.iter().any(|(local, _)| local == used);
-        if seed == self.seed && !arguments.iter().flat_map(Tree::names).any(|it| is_local(&it)) {
+        if variables.is_empty() {
             let mut frame = Frame::new(MAX_STEPS, self.cancel);
             let value = reduced.evaluate(&mut frame);
             if frame.fault.is_none() {
                 return Ok(Typed::constant(value));
             }
         }
-        Ok(reduced)
+        // One that is the same along a row, as in a softmax, is worked out once for each.
+        let varies_by_element = ["i", "col"].iter().any(|name| names.contains(name));
+        Ok(match reduced {
+            _ if varies_by_element => reduced,
+            Typed::Int(reduce) => remembered(self.next_number(), variables, reduce),
+            Typed::Float(reduce) => remembered(self.next_number(), variables, reduce),
+        })
     }
 
     fn reduce(&mut self, name: &str, k: &str, each: Loop, body: &Tree) -> Result<Typed, Error> {
@@ -260,14 +279,25 @@ fn bind<T: Scalar>(slot: usize, value: Eval<T>, body: Typed) -> Typed {
     }
 }
 
-impl Access {
-    fn typed(self) -> Typed {
-        let Self { element, bytes, index } = self;
-        match element.is_float() {
-            true => typed(move |frame| f64::load(element, &bytes, index(frame))),
-            false => typed(move |frame| i128::load(element, &bytes, index(frame))),
+/// A reduction that is worked out again only when one of these variables has changed. Each is by
+/// its slot, and says whether it is a float.
+fn remembered<T: Scalar>(number: usize, variables: Vec<(usize, bool)>, reduce: Eval<T>) -> Typed {
+    typed(move |frame| {
+        let known = frame.take_memory::<(Vec<i128>, T)>(number);
+        let value = |&(slot, is_float): &(usize, bool)| match is_float {
+            true => frame.floats[slot].to_bits().into(),
+            false => frame.ints[slot],
+        };
+        let known = match known {
+            Some(known) if variables.iter().map(value).eq(known.0.iter().copied()) => known,
+            _ => Box::new((variables.iter().map(value).collect(), reduce(frame))),
+        };
+        let result = known.1;
+        if frame.fault.is_none() {
+            frame.remember(number, known);
         }
-    }
+        result
+    })
 }
 
 impl Loop {
@@ -304,26 +334,7 @@ impl Loop {
         })
     }
 
-    /// A GEMM's inner loop. The indices are linear, so the two ends give the stride and check all.
     fn dot<T: Scalar>(self, factors: [Access; 2]) -> Typed {
-        typed(move |frame| {
-            let (range, _) = self.enter(frame);
-            if range.is_empty() {
-                return T::default();
-            }
-            let trips = (range.end - range.start) as isize;
-            let [a, b] = factors.each_ref().map(|Access { element, bytes, index }| {
-                let [first, last] = [range.start, range.end - 1].map(|k| {
-                    frame.ints[self.slot] = k;
-                    index(frame) as isize
-                });
-                let stride = (last - first) / (trips - 1).max(1);
-                let element = *element;
-                let bytes = bytes.as_slice();
-                move |trip: isize| T::load(element, bytes, (first + trip * stride) as usize)
-            });
-            let trips = if frame.fault.is_some() { 0 } else { trips };
-            (0..trips).fold(T::default(), |sum, trip| sum.add_product(a(trip), b(trip)))
-        })
+        typed(move |frame| dot::sum::<T>(&factors, self.slot, self.enter(frame).0, frame))
     }
 }

@@ -1,7 +1,9 @@
 //! Why an expression has no value.
 
-/// The most work that one expression may take over a whole buffer. A 2048³ GEMM fits.
+/// The most work that one expression may take over a whole buffer, unless no element takes more
+/// than [`ELEMENT_STEPS`].
 pub const MAX_STEPS: u64 = 10_000_000_000;
+pub const ELEMENT_STEPS: u64 = 1 << 18;
 
 /// What is wrong with an expression, as a clause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

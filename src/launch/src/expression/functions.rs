@@ -161,7 +161,7 @@ fn convert(name: &str, a: Typed) -> Result<Option<Typed>, Error> {
     Ok(Some(match suffix {
         "_to_bits" => map(bits, i128::from),
         _ if element.is_float() => map(bits, move |x| element.decode(x).to_f64()),
-        _ => map(bits, move |x| i128::load(element, &x.to_le_bytes(), 0)),
+        _ => map(bits, move |x| i128::decode(element, x)),
     }))
 }
 

@@ -3,7 +3,9 @@
 //! An expression is compiled once to closures and then run for each element, on all cores. It can
 //! read only its scope, its cost is bounded, and its result does not depend on the thread count.
 
+mod access;
 mod compile;
+mod dot;
 mod error;
 mod functions;
 mod random;
@@ -21,10 +23,10 @@ use super::{Element, Number};
 use base::Cancel;
 use compile::Compiler;
 use syntax::Tree;
-use value::Frame;
+use value::{Frame, Typed};
 
 pub use error::Error;
-use error::MAX_STEPS;
+use error::{ELEMENT_STEPS, MAX_STEPS};
 pub use functions::FUNCTIONS;
 pub use random::{random_bits, random_unit};
 pub use scope::Scope;
@@ -33,6 +35,19 @@ pub use syntax::literal;
 /// A parsed expression.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression(Tree);
+
+/// More work than this over a whole buffer is more than a save should wait for.
+const QUICK_STEPS: u64 = 1 << 25;
+
+/// An expression that is ready to give a buffer's elements.
+pub struct Compiled {
+    value: Typed,
+    element: Element,
+    /// For each element.
+    budget: u64,
+    /// Whether all of them would take a while.
+    pub is_costly: bool,
+}
 
 /// The buffer that an expression gives the elements of.
 #[derive(Clone, Copy, Hash)]
@@ -95,45 +110,25 @@ impl Expression {
         frame.fault.map_or(Ok(value), Err)
     }
 
-    /// Its value for every element. After a cancel, the bytes mean nothing.
-    pub fn bytes(
-        &self,
-        of: Elements,
-        scope: &Scope,
-        progress: &Progress,
-    ) -> Result<Vec<u8>, Error> {
-        let cancel = &progress.cancel;
+    /// Gets ready to give the elements of a buffer.
+    pub fn compile(&self, of: Elements, scope: &Scope, cancel: &Cancel) -> Result<Compiled, Error> {
         let count: usize = of.shape.iter().product();
         let mut compiler = Compiler::new(scope, Some(of.seed), cancel);
-        let compiled = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
-        let budget = MAX_STEPS / count.max(1) as u64;
-        if compiler.nodes > budget {
-            return Err(Error::TooCostly);
-        }
-        let bits = |frame: &mut Frame, index: usize| {
-            frame.ints[0] = index as i128;
-            let value = compiled.evaluate(frame);
-            match frame.fault.take().or_else(|| not_whole(value, of.element)) {
-                Some(Error::TooCostly) => Err(Error::TooCostly),
-                Some(fault) => Err(Error::AtElement { index, cause: fault.into() }),
-                None => Ok(of.element.encode(value)),
-            }
-        };
+        let value = compiler.compile(&self.with_coordinates(of.shape, scope), true)?;
+        let budget = ELEMENT_STEPS.max(MAX_STEPS / count.max(1) as u64);
+        let mut compiled = Compiled { value, element: of.element, budget, is_costly: false };
         // A running sum costs most at the end, so that is where to find out.
-        if let Some(last) = count.checked_sub(1).filter(|&last| last > 0)
-            && bits(&mut Frame::new(budget, cancel), last) == Err(Error::TooCostly)
-        {
-            return Err(Error::TooCostly);
-        }
-        generate(of.element, count, cancel, |start, chunk| {
-            let mut frame = Frame::new(budget, cancel);
-            for (index, slot) in (start..).zip(chunk.chunks_exact_mut(of.element.size())) {
-                of.element.store(bits(&mut frame, index)?, slot);
+        if let Some(last) = count.checked_sub(1).filter(|_| self.has_loop()) {
+            let exceeds = |budget| {
+                compiled.bits(&mut Frame::new(budget, cancel), last) == Err(Error::TooCostly)
+            };
+            let is_costly = exceeds(QUICK_STEPS / count as u64);
+            if is_costly && exceeds(budget) {
+                return Err(Error::TooCostly);
             }
-            let elements = chunk.len() / of.element.size();
-            progress.elements_done.fetch_add(elements as u64, Ordering::Relaxed);
-            Ok(())
-        })
+            compiled.is_costly = is_costly;
+        }
+        Ok(compiled)
     }
 
     /// Binds `batch`, `row` and `col`, where they are used and the launch has no such names.
@@ -155,6 +150,31 @@ impl Expression {
     }
 }
 
+impl Compiled {
+    /// Fills `into` with the elements from `start` on. After a cancel, they mean nothing.
+    pub fn fill(&self, start: usize, into: &mut [u8], cancel: &Cancel) -> Result<(), Error> {
+        let mut frame = Frame::new(self.budget, cancel);
+        for (index, slot) in (start..).zip(into.chunks_exact_mut(self.element.size())) {
+            self.element.store(self.bits(&mut frame, index)?, slot);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn bits(&self, frame: &mut Frame, index: usize) -> Result<u64, Error> {
+        frame.ints[0] = index as i128;
+        let value = self.value.evaluate(frame);
+        if frame.fault.is_none() && self.element.is_float() {
+            return Ok(self.element.encode(value));
+        }
+        match frame.fault.take().or_else(|| not_whole(value, self.element)) {
+            Some(Error::TooCostly) => Err(Error::TooCostly),
+            Some(fault) => Err(Error::AtElement { index, cause: fault.into() }),
+            None => Ok(self.element.encode(value)),
+        }
+    }
+}
+
 impl Hash for Expression {
     fn hash<H: Hasher>(&self, state: &mut H) {
         format!("{:?}", self.0).hash(state);
@@ -166,16 +186,20 @@ impl Hash for Expression {
 pub fn generate(
     element: Element,
     count: usize,
-    cancel: &Cancel,
+    progress: &Progress,
     fill: impl Fn(usize, &mut [u8]) -> Result<(), Error> + Sync,
 ) -> Result<Vec<u8>, Error> {
     // A few costly elements are still shared among the cores, and still show progress.
     let chunk_elements = (count / 128).clamp(1, 1024);
     let mut bytes = vec![0; count * element.size()];
     let chunks = bytes.par_chunks_mut(chunk_elements * element.size()).enumerate();
-    let fault = chunks.find_map_first(|(number, chunk)| match cancel.is_cancelled() {
-        true => Some(Error::Cancelled),
-        false => fill(number * chunk_elements, chunk).err(),
+    let fault = chunks.find_map_first(|(number, chunk)| {
+        if progress.cancel.is_cancelled() {
+            return Some(Error::Cancelled);
+        }
+        let filled = fill(number * chunk_elements, chunk);
+        progress.elements_done.fetch_add((chunk.len() / element.size()) as u64, Ordering::Relaxed);
+        filled.err()
     });
     fault.map_or(Ok(bytes), Err)
 }
@@ -211,7 +235,9 @@ mod tests {
         ];
         let scope = Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], symbols: &[] };
         let of = Elements { element, shape: &[2, 3], seed: 1 };
-        let bytes = Expression::parse(text)?.bytes(of, &scope, &Progress::default())?;
+        let cancel = &Cancel::default();
+        let mut bytes = vec![0; 6 * element.size()];
+        Expression::parse(text)?.compile(of, &scope, cancel)?.fill(0, &mut bytes, cancel)?;
         let shown = (0..6).map(|i| element.show(element.load(&bytes, i).unwrap()));
         Ok(shown.collect::<Vec<_>>().join(" "))
     }
@@ -242,6 +268,45 @@ mod tests {
             ("f32_to_bits(1.0) - 0x3f800000 + clamp(i, 1, 3)", "1 1 2 3 3 3"),
         ] {
             assert_eq!(evaluate(text, Element::I32).as_deref(), Ok(values), "{text}");
+        }
+    }
+
+    #[test]
+    fn sums_that_go_side_by_side_or_are_remembered_give_the_same_bits() {
+        let shape = vec![40, 70];
+        let element = Element::F16;
+        let values = (0..2800).map(|i| element.encode(Number::Float(random_unit(1, i) - 0.5)));
+        let bytes = element.pack(values);
+        let lazy = crate::Data::lazy(bytes.len(), std::sync::Arc::new(bytes.clone()));
+        lazy.keep_pages();
+        let buffer = |name: &str, bytes| Buffer {
+            name: name.into(),
+            element,
+            shape: shape.clone(),
+            bytes,
+            poisoned: false,
+            pointer_offset: 0,
+        };
+        let scope = Scope {
+            buffers: vec![buffer("a", bytes.into()), buffer("b", lazy)],
+            ..Scope::default()
+        };
+        let of = Elements { element: Element::F64, shape: &[40, 40], seed: 0 };
+        let cancel = &Cancel::default();
+        for text in [
+            "sum(k, 70, a[row, k] * b[col, k])",
+            "sum(k, 40, b[k, row] * a[39 - k, 69 - col])",
+            "sum(k, col, a[row, k] * b[col, 2 * (k / 2)])",
+            "let m = maximum(k, 70, a[row, k]); b[row, col] / sum(k, 70, exp(a[row, k] - m))",
+        ] {
+            let compiled = Expression::parse(text).unwrap().compile(of, &scope, cancel).unwrap();
+            let mut together = vec![0; 1600 * 8];
+            compiled.fill(0, &mut together, cancel).unwrap();
+            let mut apart = together.clone();
+            for (index, one) in apart.chunks_mut(8).enumerate() {
+                compiled.fill(index, one, cancel).unwrap();
+            }
+            assert!(together == apart, "{text}");
         }
     }
 

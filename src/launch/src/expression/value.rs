@@ -1,8 +1,12 @@
 //! Compiled expressions: closures over a frame, each of a type known beforehand.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use super::error::Error;
 use crate::{Element, Number};
 use base::Cancel;
+use dispatch::Pages;
 
 /// How many variables may be in scope at once, `i` among them.
 pub const SLOTS: usize = 32;
@@ -24,14 +28,19 @@ pub struct Frame<'a> {
     /// The first thing that went wrong. Evaluation goes on with zeros, which keeps it free of branches.
     pub fault: Option<Error>,
     pub cancel: &'a Cancel,
+    /// For each read of a lazy buffer that has run, the copy that is kept of it, if any.
+    pub pages: Vec<Option<Option<Arc<Pages>>>>,
+    /// What reductions remember from one element to the next.
+    memories: Vec<Option<Box<dyn Any>>>,
 }
 
 /// One of the two types that expressions compute in.
 pub trait Scalar: Copy + Default + Send + Sync + 'static {
     fn typed(eval: Eval<Self>) -> Typed;
     fn slots<'f>(frame: &'f mut Frame) -> &'f mut [Self; SLOTS];
-    /// Element `index` of a buffer, which the caller has checked.
-    fn load(element: Element, bytes: &[u8], index: usize) -> Self;
+    fn decode(element: Element, bits: u64) -> Self;
+    /// A value of a type that it holds exactly.
+    fn from_exact(value: f32) -> Self;
     fn add_product(self, a: Self, b: Self) -> Self;
 }
 
@@ -44,9 +53,14 @@ impl Scalar for i128 {
         &mut frame.ints
     }
 
-    #[inline]
-    fn load(element: Element, bytes: &[u8], index: usize) -> Self {
-        match element.decode(element.load(bytes, index).unwrap_or(0)) {
+    #[inline(always)]
+    fn from_exact(value: f32) -> Self {
+        (value as i32).into()
+    }
+
+    #[inline(always)]
+    fn decode(element: Element, bits: u64) -> Self {
+        match element.decode(bits) {
             Number::Int(value) => value,
             Number::Float(value) => value as i128,
         }
@@ -66,11 +80,16 @@ impl Scalar for f64 {
         &mut frame.floats
     }
 
-    #[inline]
-    fn load(element: Element, bytes: &[u8], index: usize) -> Self {
-        match (element, bytes.as_chunks().0.get(index)) {
-            (Element::F32, Some(&word)) => f32::from_le_bytes(word).into(),
-            _ => element.decode(element.load(bytes, index).unwrap_or(0)).to_f64(),
+    #[inline(always)]
+    fn from_exact(value: f32) -> Self {
+        value.into()
+    }
+
+    #[inline(always)]
+    fn decode(element: Element, bits: u64) -> Self {
+        match element {
+            Element::F32 => f32::from_bits(bits as u32).into(),
+            _ => element.decode(bits).to_f64(),
         }
     }
 
@@ -81,7 +100,27 @@ impl Scalar for f64 {
 
 impl<'a> Frame<'a> {
     pub fn new(budget: u64, cancel: &'a Cancel) -> Self {
-        Self { ints: [0; SLOTS], floats: [0.0; SLOTS], budget, fault: None, cancel }
+        Self {
+            ints: [0; SLOTS],
+            floats: [0.0; SLOTS],
+            budget,
+            fault: None,
+            cancel,
+            pages: Vec::new(),
+            memories: Vec::new(),
+        }
+    }
+
+    /// What was last remembered under this number.
+    pub fn take_memory<T: 'static>(&mut self, number: usize) -> Option<Box<T>> {
+        self.memories.get_mut(number)?.take()?.downcast().ok()
+    }
+
+    pub fn remember<T: 'static>(&mut self, number: usize, memory: Box<T>) {
+        if self.memories.len() <= number {
+            self.memories.resize_with(number + 1, || None);
+        }
+        self.memories[number] = Some(memory);
     }
 
     #[cold]

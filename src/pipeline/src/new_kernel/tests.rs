@@ -1,7 +1,5 @@
 //! Skeletons for random signatures, built, analysed and run.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -73,14 +71,22 @@ fn check_arrival(program: &Program, entry: Entry, mut kernarg: Vec<u8>) {
         name: String::new(),
         element: Element::U8,
         shape: vec![512],
-        bytes: Arc::new(vec![0; 512]),
+        bytes: vec![0; 512].into(),
         poisoned: false,
         pointer_offset: arg.offset as usize,
     });
     let grid = [1; 3];
     let workgroup = [kernel.wave_size(), 1, 1];
     let buffers = buffers.collect();
-    let dispatch = Dispatch { kernel: "k".into(), grid, workgroup, lds_bytes: 0, kernarg, buffers };
+    let dispatch = Dispatch {
+        sample: None,
+        kernel: "k".into(),
+        grid,
+        workgroup,
+        lds_bytes: 0,
+        kernarg,
+        buffers,
+    };
     let context =
         Context::new(program, &dispatch, &Options { entry, ..Options::default() }).unwrap();
     let mut expected = dispatch.kernarg.clone();

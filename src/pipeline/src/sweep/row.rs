@@ -91,7 +91,7 @@ impl Row {
     pub fn rank(&self) -> Rank {
         match (self.status(), self.launch.verdict) {
             (Status::Ok, Verdict::Pass) => Rank::Passed,
-            (Status::Ok, Verdict::Unchecked) => Rank::Unchecked,
+            (Status::Ok, Verdict::Unchecked | Verdict::Partial) => Rank::Unchecked,
             (Status::Failed, _) => Rank::Wrong,
             _ => Rank::NotRun,
         }

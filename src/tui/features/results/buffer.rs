@@ -235,13 +235,13 @@ fn cells(
     let label = format!("{mark} {}", contents.label(index));
     let expected = cell.expected.map(show).unwrap_or_default();
     let missed = cell.expected.filter(|&expected| expected != cell.actual && !cell.unwritten);
-    let was_input = !contents.poisoned && !Arc::ptr_eq(&contents.before, &contents.after);
+    let was_input = !contents.poisoned && contents.is_changed();
     [
         theme.span(if mark == ' ' { "ui.muted" } else { scope }, label),
         theme.span(scope, if cell.unwritten { "unwritten".into() } else { show(cell.actual) }),
         theme.span(if cell.wrong { "ui.text" } else { "ui.muted" }, expected),
         quiet(missed.map(|expected| brief(distance(element, cell.actual, expected)))),
-        quiet(changed_from.and_then(|earlier| element.load(&earlier.after, index)).map(show)),
-        quiet(element.load(&contents.before, index).filter(|_| was_input).map(show)),
+        quiet(changed_from.and_then(|earlier| earlier.after.load(element, index)).map(show)),
+        quiet(contents.before.load(element, index).filter(|_| was_input).map(show)),
     ]
 }

@@ -361,12 +361,11 @@ impl Results {
                 let index = if forward { start + turn } else { start + buffers.len() - turn }
                     % buffers.len();
                 let buffer = buffers.get(index).filter(|buffer| buffer.wrong > 0)?;
-                let is_wrong = |&element: &usize| buffer.cell(element).wrong;
                 let element = match (forward, turn) {
-                    (true, 0) => (from + skipped..buffer.count()).find(is_wrong),
+                    (true, 0) => buffer.find_wrong(from + skipped..buffer.count(), true),
                     (true, _) => buffer.first_wrong,
-                    (false, 0) => (0..from).rfind(is_wrong),
-                    (false, _) => (0..buffer.count()).rfind(is_wrong),
+                    (false, 0) => buffer.find_wrong(0..from, false),
+                    (false, _) => buffer.find_wrong(0..buffer.count(), false),
                 };
                 Some((index, element?))
             });

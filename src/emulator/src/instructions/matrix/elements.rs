@@ -1,16 +1,25 @@
 //! A matrix instruction's registers as numbers: formats, signs, broadcasts and scales.
 
 use std::array::from_fn;
+use std::cell::Cell;
 
+use bytemuck::Pod;
+
+use crate::host::{Host, PASS};
 use crate::instructions::sums::{Format, flushes, least_exponent};
 use crate::instructions::vector::float::Float;
-use crate::instructions::vector::{half, minifloat, saturate};
-use crate::state::{MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
+use crate::instructions::vector::{half, minifloat};
+use crate::state::{Lanes, MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
 use isa::{Class, Feature, Instruction, Layout, Operand, Side, Type};
 
-/// A matrix's elements: for each item that a lane holds, its value in every lane. A last item of
-/// zeros lets a tile of 4 lanes be read as one of 16.
-pub type Items<T> = smallvec::SmallVec<[[T; MAX_LANES]; 17]>;
+/// A matrix's elements: item by item, the value that each lane holds. A last [`PASS`] of zeros lets
+/// a tile of 4 lanes be read as one of 16.
+pub type Items<T> = [[T; PASS]];
+
+thread_local! {
+    /// Room for the matrices of the running instruction.
+    static ROOM: Cell<Vec<Lanes>> = const { Cell::new(Vec::new()) };
+}
 
 /// The registers of one instruction.
 pub struct Operands {
@@ -33,7 +42,7 @@ struct Elements {
     dwords: Dwords,
     ty: Type,
     items: u32,
-    /// The value of each code, for types of eight bits or fewer.
+    /// The value of the code at the low end of each byte, for types of eight bits or fewer.
     values: Vec<f32>,
     denormals: Denormals,
     abs: bool,
@@ -108,12 +117,27 @@ impl Operands {
         Format { ty: self.result(), least: self.least_exponents[2], beyond }
     }
 
-    /// Reads A, B and C, before any scale.
+    /// Reads A, B and C, before any scale, lets `multiply` turn the last into D, and writes that.
     #[inline(always)]
-    pub fn read<T: Float>(&self, wave: &Wave, matrices: &mut [Items<T>; 3]) {
-        for (elements, items) in self.sources.iter().zip(matrices) {
-            elements.read(wave, items);
+    pub fn with_matrices<T: Float + Pod>(
+        &self,
+        host: impl Host,
+        wave: &mut Wave,
+        multiply: impl FnOnce(&Wave, [&mut Items<T>; 3]),
+    ) {
+        let passes = wave.lanes() / PASS;
+        let [a, b, c] = self.sources.each_ref().map(|it| it.items as usize * passes + 1);
+        let mut room = ROOM.take();
+        room.resize(room.len().max(a + b + c), Lanes::splat(0));
+        let (a, rest) = bytemuck::cast_slice_mut(&mut room).split_at_mut(a);
+        let (b, rest) = rest.split_at_mut(b);
+        let d = &mut rest[..c];
+        for (elements, items) in self.sources.iter().zip([&mut *a, b, d]) {
+            elements.read(host, wave, items);
         }
+        multiply(wave, [a, b, d]);
+        self.write(wave, d);
+        ROOM.set(room);
     }
 
     /// The power of two that scales each element of A and of B, or nothing if there are no scales.
@@ -125,47 +149,55 @@ impl Operands {
         [of(&self.sources[0], a), of(&self.sources[1], b)]
     }
 
-    /// Writes D.
     #[inline(always)]
-    pub fn write<T: Float>(&self, wave: &mut Wave, items: &Items<T>) {
+    fn write<T: Float>(&self, wave: &mut Wave, items: &Items<T>) {
         let ty = self.result();
-        let lanes = wave.lanes();
         let saturates = self.clamps || self.mode_clamps && wave.mode.has(Mode::FP16_OVERFLOW);
-        for (item, values) in items.iter().take(self.sources[2].items as usize).enumerate() {
+        for (item, values) in items[..items.len() - 1].chunks(wave.lanes() / PASS).enumerate() {
             let row = self.destination + (item as u32 * ty.bits() / 32) as u16;
-            let mut store = |row: u16, encode: &dyn Fn(f64, u32) -> u32| {
-                for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {
-                    *old = encode(value.into(), *old);
-                }
-            };
+            macro_rules! store {
+                ($row:expr, |$value:ident, $old:tt| $encode:expr) => {
+                    for (bits, values) in
+                        wave.vgpr_mut($row).as_chunks_mut::<PASS>().0.iter_mut().zip(values)
+                    {
+                        for lane in 0..PASS {
+                            let $value: f64 = values[lane].into();
+                            let $old = bits[lane];
+                            bits[lane] = $encode;
+                        }
+                    }
+                };
+            }
             let in_half = |bits: u32, old: u32| {
                 if item % 2 == 0 { old & !0xffff | bits } else { old & 0xffff | bits << 16 }
             };
             match ty {
                 _ if self.only_half.is_some_and(|half| half != item % 2) => {}
-                Type::F16 => store(row, &|value, old| in_half(half::nearest(value as f32), old)),
+                Type::F16 => store!(row, |value, old| in_half(half::nearest(value as f32), old)),
                 Type::Bf16 => {
-                    store(row, &|value, old| in_half(half::nearest_bf16(value as f32), old))
+                    store!(row, |value, old| in_half(half::nearest_bf16(value as f32), old))
                 }
                 Type::I32 if saturates => {
-                    store(row, &|value, _| saturate((value as i64).into(), ty) as u32)
+                    store!(row, |value, _| wrapped(value.clamp(i32::MIN.into(), i32::MAX.into())))
                 }
-                Type::I32 => store(row, &|value, _| value as i64 as u32),
+                Type::I32 => store!(row, |value, _| wrapped(value)),
                 Type::F64 => {
-                    store(row, &|value, _| value.to_bits() as u32);
-                    store(row + 1, &|value, _| (value.to_bits() >> 32) as u32);
+                    store!(row, |value, _| value.to_bits() as u32);
+                    store!(row + 1, |value, _| (value.to_bits() >> 32) as u32);
                 }
                 _ if saturates => {
-                    store(row, &|value, _| (value as f32).clamp(f32::MIN, f32::MAX).to_bits())
+                    store!(row, |value, _| (value as f32).clamp(f32::MIN, f32::MAX).to_bits())
                 }
-                _ => {
-                    for (old, &value) in wave.vgpr_mut(row)[..lanes].iter_mut().zip(values) {
-                        *old = (value.into() as f32).to_bits();
-                    }
-                }
+                _ => store!(row, |value, _| (value as f32).to_bits()),
             }
         }
     }
+}
+
+/// The low 32 bits of a whole number, which this sum leaves at the end of the mantissa.
+#[inline(always)]
+fn wrapped(whole: f64) -> u32 {
+    (whole + (3u64 << 51) as f64).to_bits() as u32
 }
 
 impl Elements {
@@ -209,7 +241,7 @@ impl Elements {
                 }
                 None => code as f32,
             };
-            elements.values = (0..1 << ty.bits()).map(value).collect();
+            elements.values = (0..256).map(|byte| value(byte % (1 << ty.bits()))).collect();
         } else {
             elements.neg = [listed("neg") || listed("neg_lo"), listed("neg") || listed("neg_hi")];
         }
@@ -235,60 +267,74 @@ impl Elements {
     }
 
     #[inline(always)]
-    fn read<T: Float>(&self, wave: &Wave, items: &mut Items<T>) {
+    fn read<T: Float>(&self, host: impl Host, wave: &Wave, items: &mut Items<T>) {
         let flush = self.denormals == Denormals::Flush
             || self.denormals == Denormals::AsModeSays && wave.mode.single().flush_inputs;
-        items.reserve_exact(self.items as usize + 1);
-        for item in 0..self.items {
-            let mut values = self.decode::<T>(wave, item, flush);
+        let Some((zeros, items)) = items.split_last_mut() else { return };
+        *zeros = [T::ZERO; _];
+        for (item, passes) in (0..).zip(items.chunks_mut(wave.lanes() / PASS)) {
+            for (pass, values) in passes.iter_mut().enumerate() {
+                self.decode(host, wave, (item, pass), flush, values);
+            }
+            let values = passes.as_flattened_mut();
             if self.abs || self.neg != [false; 2] {
-                let negate = self.neg[item as usize % 2];
-                values = values
-                    .map(|value| if self.abs { value.abs() } else { value })
-                    .map(|value| if negate { -value } else { value });
+                let keep = if self.abs { !T::SIGN } else { u64::MAX };
+                let flip = if self.neg[item as usize % 2] { T::SIGN } else { 0 };
+                values.iter_mut().for_each(|it| *it = T::from_raw(it.raw() & keep ^ flip));
             }
             if let Some(lanes) = &self.broadcast {
-                values = from_fn(|lane| values[usize::from(lanes[lane]) % MAX_LANES]);
+                let own: [T; MAX_LANES] = from_fn(|lane| values[usize::from(lanes[lane])]);
+                values.copy_from_slice(&own);
             }
-            items.push(values);
         }
-        items.push([T::ZERO; _]);
     }
 
     #[inline(always)]
-    fn decode<T: Float>(&self, wave: &Wave, item: u32, flush: bool) -> [T; MAX_LANES] {
-        #[inline(always)]
-        fn each<T: Float>(
-            dwords: &[u32; MAX_LANES],
-            value: impl Fn(usize, u32) -> f64,
-        ) -> [T; MAX_LANES] {
-            let mut values = [T::ZERO; MAX_LANES];
-            for lane in 0..MAX_LANES {
-                values[lane] = T::nearest(value(lane, dwords[lane]));
-            }
-            values
-        }
+    fn decode<T: Float>(
+        &self,
+        host: impl Host,
+        wave: &Wave,
+        (item, pass): (u32, usize),
+        flush: bool,
+        values: &mut [T; PASS],
+    ) {
         let bits = self.ty.bits();
         let dword = item * bits / 32;
         let shift = item * bits % 32;
-        let low = &self.dwords.get(wave, dword);
-        let single = |value: f32| f64::from(if flush { value.flushed() } else { value });
-        match self.ty {
-            Type::F32 => each(low, |_, a| single(f32::from_bits(a))),
-            Type::Xf32 => each(low, |_, a| single(f32::from_bits(a & !0x1fff))),
-            Type::F16 => each(low, |_, a| half::widen(half::flushed(a >> shift, flush)).into()),
-            Type::Bf16 => each(low, |_, a| single(half::widen_bf16(a >> shift))),
-            Type::I32 => each(low, |_, a| (a as i32).into()),
-            _ => {
-                let high = self.dwords.get(wave, dword + 1);
-                let pair = |lane: usize, low: u32| u64::from(high[lane]) << 32 | u64::from(low);
-                if self.ty == Type::F64 {
-                    return each(low, |lane, low| f64::from_bits(pair(lane, low)));
+        let low = self.dwords.get(wave, dword, pass);
+        macro_rules! each {
+            (|$lane:ident| $value:expr) => {
+                for $lane in 0..PASS {
+                    values[$lane] = T::nearest($value.into());
                 }
-                each(low, |lane, low| {
-                    self.values[(pair(lane, low) >> shift) as usize & (self.values.len() - 1)]
-                        .into()
-                })
+            };
+        }
+        match self.ty {
+            Type::F32 if !flush => each!(|lane| f32::from_bits(low[lane])),
+            Type::F16 if !flush => {
+                let mut halves = low;
+                halves.iter_mut().for_each(|it| *it >>= shift);
+                let singles = host.widen(halves);
+                each!(|lane| f32::from_bits(singles[lane]));
+            }
+            Type::F16 => each!(|lane| half::widen(half::flushed(low[lane] >> shift, true))),
+            Type::F32 | Type::Xf32 | Type::Bf16 => {
+                let left = 32 - bits - shift;
+                let kept = match self.ty {
+                    Type::Xf32 => !0x1fff,
+                    _ => u32::MAX << (32 - bits),
+                };
+                let single = |lane: usize| f32::from_bits(low[lane] << left & kept);
+                each!(|lane| if flush { single(lane).flushed() } else { single(lane) });
+            }
+            Type::I32 => each!(|lane| low[lane] as i32),
+            _ => {
+                let high = self.dwords.get(wave, dword + 1, pass);
+                let pair = |lane: usize| u64::from(high[lane]) << 32 | u64::from(low[lane]);
+                match self.values.first_chunk::<256>() {
+                    Some(table) => each!(|lane| table[(pair(lane) >> shift) as usize % 256]),
+                    None => each!(|lane| f64::from_bits(pair(lane))),
+                }
             }
         }
     }
@@ -309,10 +355,10 @@ impl Dwords {
     }
 
     #[inline(always)]
-    fn get(self, wave: &Wave, dword: u32) -> [u32; MAX_LANES] {
+    fn get(self, wave: &Wave, dword: u32, pass: usize) -> [u32; PASS] {
         match self {
-            Self::Rows(first) => *wave.vgpr(first + dword as u16),
-            Self::Constant(dwords) => [dwords[dword as usize % 2]; MAX_LANES],
+            Self::Rows(first) => wave.vgpr(first + dword as u16).as_chunks().0[pass % 2],
+            Self::Constant(dwords) => [dwords[dword as usize % 2]; PASS],
         }
     }
 }
@@ -331,9 +377,11 @@ impl Scale {
     }
 
     fn exponents(&self, wave: &Wave, items: &mut Items<f32>) -> Vec<i32> {
-        let dwords = self.dwords.get(wave, 0);
-        let mut exponents = Vec::with_capacity(items.len() * MAX_LANES);
-        for (values, groups) in items.iter_mut().zip(&self.groups) {
+        let dwords = [0, 1].map(|pass| self.dwords.get(wave, 0, pass));
+        let dwords = dwords.as_flattened();
+        let mut exponents = Vec::with_capacity(items.len() * PASS);
+        for (values, groups) in items.as_flattened_mut().chunks_mut(wave.lanes()).zip(&self.groups)
+        {
             for (values, &group) in values.chunks_mut(self.lines).zip(groups) {
                 let scales = &dwords[usize::from(group) * self.lines..];
                 exponents.extend(values.iter_mut().zip(scales).map(|(value, dword)| {

@@ -1,33 +1,39 @@
 //! Products of f32, f64 and integers: a chain of fused multiply-adds in the order of `k`.
 
-use multiversion::multiversion;
+use bytemuck::Pod;
 
 use super::elements::Operands;
 use super::tiles::{TILE, Tiling, along};
+use crate::host::{Host, this_host, vectorised};
 use crate::instructions::operation::Compute;
 use crate::instructions::vector::float::Float;
 use crate::state::{MAX_LANES, Wave};
 
-#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-pub fn compile<T: Float>(operands: Operands, tiling: Tiling) -> Compute {
-    Box::new(move |wave| run::<T>(&operands, &tiling, wave))
+vectorised! {
+    pub fn compile<T: Float + Pod>(operands: Operands, tiling: Tiling) -> Compute {
+        let host = this_host!();
+        Box::new(move |wave| run::<T>(host, &operands, &tiling, wave))
+    }
 }
 
 #[inline(always)]
-fn run<T: Float>(operands: &Operands, tiling: &Tiling, wave: &mut Wave) {
-    let mut matrices = Default::default();
-    operands.read::<T>(wave, &mut matrices);
-    let [a, b, d] = &mut matrices;
-    let [a, b] = [a.as_flattened(), b.as_flattened()];
-    let sums = d.as_flattened_mut();
-    if !tiling.indices.is_empty() {
-        sparse(tiling, [a, b], sums, wave.vgpr(operands.indices));
-    } else if tiling.a_steps.len().is_multiple_of(4) {
-        dense::<T, 4>(tiling, [a, b], sums);
-    } else {
-        dense::<T, 1>(tiling, [a, b], sums);
-    }
-    operands.write(wave, d);
+fn run<T: Float + Pod>(host: impl Host, operands: &Operands, tiling: &Tiling, wave: &mut Wave) {
+    operands.with_matrices::<T>(
+        host,
+        wave,
+        #[inline(always)]
+        |wave, [a, b, d]| {
+            let [a, b] = [a.as_flattened(), b.as_flattened()];
+            let sums = d.as_flattened_mut();
+            if !tiling.indices.is_empty() {
+                sparse(tiling, [a, b], sums, wave.vgpr(operands.indices));
+            } else if tiling.a_steps.len().is_multiple_of(4) {
+                dense::<T, 4>(tiling, [a, b], sums);
+            } else {
+                dense::<T, 1>(tiling, [a, b], sums);
+            }
+        },
+    );
 }
 
 /// Takes `DEPTH` values of `k` at a time, whose rows of B stay in the host's registers.

@@ -25,7 +25,7 @@ pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, U
     let layout = Layout::of(instruction).ok_or(Unsupported::Operands)?;
     let op = layout.op;
     let operands = Operands::new(instruction, &layout, machine)?;
-    let tiling = Tiling::new(&layout);
+    let tiling = Tiling::new(&layout, machine.wave_size);
     // The older bf16 instructions hold two values in a lane, and take two in a step.
     let takes_pairs = layout.items(isa::Side::A) == 2;
     let has_bytes = op.a.bits() <= 8;

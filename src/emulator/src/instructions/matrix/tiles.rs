@@ -31,13 +31,14 @@ pub struct Tile {
 }
 
 impl Tiling {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &Layout, lanes: u32) -> Self {
         let op = layout.op;
-        let steps =
-            |side| (0..layout.depth(side)).map(|k| offset(layout.input(side, 0, 0, k))).collect();
+        let steps = |side| {
+            (0..layout.depth(side)).map(|k| offset(layout.input(side, 0, 0, k), lanes)).collect()
+        };
         let stored = if op.sparse { layout.depth(Side::A) } else { 0 };
         Self {
-            tiles: tiles(layout),
+            tiles: tiles(layout, lanes),
             is_narrow: usize::from(op.n) == NARROW,
             a_steps: steps(Side::A),
             b_steps: steps(Side::B),
@@ -70,11 +71,11 @@ pub fn along<T>(elements: &[T], offset: u32) -> &[T; TILE] {
     &elements[offset as usize..][..TILE].as_chunks().0[0]
 }
 
-fn offset(place: Place) -> u32 {
-    place.item() * MAX_LANES as u32 + place.lane
+fn offset(place: Place, lanes: u32) -> u32 {
+    place.item() * lanes + place.lane
 }
 
-fn tiles(layout: &Layout) -> Vec<Tile> {
+fn tiles(layout: &Layout, lanes: u32) -> Vec<Tile> {
     let [blocks, m, n] = [layout.op.blocks, layout.op.m, layout.op.n].map(u32::from);
     let mut tiles = Vec::<Tile>::new();
     for (block, row) in (0..blocks).flat_map(|block| (0..m).map(move |row| (block, row))) {
@@ -82,11 +83,11 @@ fn tiles(layout: &Layout) -> Vec<Tile> {
             let d = layout.output(block, row, column);
             // Each 16 lanes multiply their own copies, so a kernel that forgets one gets it wrong.
             let copy = if layout.is_replicated() { d.lane } else { 0 };
-            let input = |side, line| offset(layout.input(side, block, line, 0)) + copy;
+            let input = |side, line| offset(layout.input(side, block, line, 0), lanes) + copy;
             let within = row % TILE as u32;
             let a = input(Side::A, row - within);
             let b = input(Side::B, column);
-            let row = (within as usize, offset(d) as usize);
+            let row = (within as usize, offset(d, lanes) as usize);
             match tiles.iter_mut().find(|tile| tile.a == a && tile.b == b) {
                 Some(tile) => tile.rows.push(row),
                 None => tiles.push(Tile { a, b, rows: vec![row] }),

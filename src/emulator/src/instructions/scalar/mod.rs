@@ -54,6 +54,7 @@ fn bitwise(o: Operands, op: ScalarOp) -> Option<Compute> {
         F::Not => o.value(|a, _| !a),
         F::Logic(Logic::And) => o.value(|a, b| a & b),
         F::Logic(Logic::Or) => o.value(|a, b| a | b),
+        F::Logic(Logic::Xor) => o.value(|a, b| a ^ b),
         F::Logic(logic) => o.value(move |a, b| logic.apply(a, b)),
         F::SaveExec(logic) => o.on_exec(logic, |old, _| old),
         F::WriteExec(logic) => o.on_exec(logic, |_, new| new),

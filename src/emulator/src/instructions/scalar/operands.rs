@@ -11,7 +11,7 @@ pub(super) struct Operands {
     /// The destination's value beforehand.
     pub(super) old: Scalar,
     pub(super) low: Slot,
-    pub(super) high: Slot,
+    pub(super) is_pair: bool,
     pub(super) scc: Slot,
     pub(super) width: Width,
 }
@@ -21,17 +21,14 @@ impl Operands {
         let width = Width { bits: op.ty.bits().max(32), is_signed: op.ty.is_signed() };
         let scc = if op.writes_scc() { Slot::SCC } else { Slot::DISCARD };
         let low = Slot::DISCARD;
-        let high = Slot::DISCARD;
         let old = Scalar::ZERO;
-        let mut o = Self { sources: [Scalar::ZERO; 3], old, low, high, scc, width };
+        let mut o = Self { sources: [Scalar::ZERO; 3], old, low, is_pair: false, scc, width };
         let mut operands = instruction.operands.iter();
         if op.has_destination() {
             let destination = operands.next().ok_or(Unsupported::Operands)?;
             o.low = Slot::destination(destination)?;
             o.old = Scalar::of(destination, op.ty)?;
-            if destination.register().is_some_and(|register| register.count == 2) {
-                o.high = o.low.plus(1);
-            }
+            o.is_pair = destination.register().is_some_and(|register| register.count == 2);
         }
         let count = operands.len().clamp(1, 3);
         for (source, operand) in o.sources.iter_mut().zip(operands) {
@@ -70,7 +67,11 @@ impl Operands {
     }
 
     /// Combines the source into EXEC. `result` chooses between EXEC's old and new values.
-    pub(super) fn on_exec(self, logic: Logic, result: fn(u64, u64) -> u64) -> Compute {
+    pub(super) fn on_exec(
+        self,
+        logic: Logic,
+        result: impl Fn(u64, u64) -> u64 + Send + Sync + 'static,
+    ) -> Compute {
         let mask = self.width.mask();
         Box::new(move |wave| {
             let exec = wave.sgpr64(Slot::EXEC);
@@ -82,8 +83,11 @@ impl Operands {
 
     #[inline(always)]
     pub(super) fn write(&self, wave: &mut Wave, result: u64, scc: bool) {
-        wave.set_sgpr(self.low, result as u32);
-        wave.set_sgpr(self.high, (result >> 32) as u32);
+        // The host stalls on reading a pair that was written in two parts.
+        match self.is_pair {
+            true => wave.set_sgpr64(self.low, result),
+            false => wave.set_sgpr(self.low, result as u32),
+        }
         wave.set_sgpr(self.scc, scc.into());
     }
 }

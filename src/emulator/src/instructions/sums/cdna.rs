@@ -1,8 +1,9 @@
 //! The sums of MFMA.
 
 use super::terms::{
-    Aligned, DEFAULT_NAN, Fixed, Product, Products, Row, Rule, WIDTH, keep_loop, power,
+    Aligned, DEFAULT_NAN, Product, Products, Row, Rule, Term, WIDTH, exponent_of, keep_loop,
 };
+use crate::host::Host;
 use crate::instructions::vector::float::{Float, two_sum};
 use isa::Type;
 
@@ -15,11 +16,11 @@ pub struct Chopped;
 
 impl<const N: usize> Rule<N> for Exact {
     #[inline(always)]
-    fn sums(products: impl Products, c: &Row<f32>, _: i32) -> Row<f64> {
+    fn sums<T: Term>(_: impl Host, products: impl Products<T>, c: &Row<f32>, _: i32) -> Row<T> {
         let mut high = [0.0; WIDTH];
         let mut low = [0.0; WIDTH];
         // Products of f16 lie between 2^-48 and 2^32. Cut at 2^-8, each part adds exactly in f64.
-        let shifter = 1.5 * power(52 - 8);
+        let shifter = 1.5 * f64::power(52 - 8);
         for k in 0..N {
             keep_loop();
             for lane in 0..WIDTH {
@@ -34,34 +35,33 @@ impl<const N: usize> Rule<N> for Exact {
                 low[lane] += product - top;
             }
         }
-        each!(|lane| sum_of_three(high[lane], low[lane], c[lane].into()))
+        each!(|lane| T::nearest(sum_of_three(high[lane], low[lane], c[lane].into())))
     }
 
-    fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
+    fn exceptional(products: [Product<f64>; N], c: f32, _: Type) -> f32 {
         infinities(products, c, |product| product.value().is_finite())
     }
 }
 
 impl<const N: usize> Rule<N> for Tree {
     #[inline(always)]
-    fn sums(products: impl Products, c: &Row<f32>, _: i32) -> Row<f64> {
+    fn sums<T: Term>(_: impl Host, products: impl Products<T>, c: &Row<f32>, _: i32) -> Row<T> {
         each!(|lane| {
             let first = pair(products.get(0, lane), products.get(1, lane));
             let last = pair(products.get(N - 2, lane), products.get(N - 1, lane));
-            tree::<N>(first, last, c[lane]).into()
+            T::nearest(tree::<N>(first, last, c[lane]).into())
         })
     }
 
-    /// The host's arithmetic has seen to infinities.
-    fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
+    fn exceptional(products: [Product<f64>; N], c: f32, _: Type) -> f32 {
         let sum =
             tree::<N>(pair(products[0], products[1]), pair(products[N - 2], products[N - 1]), c);
-        if sum.is_nan() { DEFAULT_NAN } else { 0.0 }
+        if sum.is_nan() { DEFAULT_NAN } else { sum }
     }
 }
 
 #[inline(always)]
-fn pair(Product(a, b): Product, Product(c, d): Product) -> f32 {
+fn pair<T>(Product(a, b): Product<T>, Product(c, d): Product<T>) -> f32 {
     ((a.value * b.value).flushed() + (c.value * d.value).flushed()).flushed()
 }
 
@@ -74,57 +74,58 @@ fn tree<const N: usize>(first_pair: f32, last_pair: f32, c: f32) -> f32 {
 impl<const N: usize> Rule<N> for Chopped {
     /// A step of 16 is one of 8-bit factors, whose even and odd products are aligned apart.
     #[inline(always)]
-    fn sums(products: impl Products, c: &Row<f32>, least: i32) -> Row<f64> {
+    fn sums<T: Term>(
+        host: impl Host,
+        products: impl Products<T>,
+        c: &Row<f32>,
+        least: i32,
+    ) -> Row<T> {
         let sum = if N == 16 {
-            let even = Aligned::of::<8, true>(products, 0, 2);
-            let odd = Aligned::of::<8, true>(products, 1, 2);
+            let even = Aligned::of::<8, true, T>(host, products, 0, 2);
+            let odd = Aligned::of::<8, true, T>(host, products, 1, 2);
             let exponents: Row<i32> = each!(|lane| even.exponents[lane].max(odd.exponents[lane]));
-            let units = each!(|lane| even.get(lane).floored(exponents[lane])
-                + odd.get(lane).floored(exponents[lane]));
+            let units = each!(
+                |lane| even.floored(lane, exponents[lane]) + odd.floored(lane, exponents[lane])
+            );
             Aligned { units, exponents }
         } else {
-            Aligned::of::<N, true>(products, 0, 1)
+            Aligned::of::<N, true, T>(host, products, 0, 1)
         };
-        let mut tops = [0; WIDTH];
-        let mut wholes = [0; WIDTH];
-        let mut belows = [0; WIDTH];
-        for lane in 0..WIDTH {
-            let sum = sum.get(lane);
-            let c = Fixed::of(c[lane], least);
-            let top = sum.exponent.max(c.exponent);
-            let is_dropped = (N == 16) & (c.exponent < top - 25);
-            let whole = sum.floored(top) + if is_dropped { 0 } else { c.floored(top) };
+        let own: Row<i32> = each!(|lane| exponent_of(c[lane], least));
+        let tops: Row<i32> = each!(|lane| sum.exponents[lane].max(own[lane]));
+        let scaled = |lane: usize| T::nearest(c[lane].into()) * T::power(24 - tops[lane]);
+        let addends = T::chop(host, each!(|lane| scaled(lane).floor()));
+        each!(|lane| {
+            let top = tops[lane];
+            let is_dropped = (N == 16) & (own[lane] < top - 25);
+            let whole = sum.floored(lane, top) + if is_dropped { 0 } else { addends[lane] };
             // The products keep eight bits more than C does.
-            let shift = top - sum.exponent;
-            let below = sum.units << (8 - shift).max(0) >> (shift - 8).clamp(0, 31) & 0xff;
+            let shift = (top - sum.exponents[lane]) as u32;
+            let kept = shift.min(8);
+            let below = (sum.units[lane] >> (shift - kept).min(31)).wrapping_shl(8 - kept);
             // Only 32 bits of the total reach the rounding, so each bit that `whole` has beyond 24
             // takes one from `below`. A denormal counts from the least exponent.
-            let mut lost = (whole ^ whole >> 31) >> 24 | i32::from(top == least);
-            for shift in [1, 2, 4] {
-                lost |= lost >> shift;
-            }
-            tops[lane] = top;
-            wholes[lane] = whole;
-            belows[lane] = below & !lost;
-        }
-        each!(|lane| (f64::from(wholes[lane]) * 256.0 + f64::from(belows[lane]))
-            * power(tops[lane] - 32))
+            let beyond = (whole ^ whole >> 31) >> 24 | i32::from(T::WIDE & (top == least));
+            // The exponent of a float is the quickest way to count its bits.
+            let lost = ((beyond as f32 + 0.5).to_bits() >> 23).wrapping_sub(126);
+            let below = below & 0xff & (-1_i32).wrapping_shl(lost);
+            // Either part is exact even in f32.
+            let low = T::of_integer((whole & 0xff) << 8 | below);
+            low.mul_add(T::power(-8), T::of_integer(whole & !0xff)) * T::power(top - 24)
+        })
     }
 
     /// A product of 2^128 or more is infinite.
-    fn exceptional(products: [Product; N], c: f32, _: Type) -> f32 {
-        infinities(products, c, |product| {
-            let Fixed { units, exponent } = product.fixed();
-            product.value().is_finite() & (exponent + (units.abs() >> 25) < 128)
-        })
+    fn exceptional(products: [Product<f64>; N], c: f32, _: Type) -> f32 {
+        infinities(products, c, |it| it.value().is_finite() & (it.term().abs() < f64::power(128)))
     }
 }
 
 /// The sum of C and the products that are not finite.
 fn infinities<const N: usize>(
-    products: [Product; N],
+    products: [Product<f64>; N],
     c: f32,
-    is_finite: impl Fn(Product) -> bool,
+    is_finite: impl Fn(Product<f64>) -> bool,
 ) -> f32 {
     let mut sum = f64::from(c);
     for product in products {

@@ -26,5 +26,6 @@ mod tests;
 pub use cdna::{Chopped, Exact, Tree};
 pub use rdna::{Complemented, Floored};
 pub use terms::{
-    Factors, Format, Product, Products, Row, Rule, WIDTH, flushes, least_exponent, step,
+    Factors, Format, MODERATE_FACTORS, MODERATE_SUMS, Product, Products, Row, Rule, Term, WIDTH,
+    flushes, is_moderate, least_exponent, moderate_step, step,
 };

@@ -7,20 +7,28 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::terms::*;
-use super::{Chopped, Exact, Floored};
+use super::{Chopped, Complemented, Exact, Floored, Tree};
+use crate::host::Portable;
 use isa::Type;
 
+type Product = super::Product<f64>;
+type Factor = super::terms::Factor<f64>;
+
 /// The same in every lane.
-impl<const N: usize> Products for &[Product; N] {
-    fn get(self, k: usize, _: usize) -> Product {
+impl<const N: usize, T: Copy> Products<T> for &[super::Product<T>; N] {
+    fn get(self, k: usize, _: usize) -> super::Product<T> {
         self[k]
     }
 }
 
-fn factor(value: f32, least: i32) -> Factor {
+fn factor<T: Term>(value: f32, least: i32) -> super::terms::Factor<T> {
     let mut factors = Factors::default();
-    factors.load(&[value; _], &[0; _], least);
+    factors.load(&[value; _], None, least);
     factors.get(0)
+}
+
+fn power(exponent: i32) -> f64 {
+    f64::power(exponent)
 }
 
 /// A value in units of 2^-80, which holds every term that [`terms`] makes.
@@ -65,7 +73,7 @@ fn terms<const N: usize>(random: &mut TestRng) -> ([Product; N], f32) {
         let value = f16::from_bits(below(1 << 16) as u16 & mask).to_f32();
         factor(if value.is_finite() && below(8) != 0 { value } else { 0.0 }, -14)
     };
-    let products: [Product; N] = from_fn(|_| Product(any(), any()));
+    let products: [Product; N] = from_fn(|_| super::Product(any(), any()));
     let c = match below(4) {
         0 => 0.0,
         1 => -products[0].value() as f32,
@@ -79,9 +87,55 @@ fn agrees<const N: usize, R: Rule<N>>(definition: impl Fn(&[Product], f32) -> Ex
     for _ in 0..10_000 {
         let (products, c) = terms::<N>(&mut random);
         let factors = products.map(|it| [it.0.value, it.1.value]);
-        let found = R::round(R::sums(&products, &[c; _], LEAST_F32)[0]);
+        let found = R::round(R::sums(Portable, &products, &[c; _], LEAST_F32)[0]);
         assert_eq!(found, rounded(definition(&products, c)), "{factors:?} and {c:e}");
         assert!(R::exceptional(products, c, Type::F32).is_finite());
+    }
+}
+
+/// Moderate terms of every size, through as many steps as an instruction has.
+fn is_the_same_in_f32<const N: usize, R: Rule<N>>() {
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let mut any = |limit: i32, bits: u32| {
+        let [dword, choice] = [(); 2].map(|()| random.next_u32());
+        let exponent = match choice % 4 {
+            0 => return f32::from_bits(dword & 1 << 31),
+            1 => [-limit, limit - 1][choice as usize / 4 % 2],
+            2 => 0,
+            _ => (choice / 4 % (2 * limit as u32)) as i32 - limit,
+        };
+        f32::from_bits(dword & 0x807f_ffff & !0 << (24 - bits) | f32::power(exponent).to_bits())
+    };
+    for round in 0..1000 {
+        let ty = [Type::F32, Type::Bf16][round % 2];
+        let format = Format { ty, least: LEAST_F32, beyond: f32::INFINITY };
+        let mut c = [any(MODERATE_SUMS, 24); _];
+        assert!(is_moderate(&c, MODERATE_SUMS));
+        for _ in 0..8 {
+            let pairs = [(); N].map(|()| [(); 2].map(|()| any(MODERATE_FACTORS, 11)));
+            let narrow =
+                pairs.map(|[a, b]| super::Product(factor(a, LEAST_F32), factor(b, LEAST_F32)));
+            let wide =
+                pairs.map(|[a, b]| super::Product(factor(a, LEAST_F32), factor(b, LEAST_F32)));
+            let found = moderate_step::<N, R>(Portable, &narrow, &c, format);
+            let wanted = step::<N, R>(Portable, &wide, false, &c, format);
+            assert_eq!(found[0].to_bits(), wanted[0].to_bits(), "{pairs:?} and {:e}", c[0]);
+            c = found;
+        }
+    }
+}
+
+#[test]
+fn each_rule_gives_the_same_bits_in_either_width() {
+    is_the_same_in_f32::<4, Exact>();
+    is_the_same_in_f32::<4, Tree>();
+    is_the_same_in_f32::<8, Chopped>();
+    is_the_same_in_f32::<16, Chopped>();
+    is_the_same_in_f32::<2, Complemented>();
+    is_the_same_in_f32::<2, Floored>();
+    is_the_same_in_f32::<4, Floored>();
+    for beyond in [f32::NAN, f32::INFINITY, 1e10, 1e-10, f32::from_bits(1)] {
+        assert!(!is_moderate(&[1.0, beyond, 0.0], MODERATE_FACTORS), "{beyond}");
     }
 }
 
@@ -138,7 +192,8 @@ fn gfx12_rounds_pairs_down() {
 fn a_product_of_bf16_is_infinite_on_gfx942_from_the_end_of_f32() {
     let sum = |a: f32, b: f32| {
         let factor = |value: f32| factor(bf16::from_f32(value).to_f32(), LEAST_F32);
-        let products = [Product(factor(a), factor(b)), Product(factor(-a), factor(b / 2.0))];
+        let products =
+            [super::Product(factor(a), factor(b)), super::Product(factor(-a), factor(b / 2.0))];
         <Chopped as Rule<2>>::exceptional(products, 0.0, Type::F32)
     };
     let root = power(64) as f32;

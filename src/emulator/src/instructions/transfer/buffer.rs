@@ -3,12 +3,11 @@
 use super::conversion::Conversion;
 use super::descriptor::{Check, Descriptor};
 use super::payload::Payload;
-use super::regular;
-use super::regular::Regular;
 use super::source::{Source, required_row};
+use crate::host::{Host, PASS, this_host, vectorised};
 use crate::instructions::operation::Transfer;
-use crate::memory::{Bus, Motion, Pattern, SCRATCH_BASE, Target, Window, scratch_offset_of_wave};
-use crate::state::{MAX_LANES, Scalar, Slot, Stop, Unsupported, Wave};
+use crate::memory::{Bus, Offsets, SCRATCH_BASE, Target, Window, attempt, scratch_offset_of_wave};
+use crate::state::{MAX_LANES, Scalar, Slot, Stop, Unsupported, Wave, ZERO_ROW};
 use isa::{Action, Processor};
 
 /// Where a buffer instruction finds the parts of its addresses.
@@ -47,30 +46,18 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
         }));
     }
     let payload = Payload::of(source)?;
-    let general: Transfer = Box::new(move |wave, bus| {
-        let places = address.places(wave, address.descriptor(wave).unformatted());
-        places.run(wave, bus, &payload, true)
-    });
-    Ok(regular::or_else(source, &payload, (address, payload.motion), general))
-}
-
-/// An access by byte offsets, with every lane in range. No region lies where scratch appears to.
-impl Regular for (Address, Motion) {
-    #[inline(always)]
-    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
-        let (address, motion) = self;
-        let row = address.offset_row.filter(|_| address.index_row.is_none())?;
+    let attempt = attempt();
+    Ok(Box::new(move |wave, bus| {
         let descriptor = address.descriptor(wave);
-        if descriptor.element_bytes.is_some() || descriptor.adds_lane {
-            return None;
+        if let Some(offsets) = address.offsets(wave, &descriptor, payload.motion.bytes)
+            && let Some(done) =
+                payload.try_regular(&attempt, wave, bus, offsets, wave.exec() & !offsets.lanes)
+        {
+            return done;
         }
-        let constant = address.constant_offset;
-        let scalar = address.scalar_offset.dword(wave);
-        let room = descriptor.room(descriptor.check(false), 0, constant, scalar);
-        // The sum of the offsets wraps at 32 bits, which is for the general form.
-        let limit = room.min(u64::from(!constant));
-        bus.try_global::<P>(wave, (descriptor.address(0, constant, scalar), row, limit), motion)
-    }
+        std::hint::cold_path();
+        address.places(wave, descriptor.unformatted()).run(wave, bus, &payload, true)
+    }))
 }
 
 impl Address {
@@ -85,6 +72,39 @@ impl Address {
             offset_row: has_offset.then(|| row(has_index)).transpose()?,
             scalar_offset: source.scalar_offset()?,
             constant_offset: source.roles.offset as u32,
+        })
+    }
+
+    /// The lanes that are in range, if the access is by byte offsets and the range cuts through no
+    /// lane. No region lies where scratch appears to, so that is never regular.
+    #[inline(always)]
+    fn offsets(&self, wave: &Wave, descriptor: &Descriptor, bytes: u32) -> Option<Offsets> {
+        if self.index_row.is_some() || descriptor.element_bytes.is_some() || descriptor.adds_lane {
+            return None;
+        }
+        let row = self.offset_row.unwrap_or(ZERO_ROW);
+        let constant = self.constant_offset;
+        let scalar = self.scalar_offset.dword(wave);
+        let room = descriptor.room(descriptor.check(false), 0, constant, scalar);
+        // The sum of the offsets wraps at 32 bits, which is for the general form.
+        let wraps_at = u64::from(!constant) + 1;
+        let last = room.min(wraps_at).checked_sub(bytes.into())? as u32;
+        let offsets = &wave.rows()[usize::from(row)].0;
+        let exec = wave.exec();
+        let lanes = exec & lanes_up_to(offsets, wave.lanes(), last);
+        if lanes != exec {
+            let touching = lanes_up_to(offsets, wave.lanes(), last.saturating_add(bytes - 1));
+            let unwrapped =
+                lanes_up_to(offsets, wave.lanes(), (wraps_at - u64::from(bytes)) as u32);
+            if exec & !lanes & (touching | !unwrapped) != 0 {
+                return None;
+            }
+        }
+        Some(Offsets {
+            window: Window::Global,
+            lanes,
+            base: descriptor.address(0, constant, scalar),
+            row,
         })
     }
 
@@ -105,6 +125,20 @@ impl Address {
             offsets: offsets.map(|offset| offset.wrapping_add(self.constant_offset)),
             scalar_offset: self.scalar_offset.dword(wave),
         }
+    }
+}
+
+vectorised! {
+    /// Among the first `lanes`, those whose value is at most `last`.
+    fn lanes_up_to(row: &[u32; MAX_LANES], lanes: usize, last: u32) -> u64 {
+        let host = this_host!();
+        let mut found = 0;
+        for (pass, values) in row.as_chunks::<PASS>().0.iter().enumerate().take(lanes / PASS) {
+            let mut marks = *values;
+            marks.iter_mut().for_each(|it| *it = u32::from(*it <= last).wrapping_neg());
+            found |= u64::from(host.signs(&marks)) << (PASS * pass);
+        }
+        found
     }
 }
 

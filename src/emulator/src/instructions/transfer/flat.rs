@@ -1,13 +1,10 @@
 //! Addresses of global, flat and scratch instructions.
 
 use super::payload::Payload;
-use super::regular;
-use super::regular::Regular;
 use super::source::{Source, required_row};
+use crate::host::{LANE_BITS, PASS, vectorised};
 use crate::instructions::operation::Transfer;
-use crate::memory::{
-    Bus, Motion, Pattern, SCRATCH_BASE, Target, Window, counts_up, scratch_offset_of_wave,
-};
+use crate::memory::{Bus, Offsets, SCRATCH_BASE, Target, Window, attempt, scratch_offset_of_wave};
 use crate::state::{
     Cause, MAX_LANES, PRIVATE_APERTURE, SHARED_APERTURE, Scalar, Slot, Stop, Unsupported, Wave,
     lanes_of,
@@ -38,38 +35,23 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     if payload.motion.bytes == u32::from(Data::BLOCK_BYTES) {
         return Ok(Box::new(move |wave, bus| block(&address, &payload, space, wave, bus)));
     }
-    let general: Transfer = Box::new(move |wave, bus| {
+    let attempt = attempt();
+    Ok(Box::new(move |wave, bus| {
+        // No region lies in an aperture, so a flat access to LDS or scratch is never regular.
+        if let Some(offsets) = address.offsets(wave).filter(|_| space != Space::Scratch)
+            && let Some(done) = payload.try_regular(&attempt, wave, bus, offsets, 0)
+        {
+            return done;
+        }
+        std::hint::cold_path();
         let mut addresses = [0; MAX_LANES];
         let addresses = &mut addresses[..wave.lanes()];
         address.fill(wave, addresses);
         route(&payload, space, wave, bus, addresses)
-    });
-    Ok(match space {
-        Space::Scratch => general,
-        _ => regular::or_else(source, &payload, (address, payload.motion), general),
-    })
+    }))
 }
 
-/// No region lies in an aperture, so a flat access to LDS or scratch is never regular.
-impl Regular for (Address, Motion) {
-    #[inline(always)]
-    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
-        let (address, motion) = self;
-        let (row, base) = match address.per_lane {
-            PerLane::Dword(row) => (row, address.base.value(wave)),
-            PerLane::Pair(row) => {
-                let high = wave.vgpr(row + 1);
-                let is_shared = counts_up(high, P::LANES, [high[0]; 4], 0);
-                (row, is_shared.then_some(u64::from(high[0]) << 32)?)
-            }
-            PerLane::Stride(_) => return None,
-        };
-        let base = base.wrapping_add_signed(address.offset);
-        bus.try_global::<P>(wave, (base, row, u64::MAX), motion)
-    }
-}
-
-#[inline(always)]
+#[inline(never)]
 fn route(
     payload: &Payload,
     space: Space,
@@ -121,6 +103,23 @@ impl Address {
         Ok(Self { base, offset: roles.offset, per_lane })
     }
 
+    /// The addresses as offsets from one base, if they can be had so.
+    #[inline(always)]
+    fn offsets(&self, wave: &Wave) -> Option<Offsets> {
+        let lanes = wave.exec();
+        let (row, base) = match self.per_lane {
+            PerLane::Dword(row) => (row, self.base.value(wave)),
+            PerLane::Pair(row) => (row, u64::from(shared_value(wave.vgpr(row + 1), lanes)?) << 32),
+            PerLane::Stride(_) => return None,
+        };
+        Some(Offsets {
+            window: Window::Global,
+            lanes,
+            base: base.wrapping_add_signed(self.offset),
+            row,
+        })
+    }
+
     #[inline(always)]
     fn fill(&self, wave: &Wave, addresses: &mut [u64]) {
         let base = self.base.value(wave).wrapping_add_signed(self.offset);
@@ -142,6 +141,20 @@ impl Address {
                 }
             }
         }
+    }
+}
+
+vectorised! {
+    /// The value that some lanes all have.
+    fn shared_value(row: &[u32; MAX_LANES], lanes: u64) -> Option<u32> {
+        let first = row[lanes.trailing_zeros() as usize % MAX_LANES];
+        let mut differences = 0;
+        for (values, active) in row.as_chunks::<PASS>().0.iter().zip([lanes as u32, (lanes >> PASS) as u32]) {
+            for lane in (0..PASS).take_while(|_| active != 0) {
+                differences |= if active & LANE_BITS[lane] != 0 { values[lane] ^ first } else { 0 };
+            }
+        }
+        (differences == 0).then_some(first)
     }
 }
 

@@ -2,12 +2,10 @@
 //!
 //! An address is 32 bits and wraps, which compilers rely on when they fold a negative base.
 
-use super::payload::Payload;
-use super::regular;
-use super::regular::Regular;
+use super::payload::{OFFSETS_ROW, Payload};
 use super::source::{Source, required_row};
 use crate::instructions::operation::Transfer;
-use crate::memory::{Bus, Denormals, Direction, Motion, Pattern, Target, Update, Window};
+use crate::memory::{Denormals, Direction, Motion, Offsets, Target, Update, Window, attempt};
 use crate::state::{FIRST_TEMPORARY, MAX_LANES, Unsupported, Wave, lanes_of};
 use isa::{Action, Atomic, Class, Data, Register, Type};
 
@@ -45,51 +43,37 @@ fn from_register<const N: usize>(
     parts: [(u32, Payload); N],
 ) -> Result<Transfer, Unsupported> {
     let row = required_row(source.roles.address)?;
-    let motions = parts.map(|(offset, payload)| (offset, payload.motion));
-    let general = at_offsets(move |wave| *wave.vgpr(row), parts);
-    Ok(regular::or_else(source, &parts[0].1, Motions { row, motions }, general))
-}
-
-/// One or two motions, each at its offset from the addresses in a row.
-#[derive(Clone, Copy)]
-struct Motions<const N: usize> {
-    row: u16,
-    motions: [(u32, Motion); N],
-}
-
-impl<const N: usize> Regular for Motions<N> {
-    #[inline(always)]
-    fn attempt<P: Pattern>(&self, wave: &mut Wave, bus: &mut Bus) -> Option<()> {
-        let bases = wave.vgpr(self.row);
-        let dwords = bus.lds.0.len() as u32;
-        let (offset, motion) = &self.motions[0];
-        let (last_offset, last_motion) = &self.motions[N - 1];
-        let first = P::new(bases, *offset, 0, dwords)?;
-        let last = if N == 2 { Some(first.again(bases, *last_offset, 0, dwords)?) } else { None };
-        first.perform(bus, wave, None, motion);
-        if let Some(last) = last {
-            last.perform(bus, wave, None, last_motion);
-        }
-        Some(())
+    // The first part's result may overwrite the addresses that the second needs.
+    let first = parts[0].1.motion;
+    if N > 1 && (first.row..first.row + first.bytes.div_ceil(4) as u16).contains(&row) {
+        return Ok(at_offsets(move |wave| *wave.vgpr(row), parts));
     }
+    Ok(at_row(row, parts))
 }
 
-/// Runs each payload at its offset from the lanes' bases. The bases are copied first, because a
-/// result may overwrite them.
+/// Runs each payload at its offset from bases that are worked out first.
 fn at_offsets<const N: usize>(
     bases: impl Fn(&Wave) -> [u32; MAX_LANES] + Send + Sync + 'static,
     parts: [(u32, Payload); N],
 ) -> Transfer {
+    let transfer = at_row(OFFSETS_ROW, parts);
     Box::new(move |wave, bus| {
-        let bases = bases(wave);
+        *wave.vgpr_mut(OFFSETS_ROW) = bases(wave);
+        transfer(wave, bus)
+    })
+}
+
+fn at_row<const N: usize>(row: u16, parts: [(u32, Payload); N]) -> Transfer {
+    let attempt = attempt();
+    Box::new(move |wave, bus| {
         let lanes = wave.exec();
-        let mut addresses = [0; MAX_LANES];
-        let addresses = &mut addresses[..wave.lanes()];
         for (offset, payload) in &parts {
-            for (address, base) in addresses.iter_mut().zip(bases) {
-                *address = base.wrapping_add(*offset).into();
-            }
-            payload.run(wave, bus, Target { window: Window::Lds, lanes, addresses }, 0)?;
+            let offsets = Offsets { window: Window::Lds, lanes, base: (*offset).into(), row };
+            payload.try_regular(&attempt, wave, bus, offsets, 0).unwrap_or_else(|| {
+                std::hint::cold_path();
+                let addresses = &offsets.addresses(wave)[..wave.lanes()];
+                payload.run(wave, bus, Target { window: Window::Lds, lanes, addresses }, 0)
+            })?;
         }
         Ok(())
     })

@@ -11,7 +11,6 @@ mod format;
 mod lds;
 mod payload;
 mod permute;
-mod regular;
 mod scalar;
 mod source;
 mod transpose;

@@ -2,9 +2,12 @@
 
 use super::source::{Source, required_row};
 use super::transpose::Transpose;
-use crate::memory::{Bus, Denormals, Direction, Motion, Target, Update, Window};
-use crate::state::{FIRST_TEMPORARY, MAX_LANES, Machine, Stop, Unsupported, Wave, lanes_of};
+use crate::memory::{Attempt, Bus, Denormals, Direction, Motion, Offsets, Target, Update, Window};
+use crate::state::{FIRST_TEMPORARY, Machine, Stop, Unsupported, Wave, lanes_of};
 use isa::{Action, Atomic, Data, Feature, Half, Register, Space, Type};
+
+/// A temporary row for offsets, clear of those that a motion uses.
+pub const OFFSETS_ROW: u16 = FIRST_TEMPORARY + 32;
 
 /// A motion, and what is done to its data on the way to or from the instruction's registers.
 #[derive(Clone, Copy, Debug)]
@@ -171,14 +174,6 @@ impl Payload {
         Ok(Self::plain(Motion { direction, bytes, row, register }))
     }
 
-    /// How many dwords it moves, if it does no more than load or store them.
-    pub fn plain_dwords(&self) -> Option<u32> {
-        let is_plain = matches!(self.shaping, Shaping::None)
-            && !matches!(self.motion.direction, Direction::Update(_))
-            && !self.polls;
-        is_plain.then_some(self.motion.bytes / 4)
-    }
-
     /// The payloads of each dword in turn, if it is a load or store of several.
     pub fn dwords(self) -> Option<impl Iterator<Item = Self>> {
         let Motion { direction, bytes, row, register } = self.motion;
@@ -211,32 +206,82 @@ impl Payload {
         dropped: u64,
     ) -> Result<(), Stop> {
         let lanes = target.lanes | dropped;
-        let motion = &self.motion;
-        match self.shaping {
-            Shaping::HighHalf { row } => {
-                *wave.vgpr_mut(motion.row) = wave.vgpr(row).map(|value| value >> 16);
-            }
-            Shaping::Transpose { transpose, .. } => target.lanes = transpose.reading_lanes(lanes),
-            _ => {}
-        }
-        bus.perform(wave, target, motion)?;
-        if dropped != 0 && !matches!(motion.direction, Direction::Store) {
-            for row in (motion.row..).take(motion.bytes.div_ceil(4) as usize) {
-                lanes_of(dropped).for_each(|lane| wave.vgpr_mut(row)[lane] = 0);
-            }
-        }
+        target.lanes = self.prepare(wave, target.lanes);
+        bus.perform(wave, target, &self.motion)?;
         if self.polls
             && let Some(lane) = lanes_of(target.lanes).next()
         {
-            bus.poll.saw(target.addresses[lane], wave.vgpr(motion.row)[lane]);
+            bus.poll.saw(target.addresses[lane], wave.vgpr(self.motion.row)[lane]);
+        }
+        self.finish(wave, bus, None, lanes, dropped)
+    }
+
+    /// The same if the access is regular. If not, it changes no register and gives nothing.
+    #[inline(always)]
+    pub fn try_regular(
+        &self,
+        attempt: &Attempt,
+        wave: &mut Wave,
+        bus: &mut Bus,
+        offsets: Offsets,
+        dropped: u64,
+    ) -> Option<Result<(), Stop>> {
+        if matches!(self.shaping, Shaping::None) && !self.polls && dropped == 0 {
+            return attempt(bus, wave, offsets, &self.motion).then_some(Ok(()));
+        }
+        let polled = lanes_of(offsets.lanes).next().filter(|_| self.polls).map(|lane| {
+            let offset = wave.rows()[usize::from(offsets.row)].0[lane];
+            (lane, offsets.base.wrapping_add(offset.into()))
+        });
+        let lanes = self.prepare(wave, offsets.lanes);
+        attempt(bus, wave, Offsets { lanes, ..offsets }, &self.motion).then(|| {
+            if let Some((lane, address)) = polled {
+                bus.poll.saw(address, wave.vgpr(self.motion.row)[lane]);
+            }
+            self.finish(wave, bus, Some(attempt), offsets.lanes | dropped, dropped)
+        })
+    }
+
+    /// Readies a store's data, and gives those of `lanes` that use their address.
+    fn prepare(&self, wave: &mut Wave, lanes: u64) -> u64 {
+        match self.shaping {
+            Shaping::HighHalf { row } => {
+                *wave.vgpr_mut(self.motion.row) = wave.vgpr(row).map(|value| value >> 16);
+            }
+            Shaping::Transpose { transpose, .. } => return transpose.reading_lanes(lanes),
+            _ => {}
+        }
+        lanes
+    }
+
+    /// Takes what `lanes` have loaded to where it belongs.
+    fn finish(
+        &self,
+        wave: &mut Wave,
+        bus: &mut Bus,
+        attempt: Option<&Attempt>,
+        lanes: u64,
+        dropped: u64,
+    ) -> Result<(), Stop> {
+        let motion = &self.motion;
+        if dropped != 0 && !matches!(motion.direction, Direction::Store) {
+            for row in (motion.row..).take(motion.bytes.div_ceil(4) as usize) {
+                let values = wave.vgpr_mut(row);
+                lanes_of(dropped).for_each(|lane| values[lane] = 0);
+            }
         }
         match self.shaping {
             Shaping::None | Shaping::HighHalf { .. } => {}
             Shaping::Extend { row, signed, placement } => {
-                for lane in lanes_of(lanes) {
-                    let value = self.extend(wave.vgpr(motion.row)[lane], signed);
-                    placement.put(&mut wave.vgpr_mut(row)[lane], value);
-                }
+                let loaded = *wave.vgpr(motion.row);
+                let old = *wave.vgpr(row);
+                let inactive = wave.all_lanes & !lanes;
+                let values = wave.vgpr_mut(row);
+                values
+                    .iter_mut()
+                    .zip(loaded)
+                    .for_each(|(to, it)| placement.put(to, self.extend(it, signed)));
+                lanes_of(inactive).for_each(|lane| values[lane] = old[lane]);
             }
             Shaping::ToLds { offset, stride, signed } => {
                 if signed {
@@ -244,23 +289,22 @@ impl Payload {
                         .iter_mut()
                         .for_each(|it| *it = self.extend(*it, true));
                 }
-                let first = (wave.m0() & 0x3_ffff).wrapping_add(offset);
-                let addresses: [u64; MAX_LANES] =
-                    std::array::from_fn(|lane| first.wrapping_add(lane as u32 * stride).into());
-                let target =
-                    Target { window: Window::Lds, lanes, addresses: &addresses[..wave.lanes()] };
-                let bytes = motion.bytes.max(4);
-                bus.perform(
-                    wave,
-                    target,
-                    &Motion { direction: Direction::Store, bytes, ..*motion },
-                )?;
+                let base = (wave.m0() & 0x3_ffff).wrapping_add(offset).into();
+                *wave.vgpr_mut(OFFSETS_ROW) = std::array::from_fn(|lane| lane as u32 * stride);
+                let offsets = Offsets { window: Window::Lds, lanes, base, row: OFFSETS_ROW };
+                let store =
+                    Motion { direction: Direction::Store, bytes: motion.bytes.max(4), ..*motion };
+                if !attempt.is_some_and(|attempt| attempt(bus, wave, offsets, &store)) {
+                    let addresses = &offsets.addresses(wave)[..wave.lanes()];
+                    bus.perform(wave, Target { window: Window::Lds, lanes, addresses }, &store)?;
+                }
             }
             Shaping::Transpose { row, transpose } => transpose.run(wave, row, lanes),
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn extend(&self, value: u32, signed: bool) -> u32 {
         let unused = 32 - 8 * self.motion.bytes.min(4);
         if signed { ((value << unused) as i32 >> unused) as u32 } else { value }

@@ -1,9 +1,11 @@
 //! Instructions that read their sources or write their results in a way of their own.
 
 use super::float::Float;
-use super::operands::{Field, Lowering};
+use super::kernel::{slow, vector};
+use super::operands::Lowering;
 use super::plan::constant;
-use super::step::{Source, fast, slow};
+use super::shaping::Field;
+use super::step::Source;
 use super::value::Unflushed;
 use super::{Results, convert, integer, real};
 use crate::state::Unsupported;
@@ -33,7 +35,8 @@ impl Lowering<'_> {
     /// `v_cvt_f32_ubyteN`. Its result is exact and never denormal, so MODE has nothing to say.
     pub fn convert_byte(&mut self, byte: u32) -> Result<Source, Unsupported> {
         let source = self.source(0, Type::U32, None)?;
-        let kernel = fast(move |a: u32| Unflushed((a.wrapping_shr(8 * byte) & 0xff) as i32 as f32));
+        let kernel =
+            vector(move |a: u32| Unflushed((a.wrapping_shr(8 * byte) & 0xff) as i32 as f32));
         Ok(self.plan.apply(kernel, &[source]))
     }
 
@@ -54,7 +57,7 @@ impl Lowering<'_> {
         };
         let low = half(0)?;
         let high = half(1)?;
-        Ok(self.insert(high, low, Field::nth(1, 16)))
+        Ok(self.plan.insert(high, low, Field::nth(1, 16)))
     }
 
     pub fn swap(&mut self) -> Result<Results, Unsupported> {
@@ -72,13 +75,13 @@ impl Lowering<'_> {
         let second_half = half(1);
         let from_first = self.extract(Source::Row(first), first_half, false);
         let from_second = self.extract(Source::Row(second), second_half, false);
-        let new_first = self.insert(from_second, Source::Row(first), first_half);
+        let new_first = self.plan.insert(from_second, Source::Row(first), first_half);
         if first == second {
-            return Ok(vec![(self.insert(from_first, new_first, second_half), first)]);
+            return Ok(vec![(self.plan.insert(from_first, new_first, second_half), first)]);
         }
         Ok(vec![
             (new_first, first),
-            (self.insert(from_first, Source::Row(second), second_half), second),
+            (self.plan.insert(from_first, Source::Row(second), second_half), second),
         ])
     }
 
@@ -124,7 +127,7 @@ impl Lowering<'_> {
                 if clamp { integer::saturate(exact, ty) as u32 } else { exact as u32 }
             });
             let value = self.plan.apply(kernel, &[a, b, addend]);
-            dwords[dword as usize] = self.insert(value, dwords[dword as usize], field);
+            dwords[dword as usize] = self.plan.insert(value, dwords[dword as usize], field);
         }
         Ok(dwords.into_iter().zip(row..).collect())
     }

@@ -3,10 +3,10 @@
 //! As elsewhere, 16-bit sources arrive widened and f16 results are narrowed afterwards.
 
 use super::float::Float;
-use super::step::{Kernel, fast, slow};
+use super::kernel::{Kernel, fusing, slow, vector};
 use super::value::Unflushed;
 use super::{float, half, integer};
-use crate::state::{Mode, Rounding};
+use crate::state::Mode;
 use isa::{Type, VectorFunction as F};
 
 /// `v_cvt_TO_FROM`, or `None` where widening and narrowing do it all. Like the GPU, Rust's casts
@@ -23,21 +23,25 @@ pub fn plain(to: Type, from: Type) -> Option<Kernel> {
     Some(match (widened(to), widened(from)) {
         // Bytes and halves are exact as signed integers, which the host converts faster.
         (F32, I32 | U32) if from.bits() < 32 || from == I32 => {
-            fast(|a: i32| a as f32).or_directed(slow(move |a: i32, mode| directed(a.into(), mode)))
+            fusing(|a: i32| a as f32).or_directed(move |a: i32, mode| directed(a.into(), mode))
         }
         (F32, U32) => {
-            fast(|a: u32| a as f32).or_directed(slow(move |a: u32, mode| directed(a.into(), mode)))
+            vector(|a: u32| a as f32).or_directed(move |a: u32, mode| directed(a.into(), mode))
         }
-        (F32, F64) => fast(|a: f64| a as f32).or_directed(slow(directed)),
-        (F32, F32) if to == F32 && from == Type::F16 => {
-            fast(|Unflushed(a): Unflushed<f32>| Unflushed(if a.is_nan() { a.quieted() } else { a }))
-        }
-        (F64, F32) => fast(|a: f32| f64::from(a)),
-        (F64, I32) => slow(|a: i32| f64::from(a)),
+        (F32, F64) => vector(|a: f64| a as f32).or_directed(directed),
+        (F32, F32) if to == F32 && from == Type::F16 => fusing(|Unflushed(a): Unflushed<f32>| {
+            Unflushed(if a.is_nan() { a.quieted() } else { a })
+        }),
+        (F64, F32) => vector(|a: f32| f64::from(a)),
+        (F64, I32) => vector(|a: i32| f64::from(a)),
         (F64, U32) => slow(|a: u32| f64::from(a)),
-        (I32, F32) if to == I32 => fast(|a: f32| a as i32),
-        (U32, F32) if to == U32 => fast(|a: f32| a as u32),
-        (I32 | U32, F32) => slow(move |a: f32| truncated(a.into(), to)),
+        (I32, F32) if to == I32 => fusing(float::to_i32),
+        (U32, F32) if to == U32 => vector(float::to_u32),
+        (I32 | U32, F32) => {
+            let [lowest, highest] =
+                [i128::MIN, i128::MAX].map(|it| integer::saturate(it, to) as i32);
+            vector(move |a: f32| float::to_i32(a).max(lowest).min(highest))
+        }
         (I32 | U32, F64) => slow(move |a: f64| truncated(a, to)),
         _ => return None,
     })
@@ -47,15 +51,15 @@ pub fn plain(to: Type, from: Type) -> Option<Kernel> {
 pub fn element(function: F, to: Type, from: Type) -> Option<Kernel> {
     Some(match (function, to) {
         (F::ConvertPair, Type::F16) => {
-            fast(|a: f32, mode| half::finished(a, half::nearest(a), mode))
+            vector(|a: f32, mode| half::finished(a, half::nearest(a), mode))
         }
-        (F::ConvertPair, Type::Bf16) => fast(half::nearest_bf16),
+        (F::ConvertPair, Type::Bf16) => vector(half::nearest_bf16),
         (F::ConvertPair, _) if from.is_float() => return plain(to, from),
         (F::ConvertPair, _) => {
             slow(move |a: u32| integer::saturate(integer::extended(a, from), to) as u32)
         }
         (F::ConvertPairToZero, _) => {
-            slow(|a: f32, mode| half::finished(a, half::round(a, Rounding::TowardZero), mode))
+            vector(|a: f32, mode| half::finished(a, half::toward_zero(a), mode))
         }
         _ => return special(F::Normalize, to),
     })

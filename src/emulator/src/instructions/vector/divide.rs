@@ -12,6 +12,19 @@ fn shift<T: Float>() -> i32 {
     if T::WIDE { 128 } else { 64 }
 }
 
+/// Whether both lie so far from the ends of the range that nothing is scaled or fixed up.
+#[inline(always)]
+pub fn is_ordinary<T: Float>(denominator: T, numerator: T) -> bool {
+    let is_moderate = |value: T| value.exponent().abs_diff(T::ONE.exponent()) < 48;
+    is_moderate(denominator) & is_moderate(numerator)
+}
+
+/// The magnitude of `quotient`, with the sign that it should have.
+#[inline(always)]
+pub fn signed<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
+    T::from_raw(quotient.abs().raw() | (denominator.raw() ^ numerator.raw()) & T::SIGN)
+}
+
 /// `v_div_scale`: `value` is either of the other two. The flag says that only one of them gets
 /// scaled, so that the quotient must be scaled back.
 pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
@@ -47,6 +60,7 @@ pub fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
 
 /// `v_div_fmas`. The guides give one fixed factor, but it has to undo [`scale`] in both directions:
 /// the estimate `c` is large if it was scaled down, and small if it was scaled up.
+#[inline(always)]
 pub fn fmas<T: Float>(a: T, b: T, c: T, scaled: bool) -> T {
     let direction = if c.exponent() > T::ONE.exponent() { 1 } else { -1 };
     if scaled { float::scaled_fma(a, b, c, direction * shift::<T>()) } else { a.mul_add(b, c) }
@@ -73,9 +87,9 @@ pub fn fixup<T: Float>(quotient: T, denominator: T, numerator: T, overflow: T) -
         // Refinement overflowed. The guides test the denominator here, which is known to be finite.
         overflow
     } else {
-        quotient.abs()
+        quotient
     };
-    if top.is_sign_negative() == bottom.is_sign_negative() { magnitude } else { -magnitude }
+    signed(magnitude, denominator, numerator)
 }
 
 /// The bits of 2 / pi after the point.

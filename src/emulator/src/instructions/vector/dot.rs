@@ -1,17 +1,19 @@
 //! Dot products.
 
-use multiversion::multiversion;
-
 use super::float::Float;
-use super::operands::{Field, Lowering};
-use super::step::{Source, fast, slow};
+use super::kernel::{slow, vector};
+use super::operands::Lowering;
+use super::shaping::Field;
+use super::step::Source;
 use super::value::Unflushed;
 use super::{half, integer, minifloat};
+use crate::host::{this_host, vectorised};
 use crate::instructions::operation::Compute;
 use crate::instructions::sums::{
-    self, Complemented, Factors, Floored, Format, Product, Products, Row, Rule, WIDTH,
+    self, Complemented, Factors, Floored, Format, MODERATE_FACTORS, MODERATE_SUMS, Product,
+    Products, Row, Rule, Term, WIDTH, is_moderate,
 };
-use crate::state::Unsupported;
+use crate::state::{Unsupported, Wave};
 use isa::{Encoding, Feature, Half, Summation, Type};
 
 /// The rows of a dot product that is one step of a matrix instruction.
@@ -52,14 +54,14 @@ impl Lowering<'_> {
             };
             let result = Source::Row(step.result);
             self.plan.then(match summation {
-                Summation::Complemented => vectorised::<Complemented>(step),
-                _ => vectorised::<Floored>(step),
+                Summation::Complemented => compile::<Complemented>(step),
+                _ => compile::<Floored>(step),
             });
             return Ok(result);
         }
         // With no measurement to follow, it is a chain whose f32 sum never holds a denormal.
         for (a, b) in a_terms.into_iter().zip(b_terms) {
-            let kernel = fast(|a: Unflushed<f32>, b: Unflushed<f32>, sum: Unflushed<f32>| {
+            let kernel = vector(|a: Unflushed<f32>, b: Unflushed<f32>, sum: Unflushed<f32>| {
                 Unflushed(a.0.mul_add(b.0, sum.0.flushed()).flushed())
             });
             sum = self.plan.apply(kernel, &[a, b, sum]);
@@ -78,7 +80,7 @@ impl Lowering<'_> {
             };
             let [low, high] =
                 halves.map(|it| self.extract(whole, Field::nth(it.into(), 16), false));
-            return Ok(self.insert(high, low, Field::nth(1, 16)));
+            return Ok(self.plan.insert(high, low, Field::nth(1, 16)));
         }
         let modifiers = &self.instruction.modifiers;
         let operand = self.operand(index)?;
@@ -92,7 +94,7 @@ impl Lowering<'_> {
         }
         let low = self.bits(index, ty, Some(Half::Low))?;
         let high = self.bits(index, ty, Some(Half::High))?;
-        Ok(self.insert(high, low, Field::nth(1, 16)))
+        Ok(self.plan.insert(high, low, Field::nth(1, 16)))
     }
 
     /// Each element of a float source, widened. MODE has no say in which denormals are flushed.
@@ -112,10 +114,10 @@ impl Lowering<'_> {
             let shift = element * ty.bits();
             let kernel = match (minifloat(ty, processor), ty) {
                 (Some(format), _) => slow(move |a: u32| format.decode((a >> shift) as u8)),
-                (_, Type::F16) => fast(move |a: u32| {
+                (_, Type::F16) => vector(move |a: u32| {
                     Unflushed(half::widen(half::flushed(a.wrapping_shr(shift), flush)))
                 }),
-                _ => fast(move |a: u32| {
+                _ => vector(move |a: u32| {
                     let value = half::widen_bf16(a.wrapping_shr(shift));
                     Unflushed(if flush { value.flushed() } else { value })
                 }),
@@ -127,28 +129,51 @@ impl Lowering<'_> {
 }
 
 /// The two factors from A and the two from B, in some lanes.
-impl Products for &[Factors; 4] {
+impl<T: Term> Products<T> for &[Factors<T>; 4] {
     #[inline(always)]
-    fn get(self, k: usize, lane: usize) -> Product {
+    fn get(self, k: usize, lane: usize) -> Product<T> {
         Product(self[k].get(lane), self[2 + k].get(lane))
     }
 }
 
-#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn vectorised<R: Rule<2>>(step: Step) -> Compute {
-    let format = Format { ty: Type::F32, least: step.least[1], beyond: f32::INFINITY };
-    Box::new(move |wave| {
-        let mut factors = [Factors::default(); 4];
-        for part in 0..wave.lanes() / WIDTH {
-            let read = |row: u16| -> Row<f32> {
-                bytemuck::cast(wave.vgpr(row).as_chunks::<WIDTH>().0[part])
-            };
-            let mut has_exceptions = false;
-            for (factors, &row) in factors.iter_mut().zip(&step.factors) {
-                has_exceptions |= factors.load(&read(row), &[0; _], step.least[0]);
+vectorised! {
+    fn compile<R: Rule<2>>(step: Step) -> Compute {
+        let host = this_host!();
+        let format = Format { ty: Type::F32, least: step.least[1], beyond: f32::INFINITY };
+        Box::new(move |wave| {
+            let floats = |row: u16| bytemuck::cast_slice(&wave.vgpr(row)[..wave.lanes()]);
+            let mut are_moderate = is_moderate(floats(step.c), MODERATE_SUMS);
+            for row in step.factors {
+                are_moderate &= is_moderate(floats(row), MODERATE_FACTORS);
             }
-            let sums = sums::step::<2, R>(&factors, has_exceptions, &read(step.c), format);
-            wave.vgpr_mut(step.result).as_chunks_mut::<WIDTH>().0[part] = bytemuck::cast(sums);
+            for part in 0..wave.lanes() / WIDTH {
+                let c = part_of(wave, step.c, part);
+                let sums = if are_moderate {
+                    sums::moderate_step::<2, R>(host, &step.load(wave, part).0, &c, format)
+                } else {
+                    let (factors, has_exceptions) = step.load(wave, part);
+                    sums::step::<2, R>(host, &factors, has_exceptions, &c, format)
+                };
+                wave.vgpr_mut(step.result).as_chunks_mut::<WIDTH>().0[part] = bytemuck::cast(sums);
+            }
+        })
+    }
+}
+
+impl Step {
+    /// The factors of some lanes, and whether a product of them may be infinite or NaN.
+    #[inline(always)]
+    fn load<T: Term>(&self, wave: &Wave, part: usize) -> ([Factors<T>; 4], bool) {
+        let mut all = [Factors::default(); 4];
+        let mut has_exceptions = false;
+        for (factors, &row) in all.iter_mut().zip(&self.factors) {
+            has_exceptions |= factors.load(&part_of(wave, row, part), None, self.least[0]);
         }
-    })
+        (all, has_exceptions)
+    }
+}
+
+#[inline(always)]
+fn part_of(wave: &Wave, row: u16, part: usize) -> Row<f32> {
+    bytemuck::cast(wave.vgpr(row).as_chunks::<WIDTH>().0[part])
 }

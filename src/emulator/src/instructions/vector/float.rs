@@ -22,6 +22,7 @@ pub trait Float:
     const ZERO: Self;
     const ONE: Self;
     const SMALLEST_NORMAL: Self;
+    const INFINITY: Self;
     const SIGN: u64 = if Self::WIDE { 1 << 63 } else { 1 << 31 };
 
     /// Rounds to nearest.
@@ -36,6 +37,7 @@ pub trait Float:
     }
 
     /// The exponent field.
+    #[inline(always)]
     fn exponent(self) -> i32 {
         (self.abs().raw() >> Self::MANTISSA_BITS) as i32
     }
@@ -53,8 +55,8 @@ pub trait Float:
     /// Zero of the same sign in place of a denormal.
     #[inline(always)]
     fn flushed(self) -> Self {
-        let denormal = self.abs() < Self::SMALLEST_NORMAL;
-        if denormal { Self::from_raw(self.raw() & Self::SIGN) } else { self }
+        let is_normal = self.raw() & Self::INFINITY.raw() != 0;
+        Self::from_raw(self.raw() & if is_normal { u64::MAX } else { Self::SIGN })
     }
 
     /// The part of MODE that governs this width.
@@ -71,6 +73,7 @@ macro_rules! float {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const SMALLEST_NORMAL: Self = $float::MIN_POSITIVE;
+            const INFINITY: Self = $float::INFINITY;
 
             #[inline(always)]
             fn nearest(value: f64) -> Self {
@@ -199,27 +202,32 @@ pub fn scaled_fma<F: Float>(a: F, b: F, c: F, exponent: i32) -> F {
     stepped(scaled, if wrong { lost.signum() as i32 } else { 0 })
 }
 
-/// The smaller, or the one that is a number. With `ieee` a signaling NaN wins instead.
+/// The smaller of two numbers.
 #[inline(always)]
-pub fn min<F: Float>(a: F, b: F, ieee: bool) -> F {
+pub fn smaller<F: Float>(a: F, b: F) -> F {
     // Equal values differ at most in the sign of zero, and -0 is the smaller.
-    let smaller = if a == b {
-        F::from_raw(a.raw() | b.raw())
-    } else if a < b {
-        a
-    } else {
-        b
-    };
+    F::from_raw(if a < b { a } else { b }.raw() | if b < a { b } else { a }.raw())
+}
+
+/// The larger of two numbers.
+#[inline(always)]
+pub fn larger<F: Float>(a: F, b: F) -> F {
+    F::from_raw(if a > b { a } else { b }.raw() & if b > a { b } else { a }.raw())
+}
+
+/// The smaller, or the one that is a number. With `ieee` a signaling NaN wins instead.
+pub fn min<F: Float>(a: F, b: F, ieee: bool) -> F {
     if ieee & a.is_signaling() {
         a.quieted()
     } else if b.is_nan() {
         if a.is_nan() | (ieee & b.is_signaling()) { b.quieted() } else { a }
+    } else if a.is_nan() {
+        b
     } else {
-        smaller
+        smaller(a, b)
     }
 }
 
-#[inline(always)]
 pub fn max<F: Float>(a: F, b: F, ieee: bool) -> F {
     -min(-a, -b, ieee)
 }
@@ -238,12 +246,16 @@ pub fn median<F: Float>(a: F, b: F, c: F, ieee: bool) -> F {
     if a.is_nan() || b.is_nan() || c.is_nan() {
         return min(min(a, b, ieee), c, ieee);
     }
+    middle(a, b, c)
+}
+
+/// The median of three numbers.
+#[inline(always)]
+pub fn middle<F: Float>(a: F, b: F, c: F) -> F {
     // The two zeros compare equal here, which decides the sign of a result of zero.
-    match max(max(a, b, ieee), c, ieee) {
-        largest if largest == a => max(b, c, ieee),
-        largest if largest == b => max(a, c, ieee),
-        _ => max(a, b, ieee),
-    }
+    let first = if (a >= b) & (a >= c) { b } else { a };
+    let second = if (a >= c) | (b >= c) { c } else { b };
+    larger(first, second)
 }
 
 /// The `clamp` modifier: into 0 to 1, where -0 counts as below 0.
@@ -259,16 +271,36 @@ pub fn clamp<F: Float>(value: F, nan_to_zero: bool) -> F {
 }
 
 /// Which bit of a `v_cmp_class` mask stands for this value, in a format with these field widths.
-pub fn class(bits: u64, exponent_bits: u32, mantissa_bits: u32) -> u32 {
-    let top = (1 << exponent_bits) - 1;
-    let exponent = bits >> mantissa_bits & top;
-    let mantissa = bits & ((1 << mantissa_bits) - 1);
-    let size = match (exponent, mantissa) {
-        (0, 0) => 0,
-        (0, _) => 1,
-        _ if exponent < top => 2,
-        (_, 0) => 3,
-        _ => return (mantissa >> (mantissa_bits - 1)) as u32,
-    };
-    if bits >> (exponent_bits + mantissa_bits) & 1 != 0 { 5 - size } else { 6 + size }
+#[inline(always)]
+pub fn class(bits: u32, exponent_bits: u32, mantissa_bits: u32) -> u32 {
+    let sign = 1 << (exponent_bits + mantissa_bits);
+    let magnitude = bits & (sign - 1);
+    let infinity = sign - (1 << mantissa_bits);
+    // Zero, denormal, normal or infinite.
+    let size = u32::from(magnitude > 0)
+        + u32::from(magnitude >> mantissa_bits > 0)
+        + u32::from(magnitude == infinity);
+    let number = if bits & sign != 0 { 5 - size } else { 6 + size };
+    if magnitude > infinity { bits >> (mantissa_bits - 1) & 1 } else { number }
+}
+
+/// Without its fraction, as an i32. It saturates, and makes zero of NaN, as a cast would. Unlike a
+/// cast, it vectorises.
+#[inline(always)]
+pub fn to_i32(value: f32) -> i32 {
+    const END: f32 = (1u32 << 31) as f32;
+    let inside = if value.abs() < END { value } else { 0.0 };
+    #[allow(unsafe_code)]
+    // SAFETY: it is finite and in range.
+    let whole = unsafe { inside.to_int_unchecked::<i32>() };
+    whole | if value >= END { i32::MAX } else { 0 } | if value <= -END { i32::MIN } else { 0 }
+}
+
+/// The same for a u32.
+#[inline(always)]
+pub fn to_u32(value: f32) -> u32 {
+    const HALF: f32 = (1u32 << 31) as f32;
+    let is_high = value >= HALF;
+    let low = to_i32(if is_high { value - HALF } else { value }).max(0);
+    low as u32 | u32::from(is_high) << 31
 }

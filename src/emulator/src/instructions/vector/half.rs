@@ -1,4 +1,4 @@
-//! f16 and bf16 to and from f32, written without branches so that lane loops vectorise.
+//! f16 and bf16 under MODE, written without branches so that lane loops vectorise.
 //!
 //! f32 holds every f16 exactly and has more than twice its precision, so an f16 instruction is
 //! the f32 one between a widening and a narrowing.
@@ -6,39 +6,7 @@
 use super::float::{correction, two_sum};
 use crate::state::{Mode, Rounding};
 
-const SIGN: u32 = 0x8000;
-const INFINITY: u32 = 0x7c00;
-/// The difference between the two exponent biases, in an f32's exponent field.
-const REBIAS: u32 = (127 - 15) << 23;
-/// 2^-14.
-pub const SMALLEST_NORMAL: f32 = 1.0 / 16384.0;
-
-/// The f16 in the low half. A signaling NaN stays one.
-#[inline(always)]
-pub fn widen(bits: u32) -> f32 {
-    let shifted = (bits & 0x7fff) << 13;
-    let magnitude = match bits & INFINITY {
-        0 => ((bits & 0x3ff) as i32 as f32 * (SMALLEST_NORMAL / 1024.0)).to_bits(),
-        INFINITY => shifted + 2 * REBIAS,
-        _ => shifted + REBIAS,
-    };
-    f32::from_bits(magnitude | (bits & SIGN) << 16)
-}
-
-/// The nearest f16, ties to even.
-#[inline(always)]
-pub fn nearest(value: f32) -> u32 {
-    let bits = value.abs().to_bits();
-    let magnitude = if value.is_nan() {
-        INFINITY | 0x200 | bits >> 13 & 0x3ff
-    } else if value.abs() < SMALLEST_NORMAL {
-        // The last place of 0.5 is that of an f16 denormal, so the host's addition rounds for us.
-        (value.abs() + 0.5).to_bits() - 0.5f32.to_bits()
-    } else {
-        ((bits - REBIAS + 0xfff + (bits >> 13 & 1)) >> 13).min(INFINITY)
-    };
-    magnitude | value.to_bits() >> 16 & SIGN
-}
+pub use crate::host::half::{INFINITY, SIGN, SMALLEST_NORMAL, nearest, widen};
 
 /// Rounds in any direction.
 pub fn round(value: f32, rounding: Rounding) -> u32 {
@@ -46,6 +14,13 @@ pub fn round(value: f32, rounding: Rounding) -> u32 {
     let rounded = f64::from(widen(bits));
     let up = correction(rounded, f64::from(value) - rounded, rounding);
     bits.wrapping_add_signed(if bits & SIGN == 0 { up } else { -up })
+}
+
+/// Rounds towards zero.
+#[inline(always)]
+pub fn toward_zero(value: f32) -> u32 {
+    let bits = nearest(value);
+    bits - u32::from(widen(bits).abs() > value.abs())
 }
 
 /// Zero of the same sign in place of a denormal, if asked.
@@ -112,6 +87,7 @@ mod tests {
             {
                 assert_eq!(nearest(x), u32::from(f16::from_f32(x).to_bits()), "{x}");
                 assert_eq!(nearest_bf16(x), u32::from(bf16::from_f32(x).to_bits()), "{x}");
+                assert_eq!(toward_zero(x), round(x, Rounding::TowardZero));
                 assert!(widen(round(x, Rounding::Down)) <= x && x <= widen(round(x, Rounding::Up)));
             }
         }

@@ -2,8 +2,9 @@
 //!
 //! Narrower sources arrive extended to 32 bits, and narrower results are cut to size afterwards.
 
-use super::step::{Kernel, fast, slow};
-use isa::{Condition, Extreme, Type, VectorFunction as F};
+use super::kernel::{Kernel, fast, fusing, slow, vector};
+use super::value::Pair;
+use isa::{Extreme, Type, VectorFunction as F};
 
 /// The meaning of `function` with a result of type `ty`.
 pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
@@ -16,18 +17,20 @@ pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
 
 fn arithmetic(function: F, ty: Type) -> Option<Kernel> {
     Some(match (function, ty.is_signed()) {
-        (F::Add, _) => fast(u32::wrapping_add),
-        (F::Sub, _) => fast(u32::wrapping_sub),
-        (F::Mul, _) => fast(u32::wrapping_mul),
-        (F::MulHigh, false) => fast(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32),
-        (F::MulHigh, true) => fast(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32),
+        (F::Add, _) => fusing(u32::wrapping_add),
+        (F::Sub, _) => fusing(u32::wrapping_sub),
+        (F::Mul, _) => fusing(u32::wrapping_mul),
+        (F::MulHigh, false) => {
+            vector(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32)
+        }
+        (F::MulHigh, true) => vector(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32),
         (F::Mad, _) => fast(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c)),
         (F::Add3, _) => fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
-        (F::XorAdd, _) => slow(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
-        (F::ShiftAdd, _) => fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
-        (F::AddShift, _) => fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
-        (F::Median, false) => slow(|a: u32, b: u32, c: u32| c.clamp(a.min(b), a.max(b))),
-        (F::Median, true) => fast(|a: i32, b: i32, c: i32| c.max(a.min(b)).min(a.max(b))),
+        (F::XorAdd, _) => vector(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
+        (F::ShiftAdd, _) => vector(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
+        (F::AddShift, _) => vector(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
+        (F::Median, false) => vector(|a: u32, b: u32, c: u32| c.max(a.min(b)).min(a.max(b))),
+        (F::Median, true) => vector(|a: i32, b: i32, c: i32| c.max(a.min(b)).min(a.max(b))),
         (F::Average, _) => slow(|a: u32, b: u32, c: u32| {
             bytes(|i| ((field(a, 8, i) + field(b, 8, i) + (field(c, 8, i) & 1)) / 2) as u8)
         }),
@@ -47,33 +50,33 @@ fn arithmetic(function: F, ty: Type) -> Option<Kernel> {
 fn bitwise(function: F, ty: Type) -> Option<Kernel> {
     Some(match (function, ty.is_signed()) {
         (F::Select, _) => fast(|a: u32, b: u32, set: bool| if set { b } else { a }),
-        (F::Not, _) => fast(|a: u32| !a),
-        (F::And, _) => fast(|a: u32, b: u32| a & b),
-        (F::Or, _) => fast(|a: u32, b: u32| a | b),
+        (F::Not, _) => vector(|a: u32| !a),
+        (F::And, _) => fusing(|a: u32, b: u32| a & b),
+        (F::Or, _) => fusing(|a: u32, b: u32| a | b),
         (F::Xor, _) => fast(|a: u32, b: u32| a ^ b),
-        (F::Xnor, _) => slow(|a: u32, b: u32| !(a ^ b)),
-        (F::Or3, _) => fast(|a: u32, b: u32, c: u32| a | b | c),
-        (F::Xor3, _) => fast(|a: u32, b: u32, c: u32| a ^ b ^ c),
-        (F::AndOr, _) => fast(|a: u32, b: u32, c: u32| a & b | c),
-        (F::ShiftOr, _) => fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
-        (F::ShiftLeft, _) => fast(|a: u32, b: u32| b.wrapping_shl(a)),
-        (F::ShiftRight, false) => fast(|a: u32, b: u32| b.wrapping_shr(a)),
+        (F::Xnor, _) => vector(|a: u32, b: u32| !(a ^ b)),
+        (F::Or3, _) => vector(|a: u32, b: u32, c: u32| a | b | c),
+        (F::Xor3, _) => vector(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        (F::AndOr, _) => vector(|a: u32, b: u32, c: u32| a & b | c),
+        (F::ShiftOr, _) => vector(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
+        (F::ShiftLeft, _) => fusing(|a: u32, b: u32| b.wrapping_shl(a)),
+        (F::ShiftRight, false) => fusing(|a: u32, b: u32| b.wrapping_shr(a)),
         (F::ShiftRight, true) => fast(|a: u32, b: i32| b.wrapping_shr(a)),
-        (F::BitFieldExtract, false) => fast(|a: u32, b: u32, c: u32| a.wrapping_shr(b) & ones(c)),
-        (F::BitFieldExtract, true) => fast(|a: i32, b: u32, c: u32| {
+        (F::BitFieldExtract, false) => vector(|a: u32, b: u32, c: u32| a.wrapping_shr(b) & ones(c)),
+        (F::BitFieldExtract, true) => vector(|a: i32, b: u32, c: u32| {
             let spare = 32 - c % 32;
             if spare == 32 { 0 } else { a.wrapping_shr(b) << spare >> spare }
         }),
-        (F::BitFieldInsert, _) => fast(|a: u32, b: u32, c: u32| a & b | !a & c),
+        (F::BitFieldInsert, _) => vector(|a: u32, b: u32, c: u32| a & b | !a & c),
         (F::BitFieldMask, _) => slow(|a: u32, b: u32| ones(a).wrapping_shl(b)),
-        (F::AlignBits, _) => fast(|a: u32, b: u32, c: u32| (join(a, b) >> (c % 32)) as u32),
-        (F::AlignBytes, _) => slow(|a: u32, b: u32, c: u32| (join(a, b) >> (c % 4 * 8)) as u32),
-        (F::PermuteBytes, _) => fast(|a: u32, b: u32, c: u32| {
-            let byte = |i| permuted_byte(join(a, b), field(c, 8, i)) << (8 * i);
+        (F::AlignBits, _) => vector(funnel),
+        (F::AlignBytes, _) => vector(|a: u32, b: u32, c: u32| funnel(a, b, c << 3)),
+        (F::PermuteBytes, _) => vector(|a: u32, b: u32, c: u32| {
+            let byte = |i| permuted_byte(a, b, field(c, 8, i)) << (8 * i);
             byte(0) | byte(1) | byte(2) | byte(3)
         }),
         (F::Reverse, _) => slow(u32::reverse_bits),
-        (F::CountBits, _) => slow(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
+        (F::CountBits, _) => vector(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
         (F::CountTrailing, _) => slow(|a: u32| if a == 0 { u32::MAX } else { a.trailing_zeros() }),
         (F::Random, _) => slow(next_random),
         _ => return None,
@@ -82,13 +85,17 @@ fn bitwise(function: F, ty: Type) -> Option<Kernel> {
 
 fn wide(function: F, ty: Type) -> Option<Kernel> {
     Some(match (function, ty.is_signed()) {
-        (F::ShiftLeft, _) => fast(|a: u32, b: u64| b.wrapping_shl(a)),
-        (F::ShiftRight, false) => fast(|a: u32, b: u64| b.wrapping_shr(a)),
-        (F::ShiftRight, true) => fast(|a: u32, b: i64| b.wrapping_shr(a)),
+        (F::ShiftLeft, _) => fast(|a: u32, b: Pair| {
+            let Pair(low, high) = shifted_left(b, a % 32);
+            if a & 32 == 0 { Pair(low, high) } else { Pair(0, low) }
+        }),
+        (F::ShiftRight, false) => vector(|a: u32, b: u64| b.wrapping_shr(a)),
+        (F::ShiftRight, true) => vector(|a: u32, b: i64| b.wrapping_shr(a)),
         // The shifter stops at four places, and takes more as none.
-        (F::ShiftAdd, _) => {
-            fast(|a: u64, b: u32, c: u64| (a << if b % 8 > 4 { 0 } else { b % 8 }).wrapping_add(c))
-        }
+        (F::ShiftAdd, _) => vector(|a: Pair, b: u32, c: Pair| {
+            let Pair(low, high) = shifted_left(a, if b % 8 > 4 { 0 } else { b % 8 });
+            Pair(low.wrapping_add(c.0), high.wrapping_add(c.1).wrapping_add((low > !c.0).into()))
+        }),
         _ => return None,
     })
 }
@@ -97,19 +104,19 @@ fn wide(function: F, ty: Type) -> Option<Kernel> {
 pub fn with_carry(function: F, ty: Type, carries_in: bool) -> Option<Kernel> {
     Some(match (function, carries_in) {
         (F::Add, false) => fast(|a: u32, b: u32| (a.wrapping_add(b), a > !b)),
-        (F::Sub, false) => fast(|a: u32, b: u32| (a.wrapping_sub(b), a < b)),
+        (F::Sub, false) => vector(|a: u32, b: u32| (a.wrapping_sub(b), a < b)),
         (F::Add, true) => fast(|a: u32, b: u32, carry: bool| {
             (a.wrapping_add(b).wrapping_add(carry.into()), (a > !b) | carry & (a == !b))
         }),
-        (F::Sub, true) => fast(|a: u32, b: u32, borrow: bool| {
+        (F::Sub, true) => vector(|a: u32, b: u32, borrow: bool| {
             (a.wrapping_sub(b).wrapping_sub(borrow.into()), (a < b) | borrow & (a == b))
         }),
-        (F::Mad, _) if ty.is_signed() => fast(|a: i32, b: i32, c: i64| {
+        (F::Mad, _) if ty.is_signed() => vector(|a: i32, b: i32, c: i64| {
             // Bit 64 of a signed sum is its true sign.
             let product = i64::from(a) * i64::from(b);
             (product.wrapping_add(c), product.saturating_add(c) < 0)
         }),
-        (F::Mad, _) => fast(|a: u32, b: u32, c: u64| {
+        (F::Mad, _) => vector(|a: u32, b: u32, c: u64| {
             let product = u64::from(a) * u64::from(b);
             (product.wrapping_add(c), product > !c)
         }),
@@ -143,15 +150,6 @@ pub fn saturating(function: F, ty: Type) -> Option<Kernel> {
     })
 }
 
-pub fn compare(condition: Condition, ty: Type) -> Kernel {
-    match (ty.bits(), ty.is_signed()) {
-        (64, false) => fast(move |a: u64, b: u64| condition.holds(a, b)),
-        (64, true) => fast(move |a: i64, b: i64| condition.holds(a, b)),
-        (_, false) => fast(move |a: u32, b: u32| condition.holds(a, b)),
-        (_, true) => fast(move |a: i32, b: i32| condition.holds(a, b)),
-    }
-}
-
 pub fn extreme(extreme: Extreme, ty: Type) -> Kernel {
     match (extreme == Extreme::Min, ty.is_signed()) {
         (true, false) => fast(u32::min),
@@ -172,7 +170,7 @@ pub fn count_leading(source: Type) -> Kernel {
 /// Bit `a << 2 | b << 1 | c` of `table`, for each place.
 pub fn truth_table(table: u32) -> Kernel {
     let entries: [u32; 8] = std::array::from_fn(|entry| (table >> entry & 1).wrapping_neg());
-    fast(move |a: u32, b: u32, c: u32| {
+    vector(move |a: u32, b: u32, c: u32| {
         let pick = |by: u32, clear: u32, set: u32| by & set | !by & clear;
         let four = |at: usize| {
             pick(
@@ -193,7 +191,7 @@ pub fn dot(bits: u32, signed: [bool; 2], result: Type, clamp: bool) -> Kernel {
         if signed { top as i32 >> (32 - bits) } else { (top >> (32 - bits)) as i32 }
     }
     if bits == 8 && !clamp {
-        return fast(move |a: u32, b: u32, c: i32| {
+        return vector(move |a: u32, b: u32, c: i32| {
             let term = |i| element(a, 8, i, signed[0]) * element(b, 8, i, signed[1]);
             c.wrapping_add(term(0) + term(1) + term(2) + term(3))
         });
@@ -231,13 +229,14 @@ pub fn next_random(state: u32) -> u32 {
 }
 
 #[inline(always)]
-fn permuted_byte(both: u64, selector: u32) -> u32 {
-    match selector {
-        0..=7 => (both >> (8 * selector)) as u32 & 0xff,
-        8..=11 => ((both >> (16 * (selector - 8) + 15)) as u32 & 1) * 0xff,
-        12 => 0,
-        _ => 0xff,
-    }
+fn permuted_byte(high: u32, low: u32, selector: u32) -> u32 {
+    let byte = if selector & 4 == 0 { low } else { high }.wrapping_shr(selector << 3);
+    // Selectors 8 to 11 spread the sign of one of the four halves.
+    let half = if selector & 2 == 0 { low } else { high }.wrapping_shr(selector << 4);
+    let sign = ((half << 16) as i32 >> 31) as u32;
+    let constant = u32::from(selector > 12).wrapping_neg();
+    let other = if selector < 12 { sign } else { constant };
+    (if selector < 8 { byte } else { other }) & 0xff
 }
 
 /// Element number `index` of those this wide.
@@ -255,7 +254,15 @@ fn ones(count: u32) -> u32 {
     1u32.wrapping_shl(count) - 1
 }
 
+/// The low dword of a pair that is shifted right by under 32 places.
 #[inline(always)]
-fn join(high: u32, low: u32) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
+fn funnel(high: u32, low: u32, places: u32) -> u32 {
+    // Two shifts in place of one keep each under 32.
+    low.wrapping_shr(places) | (high << 1).wrapping_shl(!places)
+}
+
+/// By under 32 places.
+#[inline(always)]
+fn shifted_left(Pair(low, high): Pair, places: u32) -> Pair {
+    Pair(low.wrapping_shl(places), high.wrapping_shl(places) | (low >> 1).wrapping_shr(!places))
 }

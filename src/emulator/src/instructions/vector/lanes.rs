@@ -33,7 +33,8 @@ pub fn dpp(
         read_zero: modifiers.text("bound_ctrl").or(modifiers.text("dpp8")).is_some(),
         writable: writable.fold(0, |mask, lane| mask | 1 << lane),
     };
-    Ok(gather(plan, source, wide, gaps, move |_, lane| pattern[lane].into()))
+    let routes = Routes::new(plan.machine.wave_size, |lane| pattern[lane].into());
+    Ok(gather(plan, source, wide, gaps, Routing::Fixed(routes.into())))
 }
 
 /// The lane that each lane reads, or one that no wave has.
@@ -68,33 +69,76 @@ fn dpp_pattern(modifiers: &Modifiers) -> Option<[u8; MAX_LANES]> {
     }
 }
 
-fn gather(
-    plan: &mut Plan,
-    source: Source,
-    wide: bool,
-    gaps: Gaps,
-    from: impl Fn(&Wave, usize) -> usize + Send + Sync + 'static,
-) -> Source {
+/// Which lane each lane reads.
+struct Routes {
+    from: [u8; MAX_LANES],
+    /// For each lane, those that read it.
+    readers: [u64; MAX_LANES],
+    /// Those that read any.
+    routed: u64,
+}
+
+enum Routing {
+    Fixed(Box<Routes>),
+    FromRegisters(Box<dyn Fn(&Wave) -> Routes + Send + Sync>),
+}
+
+impl Routes {
+    fn new(lanes: u32, from: impl Fn(usize) -> usize) -> Self {
+        let mut routes = Self { from: [0; _], readers: [0; _], routed: 0 };
+        for (lane, other) in (0..lanes as usize).map(|lane| (lane, from(lane))) {
+            if other < lanes as usize {
+                routes.from[lane] = other as u8;
+                routes.readers[other] |= 1 << lane;
+                routes.routed |= 1 << lane;
+            }
+        }
+        routes
+    }
+
+    /// The lanes that read one of `readable`, in a wave that has `all` of these.
+    #[inline(always)]
+    fn found(&self, readable: u64, all: u64) -> u64 {
+        let readers = |lanes| lanes_of(lanes).fold(0, |all, lane| all | self.readers[lane]);
+        match readable.count_ones() < 16 {
+            true => readers(readable),
+            false => self.routed & !readers(all & !readable),
+        }
+    }
+}
+
+fn gather(plan: &mut Plan, source: Source, wide: bool, gaps: Gaps, routing: Routing) -> Source {
     let gathered = plan.temporary(wide);
     plan.enabled = Slot::TEMPORARY;
     plan.then(Box::new(move |wave| {
+        let routes = match &routing {
+            Routing::Fixed(routes) => routes,
+            Routing::FromRegisters(make) => &make(wave),
+        };
         let readable = if gaps.fetch_inactive { wave.all_lanes } else { wave.exec() };
-        let mut found = 0;
-        for dword in 0..=u32::from(wide) {
-            let mut values = Lanes::splat(0);
-            for lane in 0..wave.lanes() {
-                let other = from(wave, lane);
-                if other < MAX_LANES && readable >> other & 1 != 0 {
-                    values.0[lane] = source.read(wave, dword, other);
-                    found |= 1 << lane;
-                }
-            }
-            wave.vgprs[usize::from(gathered) + dword as usize] = values;
-        }
+        let found = routes.found(readable, wave.all_lanes);
         let served = if gaps.read_zero { u64::MAX } else { found };
-        wave.set_sgpr64(Slot::TEMPORARY, wave.exec() & gaps.writable & served);
+        let enabled = wave.exec() & gaps.writable & served;
+        for dword in 0..=u16::from(wide) {
+            let values = source.read_all(wave, dword.into());
+            let lanes = wave.lanes();
+            let row = wave.vgpr_mut(gathered + dword);
+            permute(&values, &routes.from[..lanes], row);
+            lanes_of(enabled & !found).for_each(|lane| row[lane] = 0);
+        }
+        wave.set_sgpr64(Slot::TEMPORARY, enabled);
     }));
     Source::Row(gathered)
+}
+
+/// Gives each lane the value of the lane that it names.
+#[inline(always)]
+pub fn permute(values: &[u32; MAX_LANES], from: &[u8], to: &mut [u32; MAX_LANES]) {
+    for (to, from) in to.as_chunks_mut::<16>().0.iter_mut().zip(from.as_chunks::<16>().0) {
+        for lane in 0..16 {
+            to[lane] = values[usize::from(from[lane]) % MAX_LANES];
+        }
+    }
 }
 
 impl Lowering<'_> {
@@ -129,20 +173,25 @@ impl Lowering<'_> {
         let [fetch_inactive, read_zero] =
             [0, 1].map(|index| self.listed("op_sel", index) == Some(true));
         let gaps = Gaps { fetch_inactive, read_zero, writable: u64::MAX };
-        Ok(gather(self.plan, sources[0], false, gaps, move |wave, lane| {
-            let selector = match sources[1..] {
-                [low, high] => [low, high][lane / 8 % 2].read(wave, 0, 0) >> (lane % 8 * 4),
-                _ => sources[1].read(wave, 0, lane),
-            };
-            lane & !15 ^ usize::from(across) << 4 | selector as usize & 15
-        }))
+        let value = sources[0];
+        let route = move |wave: &Wave| {
+            Routes::new(wave.lanes() as u32, |lane| {
+                let selector = match sources[1..] {
+                    [low, high] => [low, high][lane / 8 % 2].read(wave, 0, 0) >> (lane % 8 * 4),
+                    _ => sources[1].read(wave, 0, lane),
+                };
+                lane & !15 ^ usize::from(across) << 4 | selector as usize & 15
+            })
+        };
+        Ok(gather(self.plan, value, false, gaps, Routing::FromRegisters(Box::new(route))))
     }
 
     /// `v_permlane64`. In wave32 no lane has a source, so none is written.
     pub fn permute64(&mut self) -> Result<Source, Unsupported> {
         let source = self.whole(0, Type::B32)?;
         let gaps = Gaps { fetch_inactive: true, read_zero: false, writable: u64::MAX };
-        Ok(gather(self.plan, source, false, gaps, |_, lane| lane ^ 32))
+        let routes = Routes::new(self.plan.machine.wave_size, |lane| lane ^ 32);
+        Ok(gather(self.plan, source, false, gaps, Routing::Fixed(routes.into())))
     }
 
     /// `v_permlane16_swap` and `v_permlane32_swap`.
@@ -174,7 +223,7 @@ impl Lowering<'_> {
             (low_bits(lane as u32) >> (32 * u32::from(high))) as u32
         }));
         let row = self.plan.temporary(false);
-        self.plan.then(Box::new(move |wave| wave.vgprs[usize::from(row)] = masks));
+        self.plan.then(Box::new(move |wave| *wave.vgpr_mut(row) = masks.0));
         Source::Row(row)
     }
 }

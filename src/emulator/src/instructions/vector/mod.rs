@@ -3,9 +3,22 @@
 //! An instruction is decoded into a [`Plan`]: a few steps, each a plain function of one lane's
 //! values run over whole registers. Modifiers, packing and 16-bit formats are steps around the
 //! operation (`operands`), so each meaning (`integer`, `real`, `convert`) is written once, for 32
-//! and 64 bits. `step` holds the only lane loops, and `staging` deals with EXEC and denormals.
+//! and 64 bits. `lane_loop` and `by_lane` are the only two ways in which a meaning is run.
 
-pub mod chain;
+/// A pass with this value in each lane. Unlike `from_fn`, it is sure to be compiled in line.
+macro_rules! each {
+    (|$lane:ident| $value:expr) => {{
+        let mut pass = [Default::default(); PASS];
+        #[allow(clippy::needless_range_loop)]
+        for $lane in 0..PASS {
+            pass[$lane] = $value;
+        }
+        pass
+    }};
+}
+
+mod by_lane;
+mod compare;
 mod compound;
 mod convert;
 mod divide;
@@ -13,28 +26,32 @@ mod dot;
 pub mod float;
 pub mod half;
 mod integer;
+pub mod kernel;
+mod lane_loop;
 mod lanes;
 mod operands;
 mod plan;
 mod real;
 mod repack;
-mod staging;
+mod shaping;
 mod step;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod transcendental;
 mod value;
 
 use crate::instructions::operation::Compute;
 use crate::state::{Machine, Slot, Unsupported};
 use isa::{Feature, Half, Instruction, Op, Type, Unit, VectorFunction as F};
 
-use operands::{Field, Lowering, Pass};
+use operands::{Lowering, Pass};
 use plan::{Plan, constant};
+use shaping::Field;
 use step::Source;
 
-pub use integer::saturate;
+pub use lanes::permute;
 pub use repack::minifloat;
 
 /// Decodes a `v_` instruction, or a dual-issue pair.
@@ -164,7 +181,7 @@ impl Lowering<'_> {
 
     fn apply(
         &mut self,
-        kernel: Option<step::Kernel>,
+        kernel: Option<kernel::Kernel>,
         sources: &[Source],
     ) -> Result<Source, Unsupported> {
         Ok(self.plan.apply(kernel.ok_or(Unsupported::Instruction)?, sources))
@@ -177,7 +194,7 @@ impl Lowering<'_> {
         if self.op.result.bits() == 32 {
             return Ok(vec![(low, row), (high, row + 1)]);
         }
-        Ok(vec![(self.insert(high, low, Field::nth(1, 16)), row)])
+        Ok(vec![(self.plan.insert(high, low, Field::nth(1, 16)), row)])
     }
 
     fn comparison(&mut self) -> Result<(), Unsupported> {
@@ -185,12 +202,9 @@ impl Lowering<'_> {
         let flag =
             if self.op.destinations() == 0 { Slot::EXEC } else { self.scalar_destination(0)? };
         let (kernel, sources) = match self.op.function {
-            F::Compare(condition) if ty.is_float() => {
-                (real::compare(condition, ty), self.sources(None)?)
-            }
-            F::Compare(condition) => (integer::compare(condition, ty), self.sources(None)?),
+            F::Compare(condition) => (compare::kernel(condition, ty), self.sources(None)?),
             _ => (
-                real::class(ty),
+                compare::class(ty),
                 vec![self.bits(0, ty, None)?, self.bits(1, self.op.sources()[1], None)?],
             ),
         };

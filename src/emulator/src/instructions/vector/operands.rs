@@ -4,11 +4,13 @@
 //! (`abs`, `neg`) and widened. A result is scaled (`omod`), clamped, narrowed and put in its part.
 
 use super::float::Float;
+use super::kernel::{Kernel, slow, vector};
 use super::plan::{Plan, constant};
-use super::step::{Kernel, Source, fast, slow};
+use super::shaping::{Field, Read, Selection};
+use super::step::Source;
 use super::value::Unflushed;
 use super::{float, half, lanes};
-use crate::state::{Mode, Scalar, Slot, Unsupported, low_bits, row};
+use crate::state::{Mode, Scalar, Slot, Unsupported, row};
 use isa::{Feature, Form, Half, Instruction, Operand, Type, Value, VectorFunction, VectorOp};
 
 /// One instruction on its way into a plan.
@@ -20,47 +22,6 @@ pub struct Lowering<'a> {
 
 /// Which of a packed instruction's two operations is meant.
 pub type Pass = Option<Half>;
-
-/// Some bits of a dword.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Field {
-    pub offset: u32,
-    pub bits: u32,
-}
-
-/// How a source is taken from its dword: a field is extended, then masked, then has bits flipped.
-#[derive(Clone, Copy)]
-struct Selection {
-    field: Field,
-    keep: u32,
-    flip: u32,
-}
-
-impl Field {
-    pub const DWORD: Self = Self::nth(0, 32);
-
-    /// Field number `index` of those this wide.
-    pub const fn nth(index: u32, bits: u32) -> Self {
-        Self { offset: index * bits % 32, bits }
-    }
-
-    fn mask(self) -> u32 {
-        (low_bits(self.bits) << self.offset) as u32
-    }
-}
-
-impl Selection {
-    fn of(field: Field, signed: bool) -> Self {
-        Self { field, keep: if signed { u32::MAX } else { low_bits(field.bits) as u32 }, flip: 0 }
-    }
-
-    #[inline(always)]
-    fn of_dword(self, dword: u32) -> u32 {
-        let Field { offset, bits } = self.field;
-        let top = dword.wrapping_shl(32 - offset - bits) as i32;
-        top.wrapping_shr(32 - bits) as u32 & self.keep ^ self.flip
-    }
-}
 
 impl Lowering<'_> {
     pub fn clamps(&self) -> bool {
@@ -115,15 +76,14 @@ impl Lowering<'_> {
     /// Source `index` as the operation takes it: an integer extended, a small float widened.
     pub fn source(&mut self, index: usize, ty: Type, pass: Pass) -> Result<Source, Unsupported> {
         let (source, selection) = self.selected(index, ty, pass)?;
-        let kernel = match ty {
-            Type::F16 => fast(move |a: u32, mode: Mode| {
-                let flush = mode.half_and_double().flush_inputs;
-                Unflushed(half::widen(half::flushed(selection.of_dword(a), flush)))
-            }),
-            Type::Bf16 => fast(move |a: u32| Unflushed(half::widen_bf16(selection.of_dword(a)))),
-            _ => return Ok(self.select(source, selection)),
-        };
-        Ok(self.plan.apply(kernel, &[source]))
+        Ok(match ty {
+            Type::F16 => self.plan.read(source, Read::new(selection, true)),
+            Type::Bf16 => {
+                let widen = move |a: u32| Unflushed(half::widen_bf16(selection.of_dword(a)));
+                self.plan.apply(vector(widen), &[source])
+            }
+            _ => self.select(source, selection),
+        })
     }
 
     /// Source `index` with its modifiers applied, but still in its own format.
@@ -135,16 +95,6 @@ impl Lowering<'_> {
     /// One field of a value, extended to a dword.
     pub fn extract(&mut self, source: Source, field: Field, signed: bool) -> Source {
         self.select(source, Selection::of(field, signed))
-    }
-
-    /// `old` with the low bits of `value` in one field.
-    pub fn insert(&mut self, value: Source, old: Source, field: Field) -> Source {
-        let offset = field.offset;
-        let mask = field.mask();
-        self.plan.apply(
-            fast(move |a: u32, old: u32| a.wrapping_shl(offset) & mask | old & !mask),
-            &[value, old],
-        )
     }
 
     /// The field that an SDWA modifier such as `src0_sel` names.
@@ -193,15 +143,11 @@ impl Lowering<'_> {
     /// A result in its own format, with its modifiers applied.
     pub fn finished(&mut self, value: Source) -> Source {
         let value = if self.op.result.is_float() { self.modified(value) } else { value };
-        let narrow = match self.op.result {
-            Type::F16 => {
-                fast(|a: Unflushed<f32>, mode| half::finished(a.0, half::nearest(a.0), mode))
-                    .or_directed(slow(half::narrow))
-            }
-            Type::Bf16 => slow(half::nearest_bf16),
-            _ => return value,
-        };
-        self.plan.apply(narrow, &[value])
+        match self.op.result {
+            Type::F16 => self.plan.narrow(value),
+            Type::Bf16 => self.plan.apply(vector(half::nearest_bf16), &[value]),
+            _ => value,
+        }
     }
 
     /// The destination's new value, given a result of the operation's type.
@@ -212,10 +158,10 @@ impl Lowering<'_> {
             let high = is_half && self.writes_high_half();
             return Ok(match old {
                 Ok(old) if high || self.op.keeps_rest => {
-                    self.insert(value, old, Field::nth(high.into(), 16))
+                    self.plan.insert(value, old, Field::nth(high.into(), 16))
                 }
                 _ if is_half && !self.op.result.is_float() => {
-                    self.extract(value, Field::nth(0, 16), false)
+                    self.plan.insert(value, constant(0), Field::nth(0, 16))
                 }
                 _ => value,
             });
@@ -225,12 +171,12 @@ impl Lowering<'_> {
         }
         Ok(match self.instruction.modifiers.text("dst_unused") {
             _ if field == Field::DWORD => value,
-            Some("UNUSED_PRESERVE") => self.insert(value, old?, field),
+            Some("UNUSED_PRESERVE") => self.plan.insert(value, old?, field),
             Some("UNUSED_SEXT") => {
                 let extended = self.extract(value, Field::nth(0, field.bits), true);
-                self.insert(extended, constant(0), Field { bits: 32 - field.offset, ..field })
+                self.plan.insert(extended, constant(0), Field { bits: 32 - field.offset, ..field })
             }
-            _ => self.insert(value, constant(0), field),
+            _ => self.plan.insert(value, constant(0), field),
         })
     }
 
@@ -239,10 +185,7 @@ impl Lowering<'_> {
     }
 
     fn select(&mut self, source: Source, selection: Selection) -> Source {
-        if selection.field == Field::DWORD && selection.keep == u32::MAX && selection.flip == 0 {
-            return source;
-        }
-        self.plan.apply(fast(move |a: u32| selection.of_dword(a)), &[source])
+        self.plan.read(source, Read::new(selection, false))
     }
 
     /// The dword or pair that holds source `index`, and how to take the source from it.
@@ -277,7 +220,7 @@ impl Lowering<'_> {
         };
         if ty.bits() == 64 {
             if clear | flip != 0 {
-                source = self.plan.apply(fast(move |a: u64| a & !clear ^ flip), &[source]);
+                source = self.plan.apply(vector(move |a: u64| a & !clear ^ flip), &[source]);
             }
             return Ok((source, as_it_is));
         }
@@ -349,7 +292,7 @@ fn omod<T: Float>(factor: f64, ty: Type, always: bool) -> Kernel {
 }
 
 fn clamp<T: Float>(always_zeroes_nan: bool) -> Kernel {
-    fast(move |a: Unflushed<T>, mode: Mode| {
+    vector(move |a: Unflushed<T>, mode: Mode| {
         Unflushed(float::clamp(a.0, always_zeroes_nan | mode.has(Mode::DX10_CLAMP)))
     })
 }

@@ -1,19 +1,19 @@
 //! What the floating-point instructions mean. f16 sources arrive widened to f32.
 
-use std::f64::consts::TAU;
-
 use super::float::Float;
-use super::step::{Kernel, fast, slow};
-use super::value::Unflushed;
-use super::{divide, float, half};
+use super::kernel::{Kernel, fusing, slow, vector};
+use super::value::{Unflushed, Unless};
+use super::{divide, float, half, transcendental};
 use crate::state::{Mode, Rounding};
-use isa::{Condition, Extreme, Transcendental, Type, VectorFunction as F};
+use isa::{Extreme, Type, VectorFunction as F};
 
 /// The meaning of `function` on sources of type `ty`.
 pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
     match ty {
         Type::F64 => match function {
-            F::Transcendental(function) => Some(slow(move |a| estimate(function, a))),
+            F::Transcendental(function) => {
+                Some(slow(move |a| transcendental::estimate(function, a)))
+            }
             _ => any_width::<f64>(function),
         },
         Type::F32 => single(function).or_else(|| any_width::<f32>(function)),
@@ -26,40 +26,69 @@ fn rounding<T: Float>(mode: Mode) -> Rounding {
     T::mode(mode).rounding
 }
 
+/// A function whose result is always exact.
+fn exactly<T: Float>(function: impl Fn(f64) -> f64 + Copy + Send + Sync + 'static) -> Kernel {
+    vector(move |a: T| if a.is_nan() { a.quieted() } else { T::nearest(function(a.into())) })
+}
+
 fn any_width<T: Float>(function: F) -> Option<Kernel> {
-    let exactly = |function: fn(f64) -> f64| {
-        slow(move |a: T| if a.is_nan() { a.quieted() } else { T::nearest(function(a.into())) })
-    };
     Some(match function {
-        F::Add => fast(|a: T, b: T| a + b)
-            .or_directed(slow(|a: T, b: T, mode| float::add(a, b, rounding::<T>(mode)))),
+        F::Add => fusing(|a: T, b: T| a + b)
+            .or_directed(|a: T, b: T, mode| float::add(a, b, rounding::<T>(mode))),
         // Hardware adds the negated source, which shows in the sign of a NaN.
-        F::Sub => fast(|a: T, b: T| if b.is_nan() & !a.is_nan() { -b.quieted() } else { a - b })
-            .or_directed(slow(|a: T, b: T, mode| float::add(a, -b, rounding::<T>(mode)))),
-        F::Mul => fast(|a: T, b: T| a * b)
-            .or_directed(slow(|a: T, b: T, mode| float::mul(a, b, rounding::<T>(mode)))),
-        F::Fma => fast(|a: T, b: T, c: T| a.mul_add(b, c))
-            .or_directed(slow(|a: T, b: T, c: T, mode| float::fma(a, b, c, rounding::<T>(mode)))),
-        F::Median => {
-            slow(|a: T, b: T, c: T, mode: Mode| float::median(a, b, c, mode.has(Mode::IEEE)))
+        F::Sub => fusing(|a: T, b: T| Unless(b.is_nan(), a - b))
+            .or_else(|a: T, b: T| if b.is_nan() & !a.is_nan() { -b.quieted() } else { a - b })
+            .or_directed(|a: T, b: T, mode| float::add(a, -b, rounding::<T>(mode))),
+        F::Mul => fusing(|a: T, b: T| a * b)
+            .or_directed(|a: T, b: T, mode| float::mul(a, b, rounding::<T>(mode))),
+        F::Fma => fusing(|a: T, b: T, c: T| a.mul_add(b, c))
+            .or_directed(|a: T, b: T, c: T, mode| float::fma(a, b, c, rounding::<T>(mode))),
+        F::Median => vector(|a: T, b: T, c: T| {
+            Unless(a.is_nan() | b.is_nan() | c.is_nan(), float::middle(a, b, c))
+        })
+        .or_else(|a: T, b: T, c: T, mode: Mode| float::median(a, b, c, mode.has(Mode::IEEE))),
+        F::Floor => exactly::<T>(f64::floor),
+        F::Ceil => exactly::<T>(f64::ceil),
+        F::Trunc => exactly::<T>(f64::trunc),
+        F::RoundEven => exactly::<T>(f64::round_ties_even),
+        F::Fract => {
+            let floor = |a: T| T::nearest(a.into().floor());
+            let below_one = |it: T| if it >= T::ONE { T::from_raw(T::ONE.raw() - 1) } else { it };
+            vector(move |a: T| below_one(a - floor(a))).or_directed(move |a: T, mode| {
+                below_one(float::add(a, -floor(a), rounding::<T>(mode)))
+            })
         }
-        F::Floor => exactly(f64::floor),
-        F::Ceil => exactly(f64::ceil),
-        F::Trunc => exactly(f64::trunc),
-        F::RoundEven => exactly(f64::round_ties_even),
-        F::Fract => slow(|a: T, mode| {
-            let fraction = float::add(a, -T::nearest(a.into().floor()), rounding::<T>(mode));
-            if fraction >= T::ONE { -(-T::ONE).next_up() } else { fraction }
-        }),
-        F::Ldexp => slow(|a: T, b: i32, mode| float::ldexp(a, b, rounding::<T>(mode))),
-        F::Mantissa => exactly(|a| libm::frexp(a).0),
+        F::Ldexp => {
+            let exact = |a: T, b: i32, mode| float::ldexp(a, b, rounding::<T>(mode));
+            vector(|a: T, b: i32| {
+                // A power of two that is a normal number itself can simply be multiplied by.
+                let bias = T::ONE.exponent();
+                let power = T::from_raw(u64::from(b.wrapping_add(bias) as u32) << T::MANTISSA_BITS);
+                Unless(b.unsigned_abs() >= bias as u32, a * power)
+            })
+            .or_else(exact)
+            .or_directed(exact)
+        }
+        F::Mantissa => {
+            slow(|a: T| if a.is_nan() { a.quieted() } else { T::nearest(libm::frexp(a.into()).0) })
+        }
         F::Exponent => slow(|a: T| if a.into().is_finite() { libm::frexp(a.into()).1 } else { 0 }),
-        F::Transcendental(function) => exactly(transcendental(function)),
-        F::DivScale => slow(divide::scale::<T>),
-        F::DivFmas => slow(|a: Unflushed<T>, b: Unflushed<T>, c: Unflushed<T>, scaled| {
+        F::DivScale => vector(|value: T, denominator: T, numerator: T| {
+            Unless(!divide::is_ordinary(denominator, numerator), (value, false))
+        })
+        .or_else(divide::scale::<T>),
+        F::DivFmas => vector(|a: Unflushed<T>, b: Unflushed<T>, c: Unflushed<T>, scaled| {
+            Unless(scaled, divide::fmas(a.0, b.0, c.0, false))
+        })
+        .or_else(|a: Unflushed<T>, b: Unflushed<T>, c: Unflushed<T>, scaled| {
             divide::fmas(a.0, b.0, c.0, scaled)
         }),
-        F::DivFixup => slow(|a: T, b, c| divide::fixup(a, b, c, T::nearest(f64::INFINITY))),
+        F::DivFixup => vector(|quotient: T, denominator: T, numerator: T| {
+            let is_ordinary = divide::is_ordinary(denominator, numerator);
+            let is_finite = quotient.abs() < T::INFINITY;
+            Unless(!(is_ordinary & is_finite), divide::signed(quotient, denominator, numerator))
+        })
+        .or_else(|a: T, b, c| divide::fixup(a, b, c, T::INFINITY)),
         F::TrigPreop => slow(divide::two_over_pi),
         _ => return None,
     })
@@ -68,10 +97,10 @@ fn any_width<T: Float>(function: F) -> Option<Kernel> {
 fn single(function: F) -> Option<Kernel> {
     let legacy = |a: f32, b: f32| if a == 0.0 || b == 0.0 { (0.0, 0.0) } else { (a, b) };
     Some(match function {
-        F::Mad => fast(|a: Unflushed<f32>, b: Unflushed<f32>, c: Unflushed<f32>| {
+        F::Mad => fusing(|a: Unflushed<f32>, b: Unflushed<f32>, c: Unflushed<f32>| {
             ((a.0.flushed() * b.0.flushed()).flushed() + c.0.flushed()).flushed()
         })
-        .or_directed(slow(mad)),
+        .or_directed(mad),
         F::MulLegacy => slow(move |a, b, mode| {
             let (a, b) = legacy(a, b);
             float::mul(a, b, rounding::<f32>(mode))
@@ -84,13 +113,7 @@ fn single(function: F) -> Option<Kernel> {
             let (a, b) = legacy(a, b);
             float::fma(a, b, c, rounding::<f32>(mode))
         }),
-        // The transcendental unit takes no f32 denormals and gives none, whatever MODE says.
-        F::Transcendental(Transcendental::Rcp) => fast(|a: f32| (1.0 / a.flushed()).flushed()),
-        F::Transcendental(Transcendental::Sin | Transcendental::Cos) => return None,
-        F::Transcendental(function) => {
-            let function = transcendental(function);
-            slow(move |a: f32| (function(a.flushed().into()) as f32).flushed())
-        }
+        F::Transcendental(function) => transcendental::single(function),
         F::CubeFace => slow(|x, y, z| cube(x, y, z)[0]),
         F::CubeS => slow(|x, y, z| cube(x, y, z)[1]),
         F::CubeT => slow(|x, y, z| cube(x, y, z)[2]),
@@ -107,12 +130,16 @@ fn single(function: F) -> Option<Kernel> {
 fn widened(function: F) -> Option<Kernel> {
     type Half = Unflushed<f32>;
     Some(match function {
-        F::Add => fast(|a: Half, b: Half, mode| Unflushed(half::fma(a.0, 1.0, b.0, mode))),
-        F::Sub => fast(|a: Half, b: Half, mode| {
+        // With over twice the digits, a sum that is rounded to nearest may be rounded again.
+        F::Add => fusing(|a: Half, b: Half, _: Mode| Unflushed(a.0 + b.0))
+            .or_directed(|a: Half, b: Half, mode| Unflushed(half::fma(a.0, 1.0, b.0, mode))),
+        F::Sub => fusing(|a: Half, b: Half, mode| {
             let is_nan = b.0.is_nan() & !a.0.is_nan();
             Unflushed(if is_nan { -b.0 } else { half::fma(b.0, -1.0, a.0, mode) })
         }),
-        F::Fma => fast(|a: Half, b: Half, c: Half, mode| Unflushed(half::fma(a.0, b.0, c.0, mode))),
+        F::Fma => {
+            fusing(|a: Half, b: Half, c: Half, mode| Unflushed(half::fma(a.0, b.0, c.0, mode)))
+        }
         F::Mad => slow(|a: f32, b: f32, c: f32, mode| {
             let rounded = |value| half::widen(half::flushed(half::narrow(value, mode), true));
             rounded(half::fma(rounded(rounded(a) * rounded(b)), 1.0, rounded(c), mode))
@@ -129,78 +156,27 @@ fn widened(function: F) -> Option<Kernel> {
     })
 }
 
-pub fn compare(condition: Condition, ty: Type) -> Kernel {
-    match ty {
-        Type::F64 => fast(move |a: f64, b: f64| condition.holds(a, b)),
-        _ => fast(move |a: f32, b: f32| condition.holds(a, b)),
-    }
-}
-
-/// `v_cmp_class`, which looks at its source's own bits.
-pub fn class(ty: Type) -> Kernel {
-    let listed = |class: u32, mask: u32| mask >> class & 1 != 0;
-    match ty {
-        Type::F64 => slow(move |a: u64, mask| listed(float::class(a, 11, 52), mask)),
-        Type::F32 => slow(move |a: u32, mask| listed(float::class(a.into(), 8, 23), mask)),
-        _ => slow(move |a: u32, mask| listed(float::class(a.into(), 5, 10), mask)),
-    }
-}
-
 pub fn extreme(extreme: Extreme, ty: Type) -> Kernel {
     fn of<T: Float>(extreme: Extreme) -> Kernel {
-        match extreme {
-            Extreme::Min => fast(|a: T, b: T, mode: Mode| float::min(a, b, mode.has(Mode::IEEE))),
-            Extreme::Max => fast(|a: T, b: T, mode: Mode| float::max(a, b, mode.has(Mode::IEEE))),
-            Extreme::Minimum => slow(float::minimum::<T>),
-            Extreme::Maximum => slow(float::maximum::<T>),
-        }
+        let numbers = match extreme {
+            Extreme::Min | Extreme::Minimum => {
+                fusing(|a: T, b: T| Unless(a.is_nan() | b.is_nan(), float::smaller(a, b)))
+            }
+            _ => fusing(|a: T, b: T| Unless(a.is_nan() | b.is_nan(), float::larger(a, b))),
+        };
+        numbers.or_else(move |a: T, b: T, mode: Mode| match extreme {
+            Extreme::Min => float::min(a, b, mode.has(Mode::IEEE)),
+            Extreme::Max => float::max(a, b, mode.has(Mode::IEEE)),
+            Extreme::Minimum => float::minimum(a, b),
+            Extreme::Maximum => float::maximum(a, b),
+        })
     }
     if ty == Type::F64 { of::<f64>(extreme) } else { of::<f32>(extreme) }
-}
-
-/// The f64 forms give only an estimate for Newton's method to refine: 24 bits, and here a 26th, as
-/// in the captures of `v_sqrt_f64(1.0)` and `v_rcp_f64(3.0)`.
-fn estimate(function: Transcendental, a: f64) -> f64 {
-    let exact = if a.is_nan() { a.quieted() } else { transcendental(function)(a) };
-    let is_power_of_two = exact.to_bits() << 12 == 0;
-    if !exact.is_normal() || is_power_of_two && function != Transcendental::Sqrt {
-        return exact;
-    }
-    f64::from_bits(exact.to_bits() >> 28 << 28 | 1 << 26)
 }
 
 fn mad(a: f32, b: f32, c: f32, mode: Mode) -> f32 {
     let product = float::mul(a.flushed(), b.flushed(), rounding::<f32>(mode));
     float::add(product.flushed(), c.flushed(), rounding::<f32>(mode)).flushed()
-}
-
-/// These come from `libm` rather than the host, so that every machine gives the same bits.
-pub fn transcendental(function: Transcendental) -> fn(f64) -> f64 {
-    match function {
-        Transcendental::Exp => libm::exp2,
-        Transcendental::Log => |a| if a < 0.0 { -f64::NAN } else { libm::log2(a) },
-        Transcendental::Rcp => f64::recip,
-        Transcendental::Rsq => |a| if a < 0.0 { -f64::NAN } else { a.sqrt().recip() },
-        Transcendental::Sqrt => |a| if a < 0.0 { -f64::NAN } else { a.sqrt() },
-        Transcendental::Sin => |a| {
-            if a.is_infinite() {
-                -f64::NAN
-            } else if a == 0.0 {
-                a
-            } else {
-                sine_of_turns(a - a.round())
-            }
-        },
-        Transcendental::Cos => |a| {
-            if a.is_infinite() { -f64::NAN } else { sine_of_turns(0.25 - (a - a.round()).abs()) }
-        },
-        Transcendental::Tanh => libm::tanh,
-    }
-}
-
-/// For half a turn either way. Folding it to a quarter makes the zeros exact.
-fn sine_of_turns(turns: f64) -> f64 {
-    libm::sin(TAU * if turns.abs() > 0.25 { 0.5f64.copysign(turns) - turns } else { turns })
 }
 
 /// The face, the S and T coordinates, and the major axis of a direction.

@@ -2,16 +2,19 @@
 //!
 //! They differ only in their types and counts, so one routine unpacks, scales and packs for all.
 
+use smallvec::SmallVec;
+
 use super::float::Float;
+use super::lane_loop::store;
 use super::operands::Lowering;
+use super::shaping::Field;
 use super::step::Source;
 use super::{half, integer};
-use crate::state::{Mode, Rounding, Unsupported, lanes_of, low_bits};
+use crate::host::{Host, PASS, this_host, vectorised};
+use crate::instructions::operation::Compute;
+use crate::state::{Mode, Slot, Unsupported, Wave};
 use dispatch::{Minifloat, Overflow};
 use isa::{Feature, Half, Processor, Repack, Type};
-
-/// The most dwords in an operand.
-const MAX_DWORDS: usize = 32;
 
 /// The encoding that a processor means by a small float type.
 pub fn minifloat(ty: Type, processor: &Processor) -> Option<Minifloat> {
@@ -46,52 +49,137 @@ struct Elements {
     first_bit: u32,
 }
 
-impl Elements {
-    fn read(self, index: u32, dword: impl Fn(u32) -> u32, mode: Mode) -> f64 {
-        let bit = self.first_bit + index * self.ty.bits();
-        let bits = self.ty.bits();
-        let next = if bit % 32 + bits > 32 { dword(bit / 32 + 1) } else { 0 };
-        let pair = u64::from(next) << 32 | u64::from(dword(bit / 32));
-        let code = (pair >> (bit % 32) & low_bits(bits)) as u32;
-        f64::from(match (self.small, self.ty) {
-            (Some(format), _) => format.decode(code as u8),
-            (_, Type::F16) => half::widen(code),
-            (_, Type::Bf16) => half::widen_bf16(code),
-            _ if mode.single().flush_inputs => f32::from_bits(code).flushed(),
-            _ => f32::from_bits(code),
+/// One instruction.
+struct Repacking {
+    from: Elements,
+    to: Elements,
+    count: u32,
+    /// For a small source, the value of the code at the low end of each byte.
+    table: Box<[f32; 256]>,
+    /// Two of them take turns.
+    data: Vec<Source>,
+    scale: Option<Source>,
+    seed: Option<Source>,
+    row: u16,
+    enabled: Slot,
+}
+
+vectorised! {
+    fn compile(repacking: Repacking) -> Compute {
+        let host = this_host!();
+        Box::new(move |wave| {
+            for pass in 0..wave.lanes() / PASS {
+                repacking.run(host, wave, pass);
+            }
         })
     }
+}
 
-    /// Stochastic rounding adds `random`, as a fraction of the last place, and truncates.
-    fn encode(self, value: f64, random: Option<u32>, mode: Mode) -> u32 {
-        let overflow =
-            if mode.has(Mode::FP16_OVERFLOW) { Overflow::Saturate } else { Overflow::NonFinite };
-        let single = value as f32;
-        let dithered = |random: u32, kept_bits: u32| {
-            f32::from_bits(single.to_bits() + (random >> (9 + kept_bits)))
-        };
-        match (self.small, self.ty, random.filter(|_| single.is_finite())) {
-            (Some(format), _, None) => format.encode(value, overflow).into(),
-            (Some(format), _, Some(random)) => {
-                let noise = f64::from(random) / (1u64 << 32) as f64;
-                format.encode_rounding(value, overflow, |steps| (steps + noise).floor()).into()
+impl Repacking {
+    #[inline(always)]
+    fn run(&self, host: impl Host, wave: &mut Wave, pass: usize) {
+        let Self { from, to, count, .. } = *self;
+        let mut factors = [1.0; PASS];
+        if let Some(scale) = self.scale {
+            let scales = scale.read_pass(wave, 0, pass);
+            factors = each!(|lane| scale_factor((scales[lane] >> 23) as u8));
+            if to.ty.bits() < from.ty.bits() {
+                factors = each!(|lane| factors[lane].recip());
             }
-            (_, Type::F16, None) => half::finished(single, half::nearest(single), mode),
-            (_, Type::F16, Some(random)) => half::round(dithered(random, 10), Rounding::TowardZero),
-            (_, Type::Bf16, None) => half::nearest_bf16(single),
-            (_, Type::Bf16, Some(random)) => dithered(random, 7).to_bits() >> 16,
-            _ => single.to_bits(),
+        }
+        let mut random = self.seed.map(|seed| seed.read_pass(wave, 0, pass));
+        let dwords = (count * to.ty.bits()).div_ceil(32) as usize;
+        let old = Source::Row(self.row).read_pass(wave, 0, pass);
+        let mut result = SmallVec::<[[u32; PASS]; 4]>::from_elem(old, dwords + 1);
+        for index in 0..count {
+            let values = self.read(index, wave, pass);
+            let values = each!(|lane| f64::from(values[lane]) * factors[lane]);
+            let codes = to.encode(&values, random.as_ref(), wave.mode);
+            let bit = to.first_bit + index * to.ty.bits();
+            let dword = bit as usize / 32;
+            let offset = bit % 32;
+            let field = Field { offset, bits: to.ty.bits() };
+            result[dword] = each!(|lane| field.insert(codes[lane], result[dword][lane]));
+            if offset + field.bits > 32 {
+                let rest = Field { offset: 0, bits: offset + field.bits - 32 };
+                let old = &result[dword + 1];
+                result[dword + 1] =
+                    each!(|lane| rest.insert(codes[lane] >> (32 - offset), old[lane]));
+            }
+            random = random.map(|it| each!(|lane| integer::next_random(it[lane])));
+        }
+        let lanes = wave.sgpr(self.enabled.plus(pass as u8));
+        for (row, &values) in (usize::from(self.row)..).zip(&result[..dwords]) {
+            store(host, values, lanes, &mut wave.row_mut(row, false).passes_mut()[pass]);
         }
     }
 
-    fn write(self, index: u32, code: u32, dwords: &mut [u32; MAX_DWORDS + 1]) {
-        let bit = self.first_bit + index * self.ty.bits();
-        let mask = low_bits(self.ty.bits()) << (bit % 32);
-        let code = u64::from(code) << (bit % 32);
-        for (dword, shift) in dwords[bit as usize / 32..].iter_mut().zip([0, 32]) {
-            *dword = *dword & !(mask >> shift) as u32 | (code >> shift) as u32;
+    /// Element number `index`.
+    #[inline(always)]
+    fn read(&self, index: u32, wave: &Wave, pass: usize) -> [f32; PASS] {
+        let Elements { ty, small, first_bit } = self.from;
+        let source = self.data[index as usize % self.data.len()];
+        let bit = first_bit + index / self.data.len() as u32 * ty.bits();
+        let low = source.read_pass(wave, bit / 32, pass);
+        let mut codes: [u32; PASS] = each!(|lane| low[lane] >> (bit % 32));
+        if bit % 32 + ty.bits() > 32 {
+            let high = source.read_pass(wave, bit / 32 + 1, pass);
+            codes = each!(|lane| codes[lane] | high[lane].wrapping_shl(32 - bit % 32));
+        }
+        match ty {
+            _ if small.is_some() => each!(|lane| self.table[codes[lane] as usize % 256]),
+            Type::F16 => each!(|lane| half::widen(codes[lane])),
+            Type::Bf16 => each!(|lane| half::widen_bf16(codes[lane])),
+            _ if wave.mode.single().flush_inputs => {
+                each!(|lane| f32::from_bits(codes[lane]).flushed())
+            }
+            _ => bytemuck::cast(codes),
         }
     }
+}
+
+impl Elements {
+    /// Stochastic rounding adds `random`, as a fraction of the last place, and truncates.
+    #[inline(always)]
+    fn encode(self, values: &[f64; PASS], random: Option<&[u32; PASS]>, mode: Mode) -> [u32; PASS] {
+        match (self.small, self.ty, random) {
+            (.., Some(random)) => each!(|lane| self.dither(values[lane], random[lane], mode)),
+            (Some(format), ..) => each!(|lane| format.encode(values[lane], overflow(mode)).into()),
+            (_, Type::F16, _) => each!(|lane| nearest_f16(values[lane] as f32, mode)),
+            (_, Type::Bf16, _) => each!(|lane| half::nearest_bf16(values[lane] as f32)),
+            _ => each!(|lane| (values[lane] as f32).to_bits()),
+        }
+    }
+
+    #[inline(never)]
+    fn dither(self, value: f64, random: u32, mode: Mode) -> u32 {
+        let single = value as f32;
+        let dithered =
+            |kept_bits: u32| f32::from_bits(single.to_bits() + (random >> (9 + kept_bits)));
+        match (self.small, self.ty, single.is_finite()) {
+            (Some(format), _, false) => format.encode(value, overflow(mode)).into(),
+            (Some(format), ..) => {
+                let noise = f64::from(random) / (1u64 << 32) as f64;
+                format
+                    .encode_rounding(value, overflow(mode), |steps| (steps + noise).floor())
+                    .into()
+            }
+            (_, Type::F16, false) => nearest_f16(single, mode),
+            (_, Type::F16, _) => half::toward_zero(dithered(10)),
+            (.., false) => half::nearest_bf16(single),
+            _ => dithered(7).to_bits() >> 16,
+        }
+    }
+}
+
+#[inline(always)]
+fn overflow(mode: Mode) -> Overflow {
+    if mode.has(Mode::FP16_OVERFLOW) { Overflow::Saturate } else { Overflow::NonFinite }
+}
+
+#[inline(always)]
+fn nearest_f16(value: f32, mode: Mode) -> u32 {
+    half::finished(value, half::nearest(value), mode)
 }
 
 impl Lowering<'_> {
@@ -114,24 +202,18 @@ impl Lowering<'_> {
         let seed = data.pop_if(|_| stochastic);
         let row = self.destination()?;
         let enabled = self.plan.enabled;
-        let rows = row..row + (count * to.ty.bits()).div_ceil(32) as u16;
-        self.plan.then(Box::new(move |wave| {
-            for lane in lanes_of(wave.mask(enabled)) {
-                let read = |source: Source| source.read(wave, 0, lane);
-                let factor = scale.map_or(1.0, |scale| scale_factor((read(scale) >> 23) as u8));
-                let factor = if to.ty.bits() < from.ty.bits() { factor.recip() } else { factor };
-                let mut random = seed.map(read);
-                let mut result = [wave.vgpr(row)[lane]; MAX_DWORDS + 1];
-                for index in 0..count {
-                    // Two data sources take turns.
-                    let source = data[index as usize % data.len()];
-                    let turn = index / data.len() as u32;
-                    let value = from.read(turn, |dword| source.read(wave, dword, lane), wave.mode);
-                    to.write(index, to.encode(value * factor, random, wave.mode), &mut result);
-                    random = random.map(integer::next_random);
-                }
-                rows.clone().zip(result).for_each(|(row, dword)| wave.vgpr_mut(row)[lane] = dword);
-            }
+        let decode = |byte: usize| from.small.map_or(0.0, |format| format.decode(byte as u8));
+        let table = Box::new(std::array::from_fn(decode));
+        self.plan.then(compile(Repacking {
+            from,
+            to,
+            count,
+            table,
+            data,
+            scale,
+            seed,
+            row,
+            enabled,
         }));
         Ok(())
     }

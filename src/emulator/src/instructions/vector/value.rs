@@ -34,15 +34,26 @@ pub trait Value: Copy + Send + Sync + 'static {
 pub trait Outcome {
     const KIND: Kind;
     const HAS_FLAG: bool;
+    const DEFERS: bool = false;
 
-    fn split(self) -> (u64, bool);
+    fn split(self) -> Raw;
+}
+
+/// An outcome that is right unless the lane is a rare one, which a fuller meaning then takes.
+pub struct Unless<T>(pub bool, pub T);
+
+/// Any outcome.
+pub struct Raw {
+    pub value: u64,
+    pub flag: bool,
+    pub is_rare: bool,
 }
 
 /// A function of one lane's values.
 pub trait Meaning<Parameters>: Send + Sync + 'static {
     const SIGNATURE: Signature;
 
-    fn call(&self, sources: [u64; MAX_SOURCES]) -> (u64, bool);
+    fn call(&self, sources: [u64; MAX_SOURCES]) -> Raw;
 }
 
 /// What a meaning takes and gives.
@@ -51,6 +62,8 @@ pub struct Signature {
     pub sources: [Kind; MAX_SOURCES],
     pub result: Kind,
     pub has_flag: bool,
+    /// Whether its outcome is an [`Unless`].
+    pub defers: bool,
 }
 
 impl Kind {
@@ -58,32 +71,32 @@ impl Kind {
     pub const fn is_wide(self) -> bool {
         matches!(self, Self::Qword | Self::F64)
     }
-
-    /// Whether it obeys the denormal mode.
-    #[inline(always)]
-    pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
-
-    #[inline(always)]
-    const fn denormal_bits(self) -> u32 {
-        match self {
-            Self::F32 => 0x30,
-            Self::F64 => 0xc0,
-            _ => 0,
-        }
-    }
 }
 
 impl Signature {
-    /// The bits of MODE that keep the denormals of its sources and result.
+    /// Whether a source or the result is of this kind.
     #[inline(always)]
-    pub const fn denormal_bits(self) -> u32 {
+    pub const fn has(self, kind: Kind) -> bool {
         let [a, b, c, d] = self.sources;
-        let sources = a.denormal_bits() | b.denormal_bits() | c.denormal_bits() | d.denormal_bits();
-        sources | self.result.denormal_bits()
+        let kinds = 1 << a as u8 | 1 << b as u8 | 1 << c as u8 | 1 << d as u8;
+        (kinds | 1 << self.result as u8) >> kind as u8 & 1 != 0_u32
+    }
+
+    /// Whether MODE may have a say in its result.
+    #[inline(always)]
+    pub const fn may_round(self) -> bool {
+        self.has(Kind::F32) || self.has(Kind::F64) || self.has(Kind::Mode)
+    }
+
+    /// Whether it takes no register pair and gives one register.
+    pub const fn is_narrow(self) -> bool {
+        !self.has(Kind::Qword) && !self.has(Kind::F64) && !self.has_flag
     }
 }
+
+/// The low and the high dword of a register pair. Arithmetic on the two needs no shuffling of lanes.
+#[derive(Clone, Copy)]
+pub struct Pair(pub u32, pub u32);
 
 macro_rules! values {
     ($($type:ty: $kind:ident, $from:expr, $to:expr;)*) => {$(
@@ -110,6 +123,8 @@ values! {
     i64: Qword, u64::cast_signed, i64::cast_unsigned;
     f32: F32, |bits| f32::from_bits(bits as u32), |value: f32| u64::from(value.to_bits());
     f64: F64, f64::from_bits, f64::to_bits;
+    Pair: Qword, |bits| Pair(bits as u32, (bits >> 32) as u32),
+        |pair: Pair| u64::from(pair.0) | u64::from(pair.1) << 32;
     bool: Mask, |bits| bits != 0, u64::from;
     Mode: Mode, |bits| Mode(bits as u32), |mode: Mode| u64::from(mode.0);
 }
@@ -119,8 +134,8 @@ impl<T: Value> Outcome for T {
     const HAS_FLAG: bool = matches!(<T as Value>::KIND, Kind::Mask);
 
     #[inline(always)]
-    fn split(self) -> (u64, bool) {
-        (self.raw(), self.raw() != 0)
+    fn split(self) -> Raw {
+        Raw { value: self.raw(), flag: Self::HAS_FLAG & (self.raw() != 0), is_rare: false }
     }
 }
 
@@ -129,8 +144,19 @@ impl<T: Value> Outcome for (T, bool) {
     const HAS_FLAG: bool = true;
 
     #[inline(always)]
-    fn split(self) -> (u64, bool) {
-        (self.0.raw(), self.1)
+    fn split(self) -> Raw {
+        Raw { value: self.0.raw(), flag: self.1, is_rare: false }
+    }
+}
+
+impl<T: Outcome> Outcome for Unless<T> {
+    const KIND: Kind = T::KIND;
+    const HAS_FLAG: bool = T::HAS_FLAG;
+    const DEFERS: bool = true;
+
+    #[inline(always)]
+    fn split(self) -> Raw {
+        Raw { is_rare: self.0, ..self.1.split() }
     }
 }
 
@@ -143,11 +169,11 @@ macro_rules! meaning {
             const SIGNATURE: Signature = {
                 let mut sources = [Kind::Absent; MAX_SOURCES];
                 $(sources[$index] = <$parameter as Value>::KIND;)*
-                Signature { sources, result: R::KIND, has_flag: R::HAS_FLAG }
+                Signature { sources, result: R::KIND, has_flag: R::HAS_FLAG, defers: R::DEFERS }
             };
 
             #[inline(always)]
-            fn call(&self, sources: [u64; MAX_SOURCES]) -> (u64, bool) {
+            fn call(&self, sources: [u64; MAX_SOURCES]) -> Raw {
                 self($($parameter::from_raw(sources[$index])),*).split()
             }
         }

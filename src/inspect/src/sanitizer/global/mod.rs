@@ -2,13 +2,15 @@
 //!
 //! Workgroups run on many threads at once, so each only keeps a [`Log`]. When the launch is over,
 //! `sharing` finds the accesses that meet, `order` says what lies between two of them by LLVM's
-//! memory model, and `verdict` says whether that is enough.
+//! memory model, and `verdict` says whether that is enough. A launch that can be run again first tries
+//! to do without the log, under `screen`.
 
 mod log;
 mod order;
 mod recorder;
 mod replay;
 mod report;
+mod screen;
 mod sharing;
 mod verdict;
 

@@ -11,10 +11,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use smallvec::SmallVec;
 
 use super::log::{Event, EventId, Group, LDS_BASE, LaneRace, Log, MOST_RUNS, Point, Run};
+use super::screen::{Screen, Touches, Use};
 use crate::facts::{Facts, FlagRead, Transfer};
 use crate::occurrences::Moment;
 use crate::sanitizer::waits;
-use emulator::memory::{Access, AccessKind, Region, RegionKind, Space};
+use emulator::memory::{Access, AccessKind, Region, RegionKind, Regular, Space};
 use emulator::state::{MAX_LANES, Wave, lanes_of};
 use emulator::{Barrier, Context, Workgroup};
 use isa::{Action, Atomic, Counter, Order, Scope};
@@ -31,6 +32,8 @@ pub struct Launch {
     is_stored_to: Vec<AtomicBool>,
     /// Counts the writes that may be flags.
     clock: AtomicU32,
+    /// What stands in for the log, if anything.
+    screen: Option<Screen>,
 }
 
 pub struct Recorder<'a> {
@@ -38,6 +41,8 @@ pub struct Recorder<'a> {
     launch: &'a Launch,
     log: Log,
     waves: Vec<WaveState>,
+    /// Under a screen, for each wave: by vector instructions, and by scalar ones.
+    touches: Vec<Touches>,
     index: u64,
     tick: u32,
     /// For each region, how many loads the workgroup has kept while nobody had stored to it.
@@ -58,9 +63,20 @@ struct WaveState {
 }
 
 impl Launch {
-    pub fn new(context: &Context) -> Self {
+    /// One whose accesses are logged.
+    pub fn logged(context: &Context) -> Self {
         let regions = context.memory.regions().map(|it| it.id + 1).max().unwrap_or(0);
-        Self { is_stored_to: (0..regions).map(|_| false.into()).collect(), clock: 0.into() }
+        let is_stored_to = (0..regions).map(|_| false.into()).collect();
+        Self { is_stored_to, clock: 0.into(), screen: None }
+    }
+
+    /// One that only finds out whether it [`Self::needs_log`].
+    pub fn screened(context: &Context) -> Self {
+        Self { screen: Some(Screen::default()), ..Self::logged(context) }
+    }
+
+    pub fn needs_log(&self) -> bool {
+        self.screen.as_ref().is_some_and(Screen::has_met)
     }
 
     /// The addresses of the regions that have been stored to.
@@ -80,6 +96,7 @@ impl<'a> Recorder<'a> {
             launch,
             log: Log::default(),
             waves: vec![WaveState::default(); context.waves()],
+            touches: vec![Touches::default(); 2 * context.waves()],
             index: 0,
             tick: 0,
             early_loads: SmallVec::new(),
@@ -89,7 +106,10 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn start(&mut self, workgroup: &Workgroup) {
-        self.log.groups.push(Group { id: workgroup.id, controls: Vec::new() });
+        match &self.launch.screen {
+            Some(screen) => screen.enter(&mut self.touches),
+            None => self.log.groups.push(Group { id: workgroup.id, controls: Vec::new() }),
+        }
         for wave in &mut self.waves {
             wave.in_flight.clear();
             *wave =
@@ -106,12 +126,13 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn take(&mut self) -> Log {
+        self.launch.screen.iter().for_each(|screen| screen.enter(&mut self.touches));
         std::mem::take(&mut self.log)
     }
 
     /// Whether a load from a region would be kept.
     #[inline(always)]
-    pub fn wants_load(&self, region: &Region, transfer: &Transfer) -> bool {
+    fn wants_load(&self, region: &Region, transfer: &Transfer) -> bool {
         let kept = self.early_loads.iter().find(|it| it.0 == region.id).map_or(0, |it| it.1);
         let is_wanted = kept < self.most_early_loads
             || transfer.flag_read != FlagRead::No
@@ -124,6 +145,53 @@ impl<'a> Recorder<'a> {
         self.launch.is_stored_to.get(region.id).is_none_or(|it| it.load(Relaxed))
     }
 
+    /// Counts an access, and says whether it is one to keep.
+    #[inline(always)]
+    fn admits(&mut self, kind: AccessKind, region: &Region, transfer: &Transfer) -> bool {
+        if kind != AccessKind::Load {
+            if !self.is_stored_to(region) {
+                self.launch.is_stored_to[region.id].store(true, Relaxed);
+            }
+        } else if !self.wants_load(region, transfer) {
+            return false;
+        } else if let Some(kept) = self.early_loads.iter_mut().find(|it| it.0 == region.id) {
+            kept.1 += 1;
+        } else {
+            self.early_loads.push((region.id, 1));
+        }
+        true
+    }
+
+    /// Takes a regular access to a region, unless it has to be looked at lane by lane.
+    #[inline(always)]
+    pub fn passes(
+        &mut self,
+        now: &Moment,
+        access: &Regular,
+        region: &Region,
+        transfer: &Transfer,
+    ) -> bool {
+        if access.kind == AccessKind::Load && !self.wants_load(region, transfer) {
+            return true;
+        }
+        let Some(screen) = &self.launch.screen else { return false };
+        let needs_lanes = match access.kind {
+            AccessKind::Load => false,
+            AccessKind::Store => !access.is_ascending(),
+            AccessKind::Atomic => region.is_blank,
+        };
+        if needs_lanes || self.context.is_runtimes(region) {
+            return false;
+        }
+        self.admits(access.kind, region, transfer);
+        let touches = &mut self.touches[path(now, transfer)];
+        let how = use_of(access.kind, transfer);
+        access.runs().for_each(|run| {
+            screen.note(touches, how, region.base + run.start..region.base + run.end)
+        });
+        true
+    }
+
     /// Takes an access to a region, whose lanes are all in bounds.
     #[inline(always)]
     pub fn global(
@@ -134,18 +202,22 @@ impl<'a> Recorder<'a> {
         region: &Region,
         (facts, transfer): (&Facts, &Transfer),
     ) {
-        if access.kind != AccessKind::Load {
-            if !self.is_stored_to(region) {
-                self.launch.is_stored_to[region.id].store(true, Relaxed);
-            }
-        } else if !self.wants_load(region, transfer) {
+        if !self.admits(access.kind, region, transfer) {
             return;
-        } else if let Some(kept) = self.early_loads.iter_mut().find(|it| it.0 == region.id) {
-            kept.1 += 1;
-        } else {
-            self.early_loads.push((region.id, 1));
         }
         let lacking = self.lanes_lacking_value(access, transfer);
+        if let Some(screen) = &self.launch.screen {
+            // This also looks for lanes that collide.
+            self.add_runs(now, wave, access, 0);
+            self.log.values.clear();
+            let touches = &mut self.touches[path(now, transfer)];
+            let how = use_of(access.kind, transfer);
+            self.log.runs.drain(..).for_each(|run| screen.note(touches, how, run.start..run.end()));
+            if lacking != 0 || transfer.op.space.is_scalar() && how != Use::Load {
+                screen.give_up();
+            }
+            return;
+        }
         for lanes in [access.lanes & !lacking, lacking].into_iter().filter(|&it| it != 0) {
             let id = self.access(now, wave, &Access { lanes, ..*access }, 0, (facts, transfer));
             if let Some(id) = id {
@@ -300,6 +372,9 @@ impl<'a> Recorder<'a> {
 
     /// Takes a cache instruction.
     pub fn control(&mut self, now: &Moment, facts: &Facts, waits: &waits::Check) {
+        if self.launch.screen.is_some() {
+            return;
+        }
         let controls =
             self.waves[now.wave()].in_flight.iter().filter(|it| self.log[it.0].kind.is_none());
         let is_single =
@@ -403,5 +478,20 @@ impl<'a> Recorder<'a> {
                 }
             }
         }
+    }
+}
+
+/// An instruction's place in [`Recorder::touches`].
+#[inline(always)]
+fn path(now: &Moment, transfer: &Transfer) -> usize {
+    2 * now.wave() + usize::from(transfer.op.space.is_scalar())
+}
+
+#[inline(always)]
+fn use_of(kind: AccessKind, transfer: &Transfer) -> Use {
+    match kind {
+        AccessKind::Load => Use::Load,
+        AccessKind::Atomic if transfer.roles.destination.is_none() => Use::Sum,
+        _ => Use::Store,
     }
 }

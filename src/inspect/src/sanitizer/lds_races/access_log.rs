@@ -1,80 +1,104 @@
-//! Spares most reads the work of stamping their cells.
+//! Spares most accesses the work of stamping their cells.
 //!
-//! A read that is clear of every recent write races with nothing yet, so it is only listed. Usually
-//! a barrier then puts it in every wave's past, and it is dropped. It is stamped after all if a
-//! write comes near it first.
+//! An access that is clear of every recent one that it could race with is only listed. Usually a
+//! barrier then puts it in every wave's past, and it is dropped. It is stamped after all if one that
+//! is not clear comes near it first.
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::cells::{Cells, Clock, Race, Stamp};
 use crate::sanitizer::reach::Reach;
-use emulator::memory::{AccessKind, RowLoad};
-use emulator::state::Lanes;
+use dispatch::words_of;
+use emulator::memory::{AccessKind, Regular};
+use emulator::state::{Lanes, Survey, Wave};
 
-/// With this many reads listed, they are stamped.
-const MOST_DEFERRED: usize = 1024;
+/// With this many rows kept for listed accesses, they are stamped.
+const MOST_ROWS: usize = 2048;
 
 #[derive(Default)]
 pub struct AccessLog {
     cells: Cells,
-    /// For each track with writes or atomics that some wave does not have in its past: the latest,
-    /// and the bytes that they span.
-    writes: Vec<(Stamp, Range<u32>)>,
-    written: Range<u32>,
-    deferred: Vec<(Stamp, Read)>,
-    read: Range<u32>,
-    /// The bytes of stores that have raced unread. A read of them is never only listed.
+    /// The stamped reads, and the other stamped accesses, that some wave does not have in its past.
+    reads: Recent,
+    writes: Recent,
+    listed: Vec<Listed>,
+    /// The offsets of each listed access, and then a store's data.
+    rows: Vec<Lanes>,
+    /// What the listed loads, stores and atomics span.
+    spans: [Range<u32>; 3],
+    /// A bit for each byte of a listed store.
+    stored: Vec<u64>,
+    /// The bytes of stores that have raced unread. An access to them is never only listed.
     contested: Range<u32>,
 }
 
-/// Where a listed read goes.
-enum Read {
-    Rows(RowLoad),
-    Lanes(Box<Reach>),
+/// For each track, its latest access and the bytes that all of its accesses span.
+#[derive(Default)]
+struct Recent {
+    tracks: SmallVec<[(Stamp, Range<u32>); 4]>,
+    span: Range<u32>,
 }
 
-impl Read {
-    #[inline(always)]
-    fn span(&self) -> Range<u32> {
-        match self {
-            Self::Rows(load) => 4 * load.span().start..4 * load.span().end,
-            Self::Lanes(reach) => reach.span.clone(),
-        }
-    }
+#[derive(Clone, Copy)]
+struct Listed {
+    stamp: Stamp,
+    kind: AccessKind,
+    bytes: u32,
+    first: u32,
+    survey: Survey,
+    /// Its place in [`AccessLog::rows`].
+    row: usize,
 }
 
 impl AccessLog {
     pub fn reset(&mut self, lds_bytes: u32) {
         self.cells.reset(lds_bytes);
-        self.writes.clear();
-        self.deferred.clear();
-        self.written = 0..0;
-        self.read = 0..0;
+        self.reads = Recent::default();
+        self.writes = Recent::default();
         self.contested = 0..0;
+        self.stored.resize(lds_bytes.div_ceil(64) as usize, 0);
+        self.forget_listed();
     }
 
-    /// Enters a read if it cannot race with anything so far, and says whether it did.
+    /// Lists an access if it cannot race with anything so far, and says whether it did.
     #[inline(always)]
-    pub fn defer_read(&mut self, reach: &Reach, stamp: Stamp) -> bool {
-        self.defer(reach.span.clone(), stamp, || Read::Lanes(Box::new(reach.clone())))
-    }
-
-    /// [`Self::defer_read`] for the commonest shape.
-    #[inline(always)]
-    pub fn defer_rows(&mut self, load: &RowLoad, stamp: Stamp) -> bool {
-        self.defer(Read::Rows(*load).span(), stamp, || Read::Rows(*load))
-    }
-
-    #[inline(always)]
-    fn defer(&mut self, span: Range<u32>, stamp: Stamp, read: impl FnOnce() -> Read) -> bool {
-        let is_clear = !meet(&self.written, &span)
-            && !meet(&self.contested, &span)
-            && self.deferred.len() < MOST_DEFERRED;
-        if is_clear {
-            self.deferred.push((stamp, read()));
-            self.read = hull(&self.read, &span);
+    pub fn defer(&mut self, access: &Regular, wave: &Wave, stamp: Stamp) -> bool {
+        let span = span_of(access);
+        let meets = |other: &Range<u32>| meet(other, &span);
+        let [read, stored, updated] = &self.spans;
+        let meets_other_kind = match access.kind {
+            AccessKind::Load => meets(stored) | meets(updated),
+            AccessKind::Store => meets(read) | meets(updated) | meets(&self.reads.span),
+            AccessKind::Atomic => meets(read) | meets(stored) | meets(&self.reads.span),
+        };
+        if meets_other_kind | meets(&self.writes.span) | meets(&self.contested)
+            || self.rows.len() > MOST_ROWS
+        {
+            return false;
         }
-        is_clear
+        // If a store turns out to overlap another, this makes the list be stamped and its marks go.
+        let own = &mut self.spans[slot(access.kind)];
+        *own = hull(own, &span);
+        if access.kind == AccessKind::Store && !mark(&mut self.stored, access) {
+            return false;
+        }
+        let Regular { kind, bytes, survey, .. } = *access;
+        self.listed.push(Listed {
+            stamp,
+            kind,
+            bytes,
+            first: span.start,
+            survey,
+            row: self.rows.len(),
+        });
+        self.rows.push(Lanes(*access.offsets));
+        if kind == AccessKind::Store {
+            self.rows
+                .extend_from_slice(&wave.rows()[access.row.into()..][..bytes.div_ceil(4) as usize]);
+        }
+        true
     }
 
     /// Enters an access, and gives the first earlier one that it races with. A store's bytes are in
@@ -87,23 +111,17 @@ impl AccessLog {
         stamp: Stamp,
         clock: &Clock,
     ) -> Option<Race> {
-        // A write must find the reads near it stamped, and reads must be stamped in order.
-        if kind == AccessKind::Load || meet(&self.read, &reach.span) {
-            for (stamp, read) in self.deferred.drain(..) {
-                match read {
-                    Read::Rows(load) => self.cells.stamp_read(&Reach::of_rows(&load), stamp),
-                    Read::Lanes(reach) => self.cells.stamp_read(&reach, stamp),
-                }
+        // It must find those near it stamped, and they must be stamped in order.
+        if self.spans.iter().any(|it| meet(it, &reach.span)) || self.rows.len() > MOST_ROWS {
+            for index in 0..self.listed.len() {
+                let Listed { stamp, kind, row, .. } = self.listed[index];
+                let reach = Reach::of(&self.listed[index].access(&self.rows));
+                self.cells.stamp(kind, &reach, &self.rows[row + 1..], stamp, &Clock::END);
+                self.recent(kind).add(stamp, &reach.span);
             }
-            self.read = 0..0;
+            self.forget_listed();
         }
-        if kind != AccessKind::Load {
-            self.written = hull(&self.written, &reach.span);
-            match self.writes.iter_mut().find(|it| it.0.track() == stamp.track()) {
-                Some(latest) => *latest = (stamp, hull(&latest.1, &reach.span)),
-                None => self.writes.push((stamp, reach.span.clone())),
-            }
-        }
+        self.recent(kind).add(stamp, &reach.span);
         let race = self.cells.stamp(kind, reach, data, stamp, clock);
         if race.is_some() && kind == AccessKind::Store {
             self.contested = hull(&self.contested, &reach.span);
@@ -118,16 +136,96 @@ impl AccessLog {
 
     /// Forgets the accesses that `clock` covers, which every wave must have in its past.
     pub fn settle(&mut self, clock: &Clock) {
-        self.writes.retain(|it| clock.misses(it.0));
-        self.deferred.retain(|it| clock.misses(it.0));
-        self.written = self.writes.iter().fold(0..0, |all, it| hull(&all, &it.1));
-        self.read = self.deferred.iter().fold(0..0, |all, it| hull(&all, &it.1.span()));
+        self.reads.settle(clock);
+        self.writes.settle(clock);
+        self.forget_places();
+        self.listed.retain(|it| clock.misses(it.stamp));
+        let mut kept_rows = 0;
+        for listed in &mut self.listed {
+            let data = if listed.kind == AccessKind::Store { listed.bytes.div_ceil(4) } else { 0 };
+            let rows = listed.row..listed.row + 1 + data as usize;
+            self.rows.copy_within(rows.clone(), kept_rows);
+            listed.row = kept_rows;
+            kept_rows += rows.len();
+            let access = listed.access(&self.rows);
+            let own = &mut self.spans[slot(access.kind)];
+            *own = hull(own, &span_of(&access));
+            if access.kind == AccessKind::Store {
+                mark(&mut self.stored, &access);
+            }
+        }
+        self.rows.truncate(kept_rows);
+    }
+
+    fn recent(&mut self, kind: AccessKind) -> &mut Recent {
+        if kind == AccessKind::Load { &mut self.reads } else { &mut self.writes }
+    }
+
+    fn forget_listed(&mut self) {
+        self.listed.clear();
+        self.rows.clear();
+        self.forget_places();
+    }
+
+    fn forget_places(&mut self) {
+        let [_, stored, _] = std::mem::take(&mut self.spans);
+        self.stored[stored.start as usize / 64..stored.end.div_ceil(64) as usize].fill(0);
+    }
+}
+
+impl Listed {
+    fn access<'a>(&self, rows: &'a [Lanes]) -> Regular<'a> {
+        let Self { kind, bytes, first, survey, row, .. } = *self;
+        let space = emulator::memory::Space::Lds;
+        Regular { space, kind, bytes, first: first.into(), survey, offsets: &rows[row].0, row: 0 }
+    }
+}
+
+impl Recent {
+    fn add(&mut self, stamp: Stamp, span: &Range<u32>) {
+        self.span = hull(&self.span, span);
+        match self.tracks.iter_mut().find(|it| it.0.track() == stamp.track()) {
+            Some(latest) => *latest = (stamp.max(latest.0), hull(&latest.1, span)),
+            None => self.tracks.push((stamp, span.clone())),
+        }
+    }
+
+    fn settle(&mut self, clock: &Clock) {
+        self.tracks.retain(|it| clock.misses(it.0));
+        self.span = self.tracks.iter().fold(0..0, |all, it| hull(&all, &it.1));
+    }
+}
+
+/// Sets the bits of a store's bytes, and says whether all were clear.
+#[inline(always)]
+fn mark(bits: &mut [u64], access: &Regular) -> bool {
+    let mut overlap = 0;
+    for (word, marks) in access.runs().flat_map(words_of) {
+        overlap |= bits[word] & marks;
+        bits[word] |= marks;
+    }
+    overlap == 0
+}
+
+/// A kind's place in [`AccessLog::spans`].
+#[inline(always)]
+fn slot(kind: AccessKind) -> usize {
+    match kind {
+        AccessKind::Load => 0,
+        AccessKind::Store => 1,
+        AccessKind::Atomic => 2,
     }
 }
 
 #[inline(always)]
+fn span_of(access: &Regular) -> Range<u32> {
+    let span = access.span();
+    span.start as u32..span.end as u32
+}
+
+#[inline(always)]
 fn meet(a: &Range<u32>, b: &Range<u32>) -> bool {
-    a.start < b.end && b.start < a.end
+    (a.start < b.end) & (b.start < a.end)
 }
 
 #[inline(always)]

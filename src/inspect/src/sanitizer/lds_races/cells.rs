@@ -14,7 +14,7 @@ const TRACK_BITS: u32 = 6;
 const PC_BITS: u32 = 22;
 
 /// One access: from the top, its wave's step plus one, its instruction and its track. Zero is none.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp(u64);
 
 /// For each track, the greatest stamp that is sure to be in the past.
@@ -35,8 +35,9 @@ pub struct Race {
 pub struct Cells {
     /// A cell has `1 << shift` bytes.
     shift: u32,
+    bytes: usize,
+    /// These three are empty until they are needed.
     writes: Vec<Write>,
-    /// This and the next are empty until such an access is stamped.
     reads: Vec<Pair>,
     atomics: Vec<Pair>,
     /// The stores that had raced with another, and whose bytes have since been read.
@@ -87,6 +88,9 @@ impl Default for Clock {
 }
 
 impl Clock {
+    /// One for which everything is in the past.
+    pub const END: Self = Self([u64::MAX; TRACKS]);
+
     /// Puts everything that a track issued before `step` in the past.
     pub fn advance(&mut self, track: usize, step: u64) {
         self.0[track] = self.0[track].max(Stamp::new(0, 0, step).0.wrapping_sub(1));
@@ -118,10 +122,9 @@ impl Pair {
 
 impl Cells {
     pub fn reset(&mut self, lds_bytes: u32) {
-        let cells = lds_bytes.div_ceil(4) as usize;
+        self.bytes = lds_bytes.next_multiple_of(4) as usize;
         self.shift = 2;
         self.writes.clear();
-        self.writes.resize(cells, Write::default());
         self.reads.clear();
         self.atomics.clear();
     }
@@ -150,16 +153,6 @@ impl Cells {
                 self.each(reach, |cells, cell, _, _| cells.update(cell, stamp, clock))
             }
         }
-    }
-
-    /// Stamps the cells of a read that is known to race with nothing before it.
-    pub fn stamp_read(&mut self, reach: &Reach, stamp: Stamp) {
-        self.fit(reach);
-        self.reads.resize(self.writes.len(), Pair::default());
-        self.each(reach, |cells, cell, _, _| {
-            cells.reads[cell].add(stamp);
-            None
-        });
     }
 
     /// Gives `visit` each cell, with its lane and its first byte's place in that lane's access.
@@ -245,6 +238,7 @@ impl Cells {
     /// Splits the cells until the access covers whole ones.
     #[inline(always)]
     fn fit(&mut self, reach: &Reach) {
+        self.writes.resize(self.bytes >> self.shift, Write::default());
         while self.shift > reach.alignment.trailing_zeros() {
             self.halve();
         }

@@ -19,7 +19,7 @@ use crate::occurrences::{Detail, Moment, Occurrences};
 use access_log::AccessLog;
 use cells::{Clock, Race, Stamp};
 use diagnostic::Site;
-use emulator::memory::{Access, AccessKind, RowLoad};
+use emulator::memory::{Access, AccessKind, Regular};
 use emulator::state::{Wave, lanes_of};
 use emulator::{Barrier, Context, Workgroup};
 use isa::Counter;
@@ -102,17 +102,13 @@ impl<'a> Check<'a> {
         transfer: &Transfer,
         waits: &waits::Check,
     ) {
-        let track = 2 * now.wave() + usize::from(transfer.roles.to_lds);
-        let stamp = Stamp::new(track, now.pc, now.site.step);
         if transfer.flag_read == FlagRead::Polled {
             for lane in lanes_of(reach.lanes) {
                 self.take_over(now.wave(), reach.offsets[lane]);
             }
             return;
         }
-        if access.kind != AccessKind::Load || !self.access_log.defer_read(reach, stamp) {
-            self.check(now, wave, (access, reach), stamp, waits);
-        }
+        self.check(now, wave, (access, reach), stamp(now, transfer), waits);
         if access.kind != AccessKind::Load && reach.span.len() == reach.bytes as usize {
             let shared = self.handed_over.entry(reach.span.start).or_default();
             shared.join(&self.waves[now.wave()].clock, 2 * self.context.waves());
@@ -122,10 +118,17 @@ impl<'a> Check<'a> {
         }
     }
 
-    /// Enters a load that is in bounds if it cannot race with anything so far, and says whether it did.
+    /// Enters an access that is in bounds if it cannot race with anything so far, and says whether
+    /// it did.
     #[inline(always)]
-    pub fn defer(&mut self, now: &Moment, load: &RowLoad) -> bool {
-        self.access_log.defer_rows(load, Stamp::new(2 * now.wave(), now.pc, now.site.step))
+    pub fn defer(
+        &mut self,
+        now: &Moment,
+        wave: &Wave,
+        access: &Regular,
+        transfer: &Transfer,
+    ) -> bool {
+        self.access_log.defer(access, wave, stamp(now, transfer))
     }
 
     fn check(
@@ -153,7 +156,7 @@ impl<'a> Check<'a> {
         } else {
             &*clock
         };
-        let data = &wave.vgprs[access.row.into()..];
+        let data = &wave.rows()[access.row.into()..];
         let race = self.access_log.enter(access.kind, reach, data, stamp, clock);
         for pc in self.access_log.take_exposed() {
             for (at, conflict) in self.unread.remove(&pc).into_iter().flatten() {
@@ -268,4 +271,9 @@ impl<'a> Check<'a> {
         };
         (at, Conflict { sides, bytes: race.bytes, missing })
     }
+}
+
+#[inline(always)]
+fn stamp(now: &Moment, transfer: &Transfer) -> Stamp {
+    Stamp::new(2 * now.wave() + usize::from(transfer.roles.to_lds), now.pc, now.site.step)
 }

@@ -62,7 +62,8 @@ fn a_widened_scalar_load_may_overrun_until_the_extra_is_used() {
         //^ error out-of-bounds: byte 1020 of `data`, which has 1020, is read on line";
     for body in [body.to_owned(), format!("{body}{stray}")] {
         let mut case = super::case("gfx942", &body);
-        std::sync::Arc::make_mut(&mut case.dispatch.buffers[0].bytes).truncate(1020);
+        let bytes = &mut case.dispatch.buffers[0].bytes;
+        *bytes = bytes.slice(0..1020).to_vec().into();
         super::expect(&case);
     }
     on(

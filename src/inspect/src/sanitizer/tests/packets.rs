@@ -48,7 +48,7 @@ fn what_an_earlier_launch_stored_is_initialised() {
             // A second code object joins the same space.
             let case = super::case("gfx942", reader);
             let base = DATA + (1 << 20);
-            let image = case.program.object.image(base).unwrap().into();
+            let image = case.program.object.image(base).unwrap();
             let image = emulator::memory::NewRegion::holding(region.kind, "another image", image);
             writer.memory.map(base, image).unwrap();
             writer.packet.descriptor = base + case.program.object.kernels[0].descriptor_address;

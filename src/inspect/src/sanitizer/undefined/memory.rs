@@ -12,7 +12,7 @@ use crate::occurrences::Moment;
 use crate::sanitizer::bounds::{may_overrun, parked_lanes};
 use crate::sanitizer::reach::Reach;
 use emulator::instructions::Transpose;
-use emulator::memory::{Access, AccessKind, Region, Space};
+use emulator::memory::{Access, AccessKind, Region, Regular, Space};
 use emulator::state::{MAX_LANES, Wave, lanes_of, low_bits};
 use isa::{Action, Atomic, Half, Register};
 
@@ -36,7 +36,8 @@ impl Check<'_> {
         match (access.space, access.kind) {
             (Space::Lds, AccessKind::Load) if self.lds.is_clean(reach) => {}
             (Space::Lds, _)
-                if !self.has_tainted_data(now, access, transfer) && self.lds.is_clean(reach) => {}
+                if !self.has_tainted_data(now, access.lanes, transfer)
+                    && self.lds.is_clean(reach) => {}
             (Space::Global(region), AccessKind::Load) => {
                 self.load_global(now, access, region, transfer)
             }
@@ -52,10 +53,35 @@ impl Check<'_> {
         }
     }
 
-    /// Whether all of the first `dwords` of LDS are initialised.
+    /// Whether a regular access to LDS moves no taint.
     #[inline(always)]
-    pub fn is_lds_clean_below(&mut self, dwords: u32) -> bool {
-        self.lds.is_clean_below(dwords as usize)
+    pub fn passes_in_lds(&mut self, now: &Moment, access: &Regular, transfer: &Transfer) -> bool {
+        (access.kind == AccessKind::Load
+            || !self.has_tainted_data(now, access.survey.lanes, transfer))
+            && (access.kind == AccessKind::Store || self.lds.is_all_clean(access))
+    }
+
+    /// Takes in such a store.
+    #[inline(always)]
+    pub fn define_in_lds(&mut self, access: &Regular) {
+        self.lds.define(access);
+    }
+
+    /// Whether a regular access to a region moves no taint.
+    #[inline(always)]
+    pub fn passes_in_global(
+        &self,
+        now: &Moment,
+        access: &Regular,
+        region: &Region,
+        transfer: &Transfer,
+    ) -> bool {
+        match access.kind {
+            AccessKind::Load => {
+                !region.is_blank || access.runs().all(|run| region.is_all_written(run))
+            }
+            _ => !self.has_tainted_data(now, access.survey.lanes, transfer),
+        }
     }
 
     #[cold]
@@ -93,7 +119,7 @@ impl Check<'_> {
     }
 
     fn store_global(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
-        if !self.has_tainted_data(now, access, transfer) {
+        if !self.has_tainted_data(now, access.lanes, transfer) {
             return;
         }
         let mut lanes = 0;
@@ -130,7 +156,7 @@ impl Check<'_> {
     fn store_private(&mut self, now: &Moment, access: &Access, transfer: &Transfer) {
         let area = Area::of(access);
         let size = area.size_bytes(self.context);
-        let is_tainted = self.has_tainted_data(now, access, transfer);
+        let is_tainted = self.has_tainted_data(now, access.lanes, transfer);
         let combines = match transfer.op.action {
             Action::Atomic(function, _) => function != Atomic::Swap,
             action => matches!(action, Action::Append | Action::Consume),
@@ -159,10 +185,11 @@ impl Check<'_> {
         if area == Area::Lds { &mut self.lds } else { &mut self.scratch[now.wave()] }
     }
 
-    fn has_tainted_data(&self, now: &Moment, access: &Access, transfer: &Transfer) -> bool {
-        let mut slots = transfer.roles.data.iter().flatten().flat_map(|run| run.slots());
+    #[inline(always)]
+    fn has_tainted_data(&self, now: &Moment, lanes: u64, transfer: &Transfer) -> bool {
+        let registers = &self.registers[now.wave()];
         transfer.roles.to_lds && !self.loaded.is_empty()
-            || slots.any(|slot| self.registers[now.wave()].lanes(slot) & access.lanes != 0)
+            || transfer.data_slots.iter().any(|&slot| registers.lanes(slot.into()) & lanes != 0)
     }
 
     /// The taint of the data that a store or an atomic has for a piece.
@@ -183,8 +210,7 @@ impl Check<'_> {
         } else {
             u64::MAX
         };
-        let slots = transfer.roles.data.iter().flatten().flat_map(|run| run.slots());
-        let taints = slots.map(|slot| {
+        let taints = transfer.roles.data.iter().flatten().flat_map(|run| run.slots()).map(|slot| {
             let taint = read(slot).map(|bits| bits & wanted as u32);
             wanted = wanted.rotate_right(32);
             taint

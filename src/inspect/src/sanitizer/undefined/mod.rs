@@ -12,6 +12,7 @@ mod shadow;
 use crate::facts::{Facts, Role, Transfer};
 use crate::occurrences::{Moment, Occurrences};
 use crate::probe::Probe;
+use crate::sanitizer::runs::Run;
 use abi::{EntryState, EntryValue};
 use dispatch::Entry;
 use emulator::Context;
@@ -69,6 +70,26 @@ impl<'a> Check<'a> {
         let registers = &self.registers[wave.index as usize];
         slots.iter().fold(0, |lanes, &slot| lanes | registers.lanes(slot.into())) & wave.all_lanes
             != 0
+    }
+
+    /// Gives the outputs of a run their values, unless it reads a taint.
+    #[inline(always)]
+    pub fn passes(&mut self, wave: &Wave, run: &Run) -> bool {
+        let registers = &mut self.registers[wave.index as usize];
+        let exec = wave.exec();
+        let tainted =
+            |slots: &[u16]| slots.iter().fold(0, |all, &it| all | registers.lanes(it.into()));
+        // A scalar's taint is in every lane, and must show even when none is active.
+        let read = if exec == 0 { wave.all_lanes } else { exec };
+        let inactive = wave.all_lanes & !exec;
+        if tainted(&run.inputs) & read != 0
+            || inactive != 0 && tainted(&run.crossed) & inactive != 0
+        {
+            return false;
+        }
+        run.outputs.iter().for_each(|&slot| registers.define(slot.into(), exec));
+        run.whole_outputs.iter().for_each(|&slot| registers.define(slot.into(), u64::MAX));
+        true
     }
 
     /// Checks an instruction that is about to run, and passes taints through it.

@@ -1,7 +1,10 @@
 //! Which bits of registers, LDS and scratch hold nothing, and why.
 
+use std::ops::Range;
+
 use super::origin::{Origin, ReadLane, Source};
 use crate::sanitizer::reach::Reach;
+use emulator::memory::Regular;
 use emulator::state::{MAX_LANES, Wave, lanes_of};
 use isa::Register;
 
@@ -22,6 +25,8 @@ pub struct Registers {
     rows: Vec<Vec<Taint>>,
     /// No lane has a taint in any other bits. Worked out when asked for.
     tainted_bits: [Option<u32>; Register::SLOTS],
+    /// Whether that, or `is_detailed`, has any entry.
+    has_notes: bool,
 }
 
 /// A memory of dwords. Those past the end of the lists are untouched.
@@ -64,13 +69,16 @@ impl Registers {
             is_detailed: [false; _],
             rows: Vec::new(),
             tainted_bits: [None; _],
+            has_notes: false,
         }
     }
 
     pub fn reset(&mut self) {
         self.lanes.fill(u64::MAX);
-        self.is_detailed.fill(false);
-        self.tainted_bits.fill(None);
+        if std::mem::take(&mut self.has_notes) {
+            self.is_detailed.fill(false);
+            self.tainted_bits.fill(None);
+        }
     }
 
     #[inline(always)]
@@ -119,6 +127,7 @@ impl Registers {
         let gather = || self.bits(slot)[..wave.lanes()].iter().fold(0, |all, bits| all | bits);
         let tainted = self.tainted_bits[slot].unwrap_or_else(gather);
         self.tainted_bits[slot] = Some(tainted);
+        self.has_notes = true;
         tainted & bits == 0
     }
 
@@ -147,6 +156,7 @@ impl Registers {
 
     fn detail(&mut self, slot: usize) {
         self.is_detailed[slot] = true;
+        self.has_notes = true;
         self.rows.resize(Register::SLOTS, Vec::new());
         self.rows[slot].clear();
         self.rows[slot]
@@ -174,8 +184,39 @@ impl Shadow {
         lanes_of(reach.lanes).all(is_clean)
     }
 
+    /// The same for a regular access.
     #[inline(always)]
-    pub fn is_clean_below(&mut self, end: usize) -> bool {
+    pub fn is_all_clean(&mut self, access: &Regular) -> bool {
+        let dwords = |bytes: Range<u64>| bytes.start as usize / 4..bytes.end.div_ceil(4) as usize;
+        let end = dwords(access.span()).end;
+        if self.is_clean_below(end) {
+            return true;
+        }
+        let Some(bits) = self.bits.get(..end) else { return false };
+        let tainted = |run| bits[dwords(run)].iter().fold(0, |all, bits| all | bits);
+        access.runs().fold(0, |all, run| all | tainted(run)) == 0
+    }
+
+    /// Gives the bytes of a store their values.
+    #[inline(always)]
+    pub fn define(&mut self, access: &Regular) {
+        let end = access.span().end.div_ceil(4) as usize;
+        if end <= self.clean {
+            return;
+        } else if end > self.bits.len() {
+            self.bits.resize(end.next_multiple_of(256), u32::MAX);
+        }
+        let bits = bytemuck::cast_slice_mut::<u32, u8>(&mut self.bits);
+        for run in access.runs() {
+            match &mut bits[run.start as usize..run.end as usize] {
+                dword @ [_, _, _, _] => dword.fill(0),
+                bytes => bytes.fill(0),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn is_clean_below(&mut self, end: usize) -> bool {
         while self.clean < end && self.bits.get(self.clean) == Some(&0) {
             self.clean += 1;
         }

@@ -146,10 +146,12 @@ impl HeatMap {
         let Plan { across, down, .. } = plan;
         let mut blocks = vec![Block::Outside; across.blocks() * down.blocks()];
         let mut wrong: Option<[RangeInclusive<usize>; 2]> = None;
-        for index in (0..contents.count()).take_while(|_| !cancel.is_cancelled()) {
+        for (index, cell) in
+            contents.cells(0..contents.count()).take_while(|_| !cancel.is_cancelled())
+        {
             let row = index / across.elements;
             let column = index % across.elements;
-            let (block, is_wrong) = Block::of(contents, index, plan.subject);
+            let (block, is_wrong) = Block::of(contents, cell, plan.subject);
             let worst =
                 &mut blocks[row / down.per_block * across.blocks() + column / across.per_block];
             if block > *worst {
@@ -187,8 +189,7 @@ impl HeatMap {
 
 impl Block {
     /// How an element shows, and whether it is wrong.
-    fn of(contents: &Contents, index: usize, subject: Subject) -> (Self, bool) {
-        let cell = contents.cell(index);
+    fn of(contents: &Contents, cell: launch::Cell, subject: Subject) -> (Self, bool) {
         let level =
             |level: f64| if level.is_finite() { Self::Level(level) } else { Self::NotFinite };
         let block = match (subject, cell.expected) {

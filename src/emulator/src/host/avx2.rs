@@ -1,0 +1,272 @@
+//! x86-64 with AVX2 and F16C.
+//!
+//! Memory is reached through assembly, because threads share it and Rust has no atomic vectors.
+//! Each move stands for relaxed atomic accesses to its dwords, which is what the processor makes.
+
+#![allow(unsafe_code)]
+
+use std::arch::asm;
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::{Bytes, GROUP, Group, Host, PASS};
+
+/// Proof that the host has them.
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+impl Avx2 {
+    /// The proof, if there is one.
+    #[inline(always)]
+    pub fn detect() -> Option<Self> {
+        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c")).then_some(Self(()))
+    }
+
+    /// For code that is chosen only on such a host.
+    #[inline(always)]
+    pub fn detected() -> Self {
+        Self::detect().unwrap_or_else(|| unreachable!("this code was chosen for the host"))
+    }
+}
+
+/// Implements methods by the functions of the same names.
+macro_rules! methods {
+    ($($name:ident $(<$size:ident>)? ($($parameter:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        fn $name$(<const $size: usize>)?(self, $($parameter: $type),*) -> $result {
+            // SAFETY: `self` proves that the host has the function's features.
+            unsafe { $name($($parameter),*) }
+        }
+    )*};
+}
+
+impl Host for Avx2 {
+    const IS_TUNED: bool = true;
+
+    methods! {
+        widen(halves: [u32; PASS]) -> [u32; PASS];
+        narrow(singles: [u32; PASS]) -> [u32; PASS];
+        chop(values: [f32; 16]) -> [i32; 16];
+        chop_doubles(values: [f64; 16]) -> [i32; 16];
+        signs(values: &[u32; PASS]) -> u32;
+        blend(lanes: u8, new: Group, old: Group) -> Group;
+        gather<N>(from: Bytes, offsets: Group) -> [Group; N];
+        scatter<N>(to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) -> ();
+        load(from: Bytes, offset: u32) -> Group;
+        store(to: Bytes, offset: u32, values: Group) -> ();
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn widen(halves: [u32; PASS]) -> [u32; PASS] {
+    let [a, b, c, d]: [__m256i; 4] = cast(halves);
+    let pair = |first, second| {
+        let low = _mm256_set1_epi32(0xffff);
+        // Packing works within each 128 bits, and the permutation puts the quarters in order.
+        let packed =
+            _mm256_packus_epi32(_mm256_and_si256(first, low), _mm256_and_si256(second, low));
+        let [first, second]: [__m128i; 2] = cast(_mm256_permute4x64_epi64::<0b11_01_10_00>(packed));
+        [_mm256_cvtph_ps(first), _mm256_cvtph_ps(second)]
+    };
+    cast([pair(a, b), pair(c, d)])
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn narrow(singles: [u32; PASS]) -> [u32; PASS] {
+    let [a, b, c, d]: [__m256; 4] = cast(singles);
+    let one = |values| _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values));
+    cast([one(a), one(b), one(c), one(d)])
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn chop(values: [f32; 16]) -> [i32; 16] {
+    let [a, b]: [__m256; 2] = cast(values);
+    cast([_mm256_cvttps_epi32(a), _mm256_cvttps_epi32(b)])
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn chop_doubles(values: [f64; 16]) -> [i32; 16] {
+    let [a, b, c, d]: [__m256d; 4] = cast(values);
+    let one = |values| _mm256_cvttpd_epi32(values);
+    cast([one(a), one(b), one(c), one(d)])
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn signs(values: &[u32; PASS]) -> u32 {
+    let [a, b, c, d]: [__m256i; 4] = cast(*values);
+    // Packing with saturation keeps each sign, but leaves groups of four lanes out of order.
+    let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+    let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)) as u32
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn blend(lanes: u8, new: Group, old: Group) -> Group {
+    let to_sign = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
+    let taken = _mm256_sllv_epi32(_mm256_set1_epi32(lanes.into()), to_sign);
+    cast(_mm256_blendv_ps(cast(old), cast(new), cast(taken)))
+}
+
+/// Turns the four vectors' 128-bit halves, as two 4 by 4 matrices, about their diagonals.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn transpose([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+    let low = [_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d)];
+    let high = [_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d)];
+    [
+        _mm256_unpacklo_epi64(low[0], low[1]),
+        _mm256_unpackhi_epi64(low[0], low[1]),
+        _mm256_unpacklo_epi64(high[0], high[1]),
+        _mm256_unpackhi_epi64(high[0], high[1]),
+    ]
+}
+
+/// Offsets of whole dwords that leave room for `dwords` more.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn held(within: Bytes, offsets: Group, dwords: usize) -> Group {
+    let last = _mm256_set1_epi32(within.last(4 * dwords) as i32);
+    cast(_mm256_and_si256(_mm256_min_epu32(cast(offsets), last), _mm256_set1_epi32(!3)))
+}
+
+/// Hosts' gather instructions are no faster than this, and on some they are much slower.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn gather<const N: usize>(from: Bytes, offsets: Group) -> [Group; N] {
+    const { assert!(matches!(N, 1 | 2 | 4)) };
+    // Reading the offsets back from memory is quicker than taking the vector apart.
+    let offsets = held(from, offsets, N);
+    let offsets = std::hint::black_box(&offsets);
+    macro_rules! lanes {
+        ($first:literal, $second:literal: $($line:literal),*) => {{
+            let pair: __m256i;
+            // SAFETY: `held` has left room for N dwords at each offset, and no line reads more.
+            unsafe {
+                asm!(
+                    $($line),*,
+                    pair = out(ymm_reg) pair,
+                    other = out(ymm_reg) _,
+                    start = in(reg) from.start(),
+                    first = in(reg) u64::from(offsets[$first]),
+                    second = in(reg) u64::from(offsets[$second]),
+                    options(readonly, nostack, preserves_flags),
+                );
+            }
+            pair
+        }};
+    }
+    // One lane goes into the low 128 bits, and the lane four on into the high.
+    macro_rules! all {
+        ($($line:literal),*) => {
+            [lanes!(0, 4: $($line),*), lanes!(1, 5: $($line),*), lanes!(2, 6: $($line),*), lanes!(3, 7: $($line),*)]
+        };
+    }
+    let groups = match N {
+        1 => {
+            let [a, b, c, d] = all!(
+                "vpbroadcastd {pair}, dword ptr [{start} + {first}]",
+                "vpbroadcastd {other}, dword ptr [{start} + {second}]",
+                "vpblendd {pair}, {pair}, {other}, 0xf0"
+            );
+            let low = _mm256_blend_epi32::<0x22>(a, b);
+            [_mm256_blend_epi32::<0xcc>(low, _mm256_blend_epi32::<0x88>(c, d)); 4]
+        }
+        2 => {
+            let [a, b, c, d] = all!(
+                "vpbroadcastq {pair}, qword ptr [{start} + {first}]",
+                "vpbroadcastq {other}, qword ptr [{start} + {second}]",
+                "vpblendd {pair}, {pair}, {other}, 0xf0"
+            );
+            let low = cast(_mm256_blend_epi32::<0xcc>(a, b));
+            let high = cast(_mm256_blend_epi32::<0xcc>(c, d));
+            let even = cast(_mm256_shuffle_ps::<0b10_00_10_00>(low, high));
+            let odd = cast(_mm256_shuffle_ps::<0b11_01_11_01>(low, high));
+            [even, odd, even, odd]
+        }
+        _ => transpose(all!(
+            "vmovdqu {pair:x}, [{start} + {first}]",
+            "vbroadcasti128 {other}, [{start} + {second}]",
+            "vpblendd {pair}, {pair}, {other}, 0xf0"
+        )),
+    };
+    let mut result = [[0; GROUP]; N];
+    result.copy_from_slice(&cast::<_, [Group; 4]>(groups)[..N]);
+    result
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn scatter<const N: usize>(to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) {
+    const { assert!(matches!(N, 1 | 2 | 4)) };
+    let offsets = held(to, offsets, N);
+    let offsets = std::hint::black_box(&offsets);
+    let groups = cast([values[0], values[1 % N], values[2 % N], values[3 % N]]);
+    let pairs: [[__m128i; 2]; 4] = cast(transpose(groups));
+    macro_rules! lane {
+        ($lane:expr, $line:literal) => {
+            // SAFETY: `held` has left room for N dwords at each offset, which are atomics and so
+            // may be written. No line writes more.
+            unsafe {
+                asm!(
+                    $line,
+                    start = in(reg) to.start(),
+                    offset = in(reg) u64::from(offsets[$lane]),
+                    dwords = in(xmm_reg) pairs[$lane % 4][$lane / 4],
+                    options(nostack, preserves_flags),
+                )
+            }
+        };
+    }
+    macro_rules! each {
+        ($($lane:literal)*) => {$(
+            match N {
+                _ if lanes >> $lane & 1 == 0 => {}
+                1 => to.set_dword(offsets[$lane], values[0][$lane]),
+                2 => lane!($lane, "vmovq qword ptr [{start} + {offset}], {dwords}"),
+                _ => lane!($lane, "vmovdqu [{start} + {offset}], {dwords}"),
+            }
+        )*};
+    }
+    each!(0_usize 1_usize 2_usize 3_usize 4_usize 5_usize 6_usize 7_usize);
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load(from: Bytes, offset: u32) -> Group {
+    let offset = offset.min(from.last(size_of::<Group>())) & !3;
+    let group: __m256i;
+    // SAFETY: there is room for a group at the offset.
+    unsafe {
+        asm!(
+            "vmovdqu {group}, [{start} + {offset}]",
+            group = out(ymm_reg) group,
+            start = in(reg) from.start(),
+            offset = in(reg) u64::from(offset),
+            options(readonly, nostack, preserves_flags),
+        );
+    }
+    cast(group)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn store(to: Bytes, offset: u32, values: Group) {
+    let offset = offset.min(to.last(size_of::<Group>())) & !3;
+    // SAFETY: there is room for a group at the offset, whose dwords are atomics.
+    unsafe {
+        asm!(
+            "vmovdqu [{start} + {offset}], {group}",
+            group = in(ymm_reg) cast::<_, __m256i>(values),
+            start = in(reg) to.start(),
+            offset = in(reg) u64::from(offset),
+            options(nostack, preserves_flags),
+        );
+    }
+}

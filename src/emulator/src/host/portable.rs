@@ -1,0 +1,103 @@
+//! What a host is asked to do, in a form that any can run.
+
+use super::{Bytes, half};
+
+/// The lanes that a loop takes at once: a wave32, or half of a wave64.
+pub const PASS: usize = 32;
+/// The lanes that a move to or from memory takes at once.
+pub const GROUP: usize = 8;
+
+/// Each lane's bit within its pass's part of a mask. A table vectorises better than a shift.
+pub const LANE_BITS: [u32; PASS] = {
+    let mut bits = [0; PASS];
+    let mut lane = 0;
+    while lane < PASS {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
+/// A dword for each lane of a group.
+pub type Group = [u32; GROUP];
+
+/// A kind of host. The provided methods say what each does, and any host can run them.
+pub trait Host: Copy + Send + Sync + 'static {
+    /// Whether loops are worth compiling more than once for it.
+    const IS_TUNED: bool = false;
+
+    /// The f16 in each low half as an f32. A NaN gives some NaN.
+    #[inline(always)]
+    fn widen(self, halves: [u32; PASS]) -> [u32; PASS] {
+        halves.map(|bits| half::widen(bits).to_bits())
+    }
+
+    /// The nearest f16 to each f32.
+    #[inline(always)]
+    fn narrow(self, singles: [u32; PASS]) -> [u32; PASS] {
+        singles.map(|bits| half::nearest(f32::from_bits(bits)))
+    }
+
+    /// Each value without its fraction. One that is out of range gives some integer.
+    #[inline(always)]
+    fn chop(self, values: [f32; 16]) -> [i32; 16] {
+        values.map(|value| value as i32)
+    }
+
+    /// The same for doubles.
+    #[inline(always)]
+    fn chop_doubles(self, values: [f64; 16]) -> [i32; 16] {
+        values.map(|value| value as i32)
+    }
+
+    /// The top bit of each dword, with the first lowest.
+    #[inline(always)]
+    fn signs(self, values: &[u32; PASS]) -> u32 {
+        values.iter().rev().fold(0, |bits, value| bits << 1 | value >> 31)
+    }
+
+    /// `new` in the lanes of a mask, and `old` in the others.
+    #[inline(always)]
+    fn blend(self, lanes: u8, new: Group, old: Group) -> Group {
+        std::array::from_fn(|lane| if lanes >> lane & 1 != 0 { new[lane] } else { old[lane] })
+    }
+
+    /// The `N` dwords at each of some offsets, as a group for each dword. Offsets are held to the
+    /// last at which there are that many.
+    #[inline(always)]
+    fn gather<const N: usize>(self, from: Bytes, offsets: Group) -> [Group; N] {
+        let last = from.last(4 * N);
+        std::array::from_fn(|dword| offsets.map(|at| from.dword(at.min(last) + 4 * dword as u32)))
+    }
+
+    /// The reverse, for the lanes of a mask, from the lowest up.
+    #[inline(always)]
+    fn scatter<const N: usize>(self, to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) {
+        let last = to.last(4 * N);
+        for lane in (0..GROUP).filter(|lane| lanes >> lane & 1 != 0) {
+            for (dword, group) in values.iter().enumerate() {
+                to.set_dword(offsets[lane].min(last) + 4 * dword as u32, group[lane]);
+            }
+        }
+    }
+
+    /// Consecutive dwords, from an offset that is held likewise.
+    #[inline(always)]
+    fn load(self, from: Bytes, offset: u32) -> Group {
+        let first = offset.min(from.last(size_of::<Group>()));
+        std::array::from_fn(|lane| from.dword(first + 4 * lane as u32))
+    }
+
+    /// The reverse.
+    #[inline(always)]
+    fn store(self, to: Bytes, offset: u32, values: Group) {
+        let first = offset.min(to.last(size_of::<Group>()));
+        (first..).step_by(4).zip(values).for_each(|(at, value)| to.set_dword(at, value));
+    }
+}
+
+/// Any host.
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Host for Portable {}

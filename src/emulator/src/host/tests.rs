@@ -1,0 +1,56 @@
+//! The host that the tests run on gives what any host would.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::{Bytes, Group, Host, PASS, Portable, this_host, vectorised};
+
+type Outcome = (Vec<u32>, Vec<u32>);
+
+/// Everything that a host gives for some bits, and what it leaves in memory.
+fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outcome {
+    let groups: [Group; 4] = bytemuck::cast(bits);
+    // Some lie past the end.
+    let offsets = groups[0].map(|it| it % 48 * 4);
+    let lanes = bits[9] as u8;
+    let bytes = Bytes::own(&mut memory);
+    let small = std::array::from_fn(|lane| bits[lane] as i32 as f32 / 1000.0);
+    let not_nan = |bits: u32| if f32::from_bits(bits).is_nan() { 1 } else { bits };
+    let mut found = vec![host.signs(&bits)];
+    found.extend(host.widen(bits).map(not_nan));
+    found.extend(host.narrow(bits));
+    found.extend(host.chop(small).map(i32::cast_unsigned));
+    found.extend(host.chop_doubles(small.map(f64::from)).map(i32::cast_unsigned));
+    found.extend(host.blend(lanes, groups[0], groups[1]));
+    found.extend(host.load(bytes, offsets[0]));
+    found.extend(host.gather::<1>(bytes, offsets).concat());
+    found.extend(host.gather::<2>(bytes, offsets).concat());
+    found.extend(host.gather::<4>(bytes, offsets).concat());
+    host.store(bytes, offsets[1], groups[2]);
+    host.scatter(bytes, offsets, lanes, groups);
+    host.scatter(bytes, offsets.map(|it| it ^ 64), !lanes, [groups[1], groups[2]]);
+    host.scatter(bytes, offsets.map(|it| it ^ 16), lanes >> 1, [groups[3]]);
+    (found, memory)
+}
+
+vectorised! {
+    fn here(bits: [u32; PASS], memory: Vec<u32>) -> Outcome {
+        everything(this_host!(), bits, memory)
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn this_host_agrees_with_the_portable_one(
+        bits: [u32; PASS],
+        memory in prop::collection::vec(any::<u32>(), 40),
+    ) {
+        prop_assert_eq!(here(bits, memory.clone()), everything(Portable, bits, memory));
+    }
+}

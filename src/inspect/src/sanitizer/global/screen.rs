@@ -1,0 +1,78 @@
+//! Whether any two waves meet in global memory at all. In most launches none do, and a bit for each
+//! byte is enough to show it.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+
+use dispatch::ByteSet;
+
+/// One wave that has been to this many places gets the log, which has a limit and says so.
+const MOST_TOUCHES: usize = 1 << 20;
+
+/// What a wave does to some bytes. Only two loads, or two sums, may meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Load,
+    Store,
+    /// An atomic whose old value nobody gets.
+    Sum,
+}
+
+/// What the finished waves of a launch have touched.
+#[derive(Default)]
+pub struct Screen {
+    /// For each [`Use`].
+    addresses: Mutex<[ByteSet; 3]>,
+    has_met: AtomicBool,
+}
+
+/// What one wave has touched by one path to memory.
+#[derive(Clone, Default)]
+pub struct Touches(Vec<(Use, Range<u64>)>);
+
+impl Screen {
+    pub fn has_met(&self) -> bool {
+        self.has_met.load(Relaxed)
+    }
+
+    /// Says that only the log can tell whether something is a fault.
+    pub fn give_up(&self) {
+        self.has_met.store(true, Relaxed);
+    }
+
+    /// Adds some addresses to what a running wave has touched.
+    #[inline(always)]
+    pub fn note(&self, Touches(touches): &mut Touches, how: Use, addresses: Range<u64>) {
+        let is_full = touches.len() > MOST_TOUCHES;
+        match touches.last_mut() {
+            Some((old, last))
+                if *old == how && (last.start..=last.end).contains(&addresses.start) =>
+            {
+                last.end = last.end.max(addresses.end);
+            }
+            _ if is_full => self.give_up(),
+            _ => touches.push((how, addresses)),
+        }
+    }
+
+    /// Holds each wave of a workgroup against all before it, and empties its list.
+    pub fn enter(&self, waves: &mut [Touches]) {
+        if waves.iter().all(|it| it.0.is_empty()) {
+            return;
+        }
+        let mut sets = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
+        for Touches(touches) in waves {
+            let meets = |(how, addresses): &(Use, Range<u64>)| {
+                let others = [Use::Load, Use::Store, Use::Sum].into_iter();
+                let mut others = others.filter(|other| other != how || *how == Use::Store);
+                others.any(|other| sets[other as usize].any(addresses.clone()))
+            };
+            if touches.iter().any(meets) {
+                self.give_up();
+            }
+            touches.drain(..).for_each(|(how, addresses)| sets[how as usize].add(addresses));
+        }
+    }
+}
