@@ -8,7 +8,7 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::Value;
-use support::{CLANG, Project, Ran, at_least, at_most, median, repository, seconds_of};
+use support::{CLANG, Project, Ran, assembly, at_least, at_most, median, repository, seconds_of};
 
 const ROUNDS: usize = 21;
 const ALU_GROUPS: u32 = 64;
@@ -41,7 +41,12 @@ fn main() {
         let rate = millions(kernel) / seconds;
         println!("{}: {:.1} ms, {rate:.0} million a second", kernel.name, seconds * 1e3);
     }
-    at_most("alu, over native.c", ratio(|| alu.alone(), native_seconds), 8.0);
+    at_most("alu, over native.c", ratio(|| alu.alone(), native_seconds), 6.0);
+    at_most(
+        "alu with the sanitizer, over native.c",
+        ratio(|| alu.seconds(SANITIZED), native_seconds),
+        12.0,
+    );
     for kernel in [naive, tiled] {
         let slower = ratio(|| kernel.alone(), native_seconds) * millions(alu) / millions(kernel);
         at_most(
@@ -59,7 +64,7 @@ fn main() {
     at_most("tiled with the sanitizer, over without", cost, 5.0);
     for kernel in [alu, tiled] {
         let gain = ratio(|| kernel.alone(), || kernel.seconds(TWO_THREADS));
-        at_least(&format!("{} on one thread, over two", kernel.name), gain, 1.7);
+        at_least(&format!("{} on one thread, over two", kernel.name), gain, 1.8);
     }
     grid_size();
 }
@@ -77,7 +82,7 @@ fn grid_size() {
 
 /// How many times longer one thing takes than another.
 fn ratio(first: impl Fn() -> f64, second: impl Fn() -> f64) -> f64 {
-    median((0..ROUNDS).map(|_| first() / second()))
+    support::ratio(ROUNDS, first, second)
 }
 
 fn alu_launch() -> String {
@@ -133,11 +138,7 @@ struct Kernel<'a> {
 impl<'a> Kernel<'a> {
     fn build(project: &'a Project, kernel: &str, target: &str, launch: &str) -> Self {
         let source = format!("{kernel}_{target}.s");
-        let mut clang = Command::new(CLANG);
-        clang.args(["-x", "cl", "-cl-std=CL2.0", "-O3", "-target", "amdgcn-amd-amdhsa"]);
-        clang.args(["-nogpulib", "-S", &format!("-mcpu={target}"), &format!("-DK_{kernel}")]);
-        clang.arg(repository("benches/kernels/kernels.cl"));
-        seconds_of(clang.arg("-o").arg(project.path(&source)));
+        project.write(&source, assembly("kernels.cl", target, &format!("K_{kernel}")));
         project.write(&format!("{kernel}_{target}.launch.yaml"), launch);
         Self { project, name: format!("{kernel} on {target}"), source }
     }

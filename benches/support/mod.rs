@@ -50,6 +50,21 @@ pub fn busy_share(processes: &[u32], wait: impl FnOnce()) -> f64 {
     (nanoseconds() - before) / start.elapsed().as_nanos() as f64
 }
 
+/// How many times longer one thing takes than another, when they take turns.
+pub fn ratio(rounds: usize, first: impl Fn() -> f64, second: impl Fn() -> f64) -> f64 {
+    median((0..rounds).map(|_| first() / second()))
+}
+
+/// Compiles a file of `benches/kernels` to assembly for a GPU.
+pub fn assembly(file: &str, target: &str, define: &str) -> String {
+    let mut clang = Command::new(CLANG);
+    clang.args(["-x", "cl", "-cl-std=CL2.0", "-O3", "-target", "amdgcn-amd-amdhsa", "-nogpulib"]);
+    clang.args(["-w", "-S", "-o", "-", &format!("-mcpu={target}"), &format!("-D{define}")]);
+    let ran = Ran::of(clang.arg(repository(&format!("benches/kernels/{file}"))));
+    assert_eq!(ran.status, 0, "{}", ran.stderr);
+    ran.stdout
+}
+
 /// The middle sample.
 pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     let mut samples: Vec<f64> = samples.into_iter().collect();
