@@ -104,6 +104,11 @@ pub struct LaunchFlags {
     /// Emulate only N workgroups, and compare what they wrote. The verdict is then `partial` at best
     #[arg(long, value_name = "N")]
     sample: Option<NonZero<u64>>,
+    /// The GPU to estimate for, such as mi300x [default: the first of the target]
+    ///
+    /// The models are mi210, mi300x, mi308x, mi325x, mi350x, mi355x, rx7900xtx and rx9070xt.
+    #[arg(long, value_name = "MODEL")]
+    gpu: Option<timing::Gpu>,
     /// Stop a launch, or one of its expressions, after this long [default: 30 on the emulator, 10 on a GPU]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -195,7 +200,7 @@ impl BuildFlags {
 impl LaunchFlags {
     /// `request` with these choices.
     pub fn apply(&self, request: Request) -> Request {
-        let &Self { device, entry, straddle, sample, timeout, .. } = self;
+        let &Self { device, entry, straddle, sample, gpu, timeout, .. } = self;
         let EmulatorFlags { no_sanitize, threads } = self.emulator;
         let remotes = self.remote.places();
         let run = RunOptions {
@@ -207,8 +212,8 @@ impl LaunchFlags {
             threads,
             timeout,
             sample,
-            previews: false,
-            timed: false,
+            gpu,
+            ..RunOptions::default()
         };
         Request { only: self.only.clone(), force: self.force, run, ..request }
     }

@@ -112,6 +112,8 @@ pub struct Launch<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     counts: Option<Counts>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    estimate: Option<&'a timing::Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes_per_second: Option<f64>,
@@ -250,6 +252,7 @@ impl<'a> Launch<'a> {
             instructions: launch.instructions,
             seconds: launch.seconds,
             counts: launch.counts,
+            estimate: launch.estimate.as_deref(),
             timing: launch.timing,
             bytes_per_second: launch.bandwidth().map(|rate| rate.per_second),
             flops_per_second: launch.throughput().map(|rate| rate.per_second),

@@ -20,6 +20,7 @@ mod manual;
 mod new;
 mod output;
 mod outputs;
+mod perfetto;
 mod plan;
 mod profile;
 mod run;
@@ -113,12 +114,14 @@ enum Command {
     ///
     /// Of several stores, the last in dispatch order is followed. With none, the nearest is named.
     Trace(trace::Args),
-    /// Time a kernel, or every combination of symbols and targets
+    /// Time or estimate a kernel, or every combination of symbols and targets
+    ///
+    /// On the emulator, a large launch is sampled.
     Bench(bench::Args),
-    /// Count executions, bank conflicts and cache lines by line, on the emulator
+    /// Estimate cycles and stalls by line, and count bank conflicts and cache lines, on the emulator
     ///
     /// It takes the first launch, or the one that `--only` names. A line in a macro counts all its
-    /// expansions, and a line that calls one counts all that it expands to.
+    /// expansions, and a line that calls one counts all that it expands to. A large launch is sampled.
     Profile(profile::Args),
     /// Run a HIP or Triton program on a virtual GPU, with every check on each kernel
     ///

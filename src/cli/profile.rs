@@ -1,22 +1,26 @@
-//! `wavebench profile`: what each line does in one launch, counted on the emulator.
+//! `wavebench profile`: what each line does in one launch on the emulator, and its estimated cycles.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::flags::{Input, RunFlags};
 use super::output::{print, print_findings};
+use super::outputs::{Outputs, Overwrite};
 use super::table::{Cell, HEADING, QUIET, plain, styled, table};
-use super::{json, summary};
+use super::{json, perfetto, summary};
 use base::Cancel;
 use code_object::SourceMap;
 use device::Choice;
 use diagnostic::{Span, printable};
 use inspect::{Counts, Profile};
-use pipeline::{Report, Request, Stage, Status, query};
+use pipeline::query::timing as words;
+use pipeline::{Estimated, Report, Request, Stage, Status, query};
+use timing::{Gain, LineTime, Stalls};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +28,11 @@ pub struct Args {
     input: Input,
     #[command(flatten)]
     launch: RunFlags,
+    /// Write the timeline of waves and units as JSON that Perfetto opens
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 #[derive(Default, Serialize)]
@@ -31,6 +40,14 @@ struct Extra<'a> {
     profile: Vec<Row<'a>>,
     profile_calls: Vec<Row<'a>>,
     profile_total: Option<Total>,
+    gains: Vec<Advice>,
+}
+
+#[derive(Serialize)]
+struct Advice {
+    change: &'static str,
+    at_most: f64,
+    line: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +56,16 @@ struct Row<'a> {
     line: u32,
     #[serde(flatten)]
     counts: &'a Counts,
+    #[serde(flatten)]
+    time: Option<Time>,
+}
+
+#[derive(Serialize)]
+struct Time {
+    cycles: u64,
+    stalls: Stalls,
+    hidden: u64,
+    waits_for: Vec<u32>,
 }
 
 #[derive(Serialize)]
@@ -52,26 +79,49 @@ struct Total {
 const SHOWN_HOT_SPOTS: usize = 5;
 const SOURCE_COLUMNS: usize = 64;
 
-pub fn main(Args { input, launch }: Args) -> Result<Status> {
+pub fn main(Args { input, launch, trace, overwrite }: Args) -> Result<Status> {
     let mut request = launch.apply(input.request(Stage::Launch));
+    request.run.samples_large = true;
     let mut report = emulate_one_launch(&mut request, "count by line")?;
-    let counted =
-        report.program.as_ref().zip(report.launches.first()).and_then(|(program, launch)| {
-            pipeline::profile(program, launch, &request.run, &Cancel::default())
-        });
+    let cancel = Cancel::default();
+    let (counted, estimated) = std::thread::scope(|scope| {
+        let launch = report.launches.first();
+        let (program, run, cancel) = (report.program.as_ref(), &request.run, &cancel);
+        let count = move || pipeline::profile(program?, launch?, run, cancel);
+        let counting = scope.spawn(count);
+        let estimated = launch.and_then(|it| pipeline::estimate(&report, it, run, cancel));
+        (counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), estimated)
+    });
+    let estimated = estimated.and_then(|it| it.map_err(|why| report.diagnostics.push(*why)).ok());
+    let estimated = estimated.as_ref();
+    let gains = estimated.map(|it| it.gains(&cancel)).unwrap_or_default();
+    if let Some(launch) = report.launches.first_mut() {
+        launch.estimate = estimated.map(|it| it.estimate.clone());
+    }
     let profile = counted.transpose().unwrap_or_else(|refusal| {
         if !report.diagnostics.iter().any(|it| it.code == refusal.code) {
             report.diagnostics.push(*refusal);
         }
         None
     });
+    let written = trace.map(|path| {
+        let found = estimated.zip(report.program.as_ref());
+        let (estimated, program) = found.context("there is no estimate, and so no trace")?;
+        let bytes = perfetto::trace(&estimated.timeline(), program, estimated.estimate.gpu)?;
+        Outputs::at(&path, &overwrite).write(&path, &bytes, &report)
+    });
+    // A kernel that is wrong has its own findings, which say why there is no trace.
+    written.filter(|_| estimated.is_some() || report.status() == Status::Ok).transpose()?;
     if input.json {
-        json::print(&report, profile.as_ref().map(Extra::of).unwrap_or_default())?;
+        let extra = profile.as_ref().map(|profile| Extra::of(profile, estimated, &gains));
+        json::print(&report, extra.unwrap_or_default())?;
         return Ok(report.status());
     }
     print_findings(&report)?;
     if let Some((profile, program)) = profile.as_ref().zip(report.program.as_ref()) {
-        print(&format!("{}\n{}\n", lines(profile, &program.source), totals(profile, &report)))?;
+        let source = &program.source;
+        print(&format!("{}\n{}\n", lines(profile, estimated, source), totals(profile, &report)))?;
+        print(&estimated.map(|it| estimate(it, &gains, source)).unwrap_or_default())?;
     }
     print(&summary::of(&report))?;
     Ok(report.status())
@@ -87,11 +137,23 @@ pub fn emulate_one_launch(request: &mut Request, what: &str) -> Result<Report> {
 }
 
 impl<'a> Extra<'a> {
-    fn of(profile: &'a Profile) -> Self {
+    fn of(profile: &'a Profile, estimated: Option<&Estimated>, gains: &[Gain]) -> Self {
+        let time = |time: LineTime| Time {
+            cycles: time.cycles.round() as u64,
+            stalls: time.stalls,
+            hidden: time.hidden.round() as u64,
+            waits_for: time.awaited.keys().map(|line| line.line).collect(),
+        };
+        let advice = |gain: &Gain| Advice {
+            change: gain.relief.advice(),
+            at_most: gain.share,
+            line: gain.line.as_ref().map(|line| line.line),
+        };
         let row = |(span, counts): (&'a Span, _)| Row {
             file: span.file.to_string_lossy(),
             line: span.line,
             counts,
+            time: estimated.map(|it| time(it.lines.get(span).cloned().unwrap_or_default())),
         };
         let key = |&(kind, count): &(&str, u64)| (kind.to_lowercase().replace(' ', "_"), count);
         let mix = profile.mix.iter().map(key).collect();
@@ -99,12 +161,13 @@ impl<'a> Extra<'a> {
             profile: profile.lines.iter().map(row).collect(),
             profile_calls: profile.calls.iter().map(row).collect(),
             profile_total: Some(Total { complete: profile.complete, counts: profile.total, mix }),
+            gains: gains.iter().map(advice).collect(),
         }
     }
 }
 
 /// The lines that ran, beside their text.
-fn lines(profile: &Profile, source: &SourceMap) -> String {
+fn lines(profile: &Profile, estimated: Option<&Estimated>, source: &SourceMap) -> String {
     let all: BTreeMap<_, _> = profile.lines.iter().chain(&profile.calls).collect();
     let row = |(span, counts): (&Span, &Counts)| -> Vec<Cell> {
         let some = |count: u64| plain(if count > 0 { count.to_string() } else { String::new() });
@@ -112,12 +175,15 @@ fn lines(profile: &Profile, source: &SourceMap) -> String {
             true => styled(summary::BAD, text.unwrap_or_default()),
             false => plain(text.unwrap_or_default()),
         };
-        let words = source.text(span).unwrap_or_default().split_whitespace();
+        let parts = source.text(span).unwrap_or_default().split_whitespace();
         let text: String =
-            words.collect::<Vec<_>>().join(" ").chars().take(SOURCE_COLUMNS).collect();
+            parts.collect::<Vec<_>>().join(" ").chars().take(SOURCE_COLUMNS).collect();
         let conflicts = query::profile::bank_conflicts(counts).map(|count| count.to_string());
+        let time = estimated.and_then(|it| it.lines.get(span));
         vec![
             styled(QUIET, query::lines::short_place(source, span)),
+            some(time.map_or(0, |it| it.cycles.round() as u64)),
+            plain(time.and_then(words::stall).map_or("", |it| it.0.name())),
             plain(counts.count),
             plain(counts.activity().unwrap_or_default()),
             loud(counts.bank_conflicts > 0, conflicts),
@@ -132,7 +198,10 @@ fn lines(profile: &Profile, source: &SourceMap) -> String {
         ]
     };
     let rows = all.into_iter().filter(|(_, counts)| counts.count > 0).map(row);
-    table(">line >count >lanes >conflicts >lines/access >bytes >FLOPs source", rows.collect())
+    table(
+        ">line >cycles stall >count >lanes >conflicts >lines/access >bytes >FLOPs source",
+        rows.collect(),
+    )
 }
 
 fn totals(profile: &Profile, report: &Report) -> String {
@@ -152,5 +221,34 @@ fn totals(profile: &Profile, report: &Report) -> String {
     if let launches @ 2.. = report.launch_names.len() {
         let _ = writeln!(text, "This is one of {launches} launches; --only chooses another.");
     }
-    text + "These are counts from the emulator, not times.\n"
+    if report.launches.iter().any(|launch| launch.sample.is_some()) {
+        text += "The counts are those of the sample, and the estimate is of the whole launch.\n";
+    }
+    text
+}
+
+/// The launch's figures, its loops, its worst stalls and what to change.
+fn estimate(estimated: &Estimated, gains: &[Gain], source: &SourceMap) -> String {
+    let Estimated { estimate, lines, .. } = estimated;
+    let place = |line| query::lines::short_place(source, line);
+    let mut rows = vec![("estimate".to_owned(), words::headline(estimate))];
+    rows.push(("bound".into(), words::units(estimate)));
+    rows.extend(words::roofline(estimate).map(|text| ("roofline".into(), text)));
+    let loops = estimate.loops.iter().take(SHOWN_HOT_SPOTS);
+    rows.extend(loops.map(|it| (format!("loop to line {}", place(&it.span)), words::trip(it))));
+    let mut stalled: Vec<_> = lines.iter().filter(|it| words::stall(it.1).is_some()).collect();
+    stalled.sort_by(|a, b| b.1.stalls.total().total_cmp(&a.1.stalls.total()));
+    let mut conflicts: Vec<_> = lines.iter().filter(|it| it.1.conflict.is_some()).collect();
+    conflicts.sort_by(|a, b| b.1.conflict_cycles.total_cmp(&a.1.conflict_cycles));
+    let worst: BTreeMap<_, _> =
+        stalled.into_iter().take(SHOWN_HOT_SPOTS).chain(conflicts.first().copied()).collect();
+    let reasons =
+        |(line, time)| (format!("line {}", place(line)), words::reasons(time, source).join("; "));
+    rows.extend(worst.into_iter().map(reasons));
+    rows.extend(gains.iter().map(|gain| ("gain".into(), words::gain(gain, source))));
+    let row = |(label, text): (String, String)| {
+        format!("{HEADING}{}:{HEADING:#} {}\n", printable(&label), printable(&text))
+    };
+    rows.into_iter().map(row).collect::<String>()
+        + "Cycles are estimates for an average wave, from a model and not from a GPU.\n\n"
 }

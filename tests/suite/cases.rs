@@ -57,6 +57,7 @@ fn every_bug_is_caught_once_at_its_line() {
         ("scc_overwritten", "scc-overwritten", 18, &["line 17", "line 19"]),
         ("records_overflow", "size-overflow", 13, &["size of 0", "line 15"]),
         ("offset_wraps", "offset-overflow", 14, &["0x100001000", "line 17", "`src`"]),
+        ("grid_not_resident", "grid-not-resident", 15, &["304", "600"]),
         ("wmma_halves_differ", "wmma-halves-differ", 17, &["v8", "lanes 0 and 16"]),
     ] {
         let report = run(case, &fixture(&format!("tests/cases/{case}/bad.s")), &[]);

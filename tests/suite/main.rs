@@ -12,6 +12,7 @@ mod comgr;
 mod commands;
 mod compiled;
 mod differential;
+mod estimates;
 mod gpu;
 mod hardware;
 mod kernargs;

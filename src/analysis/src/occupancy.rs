@@ -138,20 +138,42 @@ impl Demand {
         SGPR_STEPS.into_iter().find(|step| sgprs <= step.1).map_or(7, |step| step.0)
     }
 
-    fn waves_by_workgroups(&self, lds_bytes: u32) -> u32 {
+    /// How many workgroups of the largest size four SIMDs hold together.
+    pub fn workgroups(&self) -> u32 {
+        let waves = self.waves_in(self.workgroup.end());
+        let per_simd = self.waves_by_vgprs(self.vgprs).min(self.waves_by_sgprs(self.sgprs));
+        let lds_bytes = self.lds_bytes.next_multiple_of(self.processor.lds_granule_bytes);
+        let groups = self.groups_of(waves, lds_bytes).min(self.simds() * per_simd / waves);
+        groups.max(1) * 4 / self.simds()
+    }
+
+    /// The SIMDs that one workgroup spreads over.
+    fn simds(&self) -> u32 {
+        if self.processor.has(Feature::WgpMode) && !self.wgp_mode { 2 } else { 4 }
+    }
+
+    fn waves_in(&self, size: &u32) -> u32 {
+        size.clamp(&1, &LARGEST_WORKGROUP).div_ceil(self.wave_size)
+    }
+
+    /// How many workgroups of so many waves those SIMDs have slots, barriers and LDS for.
+    fn groups_of(&self, waves: u32, lds_bytes: u32) -> u32 {
         let processor = self.processor;
-        let rdna = processor.has(Feature::WgpMode);
-        let simds = if rdna && !self.wgp_mode { 2 } else { 4 };
-        let barriers = if rdna && self.wgp_mode { 32 } else { 16 };
-        let slots = simds * processor.max_waves_per_simd;
-        let by_lds = processor.lds_pool_bytes / 4 * simds / lds_bytes.max(1);
-        let waves_in = |size: &u32| size.clamp(&1, &LARGEST_WORKGROUP).div_ceil(self.wave_size);
+        let barriers = if processor.has(Feature::WgpMode) && self.wgp_mode { 32 } else { 16 };
+        let slots = self.simds() * processor.max_waves_per_simd;
+        let by_lds = processor.lds_pool_bytes / 4 * self.simds() / lds_bytes.max(1);
         // A workgroup of one wave needs no barrier.
-        let groups_of =
-            |waves| by_lds.min(if waves == 1 { slots } else { barriers.min(slots / waves) });
+        by_lds.min(if waves == 1 { slots } else { barriers.min(slots / waves) })
+    }
+
+    fn waves_by_workgroups(&self, lds_bytes: u32) -> u32 {
+        let simds = self.simds();
+        let slots = simds * self.processor.max_waves_per_simd;
+        let groups_of = |waves| self.groups_of(waves, lds_bytes);
         // LLVM weighs only the two ends of the range. If the small end holds more waves, its
         // groups may grow for as long as the same number of them fits.
-        let [fewest, most] = [self.workgroup.start(), self.workgroup.end()].map(waves_in);
+        let [fewest, most] =
+            [self.workgroup.start(), self.workgroup.end()].map(|it| self.waves_in(it));
         let small_groups = groups_of(fewest);
         let resident = match most * groups_of(most) {
             resident if resident >= fewest * small_groups => resident,

@@ -31,14 +31,15 @@ pub struct Args {
     /// Try each of these targets
     #[arg(long, value_name = "ID,ID,...", value_delimiter = ',', conflicts_with = "target")]
     targets: Vec<Target>,
-    /// Put the best of a column first, such as time, instructions or a symbol
+    /// Put the best of a column first, such as time, estimate or a symbol
     #[arg(long, value_name = "COLUMN")]
     sort: Option<String>,
     /// Print the table as CSV
     ///
     /// The columns are each symbol, target, launch, device, verdict, seconds, spread, runs,
     /// bytes_per_second, flops_per_second, instructions, bank_conflicts, cache_lines, vgprs, sgprs,
-    /// lds, occupancy and problem (the first error). Figures are in base units, and times are empty
+    /// lds, occupancy, problem (the first error), estimated_seconds and estimated_cycles.
+    /// Figures are in base units, and times are empty
     /// without a GPU. The device is `none` if the build failed, and the verdict `error` for an
     /// error that it would not show. Text that a spreadsheet would take for a formula gets a
     /// leading `'`.

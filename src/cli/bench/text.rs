@@ -1,11 +1,11 @@
 //! A sweep for people: the table, the best of it, and the targets side by side.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 
 use crate::cli::summary::{self, BAD, verdict_style};
 use crate::cli::table::{Cell, plain, styled, table};
-use diagnostic::{counted, printable};
+use diagnostic::{counted, listed, printable};
 use launch::Verdict;
 use pipeline::sweep::{self, Column, Plan, Point, Row, Sweep};
 
@@ -58,7 +58,7 @@ fn remarks(plan: &Plan, rows: &[Row]) -> String {
         let (title, margin) = match best.launch.timing {
             _ if plan.axes.is_empty() => continue,
             Some(_) => ("fastest", "within the noise"),
-            None => ("lowest counts", "level with it"),
+            None => ("fastest by the estimate", "level with it"),
         };
         _ = write!(text, "{title} in {}: {}", best.launch.name, best.point);
         if level > 0 {
@@ -72,9 +72,15 @@ fn remarks(plan: &Plan, rows: &[Row]) -> String {
     let timings = || rows.iter().filter_map(|row| row.launch.timing);
     if timings().next().is_some() {
         text += "Times are medians, and the spread is half the distance between the quartiles.\n";
-    } else if rows.iter().any(Row::is_right) {
-        text +=
-            "Nothing was timed: the emulator counts instructions, and only a GPU gives a time.\n";
+    }
+    let estimates = rows.iter().filter_map(|row| row.launch.estimate.as_ref());
+    let models: BTreeSet<_> = estimates.map(|it| (it.gpu, it.validated)).collect();
+    if !models.is_empty() {
+        let name = |(gpu, is_validated)| {
+            format!("{gpu}{}", if is_validated { "" } else { " (not validated)" })
+        };
+        let models = listed(models.into_iter().map(name));
+        _ = writeln!(text, "Estimates come from a model of {models}, and not from a GPU.");
     }
     if timings().any(|timing| !timing.steady) {
         text += "A time with ~ was still drifting when measuring stopped.\n";

@@ -14,6 +14,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Whether that limit starts afresh whenever a workgroup finishes.
     pub is_patient: bool,
+    /// The most workgroups that the GPU holds at once, if that is known.
+    pub resident: Option<u64>,
     /// Places each buffer across a multiple of 4 GiB, where a dropped carry shows.
     pub straddle: bool,
 }

@@ -2,33 +2,7 @@
 
 use std::str::FromStr;
 
-use diagnostic::listed;
 use isa::{Feature, Target};
-
-/// A product that can be asked for by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Model {
-    pub name: &'static str,
-    processor: &'static str,
-    compute_units: u32,
-}
-
-/// The first of each processor is the one that its target stands for.
-pub const MODELS: &[Model] = {
-    const fn model(name: &'static str, processor: &'static str, compute_units: u32) -> Model {
-        Model { name, processor, compute_units }
-    }
-    &[
-        model("mi210", "gfx90a", 104),
-        model("mi300x", "gfx942", 304),
-        model("mi308x", "gfx942", 80),
-        model("mi325x", "gfx942", 304),
-        model("mi350x", "gfx950", 256),
-        model("mi355x", "gfx950", 256),
-        model("rx7900xtx", "gfx1100", 96),
-        model("rx9070xt", "gfx1201", 64),
-    ]
-};
 
 /// For a processor that no model has.
 const DEFAULT_COMPUTE_UNITS: u32 = 64;
@@ -45,8 +19,8 @@ pub struct Gpu {
 /// Why there is no such virtual GPU.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GpuError {
-    #[error("the models are {}", listed(MODELS.iter().map(|model| model.name)))]
-    UnknownModel,
+    #[error(transparent)]
+    UnknownModel(#[from] timing::UnknownGpu),
     #[error("{0} is a family of processors; name one of them")]
     Generic(Target),
     #[error("the emulator does not run {0}")]
@@ -63,7 +37,7 @@ impl Gpu {
             return Err(GpuError::NotEmulated(target));
         }
         let processor = target.processor.name;
-        let model = MODELS.iter().find(|model| model.processor == processor);
+        let model = timing::Gpu::with(target.processor);
         let compute_units = model.map_or(DEFAULT_COMPUTE_UNITS, |model| model.compute_units);
         Ok(Self { name: format!("wavebench virtual {processor}"), target, compute_units })
     }
@@ -82,11 +56,10 @@ impl FromStr for Gpu {
 
     /// Reads the name of a model.
     fn from_str(name: &str) -> Result<Self, GpuError> {
-        let model = MODELS.iter().find(|model| model.name.eq_ignore_ascii_case(name));
-        let model = model.ok_or(GpuError::UnknownModel)?;
+        let model: timing::Gpu = name.parse()?;
         Ok(Self {
             name: format!("wavebench virtual {}", model.name),
-            target: model.processor.parse().or(Err(GpuError::UnknownModel))?,
+            target: model.processor.parse().or(Err(timing::UnknownGpu))?,
             compute_units: model.compute_units,
         })
     }
@@ -107,7 +80,7 @@ mod tests {
 
     #[test]
     fn every_model_is_of_an_emulated_target() {
-        for model in MODELS {
+        for model in timing::GPUS {
             assert!(Gpu::of(model.name.parse::<Gpu>().unwrap().target).is_ok(), "{}", model.name);
         }
     }

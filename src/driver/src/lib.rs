@@ -12,7 +12,7 @@ mod record;
 mod settings;
 
 pub use findings::{CODES, GPU_UNUSED};
-pub use gpu::{Gpu, GpuError, MODELS, Model};
+pub use gpu::{Gpu, GpuError};
 #[cfg(target_os = "linux")]
 pub use kfd::run;
 pub use record::{Launches, Record, Seen};

@@ -1,5 +1,5 @@
-//! Those who watch the emulator: the sanitizer, the read-only check, the stepper, the trace and the
-//! profile. They only look, so a launch computes the same with them as without.
+//! Those who watch the emulator: the sanitizer, the read-only check, the stepper, the trace, the
+//! profile and the recording. They only look, so a launch computes the same with them as without.
 
 pub mod effect;
 mod facts;
@@ -9,6 +9,7 @@ mod occurrences;
 mod probe;
 mod profile;
 mod read_only;
+pub mod recording;
 mod sanitizer;
 pub mod stepper;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use diagnostic::Code;
 
 pub use launch::{run, run_launch};
 pub use notation::Notation;
+pub use profile::banks::Conflict;
 pub use profile::{Counts, Profile};
 
 /// The kinds of finding that watching a launch can give.

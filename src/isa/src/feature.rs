@@ -152,6 +152,9 @@ features! {
     /// `v_wmma_`, with A and B spread over the whole wave.
     SpreadWmma: Gfx1200;
 
+    /// An MFMA with f32 inputs keeps other vector instructions waiting.
+    SingleMfmaUsesValu: Gfx942;
+
     // Waits and hazards.
 
     /// Stores count apart from loads.

@@ -1,6 +1,6 @@
 //! The table's rows for matrix instructions, whose mnemonics spell out their shape and types.
 
-use super::{Feature, Processor, Summation, Type};
+use super::{Class, Feature, Instruction, Matrix, Op, Processor, Summation, Type};
 
 /// `D = A * B + C` for each of some independent blocks. A is `m` by `k`, and B is `k` by `n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,31 @@ impl MatrixOp {
 }
 
 /// The row for a mnemonic without its `v_`, such as `mfma_f32_32x32x4_2b_f16`.
+impl Instruction {
+    /// For how long it holds the matrix unit, by AMD's matrix instruction calculator. A pass of an
+    /// MFMA is four of these cycles.
+    pub fn matrix_cycles(&self) -> Option<u8> {
+        let Op::Matrix(op) = self.op else { return None };
+        let unit = self.processor.matrix;
+        if !self.processor.has(Feature::Mfma) {
+            let is_repeated = self.processor.has(Feature::RepeatedWmma);
+            let is_narrow = op.a.bits() < if is_repeated { 8 } else { 16 };
+            return Some(32 >> (u8::from(!is_repeated) + u8::from(is_narrow)));
+        }
+        let is_halved = match op.a {
+            Type::F64 if op.m == 4 => return Some(16),
+            Type::F64 if unit == Matrix::Gfx950 => return Some(64),
+            Type::F64 | Type::F32 => false,
+            // Formats 0 and 1 are the 8-bit ones.
+            _ if self.is(Class::ChoosesFormats) => {
+                ["cbsz", "blgp"].iter().all(|it| self.modifiers.integer(it) >= Some(2))
+            }
+            _ => unit >= Matrix::Gfx942 && op.blocks == 1,
+        };
+        Some((2 * op.m as u8) >> u8::from(is_halved))
+    }
+}
+
 pub(super) fn lookup(name: &str) -> Option<(MatrixOp, &'static str)> {
     let (family, rest) = name.split_once('_')?;
     let (scaled, rest) = rest.strip_prefix("scale_").map_or((false, rest), |rest| (true, rest));

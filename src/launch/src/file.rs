@@ -13,6 +13,7 @@ use base::yaml::Node;
 use code_object::{CodeObject, Kernel};
 use diagnostic::{Diagnostic, Span, closest, listed};
 use isa::Target;
+use timing::Gpu;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_LAUNCHES: usize = 1024;
@@ -22,6 +23,7 @@ const MAX_ARGUMENTS: usize = 4096;
 #[derive(Clone, Debug, Default)]
 pub struct LaunchFile {
     pub target: Option<Target>,
+    gpu: Option<Gpu>,
     pub include: Vec<PathBuf>,
     pub define: Vec<(String, String)>,
     /// Finding codes that the user does not want to see.
@@ -48,6 +50,7 @@ pub struct Launch {
     pub span: Option<Span>,
     /// The kernel whose results this one must match.
     pub reference: Option<Reference>,
+    pub(super) gpu: Option<Gpu>,
     pub(super) kernel_span: Option<Span>,
     pub(super) grid: Vec<Formula>,
     pub(super) workgroup: Vec<Formula>,
@@ -102,7 +105,7 @@ impl LaunchFile {
                 Ok(launch) if file.launches.iter().any(|other| other.name == launch.name) => {
                     errors.push(node.error(format!("two launches are named `{}`", launch.name)));
                 }
-                Ok(launch) => file.launches.push(launch),
+                Ok(launch) => file.launches.push(Launch { gpu: launch.gpu.or(file.gpu), ..launch }),
                 Err(error) if errors.contains(&error) => {}
                 Err(error) => errors.push(error),
             }
@@ -119,7 +122,8 @@ impl LaunchFile {
             node.text(key)?.parse::<Target>().map_err(|error| node.error(error.to_string()))
         })?;
         let launches_span = fields.key("launches").map(|key| key.span.clone());
-        let mut file = Self { target, launches_span, ..Self::default() };
+        let gpu = fields.optional("gpu", gpu)?;
+        let mut file = Self { target, gpu, launches_span, ..Self::default() };
         for node in fields.items("include") {
             file.include.push(path_in(node, "include")?);
         }
@@ -167,6 +171,11 @@ fn at_most<'a>(items: &'a [Node], limit: usize, what: &str) -> Result<&'a [Node]
     }
 }
 
+fn gpu(node: &Node, key: &str) -> Result<Gpu, Diagnostic> {
+    let name = node.text(key)?;
+    name.parse().map_err(|error| node.error(format!("unknown GPU `{name}`; {error}")))
+}
+
 fn owned_text(node: &Node, key: &str) -> Result<String, Diagnostic> {
     node.text(key).map(String::from)
 }
@@ -192,6 +201,7 @@ impl Launch {
             guessed: false,
             span: Some(node.span.clone()),
             reference: fields.optional("reference", Reference::read)?,
+            gpu: fields.optional("gpu", gpu)?,
             kernel_span: fields.get("kernel").map(|node| node.span.clone()),
             grid: Formula::read_list(fields.require("grid")?, "grid")?,
             workgroup: Formula::read_list(fields.require("workgroup")?, "workgroup")?,

@@ -26,6 +26,7 @@ pub const FILE: Keys = Keys {
     what: "the launch file",
     keys: &[
         ("target", "As `--target`, which wins over it."),
+        ("gpu", "The model to estimate for, as `--gpu`, which wins over it."),
         ("include", "Folders, as for `-I`."),
         ("define", "Symbols, as for `-D`, which wins over it: `{TILE: 16}`."),
         ("silence", "Codes of findings that are not to be reported."),
@@ -42,6 +43,7 @@ pub const LAUNCH: Keys = Keys {
         ("workgroup", "Work-items in each workgroup, along one to three axes."),
         ("lds", "Bytes of dynamic LDS, on top of the kernel's fixed size."),
         ("args", "The kernel's arguments. Hidden ones and padding need no entry."),
+        ("gpu", "The model to estimate for, if not the file's."),
         ("seed", "For `random`; 0 by default."),
         ("work", "What one launch does, from which `bench` works out GB/s and FLOP/s."),
         ("reference", "Another kernel whose results this one must match: its name, or a mapping."),

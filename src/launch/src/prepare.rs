@@ -17,6 +17,10 @@ use diagnostic::{Diagnostic, Span};
 pub struct Prepared {
     pub name: String,
     pub guessed: bool,
+    /// The model that the launch file wants an estimate for.
+    pub gpu: Option<timing::Gpu>,
+    /// How many of its workgroups the GPU holds at once, for whoever knows to fill in.
+    pub resident: Option<u64>,
     pub dispatch: Dispatch,
     /// The arguments as given, in the launch's order.
     pub values: Vec<Value>,
@@ -119,6 +123,8 @@ fn try_prepare(
     Ok(Some(Prepared {
         name,
         guessed,
+        gpu: launch.gpu,
+        resident: None,
         dispatch,
         values,
         work,

@@ -37,6 +37,9 @@ pub struct Sample {
     /// Whether workgroups outside it may add to the elements that it reached with atomics.
     #[serde(skip)]
     pub lacks_sharers: bool,
+    /// For each axis, whether the workgroups along it were taken together.
+    #[serde(skip)]
+    pub together: [bool; 3],
 }
 
 /// What a launch showed.

@@ -29,6 +29,7 @@ impl Pipeline {
         theirs.job.target = report.target;
         theirs.run.device = device::Choice::Emu;
         theirs.run.timed = false;
+        theirs.run.estimates = false;
         let baseline = self.of_baseline.get_or_insert_default().run(&theirs, cancel, &|_| {});
         report.files.extend_from_slice(&baseline.files);
         if baseline.program.is_none() && !emulates {

@@ -74,6 +74,14 @@ pub const KEPT_OFF_GPU: Code = Code {
         counts only if its value can reach an address, a branch or EXEC.",
 };
 
+pub const NO_ESTIMATE: Code = Code {
+    name: "no-estimate",
+    summary: "The launch's time on a GPU could not be estimated.",
+    explanation: "An estimate needs a few workgroups that the emulator can run to their end, within \
+        the limits that the message gives. It is an error if `--gpu`, or `gpu` in the launch file, \
+        names a model of another processor than the kernel's.",
+};
+
 pub const BAD_BASELINE: Code = Code {
     name: "bad-baseline",
     summary: "The file given to `--baseline` does not build.",
@@ -125,7 +133,7 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 7] {
             emulator::FAULTS
                 .iter()
                 .chain(inspect::codes())
-                .chain(&[emulator::APPROXIMATE, ENTRIES_DIFFER])
+                .chain(&[emulator::APPROXIMATE, ENTRIES_DIFFER, NO_ESTIMATE])
                 .copied()
                 .collect(),
         ),

@@ -28,8 +28,10 @@ pub struct LaunchReport {
     pub printed: String,
     /// Wave-instructions, which only the emulator counts.
     pub instructions: Option<u64>,
-    /// The profile's totals, which stand in for a time on the emulator.
+    /// The profile's totals.
     pub counts: Option<Counts>,
+    /// What it would take on a GPU model.
+    pub estimate: Option<Arc<timing::Estimate>>,
     pub work: Work,
     /// The execution alone. On the emulator this says nothing of a GPU's time.
     pub seconds: f64,
@@ -54,6 +56,7 @@ impl LaunchReport {
             printed: String::new(),
             instructions: None,
             counts: None,
+            estimate: None,
             work: Work::default(),
             seconds: 0.0,
             timing: None,

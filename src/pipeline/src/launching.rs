@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use tracing::debug;
 
+use super::estimating;
 use super::reference::expect_baseline;
 use super::running::{Runner, SLOW};
-use super::sampling::USUAL_SAMPLE;
+use super::sampling::{self, USUAL_SAMPLE};
 use super::{
     LaunchReport, Listener, Pipeline, Progress, Report, Request, Stage, Update, building, choosing,
 };
@@ -77,6 +78,7 @@ impl Pipeline {
                 continue;
             };
             report.diagnostics.extend(prepared.diagnostics.clone());
+            prepared.resident = estimating::resident(report, &prepared, &request.run);
             let has_static_errors = findings.iter().any(|it| {
                 it.endangers_gpu()
                     && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
@@ -125,6 +127,11 @@ impl Pipeline {
             let mut request = Cow::Borrowed(request);
             if is_slow {
                 request.to_mut().run.sample = NonZero::new(USUAL_SAMPLE);
+            }
+            if request.run.samples_large && request.run.sample.is_none() && devices == [Id::Emu] {
+                let options = request.run.for_emulator();
+                request.to_mut().run.sample =
+                    sampling::if_large(&program, &prepared.dispatch, &options);
             }
             let request = &*request;
             let started = Instant::now();

@@ -11,6 +11,7 @@ mod choosing;
 pub mod codes;
 pub mod config;
 mod defines;
+mod estimating;
 pub mod exec;
 mod findings;
 mod known;
@@ -36,6 +37,7 @@ pub mod sweep;
 mod watcher;
 
 pub use building::chosen_kernels;
+pub use estimating::{Estimated, estimate};
 pub use known::{Known, KnownFrom};
 pub use launch_report::LaunchReport;
 pub use one_launch::emulate_one_launch;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{LaunchReport, RunOptions};
+use super::{LaunchReport, RunOptions, sampling};
 use base::Cancel;
 use code_object::Program;
 use diagnostic::Diagnostic;
@@ -15,7 +15,7 @@ const SLOWDOWN: u32 = 10;
 /// A launch that is known not to end shows where it spins at once.
 const GLANCE: Duration = Duration::from_secs(1);
 
-/// The profile of a launch, unless it did not fit its kernel.
+/// The profile of a launch, or of the sample that ran, unless it did not fit its kernel.
 pub fn profile(
     program: &Program,
     launch: &LaunchReport,
@@ -27,5 +27,7 @@ pub fn profile(
     let options = run.for_emulator();
     let timeout = if is_endless { Some(GLANCE) } else { options.timeout.map(|it| it * SLOWDOWN) };
     let options = Options { timeout, ..options };
-    Some(Profile::of(program, &launch.prepared.as_ref()?.dispatch, &options, cancel))
+    let dispatch = &launch.prepared.as_ref()?.dispatch;
+    let sampled = launch.sample.map(|sample| sampling::dispatch_of(dispatch, sample));
+    Some(Profile::of(program, sampled.as_ref().unwrap_or(dispatch), &options, cancel))
 }

@@ -27,6 +27,12 @@ pub struct RunOptions {
     pub sample: Option<NonZero<u64>>,
     /// Whether a slow launch is sampled first, and then emulated whole for as long as it gets on.
     pub previews: bool,
+    /// Whether a launch that is too much work to emulate whole is sampled, and no more.
+    pub samples_large: bool,
+    /// The model to estimate for, whatever the launch file says.
+    pub gpu: Option<timing::Gpu>,
+    /// Whether the report waits for the estimate of each launch that is right.
+    pub estimates: bool,
     /// Whether a launch that is right on a GPU is then run until its time is known.
     pub timed: bool,
 }
@@ -49,6 +55,7 @@ impl RunOptions {
             sanitize: !self.no_sanitize,
             timeout: self.timeout.or(Some(EMULATOR_TIMEOUT)),
             is_patient: self.previews && self.timeout.is_none(),
+            resident: None,
             straddle: self.straddle,
         }
     }

@@ -7,7 +7,9 @@ use tracing::debug;
 
 use super::codes::{DEVICES_DIFFER, ENTRIES_DIFFER, GUESSED_LAUNCH, KEPT_OFF_GPU};
 use super::run_options::EMULATOR_TIMEOUT;
-use super::{Entries, LaunchReport, Listener, Progress, Report, Request, Update, poison, sampling};
+use super::{
+    Entries, LaunchReport, Listener, Progress, Report, Request, Update, estimate, poison, sampling,
+};
 use base::Cancel;
 use code_object::Program;
 use device::{Choice, Devices, Id, Timing};
@@ -108,6 +110,16 @@ impl Runner<'_> {
             entry.instructions = checked.instructions;
             entry.work = checked.work;
             entry.seconds = entry.timing.map_or(checked.seconds, |timing| timing.median);
+            if self.request.run.estimates && !entry.has_errors {
+                let of_emulator = report.launches.last().filter(|_| emulated.is_some());
+                entry.estimate = of_emulator.and_then(|it| it.estimate.clone());
+                let estimate = || estimate(report, &entry, &self.request.run, self.cancel);
+                match emulated.is_none().then(estimate).flatten() {
+                    Some(Ok(estimated)) => entry.estimate = Some(estimated.estimate),
+                    Some(Err(finding)) => report.diagnostics.push(*finding),
+                    None => {}
+                }
+            }
             debug!(
                 launch = entry.name,
                 device = entry.device,
@@ -296,7 +308,8 @@ impl Runner<'_> {
             Id::Emu => EMULATOR_TIMEOUT,
         }));
         let options = run.for_emulator();
-        Options { entry, timeout, is_patient: options.is_patient && !prepared.guessed, ..options }
+        let is_patient = options.is_patient && !prepared.guessed;
+        Options { entry, timeout, is_patient, resident: prepared.resident, ..options }
     }
 }
 

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 use std::num::NonZero;
 
-use emulator::Options;
+use code_object::Program;
+use emulator::{Context, Options};
 use launch::{ByteSet, Dispatch, End, Outcome, Sample};
 
 /// How many workgroups run in place of a launch that is too large, or ahead of a slow one.
@@ -12,11 +13,32 @@ pub const USUAL_SAMPLE: u64 = 8;
 /// A sample may grow to this many workgroups, to take in those that belong together.
 const MOST_TOGETHER: u64 = 256;
 
+/// A launch is large if it is more work than emulating this many instructions.
+const LARGE_WORK: u64 = 60_000_000;
+/// Of workgroups that are each more work than this, two make a sample.
+const HEAVY_WORK: u64 = 1_000_000;
+
 /// For each axis, whether the workgroups along it belong together.
 type Together = [bool; 3];
 
 /// Emulates a dispatch.
 pub type Emulate<'a> = &'a mut dyn FnMut(&Dispatch, &Options) -> Outcome;
+
+/// How many workgroups to sample, if the launch is large. The answer does not depend on the host.
+pub fn if_large(program: &Program, dispatch: &Dispatch, options: &Options) -> Option<NonZero<u64>> {
+    let workgroups = Some(dispatch.workgroups()).filter(|&it| it > USUAL_SAMPLE)?;
+    let context = Context::new(program, dispatch, options).ok()?;
+    let work = inspect::recording::work_of_first(&context, HEAVY_WORK.max(LARGE_WORK / workgroups));
+    context.finish(Outcome::default());
+    let count = if work >= HEAVY_WORK { 2 } else { USUAL_SAMPLE };
+    NonZero::new(count).filter(|_| work >= LARGE_WORK / workgroups)
+}
+
+/// The dispatch that ran as this sample.
+pub fn dispatch_of(dispatch: &Dispatch, sample: Sample) -> Dispatch {
+    let chosen = choose(dispatch.grid.map(u64::from), sample.workgroups, sample.together);
+    Dispatch { sample: Some(chosen), ..dispatch.clone() }
+}
 
 /// Emulates about `count` workgroups. If they cannot do without the rest, it ends as [`End::Waiting`].
 pub fn run(
@@ -29,7 +51,8 @@ pub fn run(
     let grid = dispatch.grid.map(u64::from);
     let of = dispatch.workgroups();
     let chosen = choose(grid, count, [false; 3]);
-    let mut sample = Sample { workgroups: chosen.len() as u64, of, lacks_sharers: false };
+    let mut sample =
+        Sample { workgroups: chosen.len() as u64, of, lacks_sharers: false, together: [false; 3] };
     let outcome = sampler.run(chosen, true);
     let shares = outcome.end == End::Waiting
         || outcome.end == End::Finished && outcome.updated.contains(&true);
@@ -44,7 +67,7 @@ pub fn run(
         let workgroups = chosen.len() as u64;
         let outcome = sampler.run(chosen, true);
         if outcome.end != End::Waiting {
-            return (outcome, Sample { workgroups, ..sample });
+            return (outcome, Sample { workgroups, together, ..sample });
         }
     }
     sample.lacks_sharers = true;

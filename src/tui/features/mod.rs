@@ -2,6 +2,7 @@
 
 mod devices;
 mod diagnostics;
+mod estimate;
 mod files;
 mod help;
 mod history;
@@ -18,6 +19,7 @@ mod settings;
 mod source;
 mod stepper;
 mod sweep;
+mod timeline;
 mod trace;
 
 use crate::tui::model::AnyFeature;
@@ -36,7 +38,9 @@ pub fn all() -> Vec<Box<dyn AnyFeature>> {
         Box::<history::History>::default(),
         Box::<sweep::Sweep>::default(),
         Box::<files::Files>::default(),
+        Box::<estimate::Estimating>::default(),
         Box::<profile::Profiling>::default(),
+        Box::<timeline::Timelines>::default(),
         Box::<resources::Resources>::default(),
         Box::<instruction::InstructionHelp>::default(),
         Box::<listing::CodeListing>::default(),

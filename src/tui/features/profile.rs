@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use ratatui::layout::Position;
 use ratatui::text::{self, Line};
 
-use crate::tui::kit::canvas::Canvas;
+use crate::tui::kit::canvas::{Canvas, short};
 use crate::tui::kit::table::{Column, Table};
 use crate::tui::model::{Command, Feature, Mark, Model, Pane, PaneOf, Scene, Slot, View};
 use code_object::Program;
@@ -13,10 +13,16 @@ use diagnostic::{Diagnostic, Span};
 use editor::Motion;
 use inspect::{Counts, Profile};
 use launch::Prepared;
+use pipeline::Estimated;
 use pipeline::query::profile::{bank_conflicts, mix, waste};
+use pipeline::query::timing as words;
+use timing::Gain;
 
 const PANE: Pane = Pane::new("profile", Slot::Kernel);
 const JOB: &str = "profiling";
+/// A lower pane keeps its rows for the lines.
+const ROOMY_ROWS: usize = 20;
+const GAINS_JOB: &str = "finding gains";
 
 /// The last profile, and the selected row.
 #[derive(Default)]
@@ -24,6 +30,9 @@ pub struct Profiling {
     /// The launch that was last asked for, whether or not its counts have come.
     asked: Weak<Prepared>,
     counted: Option<Result<Counted, Box<Diagnostic>>>,
+    /// The estimate that the lines are ranked by, and its gains once they have come.
+    estimated: Option<Arc<Estimated>>,
+    gains: Vec<Gain>,
     table: Table,
 }
 
@@ -39,7 +48,7 @@ impl Feature for Profiling {
     const PANES: &'static [PaneOf<Self>] = &[PaneOf::new(PANE)];
     #[rustfmt::skip]
     const COMMANDS: &'static [Command<Self>] = &[
-        Command::new("profile", "P alt-p", "Count executions, lanes, bank conflicts and cache lines by line, or stop", Self::toggle).hint("profile"),
+        Command::new("profile", "P alt-p", "Rank the lines by cycles, with their counts and what to change, or stop", Self::toggle).hint("profile"),
         Command::new("go-to-hot-line", "enter", "Go to this line", Self::go_to_line).in_pane(PANE).hint("go to line"),
     ];
 
@@ -48,6 +57,8 @@ impl Feature for Profiling {
         let Some(launch) = model.shown_launch().filter(|_| model.panes.is_open(PANE)) else {
             return;
         };
+        let launch = launch.clone();
+        self.follow_estimate(model);
         let report = model.shown_report();
         let program = report.and_then(|report| report.program.clone());
         let (Some(prepared), Some(program)) =
@@ -58,7 +69,6 @@ impl Feature for Profiling {
         if self.asked.ptr_eq(&prepared) {
             return;
         }
-        let launch = launch.clone();
         let options = model.runs.request.run.clone();
         self.asked = prepared;
         model.jobs.spawn(JOB, move |job| {
@@ -67,7 +77,10 @@ impl Feature for Profiling {
                     let profile = result?;
                     Ok(Counted { launch: launch.name, ranked: profile.ranked(), program, profile })
                 });
-            job.deliver(|it: &mut Self, _| it.counted = counted);
+            job.deliver(|it: &mut Self, _| {
+                it.counted = counted;
+                it.rank();
+            });
         });
     }
 
@@ -96,17 +109,6 @@ impl Feature for Profiling {
     }
 }
 
-/// A count in at most four cells.
-fn short(count: u64) -> String {
-    let units = ["", "k", "M", "G", "T", "P", "E"];
-    let power = if count < 10_000 { 0 } else { count.ilog10() / 3 };
-    let scaled = count as f64 / 1000_f64.powi(power as i32);
-    match power > 0 && scaled < 9.95 {
-        true => format!("{scaled:.1}{}", units[power as usize]),
-        false => format!("{}{}", scaled as u64, units[power as usize]),
-    }
-}
-
 impl View for Profiling {
     fn title(&self, model: &Model) -> String {
         match &self.counted {
@@ -119,7 +121,7 @@ impl View for Profiling {
     }
 
     fn detail(&self, model: &Model) -> Line<'static> {
-        model.theme.span("ui.muted", "counts, not time").into()
+        model.theme.span("ui.muted", "cycles are estimates").into()
     }
 
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
@@ -135,23 +137,48 @@ impl View for Profiling {
             }
         };
         let theme = model.theme.clone();
+        let has_room = canvas.height() >= ROOMY_ROWS;
         if !profile.complete {
             canvas.push_wrapped(theme.span(
                 "diagnostic.warning",
                 "the launch did not finish, and the counts stop where it did",
             ));
         }
+        if let Some(Estimated { estimate, .. }) = self.estimated.as_deref() {
+            let gains = self.gains.iter().map(|gain| words::gain(gain, &program.source));
+            let main_loop = estimate.loops.first();
+            let trip = main_loop.map(|it| format!("loop to line {}: {}", it.line, words::trip(it)));
+            let bound = format!("bound by {}", words::units(estimate));
+            for line in [bound].into_iter().chain(trip) {
+                canvas.push_wrapped(theme.span("ui.text", line));
+            }
+            gains.for_each(|gain| canvas.push_wrapped(theme.span("ui.accent", gain)));
+            let more = [words::headline(estimate)].into_iter().chain(words::roofline(estimate));
+            more.filter(|_| has_room).for_each(|line| canvas.remark(line));
+        }
         canvas.push_wrapped(theme.span("ui.text", profile.total.phrases().join(", ")));
-        let shares = mix(profile).map(|(kind, _, share)| format!("{kind} {share:.0}%"));
-        canvas.remark(shares.collect::<Vec<_>>().join(", "));
-        let mut columns = ["", "count", "lanes", "conflicts", "lines"].map(Column::Right).to_vec();
+        if has_room || self.estimated.is_none() {
+            let shares = mix(profile).map(|(kind, _, share)| format!("{kind} {share:.0}%"));
+            canvas.remark(shares.collect::<Vec<_>>().join(", "));
+        }
+        let mut columns = vec![Column::Right(""), Column::Right("cycles"), Column::Left("stall")];
+        columns.extend(["count", "lanes", "conflicts", "lines"].map(Column::Right));
         columns.push(Column::Left(""));
         self.table.draw(canvas, &columns, ranked.len(), |row| {
             let (line, counts) = &ranked[row];
             let loud = |is_loud| if is_loud { "diagnostic.warning" } else { "ui.text" };
             let conflicts = bank_conflicts(counts).map(short);
+            let time = self.estimated.as_ref().and_then(|it| it.lines.get(line));
             vec![
                 theme.span("ui.muted", model.name_of_line(line).trim_start_matches("line ")),
+                theme.span(
+                    "ui.text",
+                    time.map(|it| short(it.cycles.round() as u64)).unwrap_or_default(),
+                ),
+                theme.span(
+                    "diagnostic.warning",
+                    time.and_then(words::stall).map_or("", |it| it.0.name()),
+                ),
                 theme.span("ui.text", short(counts.count)),
                 theme.span("ui.text", counts.activity().unwrap_or_default()),
                 theme.span(loud(counts.bank_conflicts > 0), conflicts.unwrap_or_default()),
@@ -180,7 +207,31 @@ impl Profiling {
     fn toggle(&mut self, model: &mut Model) {
         model.panes.toggle(PANE);
         model.jobs.cancel(JOB);
+        model.jobs.cancel(GAINS_JOB);
         *self = Self::default();
+    }
+
+    /// Takes up the estimate of the launch on show, and looks for its gains.
+    fn follow_estimate(&mut self, model: &mut Model) {
+        let estimated = model.shown_estimate().cloned();
+        if estimated.as_ref().map(Arc::as_ptr) == self.estimated.as_ref().map(Arc::as_ptr) {
+            return;
+        }
+        self.estimated = estimated.clone();
+        self.gains.clear();
+        self.rank();
+        model.jobs.spawn(GAINS_JOB, move |job| {
+            let gains = estimated.map(|it| it.gains(&job.cancel)).unwrap_or_default();
+            job.deliver(|it: &mut Self, _| it.gains = gains);
+        });
+    }
+
+    /// Puts the lines with the most cycles first.
+    fn rank(&mut self) {
+        if let (Some(Ok(counted)), Some(estimated)) = (&mut self.counted, &self.estimated) {
+            let cycles = |line: &Span| estimated.lines.get(line).map_or(0.0, |it| it.cycles);
+            counted.ranked.sort_by(|a, b| cycles(&b.0).total_cmp(&cycles(&a.0)));
+        }
     }
 
     /// The counts, if they are on show and are about the lines as they now stand.

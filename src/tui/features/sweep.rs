@@ -33,7 +33,7 @@ pub struct Sweep {
     findings: Vec<Diagnostic>,
     /// The save that it is of.
     save: Option<usize>,
-    /// The user's choice. Until then, it is by time or else by instructions.
+    /// The user's choice. Until then, it is by time or else by the estimate.
     sorted_by: Option<Column>,
     reversed: bool,
     /// The columns with their widths, or none if rows have come since they were sorted and measured.
@@ -141,7 +141,7 @@ impl Sweep {
 
     fn order(&self) -> Column {
         let is_timed = self.rows.iter().any(|row| row.launch.timing.is_some());
-        self.sorted_by.clone().unwrap_or(if is_timed { Column::Time } else { Column::Instructions })
+        self.sorted_by.clone().unwrap_or(if is_timed { Column::Time } else { Column::Estimate })
     }
 
     fn resort(&mut self) {
@@ -296,7 +296,7 @@ impl Sweep {
             lines.extend(row.problem.as_ref().map(finding));
             let device = match row.launch.is_on_gpu() {
                 true => format!("on {}", Column::Device.text(row)),
-                false => "on the emulator, which gives no time".into(),
+                false => "on the emulator; the estimate is from a model, not a GPU".into(),
             };
             lines.extend(row.is_right().then(|| theme.span("ui.muted", device).into()));
         }
@@ -323,21 +323,21 @@ mod tests {
         let mut bench = padded();
         bench.resize(140, 14).keys("SPAD<enter>").shows("NAME=V1,V2");
         insta::assert_snapshot!(bench.keys("=10,3,2 TYPO=1,2<enter><end>").pane(), @r"
-        PAD  TYPO  verdict     ▾instructions  vgprs  sgprs  occupancy
-          2     1  ✓ pass                  9      2     13          8
-          2     2  ✓ pass                  9      2     13          8
-         10     1  ✓ pass                 17      2     13          8
-         10     2  ✓ pass                 17      2     13          8
-          3     1  ✗ mismatch             11      2     13          8
-          3     2  ✗ mismatch             11      2     13          8
+        PAD  TYPO  verdict     ▾estimate  instructions  vgprs  sgprs  occupancy
+          2     1  ✓ pass        2.36 µs             9      2     13          8
+          2     2  ✓ pass        2.36 µs             9      2     13          8
+         10     1  ✓ pass        2.37 µs            17      2     13          8
+         10     2  ✓ pass        2.37 µs            17      2     13          8
+          3     1  ✗ mismatch                       11      2     13          8
+          3     2  ✗ mismatch                       11      2     13          8
 
         ✗ k.launch.yaml:7: out[0] is 0.0, expected 6.0; 1 of 1 element wrong
         ▲ `TYPO` changes neither the code nor the launch
         ");
-        bench.keys("v").shows("▴instructions").keys("<enter>").shows("PAD=10 TYPO=1");
+        bench.keys("v").shows("▴estimate").keys("<enter>").shows("PAD=10 TYPO=1");
         bench.keys("4").shows("17 instructions").keys("S<backspace>4").shows("┃7 instructions");
         bench.resize(80, 14).keys("S").shows("more columns").lacks("occupancy");
-        bench.keys("sss").shows("▾occupancy").lacks("…");
+        bench.keys("ssss").shows("▾occupancy").lacks("…");
     }
 
     #[test]

@@ -211,6 +211,17 @@ pub fn progress_bar(done: u64, all: u64) -> String {
     (0..CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect()
 }
 
+/// A count in at most four cells.
+pub fn short(count: u64) -> String {
+    let units = ["", "k", "M", "G", "T", "P", "E"];
+    let power = if count < 10_000 { 0 } else { count.ilog10() / 3 };
+    let scaled = count as f64 / 1000_f64.powi(power as i32);
+    match power > 0 && scaled < 9.95 {
+        true => format!("{scaled:.1}{}", units[power as usize]),
+        false => format!("{}{}", scaled as u64, units[power as usize]),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,6 +11,8 @@ use pipeline::Report;
 /// A request or a piece of news. Whoever posts one goes on to its end, and then every feature gets it.
 #[derive(Debug)]
 pub enum Action {
+    /// The estimate of a launch has come.
+    Estimated,
     /// Run the command of this name.
     Run(&'static str),
     /// Move in the focused pane.

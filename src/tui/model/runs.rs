@@ -1,10 +1,11 @@
 //! The link to the pipeline: what is asked of it, what is under way, and the reports that views draw.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use pipeline::{Event, Progress, Report, Request, Session};
+use pipeline::sweep::Change;
+use pipeline::{Estimated, Event, Progress, Report, Request, Session};
 
 /// Work that ends sooner than this is never shown as under way, so that a save does not flicker.
 pub const NOTICEABLE: Duration = Duration::from_millis(150);
@@ -25,6 +26,10 @@ pub struct Runs {
     pub took: Option<Duration>,
     /// The number of the last save, for whoever counts them to fill in.
     pub save_number: Option<usize>,
+    /// The launch on show against an earlier save, with that save's number, for the same to fill in.
+    pub change: Option<(Change, usize)>,
+    /// The estimates of a report's launches, by their names, as far as they have come.
+    estimates: (Weak<Report>, Vec<(String, Arc<Estimated>)>),
     /// Whether the user stopped the last revision.
     pub was_cancelled: bool,
     /// Whether a save or a new request awaits the revision that it will start.
@@ -57,12 +62,29 @@ impl Runs {
             running: None,
             took: None,
             save_number: None,
+            change: None,
+            estimates: Default::default(),
             was_cancelled: false,
             is_outdated: false,
             paused: false,
             session: None,
             session_number: 0,
         }
+    }
+
+    /// Keeps the estimate of one of a report's launches, and drops those of any other report.
+    pub fn add_estimate(&mut self, report: &Arc<Report>, launch: String, estimated: Estimated) {
+        if !self.estimates.0.ptr_eq(&Arc::downgrade(report)) {
+            self.estimates = (Arc::downgrade(report), Vec::new());
+        }
+        self.estimates.1.push((launch, estimated.into()));
+    }
+
+    /// The estimate of a launch of [`Self::launched`], once it has come.
+    pub fn estimate(&self, launch: &str) -> Option<&Arc<Estimated>> {
+        let (of, estimates) = &self.estimates;
+        self.launched.as_ref().filter(|report| of.as_ptr() == Arc::as_ptr(report))?;
+        estimates.iter().find(|it| it.0 == launch).map(|it| &it.1)
     }
 
     /// Ends the session and drops its reports. The request and the pause stay.

@@ -30,6 +30,11 @@ impl Model {
         self.launches().get(self.selection.launch)
     }
 
+    /// The estimate of that launch.
+    pub fn shown_estimate(&self) -> Option<&Arc<pipeline::Estimated>> {
+        self.runs.estimate(&self.shown_launch()?.name)
+    }
+
     /// The buffers of that launch.
     pub fn buffers(&self) -> &[Contents] {
         self.shown_launch().map_or(&[], |launch| &launch.buffers)

@@ -4,7 +4,7 @@ use ratatui::text::Span;
 
 use crate::tui::kit::theme::Theme;
 use launch::Verdict;
-use pipeline::sweep::Row;
+use pipeline::sweep::{Change, Row, Trend};
 
 /// A launch's verdict.
 pub fn verdict(verdict: Verdict, theme: &Theme) -> Span<'static> {
@@ -23,4 +23,16 @@ pub fn row_verdict(row: &Row, theme: &Theme) -> Span<'static> {
         Some(_) => theme.span("verdict.fail", format!("✗ {}", row.outcome())),
         None => verdict(row.launch.verdict, theme),
     }
+}
+
+/// A change in the colour of its trend.
+pub fn change(Change { trend, text }: Change, theme: &Theme) -> Span<'static> {
+    let scope = match trend {
+        Trend::Better => "verdict.pass",
+        Trend::Worse => "verdict.fail",
+        Trend::Level => "ui.muted",
+        Trend::Neutral => "ui.text",
+        Trend::Caveat => "diagnostic.warning",
+    };
+    theme.span(scope, text)
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,8 @@ use pipeline::config::Folders;
 const LONGEST_BATCH: Duration = Duration::from_millis(30);
 /// A frame that takes longer than one refresh of a screen is logged.
 const SLOW_FRAME: Duration = Duration::from_millis(16);
+/// On a busy machine, the ctrl-c that ended the editor can reach us this much later.
+const LATE_SIGNAL: Duration = Duration::from_millis(500);
 
 /// Runs the workbench until the user quits. A request with an empty path starts by offering samples.
 pub fn run(request: Request) -> anyhow::Result<()> {
@@ -54,8 +56,9 @@ pub fn run(request: Request) -> anyhow::Result<()> {
 struct EventLoop {
     terminal: Terminal<Model>,
     messages: Receiver<Message<Model>>,
-    /// Set while `$EDITOR` has the terminal, when ctrl-c is meant for it.
-    lent: Arc<AtomicBool>,
+    /// Counts up when `$EDITOR` gets the terminal, and down a moment after it has ended. Meanwhile
+    /// ctrl-c is meant for it.
+    lent: Arc<AtomicU32>,
 }
 
 impl EventLoop {
@@ -64,7 +67,7 @@ impl EventLoop {
         sender: &Sender<Message<Model>>,
         messages: Receiver<Message<Model>>,
     ) -> io::Result<Self> {
-        let lent = Arc::new(AtomicBool::new(false));
+        let lent = Arc::new(AtomicU32::new(0));
         let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ])?;
         let for_signals = sender.clone();
         let is_lent = lent.clone();
@@ -119,10 +122,14 @@ impl EventLoop {
             }
             Effect::Edit(path, line) => {
                 app.model.keep_unsaved();
-                self.lent.store(true, Ordering::SeqCst);
+                self.lent.fetch_add(1, Ordering::SeqCst);
                 let edited =
                     self.terminal.lend(|| job_control::stoppable(|| external::edit(&path, line)));
-                self.lent.store(false, Ordering::SeqCst);
+                let lent = self.lent.clone();
+                thread::spawn(move || {
+                    thread::sleep(LATE_SIGNAL);
+                    lent.fetch_sub(1, Ordering::SeqCst);
+                });
                 let edited = edited?;
                 app.update(Message::call(|model: &mut Model| {
                     model.refresh_files();
@@ -135,10 +142,10 @@ impl EventLoop {
     }
 }
 
-fn forward(mut signals: Signals, messages: &Sender<Message<Model>>, lent: &AtomicBool) {
+fn forward(mut signals: Signals, messages: &Sender<Message<Model>>, lent: &AtomicU32) {
     for signal in signals.forever() {
         match signal {
-            SIGINT | SIGQUIT if lent.load(Ordering::SeqCst) => {}
+            SIGINT | SIGQUIT if lent.load(Ordering::SeqCst) > 0 => {}
             // Once this is caught, a write past the limit on file size fails as on a full disk.
             SIGXFSZ => {}
             _ => drop(messages.send(Message::Signal(signal))),

@@ -6,11 +6,13 @@ use ratatui::text::{Line, Span};
 
 use super::verdict;
 use crate::tui::kit::canvas::{Canvas, progress_bar};
-use crate::tui::model::{Model, NOTICEABLE, SLOTS, Slot};
+use crate::tui::model::{Model, NOTICEABLE, SLOTS, Slot, signs};
 use code_object::demangled;
+use device::Seconds;
 use diagnostic::{counted, listed};
 use editor::file_name;
-use pipeline::{Entries, Progress, Request, RunOptions};
+use pipeline::sweep::Change;
+use pipeline::{Entries, LaunchReport, Progress, Request, RunOptions};
 use worker::Place;
 
 /// Draws the status bar.
@@ -23,7 +25,9 @@ pub fn draw(model: &Model, canvas: &mut Canvas) {
     let is_sampled = runs.running.as_ref().is_some_and(|running| running.is_sampled);
     let state = verdict::of(model).filter(|_| is_sampled || under_way_now.is_none());
     let job = model.jobs.running().find_map(|(name, since)| under_way(model, name, since));
-    let parts = [state, under_way_now, paused, job, Some(theme.span("ui.muted", facts(model)))];
+    let [time, change] = if state.is_some() { speed(model) } else { [None, None] };
+    let facts = Some(theme.span("ui.muted", facts(model)));
+    let parts = [state, time, change, under_way_now, paused, job, facts];
     let left: Line =
         parts.into_iter().flatten().flat_map(|part| [" ".into(), part, " ".into()]).collect();
 
@@ -41,6 +45,25 @@ pub fn draw(model: &Model, canvas: &mut Canvas) {
         }
     }
     canvas.push(left);
+}
+
+/// The time of the launch on show beside its estimate, and the change from an earlier save.
+fn speed(model: &Model) -> [Option<Span<'static>>; 2] {
+    let is_right = |launch: &&LaunchReport| !launch.has_errors && !launch.verdict.is_failure();
+    let launch = model.shown_launch().filter(|_| !model.runs.is_stale(&model.runs.launched));
+    let Some(launch) = launch.filter(is_right) else { return [None, None] };
+    let estimate = model.shown_estimate().map(|it| {
+        let caveat = if it.estimate.validated { "" } else { " (not validated)" };
+        format!("est. {}{caveat}", Seconds(it.estimate.seconds))
+    });
+    let measured = launch.timing.map(|timing| timing.median_text());
+    let time = measured.into_iter().chain(estimate).reduce(|a, b| format!("{a}, {b}"));
+    let change = model.runs.change.clone().map(|(change, save)| {
+        let text = format!("{} vs save {save}", change.text);
+        signs::change(Change { text, ..change }, &model.theme)
+    });
+    let change = change.filter(|_| time.is_some());
+    [time.map(|time| model.theme.span("ui.text", time)), change]
 }
 
 /// What the kernel at the cursor takes of the hardware.
@@ -75,6 +98,7 @@ fn facts(model: &Model) -> String {
             .reduce(|a, b| a + " " + &b),
         only.clone(),
         device(run),
+        run.gpu.map(|gpu| gpu.name.into()),
         run.timed.then(|| "measuring".into()),
         entry.map(String::from),
         run.no_sanitize.then(|| "no sanitizer".into()),

@@ -30,14 +30,14 @@ fn a_broken_combination_does_not_stop_the_rest() {
 fn the_table_sorts_and_names_the_best() {
     let ran = padded().run(&["bench", "k.s", "--sweep", "PAD=4,3,10,2", "--sort=instructions"]);
     insta::assert_snapshot!(ran.stdout, @r"
-      PAD  device  verdict   instructions  vgprs  sgprs  occupancy  problem
-        2  emu     pass                 9      2     13          8
-       10  emu     pass                17      2     13          8
-        3  emu     mismatch            11      2     13          8  mismatch
-        4  none    error                                            assembler
+      PAD  device  verdict   estimate  instructions  vgprs  sgprs  occupancy  problem
+        2  emu     pass       2.36 µs             9      2     13          8
+       10  emu     pass       2.37 µs            17      2     13          8
+        3  emu     mismatch                      11      2     13          8  mismatch
+        4  none    error                                                      assembler
 
-    lowest counts in six: PAD=2
-    Nothing was timed: the emulator counts instructions, and only a GPU gives a time.
+    fastest by the estimate in six: PAD=2
+    Estimates come from a model of mi300x, and not from a GPU.
 
     failed: 2 errors, 0 warnings
     ");

@@ -59,11 +59,12 @@ fn the_emulator_counts_the_work_and_gives_no_time() {
     let report = rig.report(&["bench", "k.s", "--device=both"]);
     let [emulated, timed] = [0, 1].map(|index| &report["launches"][index]);
     assert_eq!((&emulated["instructions"], emulated.get("timing")), (&7.into(), None));
+    assert!(timed["estimate"].is_object() && timed["estimate"] == emulated["estimate"], "{report}");
     // It loads 12 bytes of arguments, and stores 4.
     assert_near(&timed["bytes_per_second"], 16e6, 1e-4);
     assert_near(&timed["flops_per_second"], 2e6, 1e-4);
     let text = rig.run(&["bench", "k.s", "--device=emu"]).stdout;
-    assert!(text.contains("Nothing was timed") && !text.contains("µs") && !text.contains(" ms"));
+    assert!(text.contains("and not from a GPU") && !text.contains("time"));
 }
 
 #[test]

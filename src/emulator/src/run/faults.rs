@@ -59,11 +59,20 @@ const LAUNCH_TOO_LARGE: Code = Code {
 pub const EMULATOR_TIMEOUT: Code = Code {
     name: "emulator-timeout",
     summary: "An emulated launch outlasts its time limit.",
-    explanation: "Either a loop never ends, or the launch is too large to emulate in the time \
+    explanation: "Either a loop never ends, or one workgroup is too long to emulate in the time \
         allowed. The finding is placed on the branch that a wave last took. Raise the limit \
-        with `--timeout SECONDS`, or shrink the grid. Workgroups that wait for later ones can \
+        with `--timeout SECONDS`. Workgroups that wait for later ones can \
         finish only in a grid of up to 4,096 workgroups, with up to 1,280 waves waiting at \
         once.",
+};
+
+pub const GRID_NOT_RESIDENT: Code = Code {
+    name: "grid-not-resident",
+    summary: "Workgroups wait for others that the GPU has no room to start.",
+    explanation: "A workgroup keeps its registers and LDS until it ends. If all those that fit \
+        wait for a later one, a GPU hangs. How many fit follows from the kernel's occupancy and \
+        from the model that `--gpu` names, or the target's usual one. It is found in grids of up \
+        to 4,096 workgroups, where the waves that fit are at most 1,280.",
 };
 
 pub const CANNOT_EMULATE: Code = Code {
@@ -85,6 +94,7 @@ pub const FAULTS: &[Code] = &[
     DEADLOCK,
     LAUNCH_TOO_LARGE,
     EMULATOR_TIMEOUT,
+    GRID_NOT_RESIDENT,
     CANNOT_EMULATE,
 ];
 
@@ -215,6 +225,25 @@ pub fn timeout(context: &Context, limit: Duration, done: u64, at: (usize, Site))
     let finding = Diagnostic::error(&EMULATOR_TIMEOUT, Origin::Emulator, message)
         .with_help("if the loop here does end, allow more time with `--timeout SECONDS`");
     context.place(finding, pc, site)
+}
+
+/// The finding for a GPU that is full of workgroups which wait, one of them in the loop `at`.
+pub fn not_resident(context: &Context, resident: u64, (pc, site): (usize, Site)) -> Diagnostic {
+    /// How far the read may be from the branch, in instructions.
+    const REACH: usize = 32;
+    let is_read = |&at: &usize| {
+        context.program.code.get(at).is_some_and(|it| it.instruction.is_coherent_read())
+    };
+    let read = (pc.saturating_sub(REACH)..=pc).rev().chain(pc..pc + REACH).find(is_read);
+    let message = format!(
+        "the GPU holds {resident} of these {} at once, and they all wait here for a later one",
+        counted(context.launched(), "workgroup"),
+    );
+    let help = format!(
+        "launch at most {resident}, take fewer registers or less LDS, or name a larger `--gpu`"
+    );
+    let finding = Diagnostic::error(&GRID_NOT_RESIDENT, Origin::Emulator, message).with_help(help);
+    context.place(finding, read.unwrap_or(pc), site)
 }
 
 /// The finding for a launch that was getting on, but reached its time `limit`, or else filled memory.

@@ -9,7 +9,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,8 @@ const MAX_THREADS: usize = 1024;
 const SOLO: Duration = Duration::from_micros(500);
 /// How often a sample goes round its waiting workgroups, with none getting on, before it gives up.
 const PATIENT_ROUNDS: usize = 64;
+/// How often each workgroup of a full GPU must wait in vain, to show that they wait for later ones.
+const FULL_ROUNDS: u32 = 16;
 /// The memory that must stay free while lazy buffers grow, and how far they grow between looks.
 const SPARE_BYTES: u64 = 512 << 20;
 const LOOK_BYTES: u64 = 64 << 20;
@@ -59,7 +61,19 @@ struct Grid<'a, O: GridObserver> {
     /// The most instructions that a finished workgroup took.
     most_steps: AtomicU64,
     waiting_waves: AtomicU64,
+    /// The most workgroups in flight, if the grid has more.
+    resident: Option<u64>,
+    residents: Mutex<Residents>,
     merged: Mutex<Merged<O::Summary>>,
+}
+
+/// The workgroups that a GPU of limited size holds.
+#[derive(Default)]
+struct Residents {
+    count: u64,
+    /// How many have finished, and how many have waited in vain since the last of those.
+    finished: u64,
+    in_vain: u64,
 }
 
 /// A batch in progress, with the means to run another after it.
@@ -70,6 +84,8 @@ struct Job<O> {
     workgroup: Workgroup,
     observer: O,
     report: Report<()>,
+    /// How often it has waited since so many workgroups had finished.
+    waits: (u32, u64),
 }
 
 #[derive(Default)]
@@ -116,6 +132,9 @@ pub fn run_grid<O: GridObserver>(
         finished_workgroups: 0.into(),
         most_steps: 0.into(),
         waiting_waves: 0.into(),
+        // In a batch of several, a workgroup may wait for one that a GPU would have started.
+        resident: options.resident.filter(|&most| most < total && total <= MAX_BATCHES),
+        residents: Mutex::default(),
         merged: Mutex::default(),
     };
     let start = Instant::now();
@@ -140,6 +159,7 @@ pub fn run_grid<O: GridObserver>(
         }
     });
     let seconds = start.elapsed().as_secs_f64();
+    let deadlock = grid.resident.filter(|&most| grid.residents().in_vain == most);
     let Merged { total, early, .. } =
         grid.merged.into_inner().unwrap_or_else(PoisonError::into_inner);
     let Report { workgroups, instructions, bytes_moved, stop, summary } = total;
@@ -153,6 +173,9 @@ pub fn run_grid<O: GridObserver>(
         None => (End::Finished, None),
         Some(_) if cancel.is_cancelled() => (End::Cancelled, None),
         Some(Stopped::Fault(fault)) => (fault.end(), Some(fault.diagnostic(context))),
+        &Some(Stopped::Interrupted(at, _)) if let Some(most) = deadlock => {
+            (End::Timeout, Some(faults::not_resident(context, most, at)))
+        }
         Some(_) if grid.is_stuck.load(Relaxed) => (End::Waiting, None),
         Some(_) if !has_room => (End::TooLarge, Some(faults::too_large(context, None, workgroups))),
         &Some(Stopped::Interrupted(at, steps)) => {
@@ -232,6 +255,7 @@ impl<O: GridObserver> Grid<'_, O> {
                 stalls = 0;
             } else {
                 stalls += 1;
+                self.note_wait(&mut job);
                 let patience = if self.is_alone { PATIENT_ROUNDS * (stalled.len() + 1) } else { 0 };
                 if self.context.launched() < self.context.workgroups() && stalls > patience {
                     self.is_stuck.store(true, Relaxed);
@@ -243,7 +267,28 @@ impl<O: GridObserver> Grid<'_, O> {
         }
     }
 
+    fn residents(&self) -> MutexGuard<'_, Residents> {
+        self.residents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stops the launch once the GPU is full of workgroups that only wait.
+    fn note_wait(&self, job: &mut Job<O>) {
+        let Some(most) = self.resident else { return };
+        let mut residents = self.residents();
+        let (before, since) = job.waits;
+        let waits = if since == residents.finished { before.saturating_add(1) } else { 1 };
+        job.waits = (waits, residents.finished);
+        residents.in_vain += u64::from(waits == FULL_ROUNDS);
+        if residents.in_vain == most {
+            self.interrupted.store(true, Relaxed);
+        }
+    }
+
     fn claim(&self) -> Option<u64> {
+        if let Some(most) = self.resident {
+            let mut residents = self.residents();
+            residents.count = Some(residents.count + 1).filter(|&count| count <= most)?;
+        }
         let batch = self.next_batch.fetch_add(1, Relaxed);
         let exists = batch.saturating_mul(self.batch_size) < self.context.launched();
         (exists && batch < self.first_stopped.load(Relaxed)).then_some(batch)
@@ -264,7 +309,7 @@ impl<O: GridObserver> Grid<'_, O> {
             }
         };
         let rest = first + 1..first.saturating_add(self.batch_size).min(self.context.launched());
-        Job { batch, rest, workgroup, observer, report: Report::default() }
+        Job { batch, rest, workgroup, observer, report: Report::default(), waits: (0, 0) }
     }
 
     /// Runs a batch until it is over, which gives true, or stalls.
@@ -304,6 +349,14 @@ impl<O: GridObserver> Grid<'_, O> {
         let Report { workgroups, instructions, bytes_moved, stop, .. } =
             std::mem::take(&mut job.report);
         self.finished_workgroups.fetch_add(workgroups % 16, Relaxed);
+        if self.resident.is_some() && stop.is_none() {
+            let mut residents = self.residents();
+            *residents = Residents {
+                count: residents.count - 1,
+                finished: residents.finished + 1,
+                in_vain: 0,
+            };
+        }
         let summary = job.observer.take_summary();
         let mut merged = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
         let Merged { total, next_batch, early } = &mut *merged;

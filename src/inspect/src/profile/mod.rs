@@ -1,7 +1,7 @@
 //! Counts what each instruction of a launch does: executions, active lanes, LDS bank conflicts,
 //! cache lines, bytes and FLOPs. The counts do not depend on the number of threads.
 
-mod banks;
+pub mod banks;
 mod counts;
 #[cfg(test)]
 mod tests;
@@ -98,7 +98,7 @@ fn kind(instruction: &Instruction) -> &'static str {
 }
 
 /// The vector and matrix floating-point operations of an instruction, with a multiply-add as two.
-fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
+pub fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
     let of_half = |half: &Instruction| match half.op {
         Op::Vector(op) if half.is(Class::PseudoScalar) => op.flops().into(),
         Op::Vector(op) => (op.flops() * wave.exec().count_ones()).into(),
@@ -109,7 +109,7 @@ fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
 }
 
 /// The line size of the first cache that an instruction's accesses go through.
-fn cache_line_bytes(instruction: &Instruction) -> u64 {
+pub fn cache_line_bytes(instruction: &Instruction) -> u64 {
     let is_vector = instruction.unit() != Unit::ScalarMemory;
     if is_vector && instruction.processor.has(Feature::WideCacheLines) { 128 } else { 64 }
 }

@@ -10,4 +10,5 @@ pub mod lines;
 pub mod names;
 pub mod pressure;
 pub mod profile;
+pub mod timing;
 pub mod trace;

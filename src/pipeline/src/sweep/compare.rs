@@ -1,7 +1,6 @@
 //! How one row's figures compare with a baseline's.
 
 use super::{Column, Row};
-use crate::LaunchReport;
 use launch::Verdict;
 
 /// One way in which a row differs from the baseline.
@@ -31,24 +30,19 @@ impl Trend {
 }
 
 impl Row {
-    /// The figure that says how fast a right row is: a GPU's time, or the emulator's count.
-    pub fn cost(&self) -> Option<f64> {
-        let LaunchReport { instructions, timing, seconds, .. } = &self.launch;
-        let time = timing.map_or(*seconds, |timing| timing.median);
-        self.is_right().then(|| instructions.map_or(time, |count| count as f64))
-    }
-
     /// The change in cost as a percentage of the baseline's, and what it is a change in.
     pub fn change_in_cost(&self, baseline: &Self) -> Option<(Change, &'static str)> {
         let ours = &self.launch;
         let theirs = &baseline.launch;
-        let is_comparable = ours.is_on_gpu() == theirs.is_on_gpu();
+        let model = |row: &Self| row.launch.estimate.as_ref().map(|it| it.gpu);
+        let is_comparable = ours.is_on_gpu() == theirs.is_on_gpu()
+            && (ours.is_on_gpu() || model(self) == model(baseline));
         let (now, then) = self.cost().zip(baseline.cost()).filter(|_| is_comparable)?;
         let (is_real, meaning) = match ours.timing.zip(theirs.timing) {
             Some((ours, theirs)) if ours.differs_from(&theirs) => (true, "time, beyond the noise"),
             Some(_) => (false, "time, within the noise"),
             None if ours.is_on_gpu() => (false, "time, from a single run: the noise is not known"),
-            None => (now != then, "instructions"),
+            None => (self.estimate_differs_from(baseline), "estimated time"),
         };
         let trend = if is_real { Trend::of_cost(now, then) } else { Trend::Level };
         let text = format!("{:+.1}%", 100.0 * (now - then) / then);

@@ -63,6 +63,8 @@ pub fn run(
     };
     let mut request = request.clone();
     request.run.timed = true;
+    request.run.estimates = true;
+    request.run.samples_large = true;
     let revision = Revision::begin(&[request.job.path.clone(), request.launch_path()]);
     request.job.snapshot = revision.snapshot.clone();
     let cores = thread::available_parallelism().map_or(1, NonZero::get);

@@ -27,6 +27,7 @@ pub struct Row {
 /// How far a row can be trusted, the furthest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
+    /// All that it wrote was right, whether it ran whole or as a sample.
     Passed,
     /// Nothing is known against it, but nothing was compared either.
     Unchecked,
@@ -82,6 +83,21 @@ impl Row {
         }
     }
 
+    /// The figure that says how fast a right row is, in seconds: a GPU's time, or else the estimate.
+    pub fn cost(&self) -> Option<f64> {
+        let LaunchReport { estimate, timing, seconds, .. } = &self.launch;
+        let measured = timing.map_or(*seconds, |timing| timing.median);
+        let cost = if self.launch.is_on_gpu() { measured } else { estimate.as_ref()?.seconds };
+        self.is_right().then_some(cost)
+    }
+
+    /// Whether two estimates are further apart than their rounding on a screen.
+    pub fn estimate_differs_from(&self, other: &Self) -> bool {
+        const LEAST_CHANGE: f64 = 0.0005;
+        let seconds = |row: &Self| row.launch.estimate.as_ref().map(|it| it.seconds);
+        seconds(self).zip(seconds(other)).is_none_or(|(a, b)| (a - b).abs() > LEAST_CHANGE * b)
+    }
+
     /// Whether it ran to its end, and nothing is known against it.
     pub fn is_right(&self) -> bool {
         self.rank() <= Rank::Unchecked
@@ -90,8 +106,8 @@ impl Row {
     /// Where it ranks, whatever its figures.
     pub fn rank(&self) -> Rank {
         match (self.status(), self.launch.verdict) {
-            (Status::Ok, Verdict::Pass) => Rank::Passed,
-            (Status::Ok, Verdict::Unchecked | Verdict::Partial) => Rank::Unchecked,
+            (Status::Ok, Verdict::Pass | Verdict::Partial) => Rank::Passed,
+            (Status::Ok, Verdict::Unchecked) => Rank::Unchecked,
             (Status::Failed, _) => Rank::Wrong,
             _ => Rank::NotRun,
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::row::Rank;
 use super::{Plan, Row};
-use device::Rate;
+use device::{Rate, Seconds};
 use launch::{Number, Verdict, literal};
 
 /// One thing to know about each row.
@@ -29,10 +29,12 @@ pub enum Column {
     Lds,
     Occupancy,
     Problem,
+    Estimate,
+    Cycles,
 }
 
 /// Each with its name in CSV and for `--sort`, and its heading on a screen.
-const FIXED: [(Column, &str, &str); 17] = [
+const FIXED: [(Column, &str, &str); 19] = [
     (Column::Target, "target", "target"),
     (Column::Launch, "launch", "launch"),
     (Column::Device, "device", "device"),
@@ -50,6 +52,8 @@ const FIXED: [(Column, &str, &str); 17] = [
     (Column::Lds, "lds", "lds"),
     (Column::Occupancy, "occupancy", "occupancy"),
     (Column::Problem, "problem", "problem"),
+    (Column::Estimate, "estimated_seconds", "estimate"),
+    (Column::Cycles, "estimated_cycles", "est. cycles"),
 ];
 
 impl Column {
@@ -69,10 +73,19 @@ impl Column {
                 Self::Target | Self::Launch => plan.count() == 1 || texts.any(|it| it != first),
                 Self::CacheLines => plan.count() == 1 || texts.any(|it| it != first),
                 Self::Lds | Self::BankConflicts => first != "0" || texts.any(|it| it != "0"),
+                Self::Cycles => false,
                 _ => true,
             }
         };
-        Self::all(plan).into_iter().filter(is_informative).collect()
+        let mut columns: Vec<Self> = Self::all(plan).into_iter().filter(is_informative).collect();
+        // A CSV has the estimate at its end, and a screen beside the time.
+        columns.sort_by_key(|column| match column {
+            Self::Symbol(_) | Self::Target | Self::Launch | Self::Device | Self::Verdict => 0,
+            Self::Time | Self::Spread | Self::Runs => 0,
+            Self::Estimate => 1,
+            _ => 2,
+        });
+        columns
     }
 
     /// Its name in CSV, and its heading on a screen.
@@ -99,6 +112,9 @@ impl Column {
             Self::Runs => timing?.runs as f64,
             Self::Bandwidth => row.launch.bandwidth()?.per_second,
             Self::Throughput => row.launch.throughput()?.per_second,
+            Self::Estimate => row.launch.estimate.as_ref()?.seconds,
+            Self::Cycles => row.launch.estimate.as_ref()?.cycles as f64,
+            Self::Instructions if row.launch.sample.is_some() => return None,
             Self::Instructions => row.launch.instructions? as f64,
             Self::BankConflicts => row.launch.counts?.bank_conflicts as f64,
             Self::CacheLines => row.launch.counts?.cache_lines as f64,
@@ -123,6 +139,7 @@ impl Column {
             Self::Device => Some(format!("{} ({})", launch.device, row.place)),
             Self::Verdict => Some(row.outcome().into()),
             Self::Time => launch.timing.map(|timing| timing.median_text()),
+            Self::Estimate => self.number(row).map(|seconds| Seconds(seconds).to_string()),
             Self::Spread => launch.timing.map(|timing| timing.spread_text()),
             Self::Bandwidth => launch.bandwidth().as_ref().map(Rate::to_string),
             Self::Throughput => launch.throughput().as_ref().map(Rate::to_string),
@@ -158,28 +175,26 @@ pub fn sort(rows: &mut [Row], by: &Column, reversed: bool) {
 }
 
 /// The fastest of the right rows that compete with `row`, with how many others are within the noise
-/// of it. Where none was timed, it is the one with the fewest instructions, and among
-/// those the fewest bank conflicts and cache lines. An unchecked row competes only if none was compared.
+/// of it. Where none was timed, the estimate decides. An unchecked row competes only if none was
+/// compared.
 pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
     let competes =
         |it: &&Row| it.launch.name == row.launch.name && it.point.target == row.point.target;
     let contest = || rows.iter().filter(competes);
     // Where some were compared, one that was not has most likely left its work undone.
-    let was_compared =
-        contest().any(|it| matches!(it.launch.verdict, Verdict::Pass | Verdict::Mismatch));
+    let was_compared = contest().any(|it| {
+        matches!(it.launch.verdict, Verdict::Pass | Verdict::Partial | Verdict::Mismatch)
+    });
     let needed = if was_compared { Rank::Passed } else { Rank::Unchecked };
     let rivals = || contest().filter(|it| it.rank() == needed);
-    let by_counts = |a: &Row, b: &Row| {
-        let counts = [Column::Instructions, Column::BankConflicts, Column::CacheLines];
-        counts.iter().fold(Ordering::Equal, |order, it| order.then(it.compare(a, b)))
-    };
+    let by_estimate = |a: &Row, b: &Row| Column::Estimate.compare(a, b);
     let order = |a: &&Row, b: &&Row| {
-        Column::Time.compare(a, b).then(by_counts(a, b)).then(a.point.index.cmp(&b.point.index))
+        Column::Time.compare(a, b).then(by_estimate(a, b)).then(a.point.index.cmp(&b.point.index))
     };
-    let best = rivals().min_by(order)?;
+    let best = rivals().filter(|it| it.cost().is_some()).min_by(order)?;
     let is_level = |other: &&Row| match (best.launch.timing, other.launch.timing) {
         (Some(ours), Some(theirs)) => !theirs.differs_from(&ours),
-        (None, None) => by_counts(other, best).is_eq(),
+        (None, None) => !other.estimate_differs_from(best),
         _ => false,
     };
     Some((best, rivals().filter(is_level).count() - 1))

@@ -71,6 +71,7 @@ impl Entry {
             new.launch.timing = old.launch.timing.filter(|_| new.is_right());
             old.launch.counts = new.launch.counts.or(old.launch.counts);
             new.launch.counts = old.launch.counts;
+            new.launch.estimate = old.launch.estimate.clone();
         }
         if !is_baseline {
             self.rows = newer.rows;

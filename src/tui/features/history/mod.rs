@@ -14,6 +14,7 @@ use crate::tui::model::{Action, Command, Feature, Model, Pane, PaneOf, Scope, Sl
 use diagnostic::listed;
 use editor::file_name;
 use entry::Entry;
+use pipeline::sweep::{Change, Point, Row};
 use pipeline::{KnownFrom, LaunchReport};
 
 const PANE: Pane = Pane::new("history", Slot::Launch);
@@ -58,6 +59,16 @@ impl Feature for History {
                 model.runs.save_number = self.entries.front().map(|entry| entry.number);
                 self.refresh_diff(model);
             }
+            // While a launch runs whole, the estimate is of a sample that has no entry yet.
+            (Action::Estimated, _)
+                if model.runs.running.is_none() && !model.runs.is_stale(&model.runs.launched) =>
+            {
+                for row in self.entries.front_mut().into_iter().flat_map(|entry| &mut entry.rows) {
+                    let estimated =
+                        model.runs.estimate(&row.launch.name).filter(|_| row.is_right());
+                    row.launch.estimate = estimated.map(|it| it.estimate.clone());
+                }
+            }
             (Action::KernelClosed, _) => {
                 *self = Self::default();
                 model.runs.request.baseline = None;
@@ -65,6 +76,10 @@ impl Feature for History {
             }
             _ => {}
         }
+    }
+
+    fn follow(&mut self, model: &mut Model) {
+        model.runs.change = self.change(model);
     }
 
     fn draw_under_launch(&self, model: &Model, launch: &LaunchReport, canvas: &mut Canvas) {
@@ -92,6 +107,33 @@ fn toggle_timing(model: &mut Model) {
 impl History {
     fn baseline(&self) -> Option<&Entry> {
         self.entries.iter().find(|entry| Some(entry.number) == self.pinned)
+    }
+
+    /// The launch on show against the baseline, or else against the last save that was right.
+    fn change(&self, model: &Model) -> Option<(Change, usize)> {
+        let launch = model.shown_launch().filter(|_| !model.runs.is_stale(&model.runs.launched))?;
+        let is_sampled = model.runs.running.as_ref().is_some_and(|running| running.is_sampled);
+        let mut sample = None;
+        let row = match is_sampled {
+            true => {
+                let report = model.runs.launched.as_ref()?;
+                let rows = Row::all_of(
+                    report,
+                    &Point::default(),
+                    &Default::default(),
+                    &model.runs.request,
+                );
+                let row =
+                    sample.insert(rows.into_iter().find(|row| row.launch.name == launch.name)?);
+                row.launch.estimate = Some(model.shown_estimate()?.estimate.clone());
+                &*row
+            }
+            false => self.entries.front()?.row_like(Some(launch))?,
+        };
+        let earlier = self.entries.iter().skip(usize::from(!is_sampled));
+        earlier.filter(|entry| self.pinned.is_none_or(|number| number == entry.number)).find_map(
+            |entry| Some((row.change_in_cost(entry.row_like(Some(launch))?)?.0, entry.number)),
+        )
     }
 
     fn selected(&self) -> Option<&Entry> {
@@ -135,7 +177,7 @@ impl History {
         if self.entries.front().is_some_and(|entry| !entry.ran_on_gpu()) {
             let key = model.key_for("choose-device");
             model.tell(format!(
-                "only a GPU gives a time; the emulator counts instructions ({key} chooses)"
+                "only a GPU gives a time; the emulator gives an estimate ({key} chooses)"
             ));
         }
     }

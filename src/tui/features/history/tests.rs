@@ -20,15 +20,15 @@ fn a_baseline_guards_outputs_and_measures_later_saves() {
     bench.shows("✗ mismatch").shows("where the baseline has 6");
     bench.save_outside("k.s", &before_the_store("nonsense"));
     bench.save_outside("k.s", &before_the_store(".rept 7\ns_nop 0\n.endr"));
-    bench.keys("r").shows("✓ pass").shows("against save 1: +100.0% instructions");
+    bench.keys("r").shows("✓ pass").shows("against save 1: +0.4% estimated time");
     insta::assert_snapshot!(bench.keys("H").pane(), @r"
-    instructions ▁××█
-    against save 1: +100.0% instructions
-    save               instr   change  v/sgpr  occ
-       4  ✓ pass          14  +100.0%    2/13    8
+    estimate ▁××▂
+    against save 1: +0.4% estimated time
+    save               estimate  change  v/sgpr  occ
+       4  ✓ pass        2.37 µs   +0.4%    2/13    8
        3  ✗ error
-       2  ✗ mismatch       8             2/13    8
-      *1  ○ unchecked      7             2/13    8
+       2  ✗ mismatch                       2/13    8
+      *1  ○ unchecked   2.36 µs            2/13    8
     ");
     bench.keys("Havalue<enter>7<enter>").shows("○ unchecked").shows("; with other");
     bench.shows("not compared");
@@ -100,5 +100,5 @@ fn a_baseline_shows_bank_conflicts_that_the_count_of_instructions_hides() {
     let launch = LAUNCH.replace("workgroup: 1", "workgroup: 32");
     let mut bench = Workbench::kernel(&with_stride(4), &launch);
     bench.keys("*4z").save_outside("k.s", &with_stride(2));
-    bench.shows("+0.0% instructions; conflicts 3→0");
+    bench.shows("+0.0% estimated time; conflicts 3→0");
 }

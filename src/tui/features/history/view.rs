@@ -7,12 +7,11 @@ use super::History;
 use super::entry::Entry;
 use crate::tui::kit::canvas::Canvas;
 use crate::tui::kit::table::Column::{Left, Right};
-use crate::tui::kit::theme::Theme;
 use crate::tui::model::{Model, Scene, View, signs};
 use device::Seconds;
 use editor::Motion;
 use pipeline::LaunchReport;
-use pipeline::sweep::{self, Change, Row, Trend};
+use pipeline::sweep::{self, Row};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// Differences smaller than this fraction do not fill the sparkline's height.
@@ -27,14 +26,13 @@ impl View for History {
         let launch = model.shown_launch().cloned();
         launch.iter().for_each(|launch| self.draw_trend(model, launch, canvas));
         let has_time = self.entries.iter().any(Entry::ran_on_gpu);
-        let has_count =
-            |entry: &Entry| entry.rows.iter().any(|it| it.launch.instructions.is_some());
+        let has_estimate = |entry: &Entry| entry.rows.iter().any(|it| it.launch.estimate.is_some());
         let only_if = |is_shown, heading| Right(if is_shown { heading } else { "" });
         let columns = [
             Right("save"),
             Left(""),
             only_if(has_time, "time"),
-            only_if(self.entries.iter().any(has_count), "instr"),
+            only_if(self.entries.iter().any(has_estimate), "estimate"),
             only_if(self.pinned.is_some(), "change"),
             Right("v/sgpr"),
             Right("occ"),
@@ -51,17 +49,6 @@ impl View for History {
     fn click(&mut self, _: &mut Model, at: Position, _: bool) {
         self.table.click(at);
     }
-}
-
-fn painted(Change { trend, text }: Change, theme: &Theme) -> Span<'static> {
-    let scope = match trend {
-        Trend::Better => "verdict.pass",
-        Trend::Worse => "verdict.fail",
-        Trend::Level => "ui.muted",
-        Trend::Neutral => "ui.text",
-        Trend::Caveat => "diagnostic.warning",
-    };
-    theme.span(scope, text)
 }
 
 /// The time of a single run is faint.
@@ -112,8 +99,8 @@ impl History {
             number,
             signs::row_verdict(row, theme),
             time(row).map_or_else(Span::default, |(scope, time)| theme.span(scope, time)),
-            text(sweep::Column::Instructions.text(row)),
-            change.map_or_else(Span::default, |(change, _)| painted(change, theme)),
+            text(sweep::Column::Estimate.text(row)),
+            change.map_or_else(Span::default, |(change, _)| signs::change(change, theme)),
             text(
                 resources.map(|it| format!("{}/{}", it.plain_vgprs, it.sgprs)).unwrap_or_default(),
             ),
@@ -125,7 +112,7 @@ impl History {
     pub(super) fn draw_trend(&self, model: &Model, launch: &LaunchReport, canvas: &mut Canvas) {
         let theme = &model.theme;
         if self.entries.len() > 1 && canvas.height() > 4 {
-            let label = if launch.is_on_gpu() { "time " } else { "instructions " };
+            let label = if launch.is_on_gpu() { "time " } else { "estimate " };
             let shown = self.entries.iter().take(canvas.width().saturating_sub(label.len()));
             let rows: Vec<Option<&Row>> = shown.rev().map(|it| it.row_like(Some(launch))).collect();
             let label = [theme.span("ui.muted", label)];
@@ -141,7 +128,8 @@ impl History {
         };
         if !said.is_empty() {
             let lead = theme.span("ui.muted", format!("against save {}: ", baseline.number));
-            let said = said.into_iter().flat_map(|change| ["; ".into(), painted(change, theme)]);
+            let said =
+                said.into_iter().flat_map(|change| ["; ".into(), signs::change(change, theme)]);
             canvas.push_wrapped([lead].into_iter().chain(said.skip(1)).collect::<Line>());
         }
     }

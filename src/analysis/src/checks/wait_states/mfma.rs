@@ -49,19 +49,7 @@ impl Mfma {
             Type::F32 if unit >= Matrix::Gfx942 => Sgemm,
             _ => Xdl,
         };
-        let halved = match pipeline {
-            Xdl if instruction.is(isa::Class::ChoosesFormats) => {
-                // Formats 0 and 1 are the 8-bit ones.
-                ["cbsz", "blgp"].iter().all(|it| instruction.modifiers.integer(it) >= Some(2))
-            }
-            Xdl => unit >= Matrix::Gfx942 && op.blocks == 1,
-            _ => false,
-        };
-        let passes = match (pipeline, op.m) {
-            (Dgemm, 4) => 4,
-            (Dgemm, _) if unit == Matrix::Gfx950 => 16,
-            (_, size) => size as u8 >> (1 + u8::from(halved)),
-        };
+        let passes = instruction.matrix_cycles()? / 4;
         let d = instruction.register(0)?;
         let c = if op.sparse { Some(d) } else { instruction.register(3) };
         let others = [1, 2, if op.sparse { 3 } else { 4 }, 5].map(|it| instruction.register(it));

@@ -141,14 +141,12 @@ impl Axis {
 }
 
 impl HeatMap {
-    /// Reads every element, so a large buffer takes a while.
+    /// Reads every element, or those that a sample wrote, so a large buffer takes a while.
     pub fn of(contents: &Contents, plan: Plan, cancel: &Cancel) -> Self {
         let Plan { across, down, .. } = plan;
         let mut blocks = vec![Block::Outside; across.blocks() * down.blocks()];
         let mut wrong: Option<[RangeInclusive<usize>; 2]> = None;
-        for (index, cell) in
-            contents.cells(0..contents.count()).take_while(|_| !cancel.is_cancelled())
-        {
+        for (index, cell) in contents.counted_cells().take_while(|_| !cancel.is_cancelled()) {
             let row = index / across.elements;
             let column = index % across.elements;
             let (block, is_wrong) = Block::of(contents, cell, plan.subject);
