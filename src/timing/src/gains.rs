@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use rayon::prelude::*;
+
 use super::replay::Spent;
 use super::rules::SIMDS;
 use super::{Model, Relief, Run, Stall};
@@ -52,8 +54,9 @@ impl Model {
             let share = 1.0 - self.replay(run.replayed_mhz, Some(relief), None).cycles / run.cycles;
             Gain { relief, share, line }
         };
-        let gains = candidates.into_iter().filter(is_worth_trying).map(gain);
-        let mut gains: Vec<Gain> = gains.filter(|it| it.share >= LEAST_GAIN).collect();
+        let mut gains: Vec<Gain> =
+            candidates.into_par_iter().filter(is_worth_trying).map(gain).collect();
+        gains.retain(|it| it.share >= LEAST_GAIN);
         gains.sort_by(|a, b| b.share.total_cmp(&a.share));
         gains.truncate(SHOWN_GAINS);
         gains

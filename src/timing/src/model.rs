@@ -1,11 +1,12 @@
 //! From one compute unit to the whole launch.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cost::Cost;
 use super::replay::{self, Setup, Tally};
 use super::rules::Rules;
-use super::{Gpu, Relief, Timeline};
+use super::{Gpu, Relief, Timeline, share};
 use analysis::Demand;
 use base::Cancel;
 use code_object::Program;
@@ -37,6 +38,8 @@ pub struct Model {
     pub rules: Rules,
     pub(crate) program: Arc<Program>,
     pub(crate) recording: Recording,
+    /// For each region, the bytes of the different lines that a workgroup reaches.
+    pub(crate) touched: BTreeMap<u16, f64>,
     /// Of the whole grid.
     pub(crate) workgroups: u64,
     /// How many fit in the replayed unit.
@@ -88,11 +91,13 @@ impl Model {
             (0..at_once.min(workgroups)).step_by(gpu.dies as usize).collect();
         let recording = Recording::of(&context, &neighbours, cancel);
         context.finish(Outcome::default());
+        let recording = recording?;
         Ok(Self {
             gpu,
             rules,
             program: program.clone(),
-            recording: recording?,
+            touched: share::touched_bytes(&recording, kernel),
+            recording,
             workgroups,
             resident: resident as usize,
         })

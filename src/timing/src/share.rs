@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Model;
 use super::replay::memory::{L1_FILL_BYTES, Share, Traffic};
-use inspect::recording::Reuse;
-use isa::Feature;
+use inspect::recording::{Recording, Reuse};
+use isa::{Feature, Processor};
 
 impl Model {
     /// What one unit gets of the memory system.
@@ -15,18 +15,16 @@ impl Model {
         let dies = f64::from(gpu.dies).min(active);
         let per_die = active / dies;
         let per_cycle = |per_second: f64| per_second / (mhz * 1e6) / active;
-        let is_wide = self.program.object.target.has(Feature::WideCacheLines);
-        let line_bytes = if is_wide { 128 } else { 64 };
+        let line_bytes = line_bytes(self.program.object.target.processor);
         // Beyond L2, time does not follow the shader clock.
         let loaded = gpu.loaded_latency * active / self.units();
         let beyond = |latency: f64| (latency + loaded - gpu.l2_latency) * mhz / gpu.peak_mhz;
         let [to_last, to_memory] = [gpu.last_latency, gpu.memory_latency].map(beyond);
         let rounds = (self.groups_per_unit() as f64 / self.resident as f64).max(1.0);
         let all_bytes: u64 = self.recording.regions.values().map(|it| it.bytes).sum();
-        let touched = self.touched_bytes(line_bytes);
         let traffic = |(&region, reuse): (&u16, &Reuse)| {
             let bytes = reuse.bytes as f64;
-            let wanted = touched.get(&region).copied().unwrap_or(0.0) * self.workgroups as f64;
+            let wanted = self.touched.get(&region).copied().unwrap_or(0.0) * self.workgroups as f64;
             // A region that stays in a cache comes into it only once.
             let once = |copies: f64, fits: bool| if fits { copies * bytes / wanted } else { 1.0 };
             let shared = 1.0 / reuse.sharers;
@@ -63,17 +61,21 @@ impl Model {
             },
         }
     }
+}
 
-    /// For each region, the bytes of the different lines that a workgroup reaches.
-    fn touched_bytes(&self, line_bytes: u64) -> BTreeMap<u16, f64> {
-        let mut touched = BTreeMap::new();
-        let each = line_bytes as f64 / self.recording.workgroups.len() as f64;
-        for waves in &self.recording.workgroups {
-            let mut lines: Vec<_> = waves.iter().flat_map(|wave| &wave.lines).copied().collect();
-            lines.sort_unstable();
-            lines.dedup();
-            lines.iter().for_each(|line| *touched.entry(line.region()).or_default() += each);
-        }
-        touched
+fn line_bytes(processor: &Processor) -> u64 {
+    if processor.has(Feature::WideCacheLines) { 128 } else { 64 }
+}
+
+/// For each region, the bytes of the different lines that a workgroup reaches.
+pub fn touched_bytes(recording: &Recording, processor: &Processor) -> BTreeMap<u16, f64> {
+    let mut touched = BTreeMap::new();
+    let each = line_bytes(processor) as f64 / recording.workgroups.len() as f64;
+    for waves in &recording.workgroups {
+        let mut lines: Vec<_> = waves.iter().flat_map(|wave| &wave.lines).copied().collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines.iter().for_each(|line| *touched.entry(line.region()).or_default() += each);
     }
+    touched
 }

@@ -335,6 +335,7 @@ impl Loop {
     }
 
     fn dot<T: Scalar>(self, factors: [Access; 2]) -> Typed {
-        typed(move |frame| dot::sum::<T>(&factors, self.slot, self.enter(frame).0, frame))
+        let panels = dot::Panels::default();
+        typed(move |frame| dot::sum::<T>(&factors, &panels, self.slot, self.enter(frame).0, frame))
     }
 }
