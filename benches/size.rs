@@ -56,5 +56,5 @@ fn measure(project: &Project, arguments: &[&str], verdict: &str) -> (f64, f64) {
             "{report}"
         );
     });
-    (took, megabytes(watch.child.id(), "VmHWM:"))
+    (took, megabytes(watch.child.id(), "VmHWM"))
 }

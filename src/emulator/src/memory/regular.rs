@@ -7,6 +7,9 @@ use crate::host::{Bytes, GROUP, Group, Host, this_host, vectorised};
 use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
 use isa::{Atomic, Type};
 
+/// The first lane of each group.
+const FIRST_LANES: u64 = 0x0101_0101_0101_0101;
+
 /// The way to make a regular access, or else to do nothing and give false.
 pub type Attempt = Box<dyn Fn(&mut Bus, &mut Wave, Offsets, &Motion) -> bool + Send + Sync>;
 
@@ -157,14 +160,34 @@ impl Moving<'_> {
     #[inline(always)]
     fn load<const N: usize>(self, host: impl Host, wave: &mut Wave, row: usize) {
         let rows = wave.all_rows_mut::<N>(row);
+        let Survey { lanes, following, step, .. } = self.survey;
+        let is_whole = lanes == u64::MAX || lanes == u32::MAX.into();
+        if is_whole && self.bytes >= 4 && (following | FIRST_LANES) & lanes == lanes {
+            let groups = 0..lanes.count_ones() as usize / GROUP;
+            let first = |rows: &[Lanes], group: usize| {
+                rows[self.row].groups()[group % (MAX_LANES / GROUP)][0].wrapping_sub(self.origin)
+            };
+            if step == 0 {
+                for group in groups {
+                    let first = first(&*rows, group);
+                    for dword in 0..N {
+                        let value = self.memory.dword(first + 4 * dword as u32);
+                        rows[row + dword].groups_mut()[group] = [value; GROUP];
+                    }
+                }
+                return;
+            } else if step == 4 && N == 1 {
+                for group in groups {
+                    rows[row].groups_mut()[group] = host.load(self.memory, first(&*rows, group));
+                }
+                return;
+            }
+        }
         for (group, lanes, is_even) in self.groups() {
             let from = &rows[self.row];
             let first = || from.0[GROUP * group].wrapping_sub(self.origin);
-            let mut values = match (N, self.bytes, self.survey.step) {
+            let mut values = match (N, self.bytes, step) {
                 (1, 4, 4) if is_even => [host.load(self.memory, first()); N],
-                (_, 4.., 0) if is_even => {
-                    std::array::from_fn(|dword| [self.memory.dword(first() + 4 * dword as u32); _])
-                }
                 (1, ..4, _) => {
                     let offsets = self.offsets(from, group);
                     let [mut values] = host.gather(self.memory, offsets);
@@ -187,7 +210,11 @@ impl Moving<'_> {
     fn store<const N: usize>(self, host: impl Host, wave: &Wave, row: usize) {
         let rows = &wave.rows()[row..row + N];
         for (group, lanes, is_even) in self.groups() {
-            let values: [Group; N] = std::array::from_fn(|dword| rows[dword].groups()[group]);
+            // A plain loop, since the library's array functions are not compiled for this host.
+            let mut values = [[0; GROUP]; N];
+            for dword in 0..N {
+                values[dword] = rows[dword].groups()[group];
+            }
             if N == 1 && self.survey.step == 4 && is_even {
                 host.store(self.memory, self.offset(wave, GROUP * group), values[0]);
             } else {

@@ -22,8 +22,11 @@ const KEPT_BYTES: usize = 48 << 20;
 /// A factor's elements for each trip of several sums.
 type Panel<T> = Arc<[[T; WIDTH]]>;
 
-/// The panels that a sum has used lately, by the factor, its walk and its step.
-pub struct Panels<T>(Mutex<HashMap<(usize, [isize; 3]), Panel<T>>>);
+/// Which factor it is of, with that factor's first element, its stride and its step.
+type Key = (usize, [isize; 3]);
+
+/// The panels that a sum has used lately.
+pub struct Panels<T>(Mutex<HashMap<Key, Panel<T>>>);
 
 impl<T> Default for Panels<T> {
     fn default() -> Self {
