@@ -161,7 +161,7 @@ impl Moving<'_> {
     fn load<const N: usize>(self, host: impl Host, wave: &mut Wave, row: usize) {
         let rows = wave.all_rows_mut::<N>(row);
         let Survey { lanes, following, step, .. } = self.survey;
-        let is_whole = lanes == u64::MAX || lanes == u32::MAX.into();
+        let is_whole = lanes == u64::MAX || lanes == u64::from(u32::MAX);
         if is_whole && self.bytes >= 4 && (following | FIRST_LANES) & lanes == lanes {
             let groups = 0..lanes.count_ones() as usize / GROUP;
             let first = |rows: &[Lanes], group: usize| {
