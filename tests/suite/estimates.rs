@@ -34,6 +34,16 @@ fn a_sweep_takes_the_variant_with_fewer_conflicts_though_the_counts_are_level() 
 }
 
 #[test]
+fn a_sampled_variant_does_not_win_by_leaving_its_work_undone() {
+    let project = gemm();
+    let store =
+        ".if n < KEPT\nglobal_store_dwordx4 v6, a[4*n:4*n+3], s[4:5] offset:n%BLOCKS*64\n.endif //";
+    project.write("k.s", fixture("samples/gemm.s").replace("global_store_dwordx4", store));
+    let ran = project.run(&["bench", "k.s", "--sweep", "KEPT=0,2,4", "--sample=1"]);
+    assert!(ran.stdout.contains("fastest by the estimate in gemm: KEPT=4\n"), "{ran:?}");
+}
+
+#[test]
 fn a_profile_of_a_large_launch_samples_by_itself_and_estimates_all_of_it() {
     let project = gemm();
     let profile = |size: u32| {

@@ -40,6 +40,9 @@ pub struct Sample {
     /// For each axis, whether the workgroups along it were taken together.
     #[serde(skip)]
     pub together: [bool; 3],
+    /// Whether a wrong kernel could have failed it, and it wrote over half of its share.
+    #[serde(skip)]
+    pub is_telling: bool,
 }
 
 /// What a launch showed.
@@ -186,6 +189,7 @@ pub fn verify(
     let moved = outcome.bytes_moved.filter(|_| sample.is_none());
     let work = Work { bytes: prepared.work.bytes.or(moved), ..prepared.work };
     let Outcome { printed, instructions, seconds, .. } = outcome;
+    let sample = sample.map(|it| Sample { is_telling: is_telling(it, &buffers), ..it });
     Checked {
         verdict,
         why_unchecked,
@@ -272,6 +276,14 @@ fn why_partial(sample: Sample, buffers: &[Contents]) -> String {
         Some(weakness) => format!("{ran}, and {}", weakness.reason),
         None => format!("{ran}, and compared {}", counted(elements, "element")),
     }
+}
+
+fn is_telling(sample: Sample, buffers: &[Contents]) -> bool {
+    let expected = || buffers.iter().filter(|it| it.expected.is_some());
+    let compared: usize = expected().flat_map(Contents::counted).map(|it| it.len()).sum();
+    let all: usize = expected().map(Contents::count).sum();
+    let share = all as f64 * sample.workgroups as f64 / sample.of as f64;
+    2.0 * compared as f64 > share && evidence::weakness(buffers).is_none()
 }
 
 /// Whether it holds floats that differ from those expected, and by no more than rounding could.

@@ -51,8 +51,13 @@ pub fn run(
     let grid = dispatch.grid.map(u64::from);
     let of = dispatch.workgroups();
     let chosen = choose(grid, count, [false; 3]);
-    let mut sample =
-        Sample { workgroups: chosen.len() as u64, of, lacks_sharers: false, together: [false; 3] };
+    let mut sample = Sample {
+        workgroups: chosen.len() as u64,
+        of,
+        lacks_sharers: false,
+        together: [false; 3],
+        is_telling: false,
+    };
     let outcome = sampler.run(chosen, true);
     let shares = outcome.end == End::Waiting
         || outcome.end == End::Finished && outcome.updated.contains(&true);

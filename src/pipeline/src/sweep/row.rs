@@ -27,7 +27,7 @@ pub struct Row {
 /// How far a row can be trusted, the furthest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
-    /// All that it wrote was right, whether it ran whole or as a sample.
+    /// It was right, as a whole or in a sample that tells.
     Passed,
     /// Nothing is known against it, but nothing was compared either.
     Unchecked,
@@ -106,8 +106,13 @@ impl Row {
     /// Where it ranks, whatever its figures.
     pub fn rank(&self) -> Rank {
         match (self.status(), self.launch.verdict) {
-            (Status::Ok, Verdict::Pass | Verdict::Partial) => Rank::Passed,
-            (Status::Ok, Verdict::Unchecked) => Rank::Unchecked,
+            (Status::Ok, Verdict::Pass) => Rank::Passed,
+            (Status::Ok, Verdict::Partial)
+                if self.launch.sample.is_some_and(|it| it.is_telling) =>
+            {
+                Rank::Passed
+            }
+            (Status::Ok, Verdict::Unchecked | Verdict::Partial) => Rank::Unchecked,
             (Status::Failed, _) => Rank::Wrong,
             _ => Rank::NotRun,
         }

@@ -183,7 +183,7 @@ pub fn best<'a>(rows: &'a [Row], row: &Row) -> Option<(&'a Row, usize)> {
     let contest = || rows.iter().filter(competes);
     // Where some were compared, one that was not has most likely left its work undone.
     let was_compared = contest().any(|it| {
-        matches!(it.launch.verdict, Verdict::Pass | Verdict::Partial | Verdict::Mismatch)
+        it.rank() == Rank::Passed || matches!(it.launch.verdict, Verdict::Pass | Verdict::Mismatch)
     });
     let needed = if was_compared { Rank::Passed } else { Rank::Unchecked };
     let rivals = || contest().filter(|it| it.rank() == needed);
