@@ -34,6 +34,13 @@ impl CacheControl {
     }
 }
 
+impl Processor {
+    /// The line size of the caches that vector memory instructions go through.
+    pub fn cache_line_bytes(&self) -> u64 {
+        if self.has(Feature::WideCacheLines) { 128 } else { 64 }
+    }
+}
+
 impl Instruction {
     /// The scope that its cache policy asks for.
     fn stated_scope(&self) -> Scope {

@@ -164,10 +164,13 @@ pub fn verify(
         diagnostics.extend(outcome.approximation);
     }
     let mut why_unchecked = None;
-    let verdict = match (end, sample) {
+    let mut sample = sample;
+    let verdict = match (end, &mut sample) {
         (End::Finished, _) if buffers.iter().any(|buffer| buffer.wrong > 0) => Verdict::Mismatch,
         (End::Finished, Some(sample)) => {
-            why_unchecked = Some(why_partial(sample, &buffers));
+            let (reason, is_telling) = judge_sample(*sample, &buffers);
+            why_unchecked = Some(reason);
+            sample.is_telling = is_telling;
             Verdict::Partial
         }
         (End::Finished, None) => match evidence::weakness(&buffers) {
@@ -189,7 +192,6 @@ pub fn verify(
     let moved = outcome.bytes_moved.filter(|_| sample.is_none());
     let work = Work { bytes: prepared.work.bytes.or(moved), ..prepared.work };
     let Outcome { printed, instructions, seconds, .. } = outcome;
-    let sample = sample.map(|it| Sample { is_telling: is_telling(it, &buffers), ..it });
     Checked {
         verdict,
         why_unchecked,
@@ -267,23 +269,21 @@ fn compare(
     Ok((compared, findings))
 }
 
-fn why_partial(sample: Sample, buffers: &[Contents]) -> String {
-    let expected = buffers.iter().filter(|it| it.expected.is_some());
-    let elements: usize = expected.flat_map(Contents::counted).map(|it| it.len()).sum();
-    let ran = format!("a sample ran {} of {}", sample.workgroups, counted(sample.of, "workgroup"));
-    match evidence::weakness(buffers) {
-        _ if elements == 0 => format!("{ran}, and nothing was compared"),
-        Some(weakness) => format!("{ran}, and {}", weakness.reason),
-        None => format!("{ran}, and compared {}", counted(elements, "element")),
-    }
-}
-
-fn is_telling(sample: Sample, buffers: &[Contents]) -> bool {
+/// Says what a sample compared, and gives whether that [tells](Sample::is_telling).
+fn judge_sample(sample: Sample, buffers: &[Contents]) -> (String, bool) {
     let expected = || buffers.iter().filter(|it| it.expected.is_some());
-    let compared: usize = expected().flat_map(Contents::counted).map(|it| it.len()).sum();
+    let elements: usize = expected().flat_map(Contents::counted).map(|it| it.len()).sum();
     let all: usize = expected().map(Contents::count).sum();
     let share = all as f64 * sample.workgroups as f64 / sample.of as f64;
-    2.0 * compared as f64 > share && evidence::weakness(buffers).is_none()
+    let ran = format!("a sample ran {} of {}", sample.workgroups, counted(sample.of, "workgroup"));
+    match evidence::weakness(buffers) {
+        _ if elements == 0 => (format!("{ran}, and nothing was compared"), false),
+        Some(weakness) => (format!("{ran}, and {}", weakness.reason), false),
+        None => {
+            let reason = format!("{ran}, and compared {}", counted(elements, "element"));
+            (reason, 2.0 * elements as f64 > share)
+        }
+    }
 }
 
 /// Whether it holds floats that differ from those expected, and by no more than rounding could.

@@ -46,6 +46,17 @@ impl Pipeline {
         }
     }
 
+    /// What runs the launches of one program.
+    fn runner<'a>(
+        &'a mut self,
+        request: &'a Request,
+        program: &'a Program,
+        (cancel, listener): (&'a Cancel, Listener<'a>),
+    ) -> Runner<'a> {
+        let Self { devices, buffers, .. } = self;
+        Runner { devices, cache: buffers, request, program, cancel, listener }
+    }
+
     /// Says whether any launch was sampled for being slow.
     fn launch_each(
         &mut self,
@@ -84,15 +95,11 @@ impl Pipeline {
                     && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
             });
             let devices = match request.stage {
-                Stage::Launch => Runner {
-                    devices: &mut self.devices,
-                    cache: &self.buffers,
-                    request,
-                    program: &program,
-                    cancel,
-                    listener,
-                }
-                .choose(&prepared, has_static_errors, report),
+                Stage::Launch => self.runner(request, &program, (cancel, listener)).choose(
+                    &prepared,
+                    has_static_errors,
+                    report,
+                ),
                 _ => Vec::new(),
             };
             debug!(launch = launch.name, ?devices, has_static_errors, "chose the devices");
@@ -113,15 +120,7 @@ impl Pipeline {
                 && prepared.dispatch.workgroups() > 2 * USUAL_SAMPLE;
             let is_slow = may_preview
                 && self.slow.get(&size).copied().unwrap_or_else(|| {
-                    Runner {
-                        devices: &mut self.devices,
-                        cache: &self.buffers,
-                        request,
-                        program: &program,
-                        cancel,
-                        listener,
-                    }
-                    .is_slow(&prepared)
+                    self.runner(request, &program, (cancel, listener)).is_slow(&prepared)
                 });
             has_previews |= is_slow;
             let mut request = Cow::Borrowed(request);
@@ -146,15 +145,11 @@ impl Pipeline {
             if let Some(baseline) = &request.baseline {
                 expect_baseline(&mut prepared, device, baseline);
             }
-            Runner {
-                devices: &mut self.devices,
-                cache: &self.buffers,
-                request,
-                program: &program,
-                cancel,
-                listener,
-            }
-            .run_all(&devices, &Arc::new(prepared), report);
+            self.runner(request, &program, (cancel, listener)).run_all(
+                &devices,
+                &Arc::new(prepared),
+                report,
+            );
             // One that was cancelled early has not shown that it is quick.
             let was_slow = is_slow || started.elapsed() > SLOW;
             if request.run.previews && (was_slow || !cancel.is_cancelled()) {

@@ -68,7 +68,7 @@ impl Model {
         (self.resident + 1) * waves <= slots
     }
 
-    /// For each instruction, the lines that it reaches beyond twice the fewest for its bytes.
+    /// For each instruction, the lines that it reaches beyond one for every 64 bytes, and one more.
     fn needless_lines(&self) -> Vec<u64> {
         let mut needless = vec![0; self.program.code.len()];
         for step in self.recording.workgroups.iter().flatten().flat_map(|wave| &wave.steps) {

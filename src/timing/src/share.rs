@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Model;
 use super::replay::memory::{L1_FILL_BYTES, Share, Traffic};
 use inspect::recording::{Recording, Reuse};
-use isa::{Feature, Processor};
+use isa::Processor;
 
 impl Model {
     /// What one unit gets of the memory system.
@@ -15,7 +15,7 @@ impl Model {
         let dies = f64::from(gpu.dies).min(active);
         let per_die = active / dies;
         let per_cycle = |per_second: f64| per_second / (mhz * 1e6) / active;
-        let line_bytes = line_bytes(self.program.object.target.processor);
+        let line_bytes = self.program.object.target.processor.cache_line_bytes();
         // Beyond L2, time does not follow the shader clock.
         let loaded = gpu.loaded_latency * active / self.units();
         let beyond = |latency: f64| (latency + loaded - gpu.l2_latency) * mhz / gpu.peak_mhz;
@@ -63,14 +63,10 @@ impl Model {
     }
 }
 
-fn line_bytes(processor: &Processor) -> u64 {
-    if processor.has(Feature::WideCacheLines) { 128 } else { 64 }
-}
-
 /// For each region, the bytes of the different lines that a workgroup reaches.
 pub fn touched_bytes(recording: &Recording, processor: &Processor) -> BTreeMap<u16, f64> {
     let mut touched = BTreeMap::new();
-    let each = line_bytes(processor) as f64 / recording.workgroups.len() as f64;
+    let each = processor.cache_line_bytes() as f64 / recording.workgroups.len() as f64;
     for waves in &recording.workgroups {
         let mut lines: Vec<_> = waves.iter().flat_map(|wave| &wave.lines).copied().collect();
         lines.sort_unstable();

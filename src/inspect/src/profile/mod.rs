@@ -20,7 +20,7 @@ use dispatch::{Dispatch, End, Options};
 use emulator::memory::{Access, AccessKind, Space};
 use emulator::state::{Wave, lanes_of};
 use emulator::{Context, GridObserver, Observer, run_grid};
-use isa::{Class, ControlOp, Feature, Instruction, Op, Processor, Unit};
+use isa::{Class, ControlOp, Instruction, Op, Processor, Unit};
 
 /// The counts of one launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -111,7 +111,7 @@ pub fn flops(wave: &Wave, instruction: &Instruction) -> u64 {
 /// The line size of the first cache that an instruction's accesses go through.
 pub fn cache_line_bytes(instruction: &Instruction) -> u64 {
     let is_vector = instruction.unit() != Unit::ScalarMemory;
-    if is_vector && instruction.processor.has(Feature::WideCacheLines) { 128 } else { 64 }
+    if is_vector { instruction.processor.cache_line_bytes() } else { 64 }
 }
 
 struct Profiler {
