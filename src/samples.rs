@@ -33,6 +33,7 @@ pub const SAMPLES: &[Sample] = &[
     sample!("reduce", "a sum in LDS, with barriers and a macro"),
     sample!("mfma_tile", "a 16x16 matrix product on CDNA's matrix cores"),
     sample!("gemm", "a tiled MFMA GEMM to tune, from naive to fast"),
+    sample!("split_k", "a split-K GEMM and its reduction, as two steps of one launch"),
     sample!("saxpy_gfx1100", "saxpy on RDNA 3"),
     sample!("saxpy_gfx1201", "saxpy on RDNA 4"),
     sample!("wmma_tile", "a 16x16 matrix product with RDNA 3's WMMA"),

@@ -53,6 +53,8 @@ pub struct Finding<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     site: Option<Moment>,
 }
 
@@ -122,6 +124,19 @@ pub struct Launch<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     printed: &'a str,
     buffers: Vec<Buffer<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<Step<'a>>,
+}
+
+#[derive(Serialize)]
+struct Step<'a> {
+    name: &'a str,
+    kernel: &'a str,
+    finished: bool,
+    instructions: Option<u64>,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    estimate: Option<&'a timing::Estimate>,
 }
 
 #[derive(Serialize)]
@@ -131,6 +146,8 @@ struct Buffer<'a> {
     shape: &'a [usize],
     checked: bool,
     wrong: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outliers: Option<usize>,
     unwritten: usize,
     first_wrong: Option<usize>,
     changed: bool,
@@ -197,6 +214,7 @@ impl<'a> Finding<'a> {
             address: finding.address,
             kernel: finding.kernel.as_deref(),
             launch: finding.launch.as_deref(),
+            step: finding.step,
             site: finding.site.map(|Site { workgroup, wave, lanes, step }| {
                 let lanes = (0..64).filter(|lane| lanes >> lane & 1 != 0).collect();
                 Moment { workgroup, wave, lanes, step }
@@ -235,13 +253,23 @@ impl<'a> Launch<'a> {
             shape: &contents.shape,
             checked: contents.expected.is_some(),
             wrong: contents.wrong,
+            outliers: (contents.tolerance.outliers > 0.0).then_some(contents.outliers),
             unwritten: contents.unwritten,
             first_wrong: contents.first_wrong,
             changed: contents.is_changed(),
             max_error: contents.expected.as_ref().map(|_| contents.largest_error),
             tolerance: contents.expected.as_ref().map(|_| contents.tolerance),
         };
+        let step = |(step, prepared): (&'a LaunchReport, &'a launch::Prepared)| Step {
+            name: &step.name,
+            kernel: &prepared.dispatch.kernel,
+            finished: step.verdict == Verdict::Unchecked,
+            instructions: step.instructions,
+            seconds: step.seconds,
+            estimate: step.estimate.as_deref(),
+        };
         Self {
+            steps: launch.steps.iter().zip(launch.prepared_parts()).map(step).collect(),
             name: &launch.name,
             kernel: launch.prepared.as_ref().map(|it| it.dispatch.kernel.as_str()),
             device: &launch.device,

@@ -16,10 +16,10 @@ use super::{json, perfetto, summary};
 use base::Cancel;
 use code_object::SourceMap;
 use device::Choice;
-use diagnostic::{Span, printable};
+use diagnostic::{Span, listed, printable};
 use inspect::{Counts, Profile};
 use pipeline::query::timing as words;
-use pipeline::{Estimated, Report, Request, Stage, Status, query};
+use pipeline::{LaunchReport, Replayed, Report, Request, Stage, Status, query};
 use timing::{Gain, LineTime, Stalls};
 
 #[derive(clap::Args)]
@@ -28,6 +28,9 @@ pub struct Args {
     input: Input,
     #[command(flatten)]
     launch: RunFlags,
+    /// In a launch with steps, the one to profile [default: the one that runs most instructions]
+    #[arg(long, value_name = "NAME")]
+    step: Option<String>,
     /// Write the timeline of waves and units as JSON that Perfetto opens
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     trace: Option<PathBuf>,
@@ -79,25 +82,29 @@ struct Total {
 const SHOWN_HOT_SPOTS: usize = 5;
 const SOURCE_COLUMNS: usize = 64;
 
-pub fn main(Args { input, launch, trace, overwrite }: Args) -> Result<Status> {
+pub fn main(Args { input, launch, step, trace, overwrite }: Args) -> Result<Status> {
     let mut request = launch.apply(input.request(Stage::Launch));
     request.run.samples_large = true;
     let mut report = emulate_one_launch(&mut request, "count by line")?;
     let cancel = Cancel::default();
-    let (counted, estimated) = std::thread::scope(|scope| {
-        let launch = report.launches.first();
-        let (program, run, cancel) = (report.program.as_ref(), &request.run, &cancel);
-        let count = move || pipeline::profile(program?, launch?, run, cancel);
+    let index = chosen_step(report.launches.first(), step.as_deref())?;
+    let part = report.launches.first().map(|launch| launch.parts()[index].clone());
+    let program = part.as_ref().and_then(|part| report.program_of(part)).cloned();
+    let (counted, whole) = std::thread::scope(|scope| {
+        let count = || pipeline::profile(program.as_ref()?, part.as_ref()?, &request.run, &cancel);
         let counting = scope.spawn(count);
-        let estimated = launch.and_then(|it| pipeline::estimate(&report, it, run, cancel));
-        (counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), estimated)
+        let whole = report
+            .launches
+            .first()
+            .and_then(|it| pipeline::estimate(&report, it, &request.run, &cancel));
+        (counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), whole)
     });
-    let estimated = estimated.and_then(|it| it.map_err(|why| report.diagnostics.push(*why)).ok());
-    let estimated = estimated.as_ref();
-    let gains = estimated.map(|it| it.gains(&cancel)).unwrap_or_default();
-    if let Some(launch) = report.launches.first_mut() {
-        launch.estimate = estimated.map(|it| it.estimate.clone());
+    let whole = whole.and_then(|it| it.map_err(|why| report.diagnostics.push(*why)).ok());
+    if let Some((whole, launch)) = whole.as_ref().zip(report.launches.first_mut()) {
+        whole.add_to(launch);
     }
+    let estimated = whole.as_ref().map(|whole| &*whole.parts[index]);
+    let gains = estimated.map(|it| it.gains(&cancel)).unwrap_or_default();
     let profile = counted.transpose().unwrap_or_else(|refusal| {
         if !report.diagnostics.iter().any(|it| it.code == refusal.code) {
             report.diagnostics.push(*refusal);
@@ -105,7 +112,7 @@ pub fn main(Args { input, launch, trace, overwrite }: Args) -> Result<Status> {
         None
     });
     let written = trace.map(|path| {
-        let found = estimated.zip(report.program.as_ref());
+        let found = estimated.zip(program.as_ref());
         let (estimated, program) = found.context("there is no estimate, and so no trace")?;
         let bytes = perfetto::trace(&estimated.timeline(), program, estimated.estimate.gpu)?;
         Outputs::at(&path, &overwrite).write(&path, &bytes, &report)
@@ -118,13 +125,34 @@ pub fn main(Args { input, launch, trace, overwrite }: Args) -> Result<Status> {
         return Ok(report.status());
     }
     print_findings(&report)?;
-    if let Some((profile, program)) = profile.as_ref().zip(report.program.as_ref()) {
+    if let Some((profile, program)) = profile.as_ref().zip(program.as_ref()) {
         let source = &program.source;
         print(&format!("{}\n{}\n", lines(profile, estimated, source), totals(profile, &report)))?;
+        if let Some(step) = report.launches.first().and_then(|launch| launch.steps.get(index)) {
+            print(&format!("This is step {}; --step chooses another.\n\n", printable(&step.name)))?;
+        }
         print(&estimated.map(|it| estimate(it, &gains, source)).unwrap_or_default())?;
     }
     print(&summary::of(&report))?;
     Ok(report.status())
+}
+
+/// The index of the step of that name, or else of the one that ran longest. With no steps it is 0.
+fn chosen_step(launch: Option<&LaunchReport>, name: Option<&str>) -> Result<usize> {
+    let steps = launch.map_or(&[][..], |launch| &launch.steps);
+    let Some(name) = name.filter(|_| launch.is_some_and(|it| it.prepared.is_some())) else {
+        return Ok((0..steps.len())
+            .rev()
+            .max_by_key(|&index| steps[index].instructions)
+            .unwrap_or(0));
+    };
+    steps.iter().position(|step| step.name == name).with_context(|| match steps {
+        [] => "the launch has no steps".into(),
+        _ => format!(
+            "there is no step `{name}`, but {}",
+            listed(steps.iter().map(|it| format!("`{}`", it.name)))
+        ),
+    })
 }
 
 /// Emulates the launch that the request names, or else the first, for a command that does `what`.
@@ -137,7 +165,7 @@ pub fn emulate_one_launch(request: &mut Request, what: &str) -> Result<Report> {
 }
 
 impl<'a> Extra<'a> {
-    fn of(profile: &'a Profile, estimated: Option<&Estimated>, gains: &[Gain]) -> Self {
+    fn of(profile: &'a Profile, estimated: Option<&Replayed>, gains: &[Gain]) -> Self {
         let time = |time: LineTime| Time {
             cycles: time.cycles.round() as u64,
             stalls: time.stalls,
@@ -167,7 +195,7 @@ impl<'a> Extra<'a> {
 }
 
 /// The lines that ran, beside their text.
-fn lines(profile: &Profile, estimated: Option<&Estimated>, source: &SourceMap) -> String {
+fn lines(profile: &Profile, estimated: Option<&Replayed>, source: &SourceMap) -> String {
     let all: BTreeMap<_, _> = profile.lines.iter().chain(&profile.calls).collect();
     let row = |(span, counts): (&Span, &Counts)| -> Vec<Cell> {
         let some = |count: u64| plain(if count > 0 { count.to_string() } else { String::new() });
@@ -228,8 +256,8 @@ fn totals(profile: &Profile, report: &Report) -> String {
 }
 
 /// The launch's figures, its loops, its worst stalls and what to change.
-fn estimate(estimated: &Estimated, gains: &[Gain], source: &SourceMap) -> String {
-    let Estimated { estimate, lines, .. } = estimated;
+fn estimate(estimated: &Replayed, gains: &[Gain], source: &SourceMap) -> String {
+    let Replayed { estimate, lines, .. } = estimated;
     let place = |line| query::lines::short_place(source, line);
     let mut rows = vec![("estimate".to_owned(), words::headline(estimate))];
     rows.push(("bound".into(), words::units(estimate)));

@@ -114,6 +114,10 @@ pub fn launch(launch: &LaunchReport) -> String {
             writeln!(text, " on {}{}", launch.device, figures.unwrap_or_default())
         }
     };
+    for step in &launch.steps {
+        let figures = step.step_figures(step.estimate.as_deref());
+        let _ = writeln!(text, "  step {}: {figures}", printable(&step.name));
+    }
     text.extend(launch.printed.lines().map(|line| format!("  | {}\n", printable(line))));
     if let Some(reason) = &launch.why_unchecked {
         let _ = writeln!(text, "  because {}", printable(reason));

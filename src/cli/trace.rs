@@ -13,9 +13,9 @@ use super::{json, profile};
 use base::Cancel;
 use code_object::Program;
 use diagnostic::{closest, listed, printable};
-use inspect::trace::{self, Step, Subject, Trace};
+use inspect::trace::{Step, Subject, Trace};
 use launch::Contents;
-use pipeline::{Stage, Status, query};
+use pipeline::{Stage, Status, Traced, query};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +38,17 @@ struct Json<'a> {
     element: String,
     value: Option<String>,
     expected: Option<String>,
+    #[serde(flatten)]
+    last: Part<'a>,
+    /// How the trace goes on through the launch's earlier steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+struct Part<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch_step: Option<usize>,
     written: bool,
     #[serde(flatten)]
     store: Place<'a>,
@@ -72,9 +83,7 @@ pub fn main(Args { input, element, launch }: Args) -> Result<Status> {
     let mut request = launch.apply(input.request(Stage::Launch));
     let report = profile::emulate_one_launch(&mut request, "trace")?;
     let launch = report.launches.first().filter(|launch| !launch.buffers.is_empty());
-    let ran =
-        launch.and_then(|it| Some((report.program.as_ref()?, it.prepared.as_ref()?, &it.buffers)));
-    let Some((program, prepared, buffers)) = ran else {
+    let Some(launch) = launch else {
         if input.json {
             json::print(&report, Extra { trace: None })?
         } else {
@@ -82,19 +91,29 @@ pub fn main(Args { input, element, launch }: Args) -> Result<Status> {
         }
         return Ok(if report.status() == Status::Ok { Status::Error } else { report.status() });
     };
-    let subject = subject(&element, buffers)?;
+    let subject = subject(&element, &launch.buffers)?;
     let options = request.run.for_emulator();
-    let trace = trace::trace(program, &prepared.dispatch, &options, subject, &Cancel::default())
+    let history = pipeline::trace(&report, launch, subject, &options, &Cancel::default())
         .map_err(|why| anyhow!("cannot trace `{element}`: {why}"))?;
-    let contents = &buffers[subject.buffer];
+    let contents = &launch.buffers[subject.buffer];
     if input.json {
-        json::print(
-            &report,
-            Extra { trace: Some(Json::of(&trace, program, contents, subject.element)) },
-        )?;
+        let cell = contents.cell(subject.element);
+        let trace = history.split_first().map(|(last, earlier)| Json {
+            element: contents.label(subject.element),
+            value: (!cell.unwritten).then(|| contents.element.show(cell.actual)),
+            expected: cell.expected.map(|bits| contents.element.show(bits)),
+            last: Part::of(last),
+            earlier: earlier.iter().map(Part::of).collect(),
+        });
+        json::print(&report, Extra { trace })?;
     } else {
         print_findings(&report)?;
-        print(&text(&trace, program, &contents.describe(subject.element)))?;
+        let parts: Vec<String> = history.iter().map(|it| text(&it.trace, &it.program)).collect();
+        print(&format!(
+            "{}\n{}",
+            printable(&contents.describe(subject.element)),
+            parts.join("\n")
+        ))?;
     }
     Ok(report.status())
 }
@@ -126,11 +145,9 @@ fn subject(text: &str, buffers: &[Contents]) -> Result<Subject> {
     Ok(Subject { buffer, element })
 }
 
-fn text(trace: &Trace, program: &Program, verdict: &str) -> String {
+fn text(trace: &Trace, program: &Program) -> String {
     let mut text = String::new();
-    for sentence in
-        [verdict, &trace.headline].into_iter().chain(trace.remarks.iter().map(String::as_str))
-    {
+    for sentence in [&trace.headline].into_iter().chain(&trace.remarks) {
         let _ = writeln!(text, "{}", printable(sentence));
     }
     if trace.steps.is_empty() {
@@ -166,8 +183,8 @@ fn text(trace: &Trace, program: &Program, verdict: &str) -> String {
     text
 }
 
-impl<'a> Json<'a> {
-    fn of(trace: &'a Trace, program: &'a Program, contents: &Contents, element: usize) -> Self {
+impl<'a> Part<'a> {
+    fn of(Traced { step: launch_step, program, trace }: &'a Traced) -> Self {
         let place = |step: &Step| {
             let span = program.span(step.pc);
             Place {
@@ -187,11 +204,8 @@ impl<'a> Json<'a> {
             result: &step.result,
             sources: &step.sources,
         };
-        let cell = contents.cell(element);
         Self {
-            element: contents.label(element),
-            value: (!cell.unwritten).then(|| contents.element.show(cell.actual)),
-            expected: cell.expected.map(|bits| contents.element.show(bits)),
+            launch_step: *launch_step,
             written: !trace.steps.is_empty(),
             store: trace.steps.first().map(place).unwrap_or_default(),
             summary: &trace.headline,

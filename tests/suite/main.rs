@@ -22,6 +22,7 @@ mod overwriting;
 mod pty;
 mod sampling;
 mod sources;
+mod steps;
 mod structure;
 mod support;
 mod toolchains;

@@ -37,6 +37,8 @@ pub struct Diagnostic {
     pub count: u64,
     pub kernel: Option<String>,
     pub launch: Option<String>,
+    /// The index of the step, in a launch that has steps.
+    pub step: Option<usize>,
     /// Where in a launch it first showed.
     pub site: Option<Site>,
     /// Whether that was in a run by the fallback entry, made beside one by the preload entry.
@@ -127,6 +129,7 @@ impl Diagnostic {
             count: 1,
             kernel: None,
             launch: None,
+            step: None,
             site: None,
             by_fallback: false,
             blocking: false,

@@ -27,6 +27,11 @@ impl ByteSet {
         by_page(bytes).for_each(|(page, bytes)| self.add_words(page, words_of(bytes)));
     }
 
+    /// Adds all of another's.
+    pub fn add_all(&mut self, other: &Self) {
+        other.runs().into_iter().for_each(|run| self.add(run));
+    }
+
     /// Adds the set bits of a bitmap that starts at a multiple of 4096.
     pub fn add_bitmap(&mut self, start: u64, words: &[u64]) {
         for (page, words) in (start / PAGE_BYTES..).zip(words.chunks(PAGE_WORDS)) {

@@ -103,15 +103,43 @@ impl Data {
         bytes.into()
     }
 
-    /// The bytes of some elements.
+    /// The bytes of some elements, of which the first starts at the first bit.
     pub fn elements(&self, element: Element, indices: Range<usize>) -> Cow<'_, [u8]> {
-        let [start, end] = [indices.start, indices.end].map(|it| it.saturating_mul(element.size()));
-        self.slice(start..end)
+        let skipped = indices.start % element.group();
+        let bytes = self.slice(element.bytes_of(indices.start - skipped..indices.end));
+        match skipped {
+            0 => bytes,
+            _ if bytes.is_empty() => bytes,
+            _ => element.pack(element.unpack(&bytes).skip(skipped)).into(),
+        }
     }
 
     /// The bits of one element, unless it ends before that.
     pub fn load(&self, element: Element, index: usize) -> Option<u64> {
         element.load(&self.elements(element, index..index.saturating_add(1)), 0)
+    }
+
+    /// The same, but for eight bytes at each of these offsets.
+    pub fn patched(&self, patches: Vec<(usize, [u8; 8])>) -> Self {
+        let whole = self.clone();
+        let read = move |start: u64, into: &mut [u8]| {
+            let start = start as usize;
+            into.copy_from_slice(&whole.slice(start..start + into.len()));
+            let bytes = patches.iter().flat_map(|&(offset, bytes)| (offset..).zip(bytes));
+            for (offset, byte) in bytes {
+                if let Some(slot) = offset.checked_sub(start).and_then(|at| into.get_mut(at)) {
+                    *slot = byte;
+                }
+            }
+        };
+        let patched = Self::lazy(self.len(), Arc::new(read));
+        if self.held().is_some() { patched.whole().into() } else { patched }
+    }
+
+    /// A kernel's results, as contents for the next kernel to start from.
+    pub fn settled(&self) -> Self {
+        let is_changed = self.state().is_some_and(|state| state.is_changed);
+        if is_changed { self.patched(Vec::new()) } else { self.clone() }
     }
 
     /// Whether the two are clones, and not merely alike.

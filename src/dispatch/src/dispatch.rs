@@ -1,5 +1,9 @@
 //! One launch with its buffers, and its outcome.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 use super::{ByteSet, Data, Element};
 use diagnostic::Diagnostic;
 
@@ -20,6 +24,13 @@ pub struct Dispatch {
     /// The whole segment, with scalars and hidden arguments in place and zero for each pointer.
     pub kernarg: Vec<u8>,
     pub buffers: Vec<Buffer>,
+    /// Each place where the device is to put a buffer's address.
+    pub pointers: Vec<Pointer>,
+    /// Its place among the steps of a launch. Each but the first finds the buffers where the one
+    /// before left them.
+    pub step: usize,
+    /// The loaded code object, if an earlier step has changed its variables.
+    pub image: Option<Data>,
     /// The only workgroups to emulate, by their places in dispatch order, in that order.
     pub sample: Option<Vec<u64>>,
 }
@@ -35,8 +46,41 @@ pub struct Buffer {
     pub bytes: Data,
     /// Whether it was given no contents, and holds [`Element::poison`].
     pub poisoned: bool,
-    /// Where in the kernarg segment its address goes.
-    pub pointer_offset: usize,
+    /// The bytes that earlier steps have stored to, if the device could tell.
+    pub earlier_stores: Option<Arc<ByteSet>>,
+    /// Present if it is a device variable, and so lies in the code object.
+    pub variable: Option<Variable>,
+}
+
+/// Where a device variable is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub symbol: String,
+    /// In the code object.
+    pub address: u64,
+    /// Whether the launch gives it contents, in place of those that it is loaded with.
+    pub is_set: bool,
+}
+
+/// Eight bytes that are to hold an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pointer {
+    /// The buffer that has those bytes, unless the kernarg segment does.
+    pub holder: Option<usize>,
+    pub offset: usize,
+    /// The buffer that it points into, and how many bytes in.
+    pub buffer: usize,
+    pub skipped_bytes: u64,
+}
+
+/// One step of a launch, as it ran.
+#[derive(Clone, Debug)]
+pub struct StepRun {
+    /// With the buffers as the step before left them.
+    pub dispatch: Dispatch,
+    pub end: End,
+    pub instructions: Option<u64>,
+    pub seconds: f64,
 }
 
 /// What a launch left behind.
@@ -45,6 +89,12 @@ pub struct Outcome {
     pub end: End,
     /// The contents afterwards, in the order of [`Dispatch::buffers`]. Empty if they were lost.
     pub buffers: Vec<Data>,
+    /// Where each lay.
+    pub addresses: Vec<u64>,
+    /// The loaded code object, if the kernel stored to it and the device can tell.
+    pub image: Option<Data>,
+    /// Those that ran, if the launch has steps.
+    pub steps: Vec<StepRun>,
     /// Which bytes of each buffer were stored to. Empty if the device cannot tell.
     pub written: Vec<ByteSet>,
     /// Whether atomics reached each buffer. Empty if the device cannot tell.
@@ -87,7 +137,30 @@ impl Dispatch {
     }
 }
 
+impl Pointer {
+    /// What it holds, given where each buffer lies.
+    pub fn value(&self, addresses: &[u64]) -> Option<[u8; 8]> {
+        Some(addresses.get(self.buffer)?.wrapping_add(self.skipped_bytes).to_le_bytes())
+    }
+
+    /// The offset and the value of each of these pointers that `holder` has.
+    pub fn held_by(
+        holder: Option<usize>,
+        pointers: &[Self],
+        addresses: &[u64],
+    ) -> Vec<(usize, [u8; 8])> {
+        let held = pointers.iter().filter(|pointer| pointer.holder == holder);
+        held.filter_map(|pointer| Some((pointer.offset, pointer.value(addresses)?))).collect()
+    }
+}
+
 impl Buffer {
+    /// One that starts with these contents.
+    pub fn new(name: impl Into<String>, element: Element, shape: Vec<usize>, bytes: Data) -> Self {
+        let name = name.into();
+        Self { name, element, shape, bytes, poisoned: false, earlier_stores: None, variable: None }
+    }
+
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
     pub fn label(&self, index: usize) -> String {
         label(&self.name, &self.shape, index)
@@ -95,7 +168,7 @@ impl Buffer {
 
     /// How many elements it holds.
     pub fn count(&self) -> usize {
-        self.bytes.len() / self.element.size()
+        self.element.count_in(self.bytes.len())
     }
 }
 

@@ -1,6 +1,8 @@
 //! The types of scalars and of buffer elements, and their values.
 
+use std::convert::Infallible;
 use std::fmt;
+use std::ops::Range;
 
 use half::{bf16, f16};
 use serde::{Serialize, Serializer};
@@ -28,7 +30,19 @@ pub enum Element {
     Bf8,
     Fp8Fnuz,
     Bf8Fnuz,
+    /// E2M1. It and the 6-bit floats are packed, the first element in the lowest bits.
+    Fp4,
+    /// E2M3.
+    Fp6,
+    /// E3M2.
+    Bf6,
+    /// A scale: a power of two, with no sign and no zero.
+    E8m0,
 }
+
+/// The bits of an [`Element::E8m0`] that stand for 1, and for NaN.
+const SCALE_ONE: i32 = 127;
+const SCALE_NAN: u64 = 0xff;
 
 /// The exact value of an element of any type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +53,7 @@ pub enum Number {
 
 impl Element {
     /// Every type, with its name in a launch file.
-    pub const NAMES: [(&'static str, Self); 16] = [
+    pub const NAMES: [(&'static str, Self); 20] = [
         ("i8", Self::I8),
         ("i16", Self::I16),
         ("i32", Self::I32),
@@ -56,6 +70,10 @@ impl Element {
         ("bf8_ocp", Self::Bf8),
         ("fp8_fnuz", Self::Fp8Fnuz),
         ("bf8_fnuz", Self::Bf8Fnuz),
+        ("fp4", Self::Fp4),
+        ("fp6", Self::Fp6),
+        ("bf6", Self::Bf6),
+        ("e8m0", Self::E8m0),
     ];
 
     /// Its name in a launch file.
@@ -63,14 +81,51 @@ impl Element {
         Self::NAMES[self as usize].0
     }
 
-    /// How many bytes one takes.
-    pub fn size(self) -> usize {
+    /// How many bits one takes.
+    #[inline]
+    pub fn bits(self) -> usize {
         match self {
-            Self::I8 | Self::U8 | Self::Fp8 | Self::Bf8 | Self::Fp8Fnuz | Self::Bf8Fnuz => 1,
-            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 => 8,
+            Self::Fp4 => 4,
+            Self::Fp6 | Self::Bf6 => 6,
+            Self::I8 | Self::U8 | Self::E8m0 => 8,
+            Self::Fp8 | Self::Bf8 | Self::Fp8Fnuz | Self::Bf8Fnuz => 8,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 16,
+            Self::I32 | Self::U32 | Self::F32 => 32,
+            Self::I64 | Self::U64 | Self::F64 => 64,
         }
+    }
+
+    /// How many bytes one takes by itself.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.bits().div_ceil(8)
+    }
+
+    /// Whether elements share bytes.
+    #[inline]
+    pub fn is_packed(self) -> bool {
+        self.bits() < 8
+    }
+
+    /// The fewest elements that fill whole bytes. A buffer holds a multiple of them.
+    pub fn group(self) -> usize {
+        8 >> self.bits().trailing_zeros().min(3)
+    }
+
+    /// How many bytes this many take.
+    pub fn bytes_for(self, count: usize) -> usize {
+        count.saturating_mul(self.bits()).div_ceil(8)
+    }
+
+    /// How many whole elements this many bytes hold, and so which one the byte at that offset starts in.
+    pub fn count_in(self, bytes: usize) -> usize {
+        bytes.saturating_mul(8) / self.bits()
+    }
+
+    /// The bytes that hold any part of these elements.
+    #[inline]
+    pub fn bytes_of(self, indices: Range<usize>) -> Range<usize> {
+        indices.start.saturating_mul(self.bits()) / 8..self.bytes_for(indices.end)
     }
 
     /// Whether it is a floating-point type.
@@ -86,6 +141,11 @@ impl Element {
     /// The bits of element `index`, unless `bytes` ends before it.
     #[inline]
     pub fn load(self, bytes: &[u8], index: usize) -> Option<u64> {
+        if self.is_packed() {
+            let both = bytes.get(self.bytes_of(index..index.checked_add(1)?))?;
+            let word = both.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+            return Some(word >> (index.checked_mul(self.bits())? % 8) & self.mask());
+        }
         let rest = bytes.get(index.checked_mul(self.size())?..)?;
         Some(match self.size() {
             1 => (*rest.first()?).into(),
@@ -95,21 +155,35 @@ impl Element {
         })
     }
 
-    /// Writes one element at the start of `bytes`, which must have room for it.
-    #[inline]
-    pub fn store(self, bits: u64, bytes: &mut [u8]) {
-        match self.size() {
-            4 => bytes[..4].copy_from_slice(&(bits as u32).to_le_bytes()),
-            size => bytes[..size].copy_from_slice(&bits.to_le_bytes()[..size]),
+    /// Fills `bytes` with the elements that `bits_at` gives for 0, 1 and so on.
+    #[inline(always)]
+    pub fn fill<E>(
+        self,
+        bytes: &mut [u8],
+        mut bits_at: impl FnMut(usize) -> Result<u64, E>,
+    ) -> Result<(), E> {
+        let group = self.group();
+        let size = self.bytes_for(group);
+        for (number, slot) in bytes.chunks_exact_mut(size).enumerate() {
+            let mut word = 0;
+            for place in 0..group {
+                word |= (bits_at(number * group + place)? & self.mask()) << (place * self.bits());
+            }
+            match size {
+                4 => slot.copy_from_slice(&(word as u32).to_le_bytes()),
+                _ => slot.copy_from_slice(&word.to_le_bytes()[..size]),
+            }
         }
+        Ok(())
     }
 
-    /// The bytes of a buffer with these elements.
+    /// The bytes of a buffer with these elements. Zeros complete the last [group](Self::group).
     pub fn pack(self, elements: impl IntoIterator<Item = u64>) -> Vec<u8> {
-        elements
-            .into_iter()
-            .flat_map(|bits| bits.to_le_bytes().into_iter().take(self.size()))
-            .collect()
+        let elements = Vec::from_iter(elements);
+        let mut bytes = vec![0; self.bytes_for(elements.len().next_multiple_of(self.group()))];
+        let bits_at = |index| Ok::<_, Infallible>(elements.get(index).copied().unwrap_or(0));
+        let Ok(()) = self.fill(&mut bytes, bits_at);
+        bytes
     }
 
     /// The bits of each element of a buffer.
@@ -120,6 +194,8 @@ impl Element {
     /// Whether a finite `value` would round to more than the largest float of this type.
     pub fn overflows_at(self, value: f64) -> bool {
         let bits = match self.minifloat() {
+            // These have no infinity, and quantising to them saturates.
+            Some(_) if self.is_packed() => return false,
             Some(format) => format.encode(value, Overflow::NonFinite).into(),
             None => self.encode(Number::Float(value)),
         };
@@ -135,6 +211,8 @@ impl Element {
             Self::Bf16 => bf16::from_bits(bits as u16).to_f64(),
             Self::F32 => f32::from_bits(bits as u32).into(),
             Self::F64 => f64::from_bits(bits),
+            Self::E8m0 if bits & 0xff == SCALE_NAN => f64::NAN,
+            Self::E8m0 => 2f64.powi(i32::from(bits as u8) - SCALE_ONE),
             _ => match self.minifloat() {
                 Some(format) => format.decode(bits as u8).into(),
                 None if self.is_signed() => {
@@ -145,14 +223,15 @@ impl Element {
         })
     }
 
-    /// The bits nearest to `value`. Floats round to even, and the 8-bit ones saturate. Integer
-    /// types drop the fraction and wrap.
+    /// The bits nearest to `value`. Floats round to even, and those of 8 bits or fewer
+    /// saturate. Integer types drop the fraction and wrap.
     pub fn encode(self, value: Number) -> u64 {
         match self {
             Self::F16 => f16::from_f32(round_to_odd(value.to_f64())).to_bits().into(),
             Self::Bf16 => bf16::from_f32(round_to_odd(value.to_f64())).to_bits().into(),
             Self::F32 => (value.to_f64() as f32).to_bits().into(),
             Self::F64 => value.to_f64().to_bits(),
+            Self::E8m0 => scale_near(value.to_f64()),
             _ => match (self.minifloat(), value) {
                 (Some(format), _) => {
                     let value = value.to_f64();
@@ -172,7 +251,7 @@ impl Element {
             Self::F16 | Self::Bf16 => 0x7fed,
             Self::F32 => 0x7fed_beef,
             Self::F64 => 0x7fff_dead_7fed_beef,
-            Self::Fp8 | Self::Bf8 => 0xff,
+            Self::Fp8 | Self::Bf8 | Self::E8m0 => 0xff,
             Self::Fp8Fnuz | Self::Bf8Fnuz => 0x80,
             _ => 0xdead_beef_dead_beef & self.mask(),
         }
@@ -192,7 +271,7 @@ impl Element {
 
     /// A one in each of its bits.
     pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - 8 * self.size())
+        u64::MAX >> (64 - self.bits())
     }
 
     fn minifloat(self) -> Option<Minifloat> {
@@ -201,9 +280,22 @@ impl Element {
             Self::Bf8 => Some(Minifloat::BF8),
             Self::Fp8Fnuz => Some(Minifloat::FP8_FNUZ),
             Self::Bf8Fnuz => Some(Minifloat::BF8_FNUZ),
+            Self::Fp4 => Some(Minifloat::FP4),
+            Self::Fp6 => Some(Minifloat::FP6),
+            Self::Bf6 => Some(Minifloat::BF6),
             _ => None,
         }
     }
+}
+
+/// The bits of the nearest power of two, a tie going up. What is negative has none.
+fn scale_near(value: f64) -> u64 {
+    if value < 0.0 || !value.is_finite() {
+        return SCALE_NAN;
+    }
+    // Half of the mantissa's range carries into the exponent from 1.5 on.
+    let exponent = ((value.abs().to_bits() + (1 << 51)) >> 52) as i32 - 1023;
+    (exponent + SCALE_ONE).clamp(0, SCALE_NAN as i32 - 1) as u64
 }
 
 /// Narrows so that a second, coarser rounding gives what one rounding of `value` would.
@@ -253,10 +345,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn poison_is_nan_in_every_float_type() {
+    fn poison_is_nan_in_every_float_type_that_has_one() {
         for (name, element) in Element::NAMES {
             assert_eq!(element.name(), name);
-            assert_eq!(element.decode(element.poison()).to_f64().is_nan(), element.is_float());
+            assert_eq!(
+                element.decode(element.poison()).to_f64().is_nan(),
+                element.is_float() && !element.is_packed()
+            );
         }
     }
 

@@ -14,7 +14,7 @@ mod zeroed;
 
 pub use byte_set::{ByteSet, words_of};
 pub use data::{Data, WeakData};
-pub use dispatch::{Buffer, DIMENSIONS, Dispatch, End, Outcome, label};
+pub use dispatch::{Buffer, DIMENSIONS, Dispatch, End, Outcome, Pointer, StepRun, Variable, label};
 pub use element::{Element, Number};
 pub use free_memory::has_room_for;
 pub use minifloat::{Minifloat, Overflow};

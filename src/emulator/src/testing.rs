@@ -56,22 +56,20 @@ impl Case {
         let source =
             kernel_with(target, &format!("{prelude}\n{body}\ns_endpgm"), &directives, keys);
         let program = assemble(&source);
-        let data = Buffer {
-            name: "data".into(),
-            element: Element::U32,
-            shape: vec![256],
-            bytes: Vec::from_iter((0..1024).map(|byte| byte as u8)).into(),
-            poisoned: false,
-            pointer_offset: 0,
-        };
+        let bytes = Vec::from_iter((0..1024).map(|byte| byte as u8));
         let dispatch = Dispatch {
-            sample: None,
             kernel: "k".into(),
             grid: [1; 3],
             workgroup: [program.object.kernels[0].wave_size(), 1, 1],
-            lds_bytes: 0,
             kernarg: (0..64).collect(),
-            buffers: vec![data],
+            buffers: vec![Buffer::new("data", Element::U32, vec![256], bytes.into())],
+            pointers: vec![dispatch::Pointer {
+                holder: None,
+                offset: 0,
+                buffer: 0,
+                skipped_bytes: 0,
+            }],
+            ..Dispatch::default()
         };
         Self { program, dispatch, options: Options::default(), source }
     }

@@ -49,7 +49,7 @@ pub fn run(
             return Outcome::stopped(End::Unsupported, refusal.finding(&dispatch.kernel));
         }
     };
-    let overwritten = read_only::overwritten(&context);
+    let overwritten = read_only::overwritten(&context, dispatch);
     let mut outcome = context.finish(outcome);
     if !overwritten.is_empty() && outcome.end != End::Cancelled {
         tracing::debug!(?overwritten, "running again, to find the stores to read-only buffers");

@@ -86,8 +86,8 @@ impl Notation {
         match self {
             Self::Bits => format!("{dword:#x}"),
             _ if dword == UNDEFINED => "?".into(),
-            Self::As(element) if element.size() <= 4 => {
-                let shifts = (0..32).step_by(8 * element.size());
+            Self::As(element) if 32 % element.bits() == 0 => {
+                let shifts = (0..32).step_by(element.bits());
                 let part = |shift| element.show(u64::from(dword >> shift) & element.mask());
                 shifts.map(part).collect::<Vec<_>>().join("|")
             }
@@ -122,20 +122,21 @@ fn operand_type(instruction: &Instruction, register: Register, is_written: bool)
 
 /// What lies `offset` bytes into a region, such as `x[3]` or `kernarg+20`.
 pub fn name_of(context: &Context, region: &Region, offset: i64) -> String {
-    let (name, size) = match region.kind {
-        RegionKind::Buffer(index) => {
-            let buffer = &context.buffers[index];
-            (buffer.name.as_str(), buffer.element.size() as i64)
-        }
-        RegionKind::Allocation | RegionKind::Runtime => (region.name.as_str(), 0),
-        RegionKind::Kernarg => ("kernarg", 0),
-        RegionKind::Image => ("code", 0),
-        RegionKind::DispatchPacket => ("dispatch", 0),
-        RegionKind::Queue => ("queue", 0),
+    let name = match region.kind {
+        RegionKind::Buffer(index) => context.buffers[index].name.as_str(),
+        RegionKind::Allocation | RegionKind::Runtime => region.name.as_str(),
+        RegionKind::Kernarg => "kernarg",
+        RegionKind::Image => "code",
+        RegionKind::DispatchPacket => "dispatch",
+        RegionKind::Queue => "queue",
     };
-    let (index, rest) = match size {
-        0 => (String::new(), offset),
-        _ => (format!("[{}]", offset.div_euclid(size)), offset.rem_euclid(size)),
+    let (index, rest) = match region.kind {
+        RegionKind::Buffer(index) => {
+            let bits = context.buffers[index].element.bits() as i64;
+            let bit = offset.saturating_mul(8);
+            (format!("[{}]", bit.div_euclid(bits)), bit.rem_euclid(bits) / 8)
+        }
+        _ => (String::new(), offset),
     };
     if rest == 0 { format!("{name}{index}") } else { format!("{name}{index}{rest:+}") }
 }

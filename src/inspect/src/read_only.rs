@@ -7,7 +7,7 @@ use crate::occurrences::{Cause, Detail, Moment, Occurrences, causes, line};
 use base::Cancel;
 use code_object::Program;
 use diagnostic::{Code, Diagnostic, Origin, Severity, Site};
-use dispatch::{Buffer, Dispatch, Options};
+use dispatch::{Dispatch, Options, Pointer};
 use emulator::memory::{Access, AccessKind, Space};
 use emulator::state::{Wave, lanes_of};
 use emulator::{Context, GridObserver, Observer, Workgroup, run_grid};
@@ -36,15 +36,20 @@ struct Store {
 }
 
 /// The indices of the read-only buffers that a launch has stored to.
-pub fn overwritten(context: &Context) -> Vec<usize> {
-    let is_read_only = |buffer: &Buffer| {
+pub fn overwritten(context: &Context, dispatch: &Dispatch) -> Vec<usize> {
+    let is_promised = |pointer: &Pointer| {
         let mut arguments = context.kernel.args().iter();
-        let argument = arguments.find(|it| it.offset as usize == buffer.pointer_offset);
-        argument.is_some_and(|it| it.access.as_deref() == Some("read_only"))
+        let argument = arguments.find(|it| it.offset as usize == pointer.offset);
+        pointer.holder.is_none()
+            && argument.is_some_and(|it| it.access.as_deref() == Some("read_only"))
     };
-    let buffers = context.buffers.iter().zip(context.memory.regions());
-    let broken = buffers.filter(|(buffer, region)| is_read_only(buffer) && region.has_stores());
-    broken.map(|(_, region)| region.id).collect()
+    // A buffer that is passed twice may be written through the other argument.
+    let is_read_only = |&buffer: &usize| {
+        let mut pointers = dispatch.pointers.iter().filter(|it| it.buffer == buffer).peekable();
+        pointers.peek().is_some() && pointers.all(is_promised)
+    };
+    let stored_to = (0..context.buffers.len()).filter(|&id| context.memory[id].has_stores());
+    stored_to.filter(is_read_only).collect()
 }
 
 /// Runs the launch again, and gives a finding for each line that stores to one of `buffers`.
@@ -79,7 +84,7 @@ fn finding(context: &Context, cause: &Cause<Store>) -> Diagnostic {
     let message = format!(
         "`{}` writes {}, but `{}` is declared `read_only`",
         context.program.code[cause.first().at.pc].instruction.mnemonic,
-        buffer.label(store.offset as usize / buffer.element.size()),
+        buffer.label(buffer.element.count_in(store.offset as usize)),
         buffer.name,
     );
     let finding = cause.finding(context, (Severity::Error, &READ_ONLY_STORE), &message, &[]);

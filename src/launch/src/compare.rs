@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::expectation::{Basis, Expected};
 use super::watchdog::Progress;
 use super::{Buffer, ByteSet, Data, Deviation, Element, Tolerance};
-use diagnostic::Span;
+use diagnostic::{Span, counted};
 
 /// How many elements are read, or worked out, at a time.
 const STRETCH: usize = 1024;
@@ -25,6 +25,8 @@ pub struct Contents {
     pub expected: Option<Data>,
     /// How many elements are not as expected.
     pub wrong: usize,
+    /// How many more are not, but few and near enough for the tolerance to let them by.
+    pub outliers: usize,
     /// How many elements started poisoned and were never stored to.
     pub unwritten: usize,
     pub first_wrong: Option<usize>,
@@ -48,6 +50,8 @@ pub struct Cell {
     pub actual: u64,
     pub expected: Option<u64>,
     pub wrong: bool,
+    /// Whether it misses the tolerance, but not the cap for outliers.
+    pub outlier: bool,
     pub unwritten: bool,
     pub should_be_unwritten: bool,
 }
@@ -56,6 +60,7 @@ pub struct Cell {
 #[derive(Clone, Copy, Default)]
 struct Summary {
     wrong: usize,
+    outliers: usize,
     unwritten: usize,
     first: Option<usize>,
     worst: Option<(f64, usize)>,
@@ -67,6 +72,7 @@ impl Summary {
         let worse = later.worst.map(|(gap, _)| gap) > self.worst.map(|(gap, _)| gap);
         Self {
             wrong: self.wrong + later.wrong,
+            outliers: self.outliers + later.outliers,
             unwritten: self.unwritten + later.unwritten,
             first: self.first.or(later.first),
             worst: if worse { later.worst } else { self.worst },
@@ -104,6 +110,7 @@ impl Contents {
             before,
             expected: None,
             wrong: 0,
+            outliers: 0,
             unwritten: 0,
             first_wrong: None,
             worst_wrong: None,
@@ -120,7 +127,8 @@ impl Contents {
     pub(super) fn expecting(mut self, expected: Option<Expected>, progress: &Progress) -> Self {
         self.expected = expected.as_ref().map(|expected| expected.bytes.clone());
         self.expectation = expected;
-        let summary = match (&self.expected, &self.written) {
+        self.outliers = 0;
+        let mut summary = match (&self.expected, &self.written) {
             (None, _) if !self.poisoned || self.sampled.is_some() => Summary::default(),
             (None, Some(written)) => {
                 let written: usize =
@@ -129,6 +137,12 @@ impl Contents {
             }
             _ => self.summary(progress),
         };
+        // Only the count of outliers tells whether they are wrong.
+        if (1..=self.tolerance.most_outliers(self.counted_elements())).contains(&summary.outliers) {
+            self.outliers = summary.outliers;
+            summary =
+                self.summary(&Progress { cancel: progress.cancel.clone(), ..Progress::default() });
+        }
         Self {
             wrong: summary.wrong,
             unwritten: summary.unwritten,
@@ -157,12 +171,13 @@ impl Contents {
 
     fn summary(&self, progress: &Progress) -> Summary {
         let one = |(index, cell): (usize, Cell)| {
-            let Cell { actual, expected, wrong, unwritten, .. } = cell;
+            let Cell { actual, expected, wrong, outlier, unwritten, .. } = cell;
             let compared = expected.filter(|&expected| !unwritten && expected != actual);
             let error = compared.map(|it| Deviation::between(self.element, actual, it));
             let error = error.unwrap_or_default();
             Summary {
                 wrong: wrong.into(),
+                outliers: outlier.into(),
                 unwritten: unwritten.into(),
                 first: wrong.then_some(index),
                 worst: (wrong && !unwritten).then_some((error.abs, index)),
@@ -188,13 +203,18 @@ impl Contents {
 
     /// How many elements it holds.
     pub fn count(&self) -> usize {
-        self.after.len() / self.element.size()
+        self.element.count_in(self.after.len())
     }
 
     /// The elements that count: all of them, or those that a sample wrote.
     pub fn counted(&self) -> impl DoubleEndedIterator<Item = Range<usize>> {
         let whole = self.sampled.is_none().then(|| 0..self.count());
         self.sampled.iter().flat_map(|it| it.iter().cloned()).chain(whole)
+    }
+
+    /// How many those are.
+    pub fn counted_elements(&self) -> usize {
+        self.counted().map(|it| it.len()).sum()
     }
 
     /// Each of those, with its index.
@@ -261,13 +281,17 @@ impl Contents {
                 let is_copied_poison = is_poison && element.size() > 1 && actual != expected;
                 is_copied_poison || !self.tolerance.accepts(element, actual, expected)
             });
-            (index, Cell { actual, expected, wrong, unwritten, should_be_unwritten })
+            let is_near = |expected| self.tolerance.is_outlier(element, actual, expected);
+            let outlier =
+                wrong && !unwritten && !should_be_unwritten && expected.is_some_and(is_near);
+            let wrong = wrong && !(outlier && self.outliers > 0);
+            (index, Cell { actual, expected, wrong, outlier, unwritten, should_be_unwritten })
         })
     }
 
     pub(super) fn bytes_of(&self, indices: Range<usize>) -> Range<u64> {
-        let size = self.element.size() as u64;
-        indices.start as u64 * size..indices.end as u64 * size
+        let bytes = self.element.bytes_of(indices);
+        bytes.start as u64..bytes.end as u64
     }
 
     /// Whether element `index` has other bits than it had after an earlier run.
@@ -295,7 +319,10 @@ impl Contents {
     pub fn accuracy(&self) -> Option<String> {
         let error = self.tolerance.measure(self.largest_error);
         let is_right = self.expected.is_some() && self.wrong == 0;
-        is_right.then(|| format!("largest error {error}, tolerance {}", self.tolerance))
+        let outliers =
+            (self.outliers > 0).then(|| format!(", {}", counted(self.outliers, "outlier")));
+        let outliers = outliers.unwrap_or_default();
+        is_right.then(|| format!("largest error {error}{outliers}, tolerance {}", self.tolerance))
     }
 
     /// An element as the user would write it: `y[3]`, or `c[1, 2]`.
@@ -321,6 +348,9 @@ impl Contents {
             if cell.unwritten { "unwritten".into() } else { self.element.show(cell.actual) };
         match cell.expected.map(|bits| self.element.show(bits)) {
             Some(expected) if cell.wrong => format!("{label} is {value}, expected {expected}."),
+            Some(expected) if cell.outlier => {
+                format!("{label} is {value}, an outlier from {expected}.")
+            }
             Some(_) => format!("{label} is {value}, as expected."),
             None => format!("{label} is {value}."),
         }
@@ -335,9 +365,9 @@ fn stretches(Range { start, end }: Range<usize>) -> impl DoubleEndedIterator<Ite
 
 /// The elements that lie wholly within runs of bytes.
 fn whole_elements(runs: Vec<Range<u64>>, element: Element) -> impl Iterator<Item = Range<usize>> {
-    let size = element.size();
-    let of_run =
-        move |run: Range<u64>| (run.start as usize).div_ceil(size)..run.end as usize / size;
+    let of_run = move |run: Range<u64>| {
+        (8 * run.start as usize).div_ceil(element.bits())..element.count_in(run.end as usize)
+    };
     runs.into_iter().map(of_run).filter(|it| !it.is_empty())
 }
 

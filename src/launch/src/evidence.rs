@@ -102,6 +102,9 @@ fn strength(buffer: &Contents, expected: &Expected, all: &[Contents]) -> Strengt
     if is_met_untouched(buffer) {
         return Strength::Untouched;
     }
+    if let Some(weakness) = met_by_outliers(buffer, expected) {
+        return Strength::Misleading(weakness);
+    }
     let Some(Constant { bits, is_exact, is_many }) = one_constant(buffer, expected) else {
         return Strength::Convincing;
     };
@@ -164,6 +167,38 @@ fn unwritten_by_both(buffer: &Contents, expected: &Expected) -> Option<Weakness>
             buffer.name
         ));
     Some(Weakness { reason, finding: Some(finding) })
+}
+
+/// Where most of the results are alike, the outliers may be all that the kernel is for.
+fn met_by_outliers(buffer: &Contents, expected: &Expected) -> Option<Weakness> {
+    /// A value that over half of the elements are near lies in the middle of any fair sample.
+    const SAMPLED: usize = 1024;
+    let Contents { element, tolerance, .. } = *buffer;
+    let most = Some(tolerance.most_outliers(buffer.counted_elements())).filter(|&it| it > 0)?;
+    let wanted = || buffer.counted_cells().filter_map(|(index, it)| Some((index, it.expected?)));
+    let would_pass = |value_at: &dyn Fn(usize) -> u64| {
+        let pairs = wanted().map(|(index, wanted)| (value_at(index), wanted));
+        let misses = pairs.filter(|&(value, wanted)| !tolerance.accepts(element, value, wanted));
+        let mut misses = misses.enumerate();
+        misses.all(|(earlier, (value, wanted))| {
+            earlier < most && tolerance.is_outlier(element, value, wanted)
+        })
+    };
+    let help = "lower `outliers` or `cap`, or make the inputs more varied";
+    let name = &buffer.name;
+    if !buffer.poisoned && would_pass(&|index| buffer.before.load(element, index).unwrap_or(0)) {
+        let reason = format!("`{name}` would pass untouched, as its tolerance is {tolerance}");
+        return Some(weak(expected, reason, help));
+    }
+    let indices = buffer.counted().flatten().step_by((buffer.counted_elements() / SAMPLED) | 1);
+    let mut some: Vec<u64> = indices.filter_map(|index| buffer.cell(index).expected).collect();
+    some.sort_by(|a, b| element.decode(*a).to_f64().total_cmp(&element.decode(*b).to_f64()));
+    let constants = [0, *some.get(some.len() / 2)?];
+    let shown = element.show(constants.into_iter().find(|&bits| would_pass(&|_| bits))?);
+    let reason = format!(
+        "`{name}` would pass with {shown} in every element, as its tolerance is {tolerance}"
+    );
+    Some(weak(expected, reason, help))
 }
 
 /// Whether the buffer would be right had the kernel not touched it.

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::argument::Argument;
+use super::argument::{Argument, Kind};
 use super::formula::Formula;
 use super::keys;
 use super::location::path_in;
 use super::mistake::{FORMAT, mistake};
+use super::step::{Step, at_most, owned_text, refuse_repeats};
 use base::files::Snapshot;
-use base::yaml::Node;
-use code_object::{CodeObject, Kernel};
-use diagnostic::{Diagnostic, Span, closest, listed};
+use base::yaml::{Fields, Node};
+use diagnostic::{Diagnostic, Span};
 use isa::Target;
 use timing::Gpu;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_LAUNCHES: usize = 1024;
-const MAX_ARGUMENTS: usize = 4096;
+const MAX_STEPS: usize = 256;
 
 /// A launch file. Its paths are already joined to its folder.
 #[derive(Clone, Debug, Default)]
@@ -44,21 +44,20 @@ pub struct Silenced {
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub name: String,
-    pub kernel: Option<String>,
     /// Whether wavebench made it up. Such a launch has no place in any file.
     pub guessed: bool,
     pub span: Option<Span>,
     /// The kernel whose results this one must match.
     pub reference: Option<Reference>,
+    /// At least one. A launch with no `steps` key is its own only step.
+    pub steps: Vec<Step>,
+    pub has_steps: bool,
+    pub(super) buffers: Vec<Argument>,
+    pub(super) variables: Vec<Argument>,
     pub(super) gpu: Option<Gpu>,
-    pub(super) kernel_span: Option<Span>,
-    pub(super) grid: Vec<Formula>,
-    pub(super) workgroup: Vec<Formula>,
-    pub(super) lds: Option<Formula>,
     pub(super) seed: Option<Formula>,
     pub(super) bytes: Option<Formula>,
     pub(super) flops: Option<Formula>,
-    pub(super) args: Vec<Argument>,
 }
 
 /// Another kernel that takes the same arguments.
@@ -144,7 +143,8 @@ impl LaunchFile {
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for launch in &self.launches {
-            let scalars = launch.args.iter().filter(|argument| argument.buffer().is_none());
+            let scalars =
+                launch.entries().filter(|argument| matches!(argument.kind, Kind::Scalar(_)));
             names.extend(scalars.map(|argument| argument.name.as_str()));
             let expressions = launch.formulas().filter_map(|formula| formula.expression().ok());
             names.extend(expressions.flat_map(|expression| expression.names()));
@@ -154,7 +154,7 @@ impl LaunchFile {
 
     /// Every file that its launches read, for the watcher.
     pub fn data_files(&self) -> Vec<PathBuf> {
-        let arguments = self.launches.iter().flat_map(|launch| &launch.args);
+        let arguments = self.launches.iter().flat_map(Launch::entries);
         arguments.flat_map(Argument::files).map(Path::to_owned).collect()
     }
 }
@@ -164,20 +164,9 @@ fn define_value(text: &str) -> String {
     text.to_lowercase().parse::<bool>().map_or(text.into(), |flag| u8::from(flag).to_string())
 }
 
-fn at_most<'a>(items: &'a [Node], limit: usize, what: &str) -> Result<&'a [Node], Diagnostic> {
-    match items.get(limit) {
-        Some(extra) => Err(extra.error(format!("there may be at most {limit} {what}"))),
-        None => Ok(items),
-    }
-}
-
 fn gpu(node: &Node, key: &str) -> Result<Gpu, Diagnostic> {
     let name = node.text(key)?;
     name.parse().map_err(|error| node.error(format!("unknown GPU `{name}`; {error}")))
-}
-
-fn owned_text(node: &Node, key: &str) -> Result<String, Diagnostic> {
-    node.text(key).map(String::from)
 }
 
 impl Launch {
@@ -185,83 +174,82 @@ impl Launch {
         let fields = keys::LAUNCH.of(node)?;
         let work = fields.optional("work", |node, _| keys::WORK.of(node))?;
         let amount = |key| work.as_ref().map_or(Ok(None), |it| it.optional(key, Formula::read));
-        let mut args: Vec<Argument> = Vec::new();
-        for node in at_most(fields.items("args"), MAX_ARGUMENTS, "arguments")? {
-            let argument = Argument::read(node, args.len())?;
-            if let Some(first) = args.iter().find(|other| other.name == argument.name) {
-                let twice = node.error(format!("two arguments are named `{}`", argument.name));
-                return Err(twice.with_related(first.span.clone(), "first here"));
-            }
-            args.push(argument);
-        }
+        let shared =
+            |key| fields.optional(key, Argument::read_shared).map(Option::unwrap_or_default);
         let unnamed = || format!("launch{}", index + 1);
-        Ok(Self {
+        let launch = Self {
+            steps: Self::read_steps(node, &fields)?,
+            has_steps: fields.get("steps").is_some(),
             name: fields.optional("name", owned_text)?.unwrap_or_else(unnamed),
-            kernel: fields.optional("kernel", owned_text)?,
             guessed: false,
             span: Some(node.span.clone()),
             reference: fields.optional("reference", Reference::read)?,
+            buffers: shared("buffers")?,
+            variables: shared("variables")?,
             gpu: fields.optional("gpu", gpu)?,
-            kernel_span: fields.get("kernel").map(|node| node.span.clone()),
-            grid: Formula::read_list(fields.require("grid")?, "grid")?,
-            workgroup: Formula::read_list(fields.require("workgroup")?, "workgroup")?,
-            lds: fields.optional("lds", Formula::read)?,
             seed: fields.optional("seed", Formula::read)?,
             bytes: amount("bytes")?,
             flops: amount("flops")?,
-            args,
-        })
+        };
+        refuse_repeats(launch.entries().filter(|it| it.buffer().is_some()), "buffers").map_err(
+            |twice| twice.with_help("to use one buffer twice, point at it with `buffer: NAME`"),
+        )?;
+        Ok(launch)
+    }
+
+    fn read_steps(node: &Node, fields: &Fields) -> Result<Vec<Step>, Diagnostic> {
+        let Some(list) = fields.get("steps") else { return Ok(vec![Step::of(node, fields)?]) };
+        let of_a_step = ["kernel", "grid", "workgroup", "lds", "args"];
+        fields.exclude("steps", &of_a_step).map_err(|it| it.with_help("give it in each step"))?;
+        fields.exclude("steps", &["reference"]).map_err(|error| {
+            error.with_help(
+                "give the buffers an `expect`; `run --dump` saves another launch's results",
+            )
+        })?;
+        if list.items().is_empty() {
+            return Err(list.error("`steps` lists no step"));
+        }
+        at_most(list.items(), MAX_STEPS, "steps")?.iter().map(Step::read).collect()
+    }
+
+    /// Its buffers, its variables, and the arguments of each step.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Argument> {
+        self.buffers.iter().chain(&self.variables).chain(self.steps.iter().flat_map(|it| &it.args))
+    }
+
+    fn arguments_mut(&mut self) -> impl Iterator<Item = &mut Argument> {
+        self.steps.iter_mut().flat_map(|step| &mut step.args)
     }
 
     fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let of_reference = self.reference.iter().flat_map(|reference| {
             reference.grid.iter().chain(&reference.workgroup).flatten().chain(&reference.lds)
         });
-        let single = [&self.lds, &self.seed, &self.bytes, &self.flops].into_iter().flatten();
-        let of_arguments = self.args.iter().flat_map(Argument::formulas);
-        self.grid
-            .iter()
-            .chain(&self.workgroup)
+        let of_steps =
+            self.steps.iter().flat_map(|it| it.grid.iter().chain(&it.workgroup).chain(&it.lds));
+        let single = [&self.seed, &self.bytes, &self.flops].into_iter().flatten();
+        of_steps
             .chain(single)
-            .chain(of_arguments)
+            .chain(self.entries().flat_map(Argument::formulas))
             .chain(of_reference)
     }
 
-    /// The kernel that it names, or the only one.
-    pub fn kernel_in<'a>(&self, object: &'a CodeObject) -> Result<&'a Kernel, Diagnostic> {
-        let problem = match (&self.kernel, &object.kernels[..]) {
-            (None, [only]) => return Ok(only),
-            (_, []) => {
-                return Err(mistake(self.span.clone(), "the source has no kernel to launch"));
-            }
-            (None, _) => format!("launch `{}` must say which `kernel` it is for", self.name),
-            (Some(name), _) => match object.kernels_named(name)[..] {
-                [kernel] => return Ok(kernel),
-                [] => format!("there is no kernel `{name}`"),
-                _ => format!("several kernels are called `{name}`; give its symbol"),
-            },
-        };
-        let names = object.kernels.iter().map(|kernel| kernel.name.as_str());
-        let help = match self.kernel.as_ref().and_then(|name| closest(name, names.clone())) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("the source has {}", listed(names.take(8).map(|it| format!("`{it}`")))),
-        };
-        Err(mistake(self.kernel_span.clone().or(self.span.clone()), problem).with_help(help))
-    }
-
-    /// This launch with the user's changes. Scalars that it does not have are passed over.
+    /// This launch with the user's changes. Scalars that it does not have are passed over, and so
+    /// are sizes if it has steps.
     pub fn with(&self, overrides: &Overrides) -> Self {
         let mut launch = self.clone();
-        let sizes = [
-            (&mut launch.grid, &overrides.grid, "grid"),
-            (&mut launch.workgroup, &overrides.workgroup, "workgroup"),
-        ];
-        for (size, text, key) in sizes {
-            if let Some(text) = text {
-                *size = Formula::typed_list(text, key);
+        for step in launch.steps.iter_mut().filter(|_| !self.has_steps) {
+            let sizes = [
+                (&mut step.grid, &overrides.grid, "grid"),
+                (&mut step.workgroup, &overrides.workgroup, "workgroup"),
+            ];
+            for (size, text, key) in sizes {
+                if let Some(text) = text {
+                    *size = Formula::typed_list(text, key);
+                }
             }
         }
-        for argument in &mut launch.args {
+        for argument in launch.arguments_mut() {
             if let Some(text) = overrides.scalars.get(&argument.name) {
                 argument.set_value(text);
             }
@@ -272,7 +260,7 @@ impl Launch {
     /// This launch with each scalar that a `-D` or a sweep names set to that value.
     pub fn with_defines(&self, defines: &[(String, String)]) -> Self {
         let mut launch = self.clone();
-        for argument in launch.args.iter_mut().filter(|it| !it.is_its_own_symbol()) {
+        for argument in launch.arguments_mut().filter(|it| !it.is_its_own_symbol()) {
             if let Some((_, value)) = defines.iter().rfind(|(name, _)| *name == argument.name) {
                 argument.set_value(value);
             }
@@ -283,15 +271,16 @@ impl Launch {
     /// The launch of its reference kernel, on the same arguments.
     pub fn of_reference(&self) -> Option<Self> {
         let reference = self.reference.clone()?;
-        Some(Self {
+        let ours = self.steps.first()?.clone();
+        let step = Step {
             kernel: reference.kernel,
             kernel_span: Some(reference.span),
-            reference: None,
-            grid: reference.grid.unwrap_or_else(|| self.grid.clone()),
-            workgroup: reference.workgroup.unwrap_or_else(|| self.workgroup.clone()),
-            lds: reference.lds.or_else(|| self.lds.clone()),
-            ..self.clone()
-        })
+            grid: reference.grid.unwrap_or(ours.grid),
+            workgroup: reference.workgroup.unwrap_or(ours.workgroup),
+            lds: reference.lds.or(ours.lds),
+            ..ours
+        };
+        Some(Self { reference: None, steps: vec![step], ..self.clone() })
     }
 }
 

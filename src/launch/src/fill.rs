@@ -1,4 +1,4 @@
-//! Working out a launch's values: its scalars, its buffers, and what it expects of them.
+//! Working out a launch's buffers, and what it expects of them.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -6,21 +6,23 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::argument::{Argument, BufferEntry, Kind, Source};
+use super::argument::{Argument, BufferEntry, Source};
 use super::cache::key;
 use super::data::{self, Array, Unusable};
 use super::expectation::{Basis, Expected};
-use super::expression::{Elements, Expression, Scope, generate, literal, random_bits, random_unit};
+use super::expression::{
+    Elements, Expression, Scope, generate, literal, random_bits, random_normal, random_unit,
+};
 use super::formula::{Formula, fit};
 use super::mistake::mistake;
 use super::watchdog::Progress;
-use super::{Buffer, Context, Data, Element, Launch, Number, integer_arithmetic, lazy};
+use super::{Buffer, Context, Data, Element, Number, integer_arithmetic, lazy};
 use base::Cancel;
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
 pub const CONVERTED_DATA: Code = Code {
     name: "converted-data",
-    summary: "A data file holds floats of another width than its buffer.",
+    summary: "A data file holds floats of another type than its buffer.",
     explanation: "Each value is rounded once to the buffer's type, to nearest even. A value that is \
         too large for the type is an error. To keep exact bits, save the array in the buffer's own \
         type, or as unsigned integers of its size for `bf16` and the 8-bit floats.",
@@ -35,12 +37,12 @@ const SMALL_BUFFER_BYTES: usize = 1 << 20;
 
 /// The values worked out so far.
 pub struct Filler<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     pub scope: Scope<'a>,
     pub warnings: Vec<Diagnostic>,
     /// The cache key of each buffer in scope, which stands for its contents.
     keys: HashMap<String, u64>,
-    seed: u64,
+    pub seed: u64,
     total_bytes: u64,
     is_large: bool,
     /// Whether expectations are being worked out, of which a sample needs only some.
@@ -50,46 +52,21 @@ pub struct Filler<'a> {
 }
 
 impl<'a> Filler<'a> {
-    /// Works out the scalars. Each may use the defines and the scalars above it.
-    pub fn new(launch: &Launch, context: &'a Context) -> Result<Self, Diagnostic> {
+    /// Starts with the defines in scope.
+    pub fn new(context: &'a Context) -> Self {
         let define = |(name, text): &(String, String)| Some((name.clone(), literal(text)?));
         let numbers = context.defines.iter().filter_map(define).collect();
-        let scope = Scope { buffers: Vec::new(), numbers, symbols: &context.object.symbols };
-        let (keys, warnings, lazy) = Default::default();
-        let mut filler = Self {
+        Self {
             context,
-            scope,
-            warnings,
-            keys,
+            scope: Scope { numbers, symbols: &context.object.symbols, ..Scope::default() },
+            warnings: Vec::new(),
+            keys: HashMap::new(),
             seed: 0,
             total_bytes: 0,
             is_large: false,
             is_expecting: false,
-            lazy,
-        };
-        for (index, argument) in launch.args.iter().enumerate() {
-            let Kind::Scalar(formula) = &argument.kind else { continue };
-            let element = filler.element(argument);
-            let names = formula.expression()?.names();
-            let value = filler.number(formula).map_err(|error| {
-                match launch.args[index + 1..].iter().any(|it| names.contains(&&*it.name)) {
-                    true => error.with_help("a scalar may use only the scalars above it"),
-                    false => error,
-                }
-            })?;
-            let bits = fit(value, &formula.text, element).map_err(|it| {
-                mistake(formula.span.clone(), format!("`{}`: {it}", argument.name))
-            })?;
-            let name = &argument.name;
-            let scope = &filler.scope;
-            let cancel = context.cancel;
-            filler.warnings.extend(integer_arithmetic::in_scalar(
-                name, element, value, formula, scope, cancel,
-            ));
-            filler.scope.numbers.push((argument.name.clone(), element.decode(bits)));
+            lazy: Vec::new(),
         }
-        filler.seed = launch.seed.as_ref().map_or(Ok(0), |seed| filler.whole(seed, u64::MAX))?;
-        Ok(filler)
     }
 
     pub fn element(&self, argument: &Argument) -> Element {
@@ -123,32 +100,32 @@ impl<'a> Filler<'a> {
         formula.as_whole(self.number(formula)?, limit)
     }
 
-    /// Finds out how large the buffers are, before any is made.
-    pub fn check_sizes(&mut self, launch: &Launch) -> Result<(), Diagnostic> {
-        let mut total = 0;
-        for argument in &launch.args {
-            let Some(entry) = argument.buffer() else { continue };
-            let mut shape = self.stated_shape(entry)?;
-            if shape.is_empty() {
-                // A file that is missing or too large is reported when it is read.
-                let about = argument.files().next().and_then(|path| path.metadata().ok());
-                let bytes =
-                    about.map(|about| about.len()).filter(|&bytes| bytes <= data::MAX_BYTES);
-                shape.push(bytes.unwrap_or(0) as usize / self.element(argument).size());
-            }
-            total = self.add_size(total, argument, &shape)?;
+    /// Counts a buffer towards the size of the launch, before any is made. Gives the total so far.
+    pub fn count_size(
+        &mut self,
+        total: u64,
+        argument: &Argument,
+        entry: &BufferEntry,
+    ) -> Result<u64, Diagnostic> {
+        let mut shape = self.stated_shape(entry)?;
+        if shape.is_empty() {
+            // A file that is missing or too large is reported when it is read.
+            let about = argument.files().next().and_then(|path| path.metadata().ok());
+            let bytes = about.map(|about| about.len()).filter(|&bytes| bytes <= data::MAX_BYTES);
+            shape.push(self.element(argument).count_in(bytes.unwrap_or(0) as usize));
         }
+        let total = self.add_size(total, argument, &shape)?;
         self.is_large = total > SMALL_LAUNCH_BYTES;
-        Ok(())
+        Ok(total)
     }
 
     fn is_lazy(&self, of: Elements) -> bool {
-        self.is_large && of.shape.iter().product::<usize>() * of.element.size() > SMALL_BUFFER_BYTES
+        self.is_large && of.element.bytes_for(of.shape.iter().product()) > SMALL_BUFFER_BYTES
     }
 
     fn add_size(&self, total: u64, of: &Argument, shape: &[usize]) -> Result<u64, Diagnostic> {
-        let size = self.element(of).size() as u64;
-        let bytes = shape.iter().fold(size, |bytes, &n| bytes.saturating_mul(n.max(1) as u64));
+        let count = shape.iter().fold(1, |count, &n| n.max(1).saturating_mul(count));
+        let bytes = self.element(of).bytes_for(count) as u64;
         Some(total.saturating_add(bytes)).filter(|&total| total <= MAX_BYTES).ok_or_else(|| {
             let name = &of.name;
             let limit = MAX_BYTES >> 30;
@@ -165,7 +142,6 @@ impl<'a> Filler<'a> {
         &mut self,
         argument: &Argument,
         entry: &BufferEntry,
-        pointer_offset: usize,
     ) -> Result<(), Diagnostic> {
         let name = argument.name.clone();
         let element = self.element(argument);
@@ -185,6 +161,14 @@ impl<'a> Filler<'a> {
         {
             return Err(stated.error(format!("the `shape` holds {}", counted(count, "element"))));
         }
+        if !count.is_multiple_of(element.group()) {
+            let message = format!(
+                "`{name}` has {}, and only a multiple of {} of {element} fills whole bytes",
+                counted(count, "element"),
+                element.group()
+            );
+            return Err(mistake(argument.span.clone(), message));
+        }
         let of = Elements { element, shape: &shape, seed: self.stream(&name) };
         let (key, bytes) = match &entry.contents {
             Some(source) => self.elements(source, contents, of, &name)?,
@@ -202,8 +186,17 @@ impl<'a> Filler<'a> {
                 &name,
             );
         }
-        self.scope.buffers.push(Buffer { name, element, shape, bytes, poisoned, pointer_offset });
+        self.scope.buffers.push(Buffer { poisoned, ..Buffer::new(name, element, shape, bytes) });
         Ok(())
+    }
+
+    /// Gives the latest buffer, which has no contents, these.
+    pub fn set_contents(&mut self, bytes: Vec<u8>) {
+        if let Some(buffer) = self.scope.buffers.last_mut() {
+            self.keys.insert(buffer.name.clone(), key((&bytes, buffer.element, &buffer.shape)));
+            buffer.bytes = bytes.into();
+            buffer.poisoned = false;
+        }
     }
 
     /// What `expect` gives for buffer `index`, once all are in scope.
@@ -325,13 +318,14 @@ impl<'a> Filler<'a> {
                 let bytes = element.pack(bits.collect::<Result<Vec<_>, _>>()?);
                 Ok(Some(Array { bytes, shape: shape.clone(), converted_from: None }))
             }
-            Source::File { path, span } => {
+            Source::File { path, key, span } => {
                 let file = path.display();
-                let array =
-                    data::read(path, wanted, self.context.files).map_err(|problem| match problem {
+                let array = data::read(path, key.as_deref(), wanted, self.context.files).map_err(
+                    |problem| match problem {
                         Unusable::Unreadable(error) => format!("cannot read {file}: {error}"),
                         problem => format!("{file} {problem}"),
-                    });
+                    },
+                );
                 let array = array.map_err(|problem| mistake(span.clone(), problem))?;
                 let note = array.converted_from.map(|stored| {
                     let message = format!("{file} holds {stored}, which is converted to {element}");
@@ -394,11 +388,12 @@ impl<'a> Filler<'a> {
     }
 
     fn repeated(&self, bits: u64, of: Elements) -> Result<(u64, Data), Diagnostic> {
-        let one = of.element.pack([bits]);
+        let group = of.element.group();
+        let one = of.element.pack(vec![bits; group]);
         let count: usize = of.shape.iter().product();
         self.cached(key((of, bits, self.is_lazy(of))), || {
             if !self.is_lazy(of) {
-                return Ok(one.repeat(count).into());
+                return Ok(one.repeat(count / group).into());
             }
             let fill = move |_, into: &mut [u8]| {
                 into.copy_from_slice(&one.repeat(into.len() / one.len()));
@@ -421,20 +416,30 @@ impl<'a> Filler<'a> {
             let bits = fit(value, &keyword, element).map_err(|problem| formula.error(problem))?;
             return self.repeated(bits, of);
         }
+        // Fractions of 1 would reach only two or three values of a packed type.
+        let takes_bits = keyword == "random" && element.is_packed();
         let pattern: fn(u64, u64) -> Number = match keyword.as_str() {
             "zero" | "zeros" => return self.repeated(0, of),
             "one" | "ones" => return self.repeated(element.encode(Number::Int(1)), of),
             "iota" => |_, index| Number::Int(index.into()),
             "random" if element.is_float() => |seed, index| Number::Float(random_unit(seed, index)),
+            "randn" if element.is_float() => {
+                |seed, index| Number::Float(random_normal(seed, index))
+            }
+            "randn" => return Err(formula.error("for integers, write `round(randn() * SCALE)`")),
             "random" => |seed, index| Number::Int(random_bits(seed, index).into()),
             _ => return self.evaluated(formula, formula.expression()?, of, name),
         };
         let seed = of.seed;
         let fill = move |start: usize, into: &mut [u8]| {
-            for (index, slot) in (start as u64..).zip(into.chunks_exact_mut(element.size())) {
-                element.store(element.encode(pattern(seed, index)), slot);
-            }
-            Ok(())
+            element.fill(into, |place| {
+                let index = (start + place) as u64;
+                Ok(if takes_bits {
+                    random_bits(seed, index)
+                } else {
+                    element.encode(pattern(seed, index))
+                })
+            })
         };
         let count = of.shape.iter().product();
         self.cached(key((of, &keyword, self.is_lazy(of))), || {
@@ -488,8 +493,9 @@ impl<'a> Filler<'a> {
                 .map(Data::from);
             }
             // Most mistakes show at one end, and are then reported before anything runs.
-            for index in [0, count - 1] {
-                compiled.fill(index, &mut vec![0; of.element.size()], cancel)?;
+            let group = of.element.group();
+            for index in [0, count - group] {
+                compiled.fill(index, &mut vec![0; of.element.bytes_for(group)], cancel)?;
             }
             let never = Cancel::default();
             let fill = move |start, into: &mut [u8]| compiled.fill(start, into, &never);

@@ -2,7 +2,7 @@
 
 use super::fill::Filler;
 use super::formula::Formula;
-use super::{Dispatch, Launch};
+use super::{Dispatch, Step};
 use code_object::Kernel;
 use diagnostic::{Code, Diagnostic, Origin};
 use isa::Feature;
@@ -37,13 +37,13 @@ pub fn dimensions(sizes: &[Formula], filler: &Filler) -> Result<[u32; 3], Diagno
     Ok(dimensions)
 }
 
-pub fn check(dispatch: &Dispatch, launch: &Launch, kernel: &Kernel) -> Vec<Diagnostic> {
+pub fn check(dispatch: &Dispatch, step: &Step, kernel: &Kernel) -> Vec<Diagnostic> {
     let refusals = [
-        (workgroup_problem(dispatch, kernel), launch.workgroup.first()),
-        (grid_problem(dispatch), launch.grid.first()),
-        (lds_problem(dispatch, kernel), launch.lds.as_ref()),
+        (workgroup_problem(dispatch, kernel), step.workgroup.first()),
+        (grid_problem(dispatch), step.grid.first()),
+        (lds_problem(dispatch, kernel), step.lds.as_ref()),
     ];
-    let place = |formula: Option<&Formula>| formula.map_or(&launch.span, |it| &it.span).clone();
+    let place = |formula: Option<&Formula>| formula.map_or(&step.span, |it| &it.span).clone();
     let refusals = refusals.into_iter().filter_map(|(problem, formula)| {
         Some(Diagnostic::blocked(&LAUNCH_SHAPE, Origin::Launch, problem?).at(place(formula)))
     });
@@ -61,12 +61,12 @@ pub fn check(dispatch: &Dispatch, launch: &Launch, kernel: &Kernel) -> Vec<Diagn
         if groups > 1 && !has_id {
             let message =
                 format!("the grid is {groups} in {name}, but the kernel gets no id for it");
-            warn(launch.grid.get(axis), message, format!("system_sgpr_workgroup_id_{name} 1"));
+            warn(step.grid.get(axis), message, format!("system_sgpr_workgroup_id_{name} 1"));
         }
         if items > 1 && axis as u32 >= descriptor.workitem_id_dimensions() {
             let message =
                 format!("the workgroup is {items} in {name}, but the kernel gets no id for it");
-            warn(launch.workgroup.get(axis), message, format!("system_vgpr_workitem_id {axis}"));
+            warn(step.workgroup.get(axis), message, format!("system_vgpr_workitem_id {axis}"));
         }
     }
     findings

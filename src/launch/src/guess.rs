@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::mistake::mistake;
 use super::types::Type;
-use super::{Element, Launch, LaunchFile};
+use super::{Element, Launch, LaunchFile, Step};
 use code_object::{Argument, Kernel, parameter_types};
 use diagnostic::Diagnostic;
 
@@ -29,7 +29,9 @@ pub fn guess(kernel: &Kernel) -> Result<Launch, Diagnostic> {
     let file = LaunchFile::parse(&guessed_text(kernel), Path::new(""));
     let launch = file.ok().and_then(|mut file| file.launches.pop());
     let launch = launch.ok_or_else(|| cannot("its arguments are too unusual"))?;
-    Ok(Launch { guessed: true, span: None, kernel_span: None, ..launch })
+    let unplaced = |step| Step { span: None, kernel_span: None, ..step };
+    let steps = launch.steps.into_iter().map(unplaced).collect();
+    Ok(Launch { guessed: true, span: None, steps, ..launch })
 }
 
 /// The guessed launch as a launch file, for the user to start from.

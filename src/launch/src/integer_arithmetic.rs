@@ -71,7 +71,7 @@ pub fn in_elements(
 
 /// Every element that is held, or else about a thousand, from the first to the last.
 fn some_of(element: Element, data: &Data) -> impl Iterator<Item = u64> {
-    let count = data.len() / element.size();
+    let count = element.count_in(data.len());
     let step = if data.held().is_some() { 1 } else { (count / 1021) | 1 };
     (0..count)
         .step_by(step)

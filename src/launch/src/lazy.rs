@@ -13,7 +13,7 @@ use dispatch::Source;
 pub type Fill = Box<dyn Fn(usize, &mut [u8]) -> Result<(), Error> + Send + Sync>;
 
 struct Computed {
-    size: usize,
+    element: Element,
     fill: Fill,
     failure: OnceLock<String>,
     memo: Option<Memo>,
@@ -31,24 +31,25 @@ struct Memo {
 pub fn elements(element: Element, count: usize, is_costly: bool, fill: Fill) -> Data {
     let file = is_costly.then(tempfile::tempfile).and_then(Result::ok);
     let memo = file.map(|file| Memo { file, stretches: Mutex::default() });
-    let size = element.size();
-    Data::lazy(count * size, Arc::new(Computed { size, fill, failure: OnceLock::new(), memo }))
+    let computed = Computed { element, fill, failure: OnceLock::new(), memo };
+    Data::lazy(element.bytes_for(count), Arc::new(computed))
 }
 
 impl Source for Computed {
     fn read(&self, offset: u64, into: &mut [u8]) {
-        let skipped = offset as usize % self.size;
-        if skipped != 0 || !into.len().is_multiple_of(self.size) {
-            let mut whole = vec![0; (skipped + into.len()).next_multiple_of(self.size)];
+        let size = self.element.bytes_for(self.element.group());
+        let skipped = offset as usize % size;
+        if skipped != 0 || !into.len().is_multiple_of(size) {
+            let mut whole = vec![0; (skipped + into.len()).next_multiple_of(size)];
             self.read(offset - skipped as u64, &mut whole);
             return into.copy_from_slice(&whole[skipped..][..into.len()]);
         }
         if self.memo.as_ref().and_then(|memo| memo.read(offset, into)).is_some() {
             return;
         }
-        match ((self.fill)(offset as usize / self.size, into), &self.memo) {
+        match ((self.fill)(self.element.count_in(offset as usize), into), &self.memo) {
             (Err(error), _) => _ = self.failure.get_or_init(|| error.to_string()),
-            (_, Some(memo)) if into.len() > self.size => _ = memo.write(offset, into),
+            (_, Some(memo)) if into.len() > size => _ = memo.write(offset, into),
             _ => {}
         }
     }

@@ -5,6 +5,7 @@
 
 mod argument;
 mod cache;
+mod causes;
 mod compare;
 mod context;
 mod data;
@@ -22,11 +23,16 @@ mod lazy;
 mod location;
 mod matching;
 mod mistake;
+mod pointers;
 mod prepare;
+mod scalars;
+mod sequence;
+mod step;
 #[cfg(test)]
 mod tests;
 mod tolerance;
 mod types;
+mod variables;
 mod verify;
 mod watchdog;
 
@@ -34,8 +40,8 @@ use diagnostic::Code;
 
 pub use cache::Cache;
 pub use compare::{Cell, Contents};
-pub use context::Context;
-pub use data::{dump, dump_path};
+pub use context::{Context, StepKernel};
+pub use data::{dump, dump_path, file_name, save};
 pub use dispatch::{Buffer, ByteSet, Data, Dispatch, Element, End, Number, Outcome};
 pub use expectation::Basis;
 pub use expression::{FUNCTIONS, literal, random_bits};
@@ -45,6 +51,8 @@ pub use keys::Keys;
 pub use location::{misnamed_beside, path_beside, paths_beside};
 pub use mistake::BAD_LAUNCH_FILE;
 pub use prepare::{Prepared, Work, prepare};
+pub use sequence::run_steps;
+pub use step::Step;
 pub use tolerance::{Deviation, Tolerance, distance};
 pub use types::{OTHER_TYPE_NAMES, Type};
 pub use verify::{CANNOT_SAMPLE, Checked, MISMATCH, Sample, Verdict, verify};

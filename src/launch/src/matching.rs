@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::types::Type;
-use super::{Context, Element};
+use super::{Element, StepKernel};
 use code_object::{Argument, Kernel};
 use diagnostic::{Code, Diagnostic, Origin, Span, closest, counted, listed};
 
@@ -50,7 +50,7 @@ impl Entry<'_> {
 /// The offset of each entry, which means nothing if any of the findings is an error.
 pub fn place(
     entries: &[Entry],
-    context: &Context,
+    context: &StepKernel,
     at: &Option<Span>,
 ) -> (Vec<u32>, Vec<Diagnostic>) {
     let kernel = context.kernel;
@@ -137,7 +137,7 @@ fn natural_offsets(entries: &[Entry]) -> Vec<Option<u32>> {
 fn declared_offsets(
     entries: &[Entry],
     declared: &[&Argument],
-    &Context { kernel, is_compiled, .. }: &Context,
+    &StepKernel { kernel, is_compiled }: &StepKernel,
     findings: &mut Vec<Diagnostic>,
 ) -> Vec<Option<u32>> {
     let is_unique =

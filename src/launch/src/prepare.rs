@@ -1,19 +1,23 @@
 //! From a launch and a kernel to a dispatch that a device can take.
 
-use super::argument::Kind;
-use super::context::Context;
+use std::path::PathBuf;
+
+use super::argument::{Argument, BufferEntry, Kind};
+use super::context::{Context, StepKernel};
 use super::expectation::{Basis, Expected};
 use super::fill::Filler;
 use super::formula::Formula;
 use super::matching::{self, Entry, MAX_KERNARG_BYTES};
 use super::mistake::mistake;
-use super::{Contents, Data, Dispatch, Launch, Tolerance, geometry};
+use super::scalars::Scalars;
+use super::{Contents, Data, Dispatch, Launch, Step, Tolerance, geometry, pointers, variables};
 use abi::{Hidden, HiddenValue};
-use code_object::Kernel;
+use code_object::{Kernel, demangled};
 use diagnostic::{Diagnostic, Span};
+use dispatch::Pointer;
 
-/// A launch that is ready to run and to be checked.
-#[derive(Clone, Debug)]
+/// A launch that is ready to run and to be checked, or one of its steps.
+#[derive(Clone, Debug, Default)]
 pub struct Prepared {
     pub name: String,
     pub guessed: bool,
@@ -21,7 +25,12 @@ pub struct Prepared {
     pub gpu: Option<timing::Gpu>,
     /// How many of its workgroups the GPU holds at once, for whoever knows to fill in.
     pub resident: Option<u64>,
+    /// If it has steps, that of the first.
     pub dispatch: Dispatch,
+    /// Empty unless the launch file lists them. They have no buffers until they run.
+    pub steps: Vec<Prepared>,
+    /// The source of a step's kernel, if not the one being launched.
+    pub file: Option<PathBuf>,
     /// The arguments as given, in the launch's order.
     pub values: Vec<Value>,
     /// What the launch file says one launch does.
@@ -85,62 +94,178 @@ fn try_prepare(
     context: &Context,
     findings: &mut Vec<Diagnostic>,
 ) -> Result<Option<Prepared>, Diagnostic> {
-    let kernel = context.kernel;
-    let mut filler = Filler::new(launch, context)?;
-    let whole = |formula: &Option<Formula>, limit| {
-        formula.as_ref().map(|formula| filler.whole(formula, limit)).transpose()
+    let mut filler = Filler::new(context);
+    let scalars = Scalars::of(launch, &mut filler)?;
+    scalars.enter(None, &mut filler.scope);
+    let whole = |formula: &Option<Formula>| {
+        formula.as_ref().map(|it| filler.whole(it, u64::MAX)).transpose()
     };
-    let work =
-        Work { bytes: whole(&launch.bytes, u64::MAX)?, flops: whole(&launch.flops, u64::MAX)? };
-    let mut dispatch = Dispatch {
-        kernel: kernel.name.clone(),
-        grid: geometry::dimensions(&launch.grid, &filler)?,
-        workgroup: geometry::dimensions(&launch.workgroup, &filler)?,
-        lds_bytes: whole(&launch.lds, u32::MAX.into())?.unwrap_or(0) as u32,
-        ..Dispatch::default()
-    };
-    let entries = entries(launch, &filler)?;
-    let (offsets, mismatches) = matching::place(&entries, context, &launch.span);
-    findings.extend(mismatches);
-    findings.extend(geometry::check(&dispatch, launch, kernel));
-    if findings.iter().any(Diagnostic::is_error) {
+    let work = Work { bytes: whole(&launch.bytes)?, flops: whole(&launch.flops)? };
+    filler.seed = whole(&launch.seed)?.unwrap_or(0);
+    let mut steps = Vec::new();
+    for (index, (step, kernel)) in launch.steps.iter().zip(context.kernels).enumerate() {
+        scalars.enter(Some(index), &mut filler.scope);
+        steps.extend(laid_out(step, index, kernel, &filler, findings)?);
+    }
+    if steps.len() < launch.steps.len() {
         return Ok(None);
     }
-    dispatch.kernarg = pack(&entries, &offsets, &dispatch, kernel)?;
 
-    filler.check_sizes(launch)?;
-    for (argument, &offset) in launch.args.iter().zip(&offsets) {
-        if let Some(entry) = argument.buffer() {
-            filler.add_buffer(argument, entry, offset as usize)?;
-        }
+    let (checks, held) = make_buffers(launch, &scalars, &mut filler)?;
+    for (index, (step, prepared)) in launch.steps.iter().zip(&mut steps).enumerate() {
+        scalars.enter(Some(index), &mut filler.scope);
+        point_at_buffers(step, prepared, &filler)?;
     }
-    let checks = checks(launch, &mut filler)?;
-    let values = entries.iter().zip(offsets).map(|(entry, at)| value(entry, at, &filler)).collect();
     findings.extend(filler.warnings);
+    name_apart(&mut steps);
+    let mut dispatch = steps.first().map(|first| first.dispatch.clone()).unwrap_or_default();
     dispatch.buffers = filler.scope.buffers;
-    let name = launch.name.clone();
-    let guessed = launch.guessed;
+    dispatch.pointers.extend(held);
+    let mut values: Vec<Value> = Vec::new();
+    for value in steps.iter().flat_map(|step| &step.values) {
+        let is_new = !launch.has_steps
+            || !values.iter().any(|it| (&it.name, &it.text) == (&value.name, &value.text));
+        values.extend(is_new.then(|| value.clone()));
+    }
     Ok(Some(Prepared {
-        name,
-        guessed,
+        name: launch.name.clone(),
+        guessed: launch.guessed,
         gpu: launch.gpu,
-        resident: None,
         dispatch,
+        steps: steps
+            .into_iter()
+            .filter(|_| launch.has_steps)
+            .map(|it| Prepared { gpu: launch.gpu, ..it })
+            .collect(),
         values,
         work,
-        diagnostics: Vec::new(),
         checks,
         lazy: filler.lazy,
+        ..Prepared::default()
     }))
 }
 
-fn entries<'a>(launch: &'a Launch, filler: &Filler) -> Result<Vec<Entry<'a>>, Diagnostic> {
-    let entries = launch.args.iter().map(|argument| {
+/// A step with its sizes and its scalars in place, unless `findings` has been told why not.
+fn laid_out(
+    step: &Step,
+    index: usize,
+    of: &StepKernel,
+    filler: &Filler,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Option<Prepared>, Diagnostic> {
+    let lds = step.lds.as_ref().map(|formula| filler.whole(formula, u32::MAX.into()));
+    let mut dispatch = Dispatch {
+        kernel: of.kernel.name.clone(),
+        grid: geometry::dimensions(&step.grid, filler)?,
+        workgroup: geometry::dimensions(&step.workgroup, filler)?,
+        lds_bytes: lds.transpose()?.unwrap_or(0) as u32,
+        step: index,
+        ..Dispatch::default()
+    };
+    let entries = entries(step, filler)?;
+    let (offsets, mismatches) = matching::place(&entries, of, &step.span);
+    findings.extend(mismatches);
+    findings.extend(geometry::check(&dispatch, step, of.kernel));
+    if findings.iter().any(Diagnostic::is_error) {
+        return Ok(None);
+    }
+    dispatch.kernarg = pack(&entries, &offsets, &dispatch, of.kernel)?;
+    let value = |(entry, offset): (&Entry, u32)| Value {
+        name: entry.name.into(),
+        offset,
+        size: entry.size(),
+        text: entry.scalar.map(|(element, bits)| element.show(bits)).unwrap_or_default(),
+        is_scalar: entry.scalar.is_some(),
+    };
+    let values = entries.iter().zip(offsets).map(value).collect();
+    let name = step.name.clone().or(step.kernel.clone());
+    let name = name.unwrap_or_else(|| demangled(&of.kernel.name).to_string());
+    Ok(Some(Prepared { name, dispatch, values, file: step.file.clone(), ..Prepared::default() }))
+}
+
+/// Numbers the second step of a name, and any after it.
+fn name_apart(steps: &mut [Prepared]) {
+    for index in (0..steps.len()).rev() {
+        let earlier = steps[..index].iter().filter(|it| it.name == steps[index].name).count();
+        if earlier > 0 {
+            steps[index].name += &format!(" #{}", earlier + 1);
+        }
+    }
+}
+
+/// Brings every buffer into scope. Gives what is asked of each, and the pointers that they hold.
+fn make_buffers(
+    launch: &Launch,
+    scalars: &Scalars,
+    filler: &mut Filler,
+) -> Result<(Vec<Check>, Vec<Pointer>), Diagnostic> {
+    let shared = launch.buffers.iter().chain(&launch.variables).map(|argument| (None, argument));
+    let steps = launch.steps.iter().enumerate();
+    let of_steps =
+        steps.flat_map(|(index, step)| step.args.iter().map(move |it| (Some(index), it)));
+    let declared: Vec<(Option<usize>, &Argument, &BufferEntry)> =
+        shared.chain(of_steps).filter_map(|(step, it)| Some((step, it, it.buffer()?))).collect();
+    let variables = launch.buffers.len()..launch.buffers.len() + launch.variables.len();
+
+    let mut total_bytes = 0;
+    for &(step, argument, entry) in &declared {
+        scalars.enter(step, &mut filler.scope);
+        total_bytes = filler.count_size(total_bytes, argument, entry)?;
+    }
+    for (index, &(step, argument, entry)) in declared.iter().enumerate() {
+        scalars.enter(step, &mut filler.scope);
+        match variables.contains(&index) {
+            true => variables::add(argument, entry, filler)?,
+            false => filler.add_buffer(argument, entry)?,
+        }
+    }
+    let mut checks = Vec::new();
+    let mut held = Vec::new();
+    for (index, &(step, argument, entry)) in declared.iter().enumerate() {
+        scalars.enter(step, &mut filler.scope);
+        held.extend(pointers::within(index, entry, filler)?);
+        let expected = entry.expect.as_ref().map(|it| filler.expected(argument, index, it));
+        let span = argument.span.clone();
+        checks.push(Check { expected: expected.transpose()?, tolerance: entry.tolerance, span });
+    }
+    Ok((checks, held))
+}
+
+/// Gives a step the pointers among its arguments, once the buffers are in scope.
+fn point_at_buffers(
+    step: &Step,
+    prepared: &mut Prepared,
+    filler: &Filler,
+) -> Result<(), Diagnostic> {
+    let buffers = &filler.scope.buffers;
+    for (argument, value) in step.args.iter().zip(&mut prepared.values) {
+        let offset = value.offset as usize;
+        let pointer = match &argument.kind {
+            Kind::Scalar(_) => continue,
+            Kind::Pointer(address) => pointers::to(address, None, offset, filler)?,
+            Kind::Buffer(_) => {
+                let buffer = buffers.iter().take_while(|it| it.name != argument.name).count();
+                Pointer { holder: None, offset, buffer, skipped_bytes: 0 }
+            }
+        };
+        let buffer = &buffers[pointer.buffer];
+        value.text = match buffer.element.count_in(pointer.skipped_bytes as usize) {
+            0 if buffer.name == argument.name => format!("{}{:?}", buffer.element, buffer.shape),
+            0 => format!("&{}", buffer.name),
+            skipped => format!("&{}[{skipped}]", buffer.name),
+        };
+        prepared.dispatch.pointers.push(pointer);
+    }
+    Ok(())
+}
+
+fn entries<'a>(step: &'a Step, filler: &Filler) -> Result<Vec<Entry<'a>>, Diagnostic> {
+    let entries = step.args.iter().map(|argument| {
         let offset = argument.offset.as_ref().map(|it| filler.whole(it, MAX_KERNARG_BYTES.into()));
         let element = filler.element(argument);
         let value = match argument.kind {
             Kind::Scalar(_) => filler.scope.number(&argument.name),
-            Kind::Buffer(_) => None,
+            Kind::Buffer(_) | Kind::Pointer(_) => None,
         };
         Ok(Entry {
             name: &argument.name,
@@ -191,27 +316,17 @@ fn hidden_value(value: HiddenValue, dispatch: &Dispatch) -> u32 {
     }
 }
 
-fn checks(launch: &Launch, filler: &mut Filler) -> Result<Vec<Check>, Diagnostic> {
-    let entries = launch.args.iter().filter_map(|argument| Some((argument, argument.buffer()?)));
-    let mut checks = Vec::new();
-    for (index, (argument, entry)) in entries.enumerate() {
-        let expected = entry.expect.as_ref().map(|it| filler.expected(argument, index, it));
-        let span = argument.span.clone();
-        checks.push(Check { expected: expected.transpose()?, tolerance: entry.tolerance, span });
-    }
-    Ok(checks)
-}
-
-fn value(entry: &Entry, offset: u32, filler: &Filler) -> Value {
-    let scalar = entry.scalar.map(|(element, bits)| element.show(bits));
-    let buffer = filler.scope.buffer(entry.name).map(|it| format!("{}{:?}", it.element, it.shape));
-    let name = entry.name.into();
-    let size = entry.size();
-    let is_scalar = scalar.is_some();
-    Value { name, offset, size, text: scalar.or(buffer).unwrap_or_default(), is_scalar }
-}
-
 impl Prepared {
+    /// Each of its steps, or itself if it has none.
+    pub fn parts(&self) -> &[Self] {
+        if self.steps.is_empty() { std::slice::from_ref(self) } else { &self.steps }
+    }
+
+    /// A step, with the buffers that it ran on.
+    pub fn as_dispatched(&self, dispatch: &Dispatch) -> Self {
+        Self { dispatch: dispatch.clone(), ..self.clone() }
+    }
+
     /// Expects of each buffer that has no `expect` what another run left in it, provided that run
     /// started from the same contents. Returns whether it did start from the same.
     pub fn expect_like(&mut self, others: &[Contents], basis: Basis, span: Option<Span>) -> bool {
@@ -228,7 +343,7 @@ impl Prepared {
 
     /// What is worth keeping of it once its results have been looked at.
     pub fn without_buffers(&self) -> Self {
-        let dispatch = Dispatch { buffers: Vec::new(), ..self.dispatch.clone() };
+        let dispatch = Dispatch { buffers: Vec::new(), image: None, ..self.dispatch.clone() };
         Self { dispatch, checks: Vec::new(), lazy: Vec::new(), ..self.clone() }
     }
 

@@ -26,16 +26,15 @@ fn object(args: &str) -> code_object::CodeObject {
 fn prepare_with(args: &str, launch: &Launch, cache: &Cache) -> Result<Prepared, Vec<Diagnostic>> {
     let object = &object(args);
     let cancel = &Cancel::default();
-    let kernel = launch.kernel_in(object).map_err(|error| vec![error])?;
+    let kernel = launch.steps[0].kernel_in(object, &launch.name).map_err(|error| vec![error])?;
     let defines = &[("N".into(), "0x8".into())];
     let watchdog = Watchdog::default();
     prepare(
         launch,
         &Context {
             object,
-            kernel,
+            kernels: &vec![StepKernel { kernel, is_compiled: false }; launch.steps.len()],
             defines,
-            is_compiled: false,
             cache,
             files: &Default::default(),
             cancel,
@@ -164,7 +163,7 @@ fn arguments_match_by_name_and_hidden_ones_are_filled() {
         {name: y, type: f32, count: -size}]}";
     let dispatch = prepared(NAMED, text).unwrap().dispatch;
     assert_eq!(dispatch.kernarg[8..22], [0, 0, 0x80, 0x3f, 0xfe, 0xff, 0, 0, 2, 0, 0, 0, 64, 0]);
-    assert_eq!((dispatch.buffers[0].pointer_offset, dispatch.buffers[0].count()), (0, 2));
+    assert_eq!((dispatch.pointers[0].offset, dispatch.buffers[0].count()), (0, 2));
 }
 
 #[test]
@@ -237,6 +236,13 @@ fn buffers_hold_what_their_entries_say() {
         (
             "  - &x {name: x, type: u8, count: 2, fill: 7}\n  - {<<: *x, name: z, fill: 'x[i] * 40'}",
             "u8[2] 24 24",
+        ),
+        ("  - {type: fp4, values: [0.5, -6, 1.4, 0]}", "fp4[4] 0.5 -6.0 1.5 0.0"),
+        ("  - {type: fp6, count: 8, fill: i / 2.0}", "fp6[8] 0.0 0.5 1.0 1.5 2.0 2.5 3.0 3.5"),
+        ("  - {type: e8m0, values: [1, 0.25, 5, 6]}", "e8m0[4] 1.0 0.25 4.0 8.0"),
+        (
+            "  - {name: q, type: bf6, count: 4, fill: iota}\n  - {type: u8, count: 3, fill: 'int(q[i + 1])'}",
+            "u8[3] 1 2 3",
         ),
         // Worked out apart from this code, with another SplitMix64.
         ("  - {name: x, type: u32, count: 2, fill: random}", "u32[2] 4047890004 470924047"),
@@ -316,5 +322,116 @@ fn a_guess_fits_its_kernel() {
             (prepared.guessed, prepared.values.len(), prepared.diagnostics),
             (true, count, vec![])
         );
+    }
+}
+
+/// The verdict and the first finding's text, for a buffer `y` that ends as the expression `result`.
+fn judged(keys: &str, result: &str, other: &str) -> (Verdict, String) {
+    let entry = |keys: String| format!("{ONE_WAVE}{other}\n  - {{name: y, {keys}}}");
+    let mut after = prepared(UNDECLARED, &entry(format!("{keys}, fill: '{result}'"))).unwrap();
+    let buffers = after.dispatch.buffers.drain(..).map(|buffer| buffer.bytes).collect();
+    let prepared = prepared(UNDECLARED, &entry(keys.into())).unwrap();
+    let outcome = Outcome { buffers, ..Outcome::default() };
+    let checked = verify(&prepared, outcome, None, (&Watchdog::default(), &Cancel::default()));
+    let text =
+        |it: &Diagnostic| format!("{}; {}", it.message, it.help.as_deref().unwrap_or("no help"));
+    (checked.verdict, checked.diagnostics.first().map(text).unwrap_or_default())
+}
+
+#[test]
+fn a_mismatch_names_the_cause_that_fits() {
+    let keys = "type: f32, shape: [20, 24], expect: sin(i)";
+    let eight_bit = "  - {type: fp8, count: 4, fill: 1}";
+    for (result, other, cause) in [
+        ("sin(i % 20 * 24 + i / 20)", "", "transposed"),
+        ("sin(i + 3)", "", "each is 3 elements too early"),
+        ("sin(i - 48)", "", "each is 2 rows too late"),
+        ("sin(i) * 0.5", "", "scaled by 0.5"),
+        ("sin(i) * 0.5", eight_bit, "as when OCP 8-bit floats are read as FNUZ"),
+        ("sin(i) * 0.25", eight_bit, "scaled by 0.25"),
+        ("row >= 16 ? 9.0 : sin(i)", "", "only the last tile is wrong: rows from 16 on;"),
+        ("row >= 16 || col >= 16 ? 9.0 : sin(i)", "", "rows from 16 on and columns from 16 on"),
+        ("row >= 16 && col >= 16 ? 9.0 : sin(i)", "", "rows from 16 on in columns from 16 on"),
+        ("cos(i)", "", "no help"),
+        ("0.0", "", "no help"),
+        ("i == 479 ? 9.0 : sin(i)", "", "no help"),
+        ("i % 2 == 0 ? sin(i) * 2 : sin(i)", "", "no help"),
+    ] {
+        let (verdict, said) = judged(keys, result, other);
+        assert!(verdict == Verdict::Mismatch && said.contains(cause), "{result}: {said}");
+    }
+}
+
+#[test]
+fn outliers_are_let_by_only_if_few_and_near_and_never_make_a_check_empty() {
+    let tolerance = "type: f32, count: 100, tolerance: {outliers: 3%, cap: 1}";
+    for (expect, result, verdict, finding) in [
+        ("i", "i < 3 ? i + 1 : i", Verdict::Pass, ""),
+        (
+            "i",
+            "i < 4 ? i + 1 : i",
+            Verdict::Mismatch,
+            "4 of 100 elements wrong; the tolerance allows 3",
+        ),
+        ("i", "i < 2 ? i + 1 + i : i", Verdict::Mismatch, "y[1] is 3.0, expected 1.0; 1 of 100"),
+        ("i", "i < 1 ? nan : i", Verdict::Mismatch, "y[0] is NaN"),
+        ("i < 3 ? 8 : 7", "i < 3 ? 8 : 7", Verdict::Unchecked, "would pass with 7.0 in every"),
+    ] {
+        let said = judged(&format!("{tolerance}, expect: '{expect}'"), result, "");
+        assert!(said.0 == verdict && said.1.contains(finding), "{result}: {said:?}");
+    }
+}
+
+#[test]
+fn normal_data_has_its_mean_and_deviation() {
+    let values: Vec<f64> = filled("  - {type: f64, count: 4000, fill: randn}")
+        .split(' ')
+        .filter_map(|it| it.parse().ok())
+        .collect();
+    let mean = |power| values.iter().map(|it| it.powi(power)).sum::<f64>() / 4000.0;
+    assert!(mean(1).abs() < 0.05 && (mean(2) - 1.0).abs() < 0.07 && (mean(4) - 3.0).abs() < 0.4);
+}
+
+#[test]
+fn a_mistake_in_steps_or_pointers_has_its_line() {
+    let step = "  - {grid: 1, workgroup: 64, args: [{name: n, type: u8, value: 1}]}\n";
+    let other = step.replace("value: 1", "value: 2");
+    for text in [
+        format!("launches:\n- steps:\n{step}  grid: 1\n#^ cannot go with `steps`"),
+        format!(
+            "launches:\n- steps:\n{step}{other}  buffers: [{{name: x, type: u8, count: n}}]\n#^ different values"
+        ),
+        format!(
+            "{ONE_WAVE}  - {{name: x, type: u8, count: 2}}\n  - {{buffer: X}}\n#^ did you mean `x`"
+        ),
+        format!(
+            "{ONE_WAVE}  - {{name: x, type: u8, count: 2}}\n  - {{buffer: x, at: 3}}\n#^ past the end"
+        ),
+        format!(
+            "{ONE_WAVE}  - {{name: x, type: fp4, count: 2}}\n  - {{buffer: x, at: 1}}\n#^ start a byte"
+        ),
+        format!(
+            "{ONE_WAVE}  - {{name: x, type: u8, count: 9, pointers: {{2: x}}}}\n#^ does not fit"
+        ),
+        format!("{ONE_WAVE}  - {{name: x, type: fp6, count: 6}}\n#^ a multiple of 4"),
+        format!(
+            "{ONE_WAVE}  - {{type: u8, count: 1, tolerance: {{outliers: 0.1}}}}\n#^ go together"
+        ),
+        format!("{ONE_WAVE}  variables: [{{name: v, type: u8}}]\n#^ no device variable `v`"),
+    ] {
+        check(UNDECLARED, &text);
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #[test]
+    fn packed_elements_read_back_from_any_place(codes: Vec<u8>, start in 0..40_usize, kind in 0..3_usize) {
+        let element = [Element::Fp4, Element::Fp6, Element::Bf6][kind];
+        let codes: Vec<u64> = codes.into_iter().map(|code| u64::from(code) & element.mask()).collect();
+        let data = Data::from(element.pack(codes.iter().copied()));
+        let bytes = data.elements(element, start..codes.len().max(start));
+        let wanted = codes.get(start..).unwrap_or_default();
+        assert_eq!(element.unpack(&bytes).take(wanted.len()).collect::<Vec<_>>(), wanted);
     }
 }

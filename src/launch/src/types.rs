@@ -13,6 +13,12 @@ pub struct Type {
     pub(super) elsewhere: Element,
 }
 
+impl From<Element> for Type {
+    fn from(element: Element) -> Self {
+        Self { fnuz: element, elsewhere: element }
+    }
+}
+
 impl Type {
     /// Reads a type's name in any case, or the name that C, NumPy or PyTorch has for it.
     pub fn named(name: &str) -> Option<Self> {
@@ -62,7 +68,7 @@ impl Type {
     }
 }
 
-pub const OTHER_TYPE_NAMES: [(&str, Element); 17] = [
+pub const OTHER_TYPE_NAMES: [(&str, Element); 24] = [
     ("half", Element::F16),
     ("fp16", Element::F16),
     ("float16", Element::F16),
@@ -80,4 +86,11 @@ pub const OTHER_TYPE_NAMES: [(&str, Element); 17] = [
     ("e5m2", Element::Bf8),
     ("e4m3fnuz", Element::Fp8Fnuz),
     ("e5m2fnuz", Element::Bf8Fnuz),
+    ("e2m1", Element::Fp4),
+    ("float4_e2m1fn", Element::Fp4),
+    ("e2m3", Element::Fp6),
+    ("float6_e2m3fn", Element::Fp6),
+    ("e3m2", Element::Bf6),
+    ("float6_e3m2fn", Element::Bf6),
+    ("e8m0fnu", Element::E8m0),
 ];

@@ -7,7 +7,7 @@ use super::expectation::{Basis, Expected};
 use super::mistake::mistake;
 use super::prepare::Check;
 use super::watchdog::Progress;
-use super::{Contents, Deviation, End, Outcome, Prepared, Watchdog, Work, evidence};
+use super::{Contents, End, Outcome, Prepared, Watchdog, Work, causes, evidence};
 use base::Cancel;
 use diagnostic::{Code, Diagnostic, Origin, counted};
 
@@ -17,8 +17,9 @@ pub const MISMATCH: Code = Code {
     explanation: "The finding names the first wrong element and the one that is furthest off. \
         Comparison is exact unless the buffer has a `tolerance`. Expressions are worked out in \
         double precision and rounded once, so a kernel that rounds at each step needs a tolerance, \
-        or casts such as `f32(a * x[i])` in its `expect`. `wavebench trace` shows where an element \
-        came from.",
+        or casts such as `f32(a * x[i])` in its `expect`. Its help names a usual cause if one \
+        fits: results that are transposed, shifted or scaled, 8-bit floats read in the other encoding, \
+        or only the last tile wrong. `wavebench trace` shows where an element came from.",
 };
 
 pub const CANNOT_SAMPLE: Code = Code {
@@ -77,9 +78,21 @@ pub struct Checked {
     /// As the launch file states it, or else as the device counted it.
     pub work: Work,
     pub seconds: f64,
+    /// Those that ran, if it has steps.
+    pub steps: Vec<dispatch::StepRun>,
 }
 
 impl Verdict {
+    /// That of a run of which nothing is compared.
+    pub fn of_run(end: End) -> Self {
+        match end {
+            End::Finished => Self::Unchecked,
+            End::Fault => Self::Fault,
+            End::Timeout => Self::Timeout,
+            End::Unsupported | End::TooLarge | End::Waiting | End::Cancelled => Self::Skipped,
+        }
+    }
+
     /// The word that reports use.
     pub fn name(self) -> &'static str {
         match self {
@@ -181,17 +194,17 @@ pub fn verify(
                 Verdict::Unchecked
             }
         },
-        (End::Fault, _) => Verdict::Fault,
-        (End::Timeout, _) => Verdict::Timeout,
-        (End::Unsupported | End::TooLarge | End::Waiting | End::Cancelled, _) => Verdict::Skipped,
+        (stopped, _) => Verdict::of_run(stopped),
     };
     for finding in &mut diagnostics {
         finding.launch = Some(prepared.name.clone());
-        finding.kernel = Some(prepared.dispatch.kernel.clone());
+        if prepared.steps.is_empty() {
+            finding.kernel = Some(prepared.dispatch.kernel.clone());
+        }
     }
     let moved = outcome.bytes_moved.filter(|_| sample.is_none());
     let work = Work { bytes: prepared.work.bytes.or(moved), ..prepared.work };
-    let Outcome { printed, instructions, seconds, .. } = outcome;
+    let Outcome { printed, instructions, seconds, steps, .. } = outcome;
     Checked {
         verdict,
         why_unchecked,
@@ -202,6 +215,7 @@ pub fn verify(
         instructions,
         work,
         seconds,
+        steps,
     }
 }
 
@@ -231,14 +245,14 @@ fn compare(
     let mut findings = Vec::new();
     let mut compared = Vec::new();
     for (index, (buffer, Check { expected, span, .. })) in
-        buffers.into_iter().zip(&prepared.checks).enumerate()
+        buffers.iter().zip(&prepared.checks).enumerate()
     {
         let work = |progress: &Progress| buffer.clone().expecting(expected.clone(), progress);
         let mut contents = match expected.as_ref().filter(|it| it.bytes.held().is_none()) {
             None => work(&Progress::default()),
             Some(expected) => {
                 let what = format!("`expect` of `{}`", buffer.name);
-                let count = buffer.counted().map(|it| it.len() as u64).sum();
+                let count = buffer.counted_elements() as u64;
                 watchdog.watch(&what, count, cancel, work).map_err(|too_slow| {
                     let help = "raise `--timeout`, or ask for a part with `--sample N`";
                     mistake(expected.span.clone(), format!("in `expect`: {too_slow}"))
@@ -256,11 +270,11 @@ fn compare(
             findings.push(
                 Diagnostic::warning(&CANNOT_SAMPLE, Origin::Launch, message).at(span.clone()),
             );
-            contents = buffer.expecting(None, &Progress::default());
+            contents = buffer.clone().expecting(None, &Progress::default());
         }
         findings.extend(match expected {
             _ if !is_finished || cancel.is_cancelled() => None,
-            Some(expected) => mismatch(&contents, expected),
+            Some(expected) => mismatch(&contents, expected, &buffers),
             None if prepared.guessed => None,
             None => unwritten(&contents).map(|finding| finding.at(span.clone())),
         });
@@ -272,7 +286,7 @@ fn compare(
 /// Says what a sample compared, and gives whether that [tells](Sample::is_telling).
 fn judge_sample(sample: Sample, buffers: &[Contents]) -> (String, bool) {
     let expected = || buffers.iter().filter(|it| it.expected.is_some());
-    let elements: usize = expected().flat_map(Contents::counted).map(|it| it.len()).sum();
+    let elements: usize = expected().map(Contents::counted_elements).sum();
     let all: usize = expected().map(Contents::count).sum();
     let share = all as f64 * sample.workgroups as f64 / sample.of as f64;
     let ran = format!("a sample ran {} of {}", sample.workgroups, counted(sample.of, "workgroup"));
@@ -308,7 +322,7 @@ fn differs_in_last_bits(contents: &Contents) -> bool {
     error.abs > 0.0 && error.abs.is_finite() && is_small()
 }
 
-fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
+fn mismatch(contents: &Contents, expected: &Expected, buffers: &[Contents]) -> Option<Diagnostic> {
     let first = contents.first_wrong?;
     let describe = |index| {
         let cell = contents.cell(index);
@@ -334,15 +348,19 @@ fn mismatch(contents: &Contents, expected: &Expected) -> Option<Diagnostic> {
     };
     let wrong = contents.wrong;
     let all = match &contents.sampled {
-        Some(_) => counted(contents.counted().map(|it| it.len()).sum::<usize>(), "sampled element"),
+        Some(_) => counted(contents.counted_elements(), "sampled element"),
         None => counted(contents.count(), "element"),
     };
     let mut message = format!("{}; {wrong} of {all} wrong", describe(first));
     if let Some(worst) = contents.worst_wrong.filter(|&worst| worst != first) {
         message += &format!("; at worst, {}", describe(worst));
     }
+    let most = contents.tolerance.most_outliers(contents.counted_elements());
+    if contents.tolerance.outliers > 0.0 && contents.outliers == 0 && wrong > most {
+        message += &format!("; the tolerance allows {}", counted(most, "outlier"));
+    }
     let finding = Diagnostic::error(&MISMATCH, Origin::Launch, message).at(expected.span.clone());
-    Some(Diagnostic { help: hint(contents), ..finding })
+    Some(Diagnostic { help: causes::of_mismatch(contents, buffers), ..finding })
 }
 
 fn unwritten(contents: &Contents) -> Option<Diagnostic> {
@@ -351,29 +369,4 @@ fn unwritten(contents: &Contents) -> Option<Diagnostic> {
     let all = counted(contents.count(), "element");
     let message = format!("{first} was never written; {count} of {all} unwritten");
     Some(Diagnostic::warning(&UNWRITTEN_OUTPUT, Origin::Launch, message))
-}
-
-/// Names the usual causes that the pattern of wrong elements points to.
-fn hint(contents: &Contents) -> Option<String> {
-    let name = &contents.name;
-    let element = contents.element;
-    let Some(worst) = contents.worst_wrong else {
-        return Some("check the grid, `exec` and the width of the store".into());
-    };
-    if !contents.is_changed() {
-        return Some(match &contents.written {
-            Some(written) if written.is_empty() => format!("the kernel left `{name}` as it was"),
-            Some(_) => format!("the kernel stored to `{name}`, but only what it already held"),
-            None => format!("`{name}` holds what it held before the launch"),
-        });
-    }
-    let cell = contents.cell(worst);
-    let expected = cell.expected?;
-    let Deviation { abs, rel: relative, ulp: steps } =
-        Deviation::between(element, cell.actual, expected);
-    let is_near = steps <= 4 || relative > 0.0 && relative < 1e-4;
-    let could_be_rounding = element.is_float() && abs > 0.0 && abs.is_finite() && is_near;
-    could_be_rounding.then(|| {
-        format!("the worst is off by {steps} ulp, or {relative:.1e} relative; if that is rounding, set `tolerance`")
-    })
 }

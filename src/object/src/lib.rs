@@ -143,6 +143,12 @@ impl CodeObject {
         self.symbols.iter().find(|symbol| symbol.name == name)
     }
 
+    /// Its device variables and constants: the data symbols that are not descriptors.
+    pub fn variables(&self) -> impl Iterator<Item = &Symbol> {
+        let is_data = |it: &&Symbol| it.kind == SymbolKind::Data && it.size > 0;
+        self.symbols.iter().filter(is_data).filter(|it| !it.name.ends_with(".kd"))
+    }
+
     /// The first section of that name.
     pub fn section(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| section.name == name)

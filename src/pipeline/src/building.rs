@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use super::codes::{NO_KERNEL, NOT_FOUND};
-use super::{KernelReport, Report, Request, Stage};
+use super::{KernelReport, Report, Request, Stage, is_same_file};
 use base::Cancel;
 use code_object::{Kernel, Program};
 use diagnostic::{Diagnostic, Origin, Span, closest, listed};
 use isa::Target;
-use launch::LaunchFile;
+use launch::{LaunchFile, Step};
 use toolchain::{Choice, Job, Toolchain};
 
 /// Builds and checks, and keeps the result.
@@ -138,7 +138,10 @@ pub fn job(request: &Request, settings: &LaunchFile) -> Job {
     job.includes.extend_from_slice(&settings.include);
     let flagged = |name: &String| request.job.defines.iter().any(|(other, _)| other == name);
     job.defines.splice(..0, settings.define.iter().filter(|(name, _)| !flagged(name)).cloned());
-    job.launched.extend(settings.launches.iter().filter_map(|launch| launch.kernel.clone()));
+    let steps = settings.launches.iter().flat_map(|launch| &launch.steps);
+    let is_here =
+        |step: &&Step| step.file.as_ref().is_none_or(|file| is_same_file(file, &request.job.path));
+    job.launched.extend(steps.filter(is_here).filter_map(|step| step.kernel.clone()));
     job
 }
 
@@ -206,12 +209,13 @@ pub fn check(
         kernel: Arc::new(kernel.clone()),
         analysis: Arc::new(analysis::analyse(program, kernel, options)),
     };
-    report.kernels = kernels.par_iter().map(analyse).collect();
-    for KernelReport { kernel, analysis } in &report.kernels {
+    let analysed: Vec<KernelReport> = kernels.par_iter().map(analyse).collect();
+    for KernelReport { kernel, analysis } in &analysed {
         let named = |finding: &Diagnostic| Diagnostic {
             kernel: Some(kernel.name.clone()),
             ..finding.clone()
         };
         report.diagnostics.extend(analysis.diagnostics.iter().map(named));
     }
+    report.kernels.extend(analysed);
 }

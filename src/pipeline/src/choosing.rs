@@ -5,7 +5,7 @@ use super::codes::{GUESSED_LAUNCH, NOT_FOUND};
 use super::{Report, Request};
 use code_object::{Kernel, NameMatch, Program};
 use diagnostic::{Diagnostic, Origin, Span};
-use launch::{BAD_LAUNCH_FILE, Launch, LaunchFile};
+use launch::{BAD_LAUNCH_FILE, Launch, LaunchFile, Step};
 
 /// The launches to run. If there are none, `report` says why.
 pub fn launches(
@@ -50,18 +50,19 @@ pub fn launches(
 
 /// Drops the launches of other kernels. One that names no kernel at all stays, to be reported.
 fn keep_those_of(kernel: &Kernel, launches: &mut Vec<Launch>, program: &Program, report: &Report) {
-    for launch in &mut *launches {
-        launch.kernel.get_or_insert_with(|| kernel.name.clone());
+    for step in launches.iter_mut().flat_map(|it| &mut it.steps).filter(|it| it.file.is_none()) {
+        step.kernel.get_or_insert_with(|| kernel.name.clone());
     }
     let is_offered = |name: &String| {
         let mut symbols = report.offers.iter().flat_map(|offer| &offer.kernels);
         symbols.any(|symbol| NameMatch::of(symbol, name) == NameMatch::Whole)
     };
-    let is_for_another = |launch: &Launch| match launch.kernel_in(&program.object) {
+    let is_for_another = |step: &Step| match step.kernel_in(&program.object, "") {
+        _ if step.file.is_some() => true,
         Ok(theirs) => theirs.name != kernel.name,
-        Err(_) => launch.kernel.as_ref().is_some_and(is_offered),
+        Err(_) => step.kernel.as_ref().is_some_and(is_offered),
     };
-    launches.retain(|launch| !is_for_another(launch));
+    launches.retain(|launch| !launch.steps.iter().all(is_for_another));
 }
 
 /// The sign that the user meant to give launches, and that they were lost.

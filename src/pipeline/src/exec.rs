@@ -8,7 +8,6 @@ use super::building::check;
 use super::{Demands, LaunchReport, Pipeline, Report};
 use code_object::Kernel;
 use diagnostic::{Diagnostic, Origin};
-use dispatch::End;
 use driver::{GPU_UNUSED, Launches, Record, Seen, Settings};
 use launch::Verdict;
 use toolchain::Kind;
@@ -88,12 +87,7 @@ fn report_of(Seen { program, launches, diagnostics }: Seen) -> Report {
 }
 
 fn launch_report(launches: &Launches) -> LaunchReport {
-    let verdict = match launches.end {
-        End::Finished => Verdict::Unchecked,
-        End::Fault => Verdict::Fault,
-        End::Timeout => Verdict::Timeout,
-        End::Unsupported | End::TooLarge | End::Waiting | End::Cancelled => Verdict::Skipped,
-    };
+    let verdict = Verdict::of_run(launches.end);
     let reason = "only the program knows what its results should be";
     LaunchReport {
         verdict,

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::Entries;
+use analysis::Analysis;
+use code_object::Program;
 use device::{Rate, Seconds, Timing};
+use diagnostic::counted;
 use inspect::Counts;
 use launch::{Contents, Prepared, Sample, Verdict, Work};
 
-/// One launch on one device.
+/// One launch on one device, or one step of it.
 #[derive(Clone, Debug)]
 pub struct LaunchReport {
     pub name: String,
@@ -39,6 +42,19 @@ pub struct LaunchReport {
     pub timing: Option<Timing>,
     /// Whether running it raised an error, which the verdict alone may not show.
     pub has_errors: bool,
+    /// Empty unless the launch file lists them. A step compares nothing, and so has no buffers.
+    pub steps: Vec<LaunchReport>,
+    /// The kernel that a step takes from another file.
+    pub foreign: Option<Foreign>,
+}
+
+/// A kernel of another file than the one being launched.
+#[derive(Clone, Debug)]
+pub struct Foreign {
+    pub program: Arc<Program>,
+    pub analysis: Arc<Analysis>,
+    /// Whether clang named its arguments.
+    pub is_compiled: bool,
 }
 
 impl LaunchReport {
@@ -61,6 +77,29 @@ impl LaunchReport {
             seconds: 0.0,
             timing: None,
             has_errors: false,
+            steps: Vec::new(),
+            foreign: None,
+        }
+    }
+
+    /// Each of its steps, or itself if it has none.
+    pub fn parts(&self) -> &[Self] {
+        if self.steps.is_empty() { std::slice::from_ref(self) } else { &self.steps }
+    }
+
+    /// Its kernels as they were prepared, whether or not they ran.
+    pub fn prepared_parts(&self) -> &[Prepared] {
+        self.prepared.as_deref().map_or(&[], Prepared::parts)
+    }
+
+    /// What is worth keeping of it once its results have been looked at.
+    pub fn without_buffers(&self) -> Self {
+        Self {
+            prepared: self.prepared.as_ref().map(|it| Arc::new(it.without_buffers())),
+            buffers: Vec::new(),
+            steps: self.steps.iter().map(Self::without_buffers).collect(),
+            foreign: None,
+            ..self.clone()
         }
     }
 
@@ -87,6 +126,19 @@ impl LaunchReport {
         let rates = self.bandwidth().into_iter().chain(self.throughput());
         let rates: String = rates.map(|rate| format!(", {rate}")).collect();
         Some(format!("{timing} over {} runs{rates}", timing.runs))
+    }
+
+    /// How a step fared, in words, with its estimate if that is known.
+    pub fn step_figures(&self, estimate: Option<&timing::Estimate>) -> String {
+        let ran = match (self.verdict, self.instructions) {
+            (Verdict::Unchecked, Some(count)) => counted(count, "instruction"),
+            (Verdict::Unchecked, None) => Seconds(self.seconds).to_string(),
+            (verdict, _) => verdict.name().into(),
+        };
+        let estimate = estimate.map(|it| format!(", est. {}", Seconds(it.seconds)));
+        let errors =
+            if self.has_errors && !self.verdict.is_failure() { ", with errors" } else { "" };
+        format!("{ran}{errors}{}", estimate.unwrap_or_default())
     }
 
     /// Whether wavebench made the launch up, since there is no launch file.

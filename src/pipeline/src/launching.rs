@@ -12,13 +12,14 @@ use super::reference::expect_baseline;
 use super::running::{Runner, SLOW};
 use super::sampling::{self, USUAL_SAMPLE};
 use super::{
-    LaunchReport, Listener, Pipeline, Progress, Report, Request, Stage, Update, building, choosing,
+    Foreign, LaunchReport, Listener, Pipeline, Progress, Report, Request, Stage, Update, building,
+    choosing,
 };
 use base::Cancel;
 use code_object::Program;
 use device::Id;
 use diagnostic::Diagnostic;
-use launch::{Launch, Prepared, Watchdog};
+use launch::{Launch, Prepared, StepKernel, Watchdog};
 use toolchain::Kind;
 
 impl Pipeline {
@@ -50,11 +51,11 @@ impl Pipeline {
     fn runner<'a>(
         &'a mut self,
         request: &'a Request,
-        program: &'a Program,
+        (program, foreign): (&'a Program, &'a [Option<Foreign>]),
         (cancel, listener): (&'a Cancel, Listener<'a>),
     ) -> Runner<'a> {
         let Self { devices, buffers, .. } = self;
-        Runner { devices, cache: buffers, request, program, cancel, listener }
+        Runner { devices, cache: buffers, request, program, foreign, cancel, listener }
     }
 
     /// Says whether any launch was sampled for being slow.
@@ -67,12 +68,21 @@ impl Pipeline {
     ) -> bool {
         let Some(program) = report.program.clone() else { return false };
         let mut has_previews = false;
+        let mut launches = Vec::new();
+        for mut launch in choosing::launches(&self.settings, request, &program, report) {
+            let foreign = self.foreign_kernels(&mut launch, request, report, cancel);
+            launches.push((launch, foreign));
+        }
         // An error that the user has silenced does not keep a kernel off the GPU.
         let findings = self.with_findings_for_display(report.clone()).diagnostics;
-        for launch in choosing::launches(&self.settings, request, &program, report) {
+        for (launch, foreign) in launches {
+            let Some(foreign) = foreign else {
+                report.launches.push(LaunchReport::skipped(&launch.name, "emu", None));
+                continue;
+            };
+            let code = (&*program, &foreign[..]);
             let started = Instant::now();
-            let prepared =
-                self.prepare(&launch, request, &program, report.kind, (cancel, listener));
+            let prepared = self.prepare(&launch, request, code, report.kind, (cancel, listener));
             debug!(
                 launch = launch.name,
                 guessed = launch.guessed,
@@ -89,13 +99,14 @@ impl Pipeline {
                 continue;
             };
             report.diagnostics.extend(prepared.diagnostics.clone());
-            prepared.resident = estimating::resident(report, &prepared, &request.run);
-            let has_static_errors = findings.iter().any(|it| {
-                it.endangers_gpu()
-                    && it.kernel.as_ref().is_none_or(|of| *of == prepared.dispatch.kernel)
-            });
+            note_residency(&mut prepared, &foreign, report, request);
+            let is_launched =
+                |name: &String| prepared.parts().iter().any(|it| it.dispatch.kernel == *name);
+            let has_static_errors = findings
+                .iter()
+                .any(|it| it.endangers_gpu() && it.kernel.as_ref().is_none_or(is_launched));
             let devices = match request.stage {
-                Stage::Launch => self.runner(request, &program, (cancel, listener)).choose(
+                Stage::Launch => self.runner(request, code, (cancel, listener)).choose(
                     &prepared,
                     has_static_errors,
                     report,
@@ -117,17 +128,19 @@ impl Pipeline {
             let may_preview = previews
                 && devices == [Id::Emu]
                 && !prepared.guessed
+                && !launch.has_steps
                 && prepared.dispatch.workgroups() > 2 * USUAL_SAMPLE;
             let is_slow = may_preview
                 && self.slow.get(&size).copied().unwrap_or_else(|| {
-                    self.runner(request, &program, (cancel, listener)).is_slow(&prepared)
+                    self.runner(request, code, (cancel, listener)).is_slow(&prepared)
                 });
             has_previews |= is_slow;
             let mut request = Cow::Borrowed(request);
             if is_slow {
                 request.to_mut().run.sample = NonZero::new(USUAL_SAMPLE);
             }
-            if request.run.samples_large && request.run.sample.is_none() && devices == [Id::Emu] {
+            let may_sample = request.run.samples_large && !launch.has_steps;
+            if may_sample && request.run.sample.is_none() && devices == [Id::Emu] {
                 let options = request.run.for_emulator();
                 request.to_mut().run.sample =
                     sampling::if_large(&program, &prepared.dispatch, &options);
@@ -145,7 +158,7 @@ impl Pipeline {
             if let Some(baseline) = &request.baseline {
                 expect_baseline(&mut prepared, device, baseline);
             }
-            self.runner(request, &program, (cancel, listener)).run_all(
+            self.runner(request, code, (cancel, listener)).run_all(
                 &devices,
                 &Arc::new(prepared),
                 report,
@@ -164,19 +177,26 @@ impl Pipeline {
         &self,
         launch: &Launch,
         request: &Request,
-        program: &Program,
+        (program, foreign): (&Program, &[Option<Foreign>]),
         kind: Kind,
         (cancel, listener): (&Cancel, Listener),
     ) -> Result<Prepared, Vec<Diagnostic>> {
         let object = &program.object;
-        let kernel = launch.kernel_in(object).map_err(|mistake| vec![mistake])?;
+        let mut kernels = Vec::new();
+        for (index, step) in launch.steps.iter().enumerate() {
+            let foreign = foreign.get(index).and_then(Option::as_ref);
+            let object = foreign.map_or(object, |it| &it.program.object);
+            kernels.push(StepKernel {
+                kernel: step.kernel_in(object, &launch.name).map_err(|mistake| vec![mistake])?,
+                is_compiled: foreign.map_or(matches!(kind, Kind::Compiled(_)), |it| it.is_compiled),
+            });
+        }
         let defines = building::job(request, &self.settings).defines;
         let progress = Progress::of_expressions(&launch.name, listener);
         let context = launch::Context {
             object,
-            kernel,
+            kernels: &kernels,
             defines: &defines,
-            is_compiled: matches!(kind, Kind::Compiled(_)),
             cache: &self.buffers,
             files: &request.job.snapshot,
             cancel,
@@ -184,5 +204,24 @@ impl Pipeline {
         };
         let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();
         launch::prepare(&launch.with_defines(&request.job.defines).with(&overrides), &context)
+    }
+}
+
+/// Tells each kernel's run how many of its workgroups the GPU holds at once.
+fn note_residency(
+    prepared: &mut Prepared,
+    foreign: &[Option<Foreign>],
+    report: &Report,
+    request: &Request,
+) {
+    let parts = if prepared.steps.is_empty() {
+        std::slice::from_mut(prepared)
+    } else {
+        &mut prepared.steps
+    };
+    for (part, foreign) in parts.iter_mut().zip(foreign) {
+        let own = || report.kernel(&part.dispatch.kernel).map(|it| &it.analysis);
+        let analysis = foreign.as_ref().map(|it| &it.analysis).or_else(own);
+        part.resident = analysis.and_then(|it| estimating::resident(it, part, &request.run));
     }
 }

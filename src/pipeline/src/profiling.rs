@@ -15,7 +15,7 @@ const SLOWDOWN: u32 = 10;
 /// A launch that is known not to end shows where it spins at once.
 const GLANCE: Duration = Duration::from_secs(1);
 
-/// The profile of a launch, or of the sample that ran, unless it did not fit its kernel.
+/// The profile of a launch that has no steps, of a step, or of the sample that ran, unless it did not fit its kernel.
 pub fn profile(
     program: &Program,
     launch: &LaunchReport,

@@ -69,7 +69,7 @@ impl Pipeline {
         // No buffers means that the kernel would be compared with itself.
         let results = built.program.ok_or(built.diagnostics).and_then(|program| {
             let ready =
-                self.prepare(&theirs, &request, &program, built.kind, (cancel, listener))?;
+                self.prepare(&theirs, &request, (&program, &[]), built.kind, (cancel, listener))?;
             let ours = report.program.as_ref().map(|ours| (&**ours, &prepared.dispatch));
             if ours.is_some_and(|ours| is_same_run(ours, (&program, &ready.dispatch))) {
                 if is_own_file {
@@ -129,9 +129,16 @@ impl Pipeline {
         let kernel = program.object.kernel(&ready.dispatch.kernel);
         let stays_off = device.is_gpu() && !request.force && kernel.is_some_and(has_static_errors);
         let devices = &mut self.devices;
-        let checked =
-            Runner { devices, cache: &self.buffers, request, program: &program, cancel, listener }
-                .run(if stays_off { Id::Emu } else { device }, &ready);
+        let checked = Runner {
+            devices,
+            cache: &self.buffers,
+            request,
+            program: &program,
+            foreign: &[],
+            cancel,
+            listener,
+        }
+        .run(if stays_off { Id::Emu } else { device }, &ready);
         debug!(launch = ready.name, verdict = checked.verdict.name(), "ran the reference");
         let ended_well = if sample.is_some() { Verdict::Partial } else { Verdict::Unchecked };
         if checked.verdict != ended_well {

@@ -126,7 +126,8 @@ impl Report {
     /// Such as "only 1 of 2 launches ran", if a launch or a kernel was left out.
     pub fn left_out(&self) -> Option<String> {
         let names: BTreeSet<_> = self.launches.iter().map(|launch| &launch.name).collect();
-        let prepared = self.launches.iter().filter_map(|launch| launch.prepared.as_ref());
+        let prepared = self.launches.iter().flat_map(LaunchReport::prepared_parts);
+        let prepared = prepared.filter(|it| it.file.is_none());
         let kernels: BTreeSet<_> = prepared.map(|prepared| &prepared.dispatch.kernel).collect();
         let all_kernels = self.program.as_ref().map_or(0, |program| program.object.kernels.len());
         let shares = [
@@ -157,11 +158,25 @@ impl Report {
     pub fn resources(&self, of: &KernelReport) -> Resources {
         let resources = &of.analysis.resources;
         let dispatches = self.launches.iter().filter(|launch| !launch.is_guessed());
-        let dispatches = dispatches.filter_map(|launch| Some(&launch.prepared.as_ref()?.dispatch));
+        let dispatches = dispatches
+            .flat_map(LaunchReport::prepared_parts)
+            .filter(|it| it.file.is_none())
+            .map(|it| &it.dispatch);
         let launched = dispatches
             .filter(|dispatch| dispatch.kernel == of.kernel.name)
             .map(|dispatch| resources.launched(dispatch.workgroup, dispatch.lds_bytes));
         launched.min_by_key(|resources| resources.occupancy).unwrap_or_else(|| resources.clone())
+    }
+
+    /// The program that a launch with no steps, or a step, runs.
+    pub fn program_of<'a>(&'a self, part: &'a LaunchReport) -> Option<&'a Arc<Program>> {
+        part.foreign.as_ref().map(|it| &it.program).or(self.program.as_ref())
+    }
+
+    /// The analysis of its kernel.
+    pub fn analysis_of<'a>(&'a self, part: &'a LaunchReport) -> Option<&'a Arc<Analysis>> {
+        let own = || Some(&self.kernel(&part.prepared.as_ref()?.dispatch.kernel)?.analysis);
+        part.foreign.as_ref().map(|it| &it.analysis).or_else(own)
     }
 
     /// The analysed kernel of that name.

@@ -8,7 +8,8 @@ use tracing::debug;
 use super::codes::{DEVICES_DIFFER, ENTRIES_DIFFER, GUESSED_LAUNCH, KEPT_OFF_GPU};
 use super::run_options::EMULATOR_TIMEOUT;
 use super::{
-    Entries, LaunchReport, Listener, Progress, Report, Request, Update, estimate, poison, sampling,
+    Entries, Foreign, LaunchReport, Listener, Progress, Report, Request, Update, estimate, poison,
+    sampling,
 };
 use base::Cancel;
 use code_object::Program;
@@ -34,11 +35,13 @@ pub struct Runner<'a> {
     pub cache: &'a Cache,
     pub request: &'a Request,
     pub program: &'a Program,
+    /// By step, the kernels that come from other files.
+    pub foreign: &'a [Option<Foreign>],
     pub cancel: &'a Cancel,
     pub listener: Listener<'a>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
     /// The devices for a launch, once the rules that protect a GPU have been applied.
     pub fn choose(
         &mut self,
@@ -89,7 +92,7 @@ impl Runner<'_> {
                 && checked.sample.is_none()
                 && !checked.diagnostics.iter().any(Diagnostic::is_error)
             {
-                entry.counts = (id == Id::Emu).then(|| self.count(prepared)).flatten();
+                entry.counts = (id == Id::Emu).then(|| self.count(prepared, &checked)).flatten();
                 // A GPU counts nothing, so its throughput rests on the emulator's count.
                 let counted = report.launches.last().filter(|_| emulated.is_some());
                 let flops = counted.and_then(|it| Some(it.counts?.flops));
@@ -99,6 +102,7 @@ impl Runner<'_> {
             if prepared.guessed {
                 self.downgrade_errors_of_guess(&mut checked);
             }
+            entry.steps = self.steps_of(prepared, &checked, &entry.device);
             entry.has_errors = checked.diagnostics.iter().any(Diagnostic::is_error);
             let named = |finding| Diagnostic { launch: Some(prepared.name.clone()), ..finding };
             report.diagnostics.extend(checked.diagnostics.drain(..).map(named));
@@ -115,7 +119,7 @@ impl Runner<'_> {
                 entry.estimate = of_emulator.and_then(|it| it.estimate.clone());
                 let estimate = || estimate(report, &entry, &self.request.run, self.cancel);
                 match emulated.is_none().then(estimate).flatten() {
-                    Some(Ok(estimated)) => entry.estimate = Some(estimated.estimate),
+                    Some(Ok(estimated)) => estimated.add_to(&mut entry),
                     Some(Err(finding)) => report.diagnostics.push(*finding),
                     None => {}
                 }
@@ -133,10 +137,43 @@ impl Runner<'_> {
         }
     }
 
-    fn count(&self, prepared: &Prepared) -> Option<Counts> {
+    /// An entry for each step. One that did not run has nothing to look into.
+    fn steps_of(&self, prepared: &Prepared, checked: &Checked, device: &str) -> Vec<LaunchReport> {
+        let entry = |(index, step): (usize, &Prepared)| {
+            let foreign = self.foreign.get(index).cloned().flatten();
+            let skipped =
+                LaunchReport { foreign, ..LaunchReport::skipped(&step.name, device, None) };
+            let Some(ran) = checked.steps.get(index) else { return skipped };
+            LaunchReport {
+                prepared: Some(step.as_dispatched(&ran.dispatch).into()),
+                verdict: Verdict::of_run(ran.end),
+                sample: checked.sample.filter(|_| index + 1 == prepared.steps.len()),
+                instructions: ran.instructions,
+                seconds: ran.seconds,
+                has_errors: checked
+                    .diagnostics
+                    .iter()
+                    .any(|it| it.is_error() && it.step == Some(index)),
+                ..skipped
+            }
+        };
+        prepared.steps.iter().enumerate().map(entry).collect()
+    }
+
+    fn program_of(&self, dispatch: &Dispatch) -> &'a Program {
+        let foreign = self.foreign.get(dispatch.step).and_then(Option::as_ref);
+        foreign.map_or(self.program, |it| &it.program)
+    }
+
+    fn count(&self, prepared: &Prepared, checked: &Checked) -> Option<Counts> {
         let options = self.options(Id::Emu, Entry::default(), prepared);
-        let profile = Profile::of(self.program, &prepared.dispatch, &options, self.cancel).ok()?;
-        profile.complete.then_some(profile.total)
+        let whole = checked.steps.is_empty().then_some(&prepared.dispatch);
+        let mut total = Counts::default();
+        for dispatch in checked.steps.iter().map(|step| &step.dispatch).chain(whole) {
+            let profile = Profile::of(self.program_of(dispatch), dispatch, &options, self.cancel);
+            total += profile.ok().filter(|it| it.complete)?.total;
+        }
+        Some(total)
     }
 
     /// Times a launch that has just been right. If a later run fails, that becomes its result.
@@ -183,8 +220,11 @@ impl Runner<'_> {
     }
 
     fn has_two_entries(&self, id: Id, prepared: &Prepared) -> bool {
-        let kernel = self.program.object.kernel(&prepared.dispatch.kernel);
-        id == Id::Emu && kernel.is_some_and(|it| it.preload_entry().is_some())
+        let preloads = |Prepared { dispatch, .. }: &Prepared| {
+            let kernel = self.program_of(dispatch).object.kernel(&dispatch.kernel);
+            kernel.is_some_and(|it| it.preload_entry().is_some())
+        };
+        id == Id::Emu && prepared.parts().iter().any(preloads)
     }
 
     /// The result is the preload entry's, unless only the fallback entry fails.
@@ -234,10 +274,15 @@ impl Runner<'_> {
         if let Some(count) = self.request.run.sample.filter(|_| id == Id::Emu) {
             return self.run_sample(prepared, count.get(), &options);
         }
-        let mut outcome = self.launch(id, &prepared.name, dispatch, &options);
+        let mut outcome = self.launch_whole(id, prepared, dispatch, &options);
+        let stopped_last = outcome.steps.len() == prepared.steps.len();
         if outcome.end == End::TooLarge
             && id == Id::Emu
-            && dispatch.workgroups() > sampling::USUAL_SAMPLE
+            && stopped_last
+            && prepared
+                .parts()
+                .last()
+                .is_some_and(|it| it.dispatch.workgroups() > sampling::USUAL_SAMPLE)
         {
             debug!("the whole launch is too large, so a sample runs");
             let mut findings = std::mem::take(&mut outcome).diagnostics;
@@ -253,7 +298,7 @@ impl Runner<'_> {
         let other = poison::second_try(dispatch, &outcome);
         if let Some(other) = other.as_ref().filter(|_| outcome.end == End::Finished) {
             debug!("poison was left, so the launch runs again with other poison");
-            let second = self.launch(id, &prepared.name, other, &options);
+            let second = self.launch_whole(id, prepared, other, &options);
             match second.end {
                 End::Finished => {
                     outcome.inferred = poison::written([(dispatch, &outcome), (other, &second)])
@@ -264,20 +309,48 @@ impl Runner<'_> {
         self.verify(prepared, outcome, None)
     }
 
+    fn launch_whole(
+        &mut self,
+        id: Id,
+        prepared: &Prepared,
+        first: &Dispatch,
+        options: &Options,
+    ) -> Outcome {
+        launch::run_steps(prepared, first, false, &mut |step, dispatch| {
+            self.launch(
+                id,
+                &prepared.name,
+                dispatch,
+                &Options { resident: step.resident, ..*options },
+            )
+        })
+    }
+
+    /// A step needs all that those before it wrote, so only the last is sampled.
     fn run_sample(&mut self, prepared: &Prepared, count: u64, options: &Options) -> Checked {
-        let mut emulate = |dispatch: &Dispatch, options: &Options| {
-            self.launch(Id::Emu, &prepared.name, dispatch, options)
-        };
-        let (mut outcome, sample) = sampling::run(&prepared.dispatch, count, options, &mut emulate);
-        if outcome.end == End::Waiting {
+        let mut sample = None;
+        let mut run = |step: &Prepared, dispatch: &Dispatch| {
+            let options = Options { resident: step.resident, ..*options };
+            let mut emulate = |dispatch: &Dispatch, options: &Options| {
+                self.launch(Id::Emu, &prepared.name, dispatch, options)
+            };
+            if dispatch.step + 1 < prepared.steps.len() {
+                return emulate(dispatch, &options);
+            }
+            let (outcome, taken) = sampling::run(dispatch, count, &options, &mut emulate);
+            sample = Some(taken);
+            if outcome.end != End::Waiting {
+                return outcome;
+            }
             let message =
                 "this launch cannot be sampled, because its workgroups wait for too many others";
-            outcome = Outcome::stopped(
+            Outcome::stopped(
                 End::Waiting,
                 Diagnostic::blocked(&CANNOT_SAMPLE, Origin::Emulator, message),
-            );
-        }
-        self.verify(prepared, outcome, Some(sample))
+            )
+        };
+        let outcome = launch::run_steps(prepared, &prepared.dispatch, true, &mut run);
+        self.verify(prepared, outcome, sample)
     }
 
     fn launch(&mut self, id: Id, name: &str, dispatch: &Dispatch, options: &Options) -> Outcome {
@@ -290,7 +363,8 @@ impl Runner<'_> {
                 total,
             }));
         };
-        self.devices.get(id).run(self.program, dispatch, options, self.cancel, &mut progress)
+        let program = self.program_of(dispatch);
+        self.devices.get(id).run(program, dispatch, options, self.cancel, &mut progress)
     }
 
     fn verify(&self, prepared: &Prepared, outcome: Outcome, sample: Option<Sample>) -> Checked {

@@ -11,7 +11,7 @@ use tracing::debug;
 use super::building::Builder;
 use super::findings::{self, Silences};
 use super::reference::References;
-use super::{Known, Listener, Report, Request, Stage, Update, codes, defines};
+use super::{Known, Listener, Report, Request, Stage, Update, codes, defines, foreign};
 use base::Cancel;
 use device::Devices;
 use diagnostic::{Diagnostic, Origin};
@@ -23,6 +23,7 @@ use toolchain::Kind;
 pub struct Pipeline {
     pub(crate) builder: Builder,
     pub(crate) references: References,
+    pub(crate) foreign: foreign::Builders,
     pub(crate) buffers: launch::Cache,
     /// By its name and grid, whether each launch was slow the last time.
     pub(crate) slow: HashMap<(String, [u32; 3]), bool>,
@@ -59,6 +60,7 @@ impl Pipeline {
         }
         // A build that is kept must stay watched, even through revisions that do not get that far.
         report.files.extend_from_slice(self.references.builder.files());
+        report.files.extend(self.foreign.values().flat_map(Builder::files).cloned());
         let report = self.with_findings_for_display(report);
         debug!(
             status = ?report.status(),
@@ -74,6 +76,7 @@ impl Pipeline {
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.builder.forget(changed);
         self.references.builder.forget(changed);
+        self.foreign.values_mut().for_each(|builder| builder.forget(changed));
         self.of_baseline.iter_mut().for_each(|it| it.forget(changed));
     }
 
@@ -134,6 +137,8 @@ impl Pipeline {
             LaunchFile::load(&path, &request.job.snapshot).map(|file| self.settings = file);
         let launches = self.settings.launches.len();
         debug!(path = %path.display(), is_valid = loaded.is_ok(), launches, "read the launch file");
+        let steps = || self.settings.launches.iter().flat_map(|launch| &launch.steps);
+        self.foreign.retain(|(file, _), _| steps().any(|step| step.file.as_ref() == Some(file)));
         report.launch_file = Some(path);
         report.launch_names = self.settings.launches.iter().map(|it| it.name.clone()).collect();
         report.files.extend(self.settings.data_files());

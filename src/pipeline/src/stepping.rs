@@ -35,11 +35,11 @@ pub struct OutOfRange {
 }
 
 impl SteppedLaunch {
-    /// A launch of `report`, unless it did not fit its kernel.
+    /// A launch of `report`, or a step of one, unless it did not fit its kernel.
     pub fn new(report: &Report, launch: &LaunchReport, options: Options) -> Option<Self> {
         let prepared = launch.prepared.clone()?;
-        let analysis = report.kernel(&prepared.dispatch.kernel).map(|it| it.analysis.clone());
-        let program = report.program.clone()?;
+        let analysis = report.analysis_of(launch).cloned();
+        let program = report.program_of(launch)?.clone();
         Some(Self { program, prepared, analysis, options, names: Arc::default() })
     }
 

@@ -29,6 +29,31 @@ pub struct Estimate {
     pub roofline: Roofline,
 }
 
+impl Estimate {
+    /// This launch, and then another. The figures that do not add up are those of the longer.
+    pub fn then(self, next: Self) -> Self {
+        let [longer, shorter] = if next.cycles > self.cycles { [next, self] } else { [self, next] };
+        let cycles = longer.cycles + shorter.cycles;
+        let weight = shorter.cycles as f64 / cycles.max(1) as f64;
+        let mean = |of: fn(&Utilisation) -> f64| {
+            (1.0 - weight) * of(&longer.utilisation) + weight * of(&shorter.utilisation)
+        };
+        Self {
+            cycles,
+            seconds: longer.seconds + shorter.seconds,
+            seconds_range: [0, 1].map(|end| longer.seconds_range[end] + shorter.seconds_range[end]),
+            utilisation: Utilisation {
+                matrix: mean(|it| it.matrix),
+                valu: mean(|it| it.valu),
+                lds: mean(|it| it.lds),
+                memory: mean(|it| it.memory),
+            },
+            loops: [longer.loops, shorter.loops].concat(),
+            ..longer
+        }
+    }
+}
+
 /// The unit that is busiest, or that the waves wait for most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -271,7 +271,11 @@ impl Diagnostics {
     fn go_to_selected(&mut self, model: &mut Model) {
         let emulated = self.current(model).filter(|finding| finding.origin == Origin::Emulator);
         if let Some((site, finding)) = emulated.and_then(|it| Some((it.site?, it.clone()))) {
-            finding.launch.into_iter().for_each(|name| model.post(Action::ShowLaunch(name)));
+            let step = finding.step;
+            finding
+                .launch
+                .into_iter()
+                .for_each(|name| model.post(Action::ShowLaunch { name, step }));
             let entry = finding.by_fallback.then_some(Entry::Fallback);
             return model.post(Action::StepTo(StepTarget {
                 site,

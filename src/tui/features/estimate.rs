@@ -73,7 +73,7 @@ impl Feature for Estimating {
     }
 
     fn footer(&self, model: &Model, line: &Span) -> Vec<Line<'static>> {
-        let program = model.shown_report().and_then(|report| report.program.as_ref());
+        let program = model.shown_program();
         let Some((time, program)) = time_of(model, line).zip(program) else {
             return Vec::new();
         };
@@ -101,7 +101,8 @@ impl Feature for Estimating {
 fn time_of<'a>(model: &'a Model, line: &Span) -> Option<&'a LineTime> {
     let estimated =
         model.shown_estimate().filter(|_| !model.runs.is_stale(&model.runs.launched))?;
-    estimated.lines.get(line)
+    // The lines of other steps' kernels have their cycles too.
+    model.shown_replay().into_iter().chain(&estimated.parts).find_map(|part| part.lines.get(line))
 }
 
 #[cfg(test)]

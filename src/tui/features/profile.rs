@@ -13,7 +13,7 @@ use diagnostic::{Diagnostic, Span};
 use editor::Motion;
 use inspect::{Counts, Profile};
 use launch::Prepared;
-use pipeline::Estimated;
+use pipeline::Replayed;
 use pipeline::query::profile::{bank_conflicts, mix, waste};
 use pipeline::query::timing as words;
 use timing::Gain;
@@ -31,7 +31,7 @@ pub struct Profiling {
     asked: Weak<Prepared>,
     counted: Option<Result<Counted, Box<Diagnostic>>>,
     /// The estimate that the lines are ranked by, and its gains once they have come.
-    estimated: Option<Arc<Estimated>>,
+    estimated: Option<Arc<Replayed>>,
     gains: Vec<Gain>,
     table: Table,
 }
@@ -54,13 +54,12 @@ impl Feature for Profiling {
 
     /// Starts counting if the profile is open and another launch is on show.
     fn follow(&mut self, model: &mut Model) {
-        let Some(launch) = model.shown_launch().filter(|_| model.panes.is_open(PANE)) else {
+        let Some(launch) = model.shown_part().filter(|_| model.panes.is_open(PANE)) else {
             return;
         };
         let launch = launch.clone();
         self.follow_estimate(model);
-        let report = model.shown_report();
-        let program = report.and_then(|report| report.program.clone());
+        let program = model.shown_program().cloned();
         let (Some(prepared), Some(program)) =
             (launch.prepared.as_ref().map(Arc::downgrade), program)
         else {
@@ -144,7 +143,7 @@ impl View for Profiling {
                 "the launch did not finish, and the counts stop where it did",
             ));
         }
-        if let Some(Estimated { estimate, .. }) = self.estimated.as_deref() {
+        if let Some(Replayed { estimate, .. }) = self.estimated.as_deref() {
             let gains = self.gains.iter().map(|gain| words::gain(gain, &program.source));
             let main_loop = estimate.loops.first();
             let trip = main_loop.map(|it| format!("loop to line {}: {}", it.line, words::trip(it)));
@@ -213,7 +212,7 @@ impl Profiling {
 
     /// Takes up the estimate of the launch on show, and looks for its gains.
     fn follow_estimate(&mut self, model: &mut Model) {
-        let estimated = model.shown_estimate().cloned();
+        let estimated = model.shown_replay().cloned();
         if estimated.as_ref().map(Arc::as_ptr) == self.estimated.as_ref().map(Arc::as_ptr) {
             return;
         }

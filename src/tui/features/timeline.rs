@@ -11,7 +11,7 @@ use crate::tui::kit::table::Table;
 use crate::tui::model::{Command, Feature, Model, Pane, PaneOf, Scene, Slot, View};
 use code_object::Program;
 use editor::Motion;
-use pipeline::Estimated;
+use pipeline::Replayed;
 use timing::{Activity, Slice, Stall, Timeline, Track};
 
 const PANE: Pane = Pane::new("timeline", Slot::Beside);
@@ -25,7 +25,7 @@ const LEGEND: &str = "█ matrix  ▓ valu  ▒ lds  ░ memory  · scalar; wait
 /// The timeline on show, and the part of it in view.
 #[derive(Default)]
 pub struct Timelines {
-    asked: Weak<Estimated>,
+    asked: Weak<Replayed>,
     shown: Option<(Timeline, Arc<Program>)>,
     tracks: Table,
     /// The cycles of a column, or none to fit it all.
@@ -48,8 +48,8 @@ impl Feature for Timelines {
     ];
 
     fn follow(&mut self, model: &mut Model) {
-        let estimated = model.shown_estimate().filter(|_| model.panes.is_open(PANE)).cloned();
-        let program = model.shown_report().and_then(|report| report.program.clone());
+        let estimated = model.shown_replay().filter(|_| model.panes.is_open(PANE)).cloned();
+        let program = model.shown_program().cloned();
         let Some((estimated, program)) = estimated.zip(program) else { return };
         if !self.asked.ptr_eq(&Arc::downgrade(&estimated)) {
             self.asked = Arc::downgrade(&estimated);

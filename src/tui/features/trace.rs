@@ -1,7 +1,5 @@
 //! The trace pane: the instructions and values behind one element of a buffer.
 
-use std::sync::Arc;
-
 use anyhow::anyhow;
 use ratatui::layout::Position;
 use ratatui::text::{self, Line};
@@ -11,10 +9,10 @@ use crate::tui::kit::table::{Column, Table};
 use crate::tui::model::{
     Action, Command, Feature, Model, Pane, PaneOf, Scene, Scope, Slot, StepTarget, View,
 };
-use code_object::Program;
 use diagnostic::Span;
 use editor::Motion;
-use inspect::trace::{self, Step, Subject, Trace};
+use inspect::trace::{Step, Subject};
+use pipeline::Traced;
 use pipeline::query::lines::comes_from;
 use pipeline::query::trace::Row;
 
@@ -33,13 +31,9 @@ pub struct Tracing {
     asked: (String, usize),
     /// What the element holds, and what was expected.
     verdict: String,
-    answer: Option<anyhow::Result<Answer>>,
+    /// A part for each step of the launch that it goes through.
+    answer: Option<anyhow::Result<Vec<Traced>>>,
     table: Table,
-}
-
-struct Answer {
-    program: Arc<Program>,
-    trace: Trace,
 }
 
 impl Feature for Tracing {
@@ -65,8 +59,8 @@ impl Feature for Tracing {
 
     /// Marks the lines that take part.
     fn gutter(&self, model: &Model, line: &Span) -> Option<text::Span<'static>> {
-        let Answer { program, trace } = self.answer().filter(|_| model.panes.is_open(PANE))?;
-        let takes_part = trace.steps.iter().any(|step| comes_from(program, step.pc, line));
+        self.answer().filter(|_| model.panes.is_open(PANE))?;
+        let takes_part = self.rows().any(|(part, step)| comes_from(&part.program, step.pc, line));
         Some(model.theme.span("ui.accent", if takes_part { "◆" } else { " " }))
     }
 }
@@ -79,15 +73,20 @@ impl View for Tracing {
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
         let theme = model.theme.clone();
         let Self { verdict, answer, table, .. } = self;
-        let Answer { program, trace } = match answer {
+        let history = match answer {
             None => return canvas.remark("tracing…"),
             Some(Err(why)) => return canvas.remark(why.to_string()),
-            Some(Ok(answer)) => answer,
+            Some(Ok(history)) => history,
         };
         canvas.push_wrapped(theme.span("ui.title", verdict));
-        canvas.push_wrapped(theme.span("ui.text", &trace.headline));
-        trace.remarks.iter().for_each(|it| canvas.push_wrapped(theme.span("diagnostic.note", it)));
-        let Some(step) = trace.steps.get(table.selected()) else { return };
+        for Traced { trace, .. } in history {
+            canvas.push_wrapped(theme.span("ui.text", &trace.headline));
+            trace
+                .remarks
+                .iter()
+                .for_each(|it| canvas.push_wrapped(theme.span("diagnostic.note", it)));
+        }
+        let Some((Traced { program, trace, .. }, step)) = self.selected() else { return };
         let shown = trace.inputs.len().min(canvas.height() / 4);
         if shown > 0 {
             canvas.push(theme.span("ui.muted", "It comes from:"));
@@ -110,9 +109,10 @@ impl View for Tracing {
         let columns: Vec<_> =
             columns.chain(["instruction", "gives", from].map(Column::Left)).collect();
         let has_operands = canvas.width() >= WIDTH_FOR_OPERANDS;
-        table.draw(canvas, &columns, trace.steps.len(), |row| {
-            let step = &trace.steps[row];
-            let row = Row::of(step, program);
+        let rows: Vec<_> = self.rows().collect();
+        table.draw(canvas, &columns, rows.len(), |row| {
+            let (part, step) = rows[row];
+            let row = Row::of(step, &part.program);
             vec![
                 theme.span(
                     "ui.text",
@@ -151,38 +151,29 @@ impl Tracing {
     /// Traces the element in the launch on show. The last answer stays on screen meanwhile.
     fn start(&mut self, model: &mut Model, moves_cursor: bool) {
         let (name, element) = self.asked.clone();
-        let launch = model.shown_launch().zip(model.shown_report()).and_then(|(launch, report)| {
+        let found = model.shown_launch().zip(model.shown_report()).and_then(|(launch, report)| {
             let buffer =
                 launch.buffers.iter().position(|it| it.name == name && element < it.count())?;
-            let verdict = launch.buffers[buffer].describe(element);
-            Some((
-                report.program.clone()?,
-                launch.prepared.clone()?,
-                buffer,
-                verdict,
-                launch.is_on_gpu(),
-            ))
+            Some((report.clone(), launch.clone(), buffer))
         });
-        let Some((program, prepared, buffer, verdict, is_on_gpu)) = launch else {
+        let Some((report, launch, buffer)) = found else {
             model.jobs.cancel(JOB);
             self.answer = Some(Err(anyhow!("the launch has no such element now")));
             return;
         };
+        let verdict = launch.buffers[buffer].describe(element);
         let options = model.runs.request.run.for_emulator();
         model.jobs.spawn(JOB, move |job| {
             let subject = Subject { buffer, element };
-            let mut traced =
-                trace::trace(&program, &prepared.dispatch, &options, subject, &job.cancel)
-                    .map_err(anyhow::Error::from);
-            if let Some(trace) = traced.as_mut().ok().filter(|_| is_on_gpu) {
-                trace
-                    .remarks
-                    .push("The value is the GPU's, and the trace is the emulator's.".into());
+            let mut traced = pipeline::trace(&report, &launch, subject, &options, &job.cancel);
+            if let Some(last) = traced.iter_mut().flatten().next().filter(|_| launch.is_on_gpu()) {
+                let remark = "The value is the GPU's, and the trace is the emulator's.";
+                last.trace.remarks.push(remark.into());
             }
             job.deliver(move |it: &mut Self, model| {
-                it.table.set_count(traced.as_ref().map_or(0, |trace| trace.steps.len()));
                 it.verdict = verdict;
-                it.answer = Some(traced.map(|trace| Answer { program, trace }));
+                it.answer = Some(traced.map_err(anyhow::Error::from));
+                it.table.set_count(it.rows().count());
                 if moves_cursor {
                     it.reveal_selected(model);
                 }
@@ -190,24 +181,31 @@ impl Tracing {
         });
     }
 
-    fn answer(&self) -> Option<&Answer> {
+    fn answer(&self) -> Option<&Vec<Traced>> {
         self.answer.as_ref()?.as_ref().ok()
     }
 
-    fn selected(&self) -> Option<(&Program, &Step)> {
-        let answer = self.answer()?;
-        Some((&answer.program, answer.trace.steps.get(self.table.selected())?))
+    fn rows(&self) -> impl Iterator<Item = (&Traced, &Step)> {
+        self.answer()
+            .into_iter()
+            .flatten()
+            .flat_map(|part| part.trace.steps.iter().map(move |it| (part, it)))
+    }
+
+    fn selected(&self) -> Option<(&Traced, &Step)> {
+        self.rows().nth(self.table.selected())
     }
 
     /// Shows the selected step's line in the source.
     fn reveal_selected(&self, model: &mut Model) {
-        if let Some(line) = self.selected().and_then(|(program, step)| program.span(step.pc)) {
+        if let Some(line) = self.selected().and_then(|(part, step)| part.program.span(step.pc)) {
             model.reveal(&line);
         }
     }
 
     fn step_from_here(&mut self, model: &mut Model) {
-        if let Some(site) = self.selected().map(|(_, step)| step.site) {
+        if let Some((part, site)) = self.selected().map(|(part, step)| (part.step, step.site)) {
+            model.selection.step = part.unwrap_or(0);
             model.post(Action::StepTo(StepTarget { site, entry: None, message: None }));
         }
     }

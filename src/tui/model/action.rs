@@ -27,7 +27,10 @@ pub enum Action {
     /// Offer other kernels to work on.
     OfferKernels,
     /// Turn to the launch of this name.
-    ShowLaunch(String),
+    ShowLaunch {
+        name: String,
+        step: Option<usize>,
+    },
     /// Stand at a moment of the launch on show.
     StepTo(StepTarget),
 

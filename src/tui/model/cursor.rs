@@ -10,7 +10,7 @@ use diagnostic::Span;
 use editor::file_name;
 use launch::Prepared;
 use pipeline::query::lines::LineCode;
-use pipeline::{KernelReport, Report};
+use pipeline::{KernelReport, LaunchReport, Report};
 
 /// Where the cursor is in the last program that built.
 pub struct AtCursor {
@@ -35,7 +35,7 @@ impl Model {
         let cursor = self.cursor_span().filter(|_| self.runs.last_build_worked());
         let search = || cursor.as_ref().map(|it| LineCode::at(&report, it)).unwrap_or_default();
         let line = self.line_code.get(&report, cursor.clone(), search);
-        let launched = || report.kernel(&self.shown_launch()?.prepared.as_ref()?.dispatch.kernel);
+        let launched = || report.kernel(&self.shown_part()?.prepared.as_ref()?.dispatch.kernel);
         let chosen = line.kernel.map(|index| &report.kernels[index]).or_else(launched);
         let KernelReport { kernel, analysis } = chosen.or(report.kernels.first())?.clone();
         Some(AtCursor { report, program, kernel, analysis, line })
@@ -50,10 +50,14 @@ impl Model {
         let reports = self.runs.built.iter().chain(&self.runs.launched).filter(same_arguments);
         let launches = reports.flat_map(|report| &report.launches);
         let shown = self.shown_launch().map(|launch| &launch.name);
-        launches
-            .filter_map(|launch| launch.prepared.as_deref())
-            .filter(|prepared| prepared.dispatch.kernel == kernel.name)
-            .min_by_key(|prepared| Some(&prepared.name) != shown)
+        let parts =
+            launches.flat_map(|launch| launch.prepared_parts().iter().map(move |it| (launch, it)));
+        let ours =
+            parts.filter(|(_, part)| part.file.is_none() && part.dispatch.kernel == kernel.name);
+        let distance = |&(launch, part): &(&LaunchReport, &Prepared)| {
+            (Some(&launch.name) != shown, part.dispatch.step != self.selection.step)
+        };
+        ours.min_by_key(distance).map(|(_, part)| part)
     }
 
     /// "line 17", or "util.inc:4" for a file that is not on show.

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::Model;
+use code_object::Program;
 use launch::Contents;
 use pipeline::{LaunchReport, Report};
 
-/// The launch, the buffer and the element on show, by their indices.
+/// The launch, its step, the buffer and the element on show, by their indices.
 #[derive(Default)]
 pub struct Selection {
     pub launch: usize,
+    pub step: usize,
     pub buffer: usize,
     pub element: usize,
 }
@@ -35,7 +37,22 @@ impl Model {
         self.runs.estimate(&self.shown_launch()?.name)
     }
 
-    /// The buffers of that launch.
+    /// The kernel's run that is on show: a step of that launch or, if it has none, the launch itself.
+    pub fn shown_part(&self) -> Option<&LaunchReport> {
+        self.shown_launch()?.parts().get(self.selection.step)
+    }
+
+    /// The program of that run.
+    pub fn shown_program(&self) -> Option<&Arc<Program>> {
+        self.shown_report()?.program_of(self.shown_part()?)
+    }
+
+    /// The replay of that run.
+    pub fn shown_replay(&self) -> Option<&Arc<pipeline::Replayed>> {
+        self.shown_estimate()?.parts.get(self.selection.step)
+    }
+
+    /// The buffers of the launch on show.
     pub fn buffers(&self) -> &[Contents] {
         self.shown_launch().map_or(&[], |launch| &launch.buffers)
     }

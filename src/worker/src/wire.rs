@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Both ends must agree on this. The last number counts changes to any message within a release.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 2)");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 3)");
 
 const GREETING: &str = "wavebench worker ";
 const MARKER: [u8; 4] = *b"\xf7WB\xf7";

@@ -62,9 +62,9 @@ fn the_launch_file_is_current() {
     let rows = Element::NAMES.map(|(name, element)| {
         let others = OTHER_TYPE_NAMES.iter().filter(|other| other.1 == element);
         let others = quoted(others.map(|other| other.0));
-        vec![quoted([name]), element.size().to_string(), others, format!("{:#x}", element.poison())]
+        vec![quoted([name]), element.bits().to_string(), others, format!("{:#x}", element.poison())]
     });
-    table(&mut page, &["Type", "Bytes", "Also called", "Poison"], rows);
+    table(&mut page, &["Type", "Bits", "Also called", "Poison"], rows);
 
     page += "\n## Functions\n";
     let rows = FUNCTIONS

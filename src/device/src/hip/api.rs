@@ -33,6 +33,9 @@ pub type LaunchTimed = unsafe extern "C" fn(
     Handle, u32, u32, u32, u32, u32, u32, usize, Handle, *mut Handle, *mut Handle, Handle, Handle, u32,
 ) -> u32;
 
+/// `hipModuleGetGlobal`.
+pub type GetVariable = unsafe extern "C" fn(*mut Handle, *mut usize, Handle, *const c_char) -> u32;
+
 /// Where the fields that we read are in one version of `hipDeviceProp_t`.
 #[derive(Clone, Copy)]
 pub struct PropertyOffsets {
@@ -54,6 +57,8 @@ macro_rules! functions {
             pub properties: (GetProperties, PropertyOffsets),
             /// Before HIP 6 it has only a C++ name.
             pub launch_timed: Option<LaunchTimed>,
+            /// Only a launch with `variables` needs it.
+            pub get_variable: Option<GetVariable>,
             /// Where the functions came from.
             pub library: String,
         }
@@ -73,6 +78,7 @@ macro_rules! functions {
                         $($name: transmute(required(stringify!($name))?),)*
                         properties: (transmute(properties), offsets),
                         launch_timed: find("hipExtModuleLaunchKernel").map(|it| transmute(it)),
+                        get_variable: find("hipModuleGetGlobal").map(|it| transmute(it)),
                         library,
                     })
                 }
@@ -84,6 +90,7 @@ macro_rules! functions {
             match name {
                 $(stringify!($name) => Some(hip_runtime_sys::$name as *const ()),)*
                 "hipGetDeviceProperties" => Some(hip_runtime_sys::hipGetDeviceProperties as *const ()),
+                "hipModuleGetGlobal" => Some(hip_runtime_sys::hipModuleGetGlobal as *const ()),
                 _ => None,
             }
         }

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::protocol::{Bytes, Failure, Fetched, GUARD_BYTES, Geometry, Request, Response, Stage};
-use super::runtime::{Function, Memory, Runtime};
+use super::guarded::Guarded;
+use super::protocol::{Failure, Geometry, Request, Response, Stage};
+use super::runtime::{Function, Module, Runtime};
 use super::watchdog::Watchdog;
+use dispatch::{Data, Pointer};
 
-/// A NaN in every float type wider than a byte, so that reading a guard spoils the result too.
-const GUARD_PATTERN: [u8; 4] = [0xfb, 0x7f, 0xfd, 0x7f];
 pub const MIN_RUNS: usize = 10;
 const MAX_RUNS: usize = 10_000;
 
@@ -35,21 +36,20 @@ struct Host {
     staged: Option<Staged>,
 }
 
+/// A launch on the device. Its fields are dropped in this order.
+#[derive(Default)]
 struct Staged {
+    buffers: Vec<Guarded>,
+    steps: Vec<Step>,
+    /// Steps from one code object share its variables.
+    modules: Vec<Rc<Module>>,
+}
+
+struct Step {
     function: Function,
     geometry: Geometry,
     kernarg: Vec<u8>,
     has_arguments: bool,
-    buffers: Vec<Guarded>,
-}
-
-/// A buffer on the device, between its two guards.
-struct Guarded {
-    memory: Memory,
-    before: Arc<Vec<u8>>,
-    poisoned: bool,
-    /// Whether a run changes it, as the last fetch showed.
-    changes: bool,
 }
 
 impl Host {
@@ -61,71 +61,76 @@ impl Host {
             (Request::Stage(stage), _) => self.stage(runtime, stage).map(Response::Staged),
             (_, None) => Err(Failure::Forgotten),
             (Request::Run { limit }, Some(staged)) => {
-                Ok(Response::Seconds(vec![watchdog.within(limit, || staged.run())?]))
+                let step = staged.steps.last().ok_or(Failure::Forgotten)?;
+                Ok(Response::Seconds(vec![watchdog.within(limit, || step.run())?]))
             }
             (Request::Fetch, Some(staged)) => {
                 let fetched = staged.buffers.iter_mut().map(Guarded::fetch);
                 fetched.collect::<Result<_, _>>().map(Response::Fetched)
             }
             (Request::Time { warm_up, measure, limit }, Some(staged)) => staged
-                .time(runtime, [warm_up, measure], &|staged| {
-                    watchdog.within(limit, || staged.run())
-                })
+                .time(runtime, [warm_up, measure], &|step| watchdog.within(limit, || step.run()))
                 .map(Response::Seconds),
         }
     }
 
     fn stage(&mut self, runtime: Runtime, stage: Stage) -> Result<Vec<u64>, Failure> {
-        self.staged = None;
+        let earlier = self.staged.take().filter(|_| stage.buffers.is_none());
         self.contents.retain(|id, _| stage.keep.contains(id));
         self.contents.extend(stage.upload.into_iter().map(|(id, bytes)| (id, bytes.0)));
         runtime.select(stage.ordinal)?;
-        let function = runtime.function(stage.image.0, &stage.kernel)?;
-        let mut kernarg = stage.kernarg.0.to_vec();
-        let mut buffers = Vec::new();
-        for buffer in &stage.buffers {
+        let mut staged = match &stage.buffers {
+            Some(_) => Staged::default(),
+            None => earlier.ok_or(Failure::Forgotten)?,
+        };
+        let loaded = staged.modules.iter().find(|module| module.image == stage.image.0).cloned();
+        let module = loaded.map_or_else(|| runtime.module(stage.image.0), Ok)?;
+        staged.modules.push(module.clone());
+        let function = module.function(&stage.kernel)?;
+        for buffer in stage.buffers.iter().flatten() {
             let before = self.contents.get(&buffer.contents).ok_or(Failure::Forgotten)?;
-            let guarded = Guarded::upload(runtime, Arc::clone(before), buffer.poisoned)?;
-            let slot = kernarg.get_mut(buffer.pointer_offset..).and_then(<[u8]>::first_chunk_mut);
-            *slot.ok_or_else(|| {
-                Failure::Other("a pointer is outside the kernarg segment".into())
-            })? = guarded.address().to_le_bytes();
-            buffers.push(guarded);
+            staged.buffers.push(Guarded::upload(runtime, Arc::clone(before), buffer.poisoned)?);
         }
-        let addresses = buffers.iter().map(Guarded::address).collect();
-        self.staged = Some(Staged {
-            function,
-            geometry: stage.geometry,
-            kernarg,
-            has_arguments: stage.has_arguments,
-            buffers,
-        });
+        let addresses: Vec<u64> = staged.buffers.iter().map(Guarded::address).collect();
+        let pointers_of = |holder| Pointer::held_by(holder, &stage.pointers, &addresses);
+        if stage.buffers.is_some() {
+            for (index, buffer) in staged.buffers.iter_mut().enumerate() {
+                buffer.put_pointers(pointers_of(Some(index)))?;
+            }
+        }
+        for (index, variable) in &stage.variables {
+            staged.buffers.get_mut(*index).ok_or(Failure::Forgotten)?.move_to(variable, &module)?;
+        }
+        let kernarg = Data::from(stage.kernarg.0).patched(pointers_of(None)).whole().to_vec();
+        let Stage { geometry, has_arguments, .. } = stage;
+        staged.steps.push(Step { function, geometry, kernarg, has_arguments });
+        self.staged = Some(staged);
         Ok(addresses)
     }
 }
 
-impl Staged {
+impl Step {
     fn run(&self) -> Result<f64, Failure> {
         self.function.run(&self.geometry, &self.kernarg, self.has_arguments)
     }
+}
 
+impl Staged {
     /// The whole loop runs here, so that the GPU never cools while it waits for the network.
     fn time(
         &self,
         runtime: Runtime,
         [warm_up, measure]: [Duration; 2],
-        run_once: &dyn Fn(&Self) -> Result<f64, Failure>,
+        run_step: &dyn Fn(&Step) -> Result<f64, Failure>,
     ) -> Result<Vec<f64>, Failure> {
         // What the kernel updates in place is put back before each run, from a copy on the device.
         let mut originals = Vec::new();
-        for buffer in self.buffers.iter().filter(|buffer| buffer.changes && !buffer.poisoned) {
-            let original = runtime.allocate(buffer.before.len())?;
-            original.write(0, &buffer.before)?;
-            originals.push((&buffer.memory, original));
+        for buffer in &self.buffers {
+            originals.extend(buffer.original(runtime)?.map(|original| (buffer, original)));
         }
-        let run = || {
-            originals.iter().try_for_each(|(memory, from)| memory.copy_from(GUARD_BYTES, from))?;
-            run_once(self)
+        let run = || -> Result<f64, Failure> {
+            originals.iter().try_for_each(|(buffer, original)| buffer.restore(original))?;
+            self.steps.iter().map(run_step).sum()
         };
         let start = Instant::now();
         while start.elapsed() < warm_up {
@@ -137,37 +142,5 @@ impl Staged {
             seconds.push(run()?);
         }
         Ok(seconds)
-    }
-}
-
-fn guard() -> Vec<u8> {
-    GUARD_PATTERN.repeat(GUARD_BYTES / GUARD_PATTERN.len())
-}
-
-impl Guarded {
-    fn upload(runtime: Runtime, before: Arc<Vec<u8>>, poisoned: bool) -> Result<Self, Failure> {
-        let memory = runtime.allocate(before.len() + 2 * GUARD_BYTES)?;
-        memory.write(0, &guard())?;
-        memory.write(GUARD_BYTES, &before)?;
-        memory.write(GUARD_BYTES + before.len(), &guard())?;
-        Ok(Self { memory, before, poisoned, changes: true })
-    }
-
-    fn address(&self) -> u64 {
-        self.memory.address() + GUARD_BYTES as u64
-    }
-
-    fn fetch(&mut self) -> Result<Fetched, Failure> {
-        let mut damage = Vec::new();
-        for start in [0, GUARD_BYTES + self.before.len()] {
-            let found = self.memory.read(start, GUARD_BYTES)?;
-            let offsets = (start as i64 - GUARD_BYTES as i64)..;
-            let changed = offsets.zip(found.into_iter().zip(guard())).filter(|(_, (a, b))| a != b);
-            let changed: Vec<i64> = changed.map(|(offset, _)| offset).collect();
-            damage.extend(changed.first().copied().zip(changed.last().copied()));
-        }
-        let after = self.memory.read(GUARD_BYTES, self.before.len())?;
-        self.changes = after != *self.before;
-        Ok(Fetched { after: self.changes.then(|| Bytes(after.into())), damage })
     }
 }

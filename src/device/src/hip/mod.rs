@@ -5,6 +5,7 @@
 
 mod api;
 mod findings;
+mod guarded;
 mod host;
 mod protocol;
 mod runtime;
@@ -178,6 +179,7 @@ impl Hip {
             self.fetch(dispatch, cancel).map_err(|it| it.outcome(&self.place, None))?;
         outcome.seconds = seconds.iter().sum();
         outcome.diagnostics.extend(banner);
+        outcome.addresses = addresses.clone();
         self.addresses = addresses;
         Ok(outcome)
     }
@@ -193,19 +195,9 @@ impl Hip {
             self.sent.clear();
         }
         let mut upload = Vec::new();
-        let buffers = dispatch.buffers.iter().map(|buffer| StagedBuffer {
-            contents: self.contents_id(&buffer.bytes.whole(), &mut upload),
-            pointer_offset: buffer.pointer_offset,
-            poisoned: buffer.poisoned,
-        });
-        let buffers: Vec<StagedBuffer> = buffers.collect();
-        let mut spare = 0;
-        self.sent.truncate(buffers.len() + KEPT_BUFFERS);
-        self.sent.retain(|(id, bytes)| {
-            let in_use = buffers.iter().any(|buffer| buffer.contents == *id);
-            spare += if in_use { 0 } else { bytes.len() };
-            in_use || spare <= KEPT_BYTES
-        });
+        let buffers = (dispatch.step == 0).then(|| self.staged_buffers(dispatch, &mut upload));
+        let variables = dispatch.buffers.iter().enumerate();
+        let variables = variables.filter_map(|(index, it)| Some((index, it.variable.clone()?)));
         let &Dispatch { grid, workgroup, lds_bytes, .. } = dispatch;
         let request = Request::Stage(Stage {
             ordinal: self.ordinal,
@@ -217,6 +209,8 @@ impl Hip {
             geometry: Geometry { grid, workgroup, lds_bytes },
             kernarg: Bytes(dispatch.kernarg.clone().into()),
             buffers,
+            pointers: dispatch.pointers.clone(),
+            variables: variables.collect(),
             upload,
             keep: self.sent.iter().map(|&(id, _)| id).collect(),
         });
@@ -224,6 +218,27 @@ impl Hip {
             Response::Staged(addresses) => Ok(addresses),
             _ => Err(unexpected()),
         }
+    }
+
+    /// A launch's buffers by the ids of their contents. Those of earlier launches make room.
+    fn staged_buffers(
+        &mut self,
+        dispatch: &Dispatch,
+        upload: &mut Vec<(u64, Bytes)>,
+    ) -> Vec<StagedBuffer> {
+        let buffers = dispatch.buffers.iter().map(|buffer| StagedBuffer {
+            contents: self.contents_id(&buffer.bytes.whole(), upload),
+            poisoned: buffer.poisoned,
+        });
+        let buffers: Vec<StagedBuffer> = buffers.collect();
+        let mut spare = 0;
+        self.sent.truncate(buffers.len() + KEPT_BUFFERS);
+        self.sent.retain(|(id, bytes)| {
+            let in_use = buffers.iter().any(|buffer| buffer.contents == *id);
+            spare += if in_use { 0 } else { bytes.len() };
+            in_use || spare <= KEPT_BYTES
+        });
+        buffers
     }
 
     /// The id by which the worker knows these bytes. New ones are added to `upload`.

@@ -10,20 +10,23 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use dispatch::{Pointer, Variable};
+
 /// Bytes on each side of every buffer. A page keeps the buffer as aligned as its allocation.
 pub const GUARD_BYTES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Survey,
-    /// Loads the kernel and uploads the buffers, in place of the launch before.
+    /// Loads the kernel and uploads the buffers, in place of the launch before. A later step
+    /// is added to that launch, and keeps its buffers.
     Stage(Stage),
-    /// Runs it once. The worker ends itself if the kernel outlasts `limit`.
+    /// Runs the last step once. The worker ends itself if the kernel outlasts `limit`.
     Run {
         limit: Duration,
     },
     Fetch,
-    /// Runs the staged launch over and over.
+    /// Runs all the steps over and over.
     Time {
         warm_up: Duration,
         measure: Duration,
@@ -118,7 +121,11 @@ pub struct Stage {
     pub kernarg: Bytes,
     /// Whether any of those bytes are the caller's, and not hidden arguments.
     pub has_arguments: bool,
-    pub buffers: Vec<StagedBuffer>,
+    /// Absent for a later step.
+    pub buffers: Option<Vec<StagedBuffer>>,
+    pub pointers: Vec<Pointer>,
+    /// Each with the index of its buffer.
+    pub variables: Vec<(usize, Variable)>,
     /// Contents that the worker does not have yet, by id.
     pub upload: Vec<(u64, Bytes)>,
     /// The ids of all contents to keep for later launches.
@@ -135,7 +142,6 @@ pub struct Geometry {
 #[derive(Serialize, Deserialize)]
 pub struct StagedBuffer {
     pub contents: u64,
-    pub pointer_offset: usize,
     pub poisoned: bool,
 }
 

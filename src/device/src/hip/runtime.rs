@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::ptr::null_mut;
+use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -43,9 +44,15 @@ pub struct Function {
     handle: Handle,
     events: [Owned; 2],
     launch_timed: Option<LaunchTimed>,
-    _module: Owned,
+    _module: Rc<Module>,
+}
+
+/// A loaded code object.
+pub struct Module {
+    runtime: Runtime,
+    handle: Owned,
     /// The runtime may read the image until the module is unloaded, so it is dropped last.
-    _image: Arc<Vec<u8>>,
+    pub image: Arc<Vec<u8>>,
 }
 
 /// Calls a function of the table, and turns its code into a result.
@@ -129,20 +136,11 @@ impl Runtime {
         Ok(Memory { runtime: self, handle: Owned(handle, self.0.hipFree), size })
     }
 
-    pub fn function(self, image: Arc<Vec<u8>>, name: &str) -> Result<Function, Failure> {
-        let name = CString::new(name).map_err(|error| Failure::Other(error.to_string()))?;
-        let mut module = null_mut();
+    pub fn module(self, image: Arc<Vec<u8>>) -> Result<Rc<Module>, Failure> {
         let mut handle = null_mut();
         // SAFETY: HIP trusts the ELF headers, which the parent has checked against the length.
-        unsafe { call!(self, hipModuleLoadData(&raw mut module, image.as_ptr().cast())) }?;
-        let module = Owned(module, self.0.hipModuleUnload);
-        // SAFETY: the module is loaded, and the name ends in a zero.
-        unsafe { call!(self, hipModuleGetFunction(&raw mut handle, module.0, name.as_ptr())) }?;
-        let events = [self.event()?, self.event()?];
-        // Only these versions tie the start event to the dispatch itself.
-        let times_dispatch = (Version(6, 1)..Version(7, 0)).contains(&self.version()?);
-        let launch_timed = self.0.launch_timed.filter(|_| times_dispatch);
-        Ok(Function { runtime: self, handle, events, launch_timed, _module: module, _image: image })
+        unsafe { call!(self, hipModuleLoadData(&raw mut handle, image.as_ptr().cast())) }?;
+        Ok(Rc::new(Module { runtime: self, handle: Owned(handle, self.0.hipModuleUnload), image }))
     }
 
     /// Keeps the stream from starting what is put in it until the result is dropped. Two events and
@@ -168,6 +166,44 @@ impl Runtime {
         unsafe { call!(self, hipEventCreate(&raw mut event)) }?;
         Ok(Owned(event, self.0.hipEventDestroy))
     }
+}
+
+impl Module {
+    pub fn function(self: &Rc<Self>, name: &str) -> Result<Function, Failure> {
+        let runtime = self.runtime;
+        let name = c_name(name)?;
+        let mut handle = null_mut();
+        // SAFETY: the module is loaded, and the name ends in a zero.
+        unsafe {
+            call!(runtime, hipModuleGetFunction(&raw mut handle, self.handle.0, name.as_ptr()))
+        }?;
+        let events = [runtime.event()?, runtime.event()?];
+        // Only these versions tie the start event to the dispatch itself.
+        let times_dispatch = (Version(6, 1)..Version(7, 0)).contains(&runtime.version()?);
+        let launch_timed = runtime.0.launch_timed.filter(|_| times_dispatch);
+        Ok(Function { runtime, handle, events, launch_timed, _module: self.clone() })
+    }
+
+    /// The memory of a device variable, which lasts as long as the module.
+    pub fn variable(&self, symbol: &str) -> Result<Memory, Failure> {
+        extern "C" fn keep(_: Handle) -> u32 {
+            0
+        }
+        let runtime = self.runtime;
+        let lacking = || Failure::Other("this HIP has no `hipModuleGetGlobal`".into());
+        let get = runtime.0.get_variable.ok_or_else(lacking)?;
+        let name = c_name(symbol)?;
+        let mut handle = null_mut();
+        let mut size = 0;
+        // SAFETY: the module is loaded, the name ends in a zero, and the results have their places.
+        let code = unsafe { get(&raw mut handle, &raw mut size, self.handle.0, name.as_ptr()) };
+        runtime.check(&format!("hipModuleGetGlobal of `{symbol}`"), code)?;
+        Ok(Memory { runtime, handle: Owned(handle, keep), size })
+    }
+}
+
+fn c_name(name: &str) -> Result<CString, Failure> {
+    CString::new(name).map_err(|error| Failure::Other(error.to_string()))
 }
 
 /// The likeliest reason for HIP to see no GPU in this process.
@@ -196,6 +232,10 @@ impl Drop for Owned {
 impl Memory {
     pub fn address(&self) -> u64 {
         self.handle.0 as u64
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     fn at(&self, offset: usize, length: usize) -> Handle {

@@ -126,7 +126,14 @@ impl Space {
             }
         };
         let backing = Backing::Shared(mapping);
-        let new = NewRegion { kind: region_kind, name, bytes: usable_bytes, backing, is_blank };
+        let new = NewRegion {
+            kind: region_kind,
+            name,
+            bytes: usable_bytes,
+            backing,
+            is_blank,
+            earlier_stores: None,
+        };
         let region = state.memory.map(addresses.start + usable.start, new).or(Err(Errno::INVAL))?;
         state.used_file_bytes += bytes.next_multiple_of(PAGE_BYTES);
         state.used_device_bytes += device_bytes;

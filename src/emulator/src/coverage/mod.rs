@@ -44,13 +44,11 @@ static SURVEYS: LazyLock<[Survey; TARGETS.len()]> = LazyLock::new(|| {
 fn survey(target: &str, wave_size: u32) -> Survey {
     let program = probe::every_instruction(target, wave_size);
     let dispatch = Dispatch {
-        sample: None,
         kernel: "k".into(),
         grid: [1; 3],
         workgroup: [1; 3],
-        lds_bytes: 0,
         kernarg: vec![0; 64],
-        buffers: Vec::new(),
+        ..Dispatch::default()
     };
     let context = Context::new(&program, &dispatch, &Options::default()).unwrap();
     let mut survey = Survey::new();

@@ -19,6 +19,8 @@ pub struct Region {
     pub bytes: u64,
     /// Whether its bytes mean nothing until they are stored to.
     pub is_blank: bool,
+    /// The bytes that the earlier steps of its launch have stored to.
+    earlier_stores: Option<Arc<ByteSet>>,
     pub(super) storage: Storage,
     /// A bit for each byte that has been stored to, by any launch.
     pub(super) written: Zeroed<AtomicU64>,
@@ -35,6 +37,7 @@ pub struct NewRegion {
     pub bytes: u64,
     pub backing: Backing,
     pub is_blank: bool,
+    pub earlier_stores: Option<Arc<ByteSet>>,
 }
 
 /// What a region is for.
@@ -83,7 +86,8 @@ impl NewRegion {
     pub fn holding(kind: RegionKind, name: impl Into<String>, contents: impl Into<Data>) -> Self {
         let contents = contents.into();
         let bytes = contents.len() as u64;
-        Self { kind, name: name.into(), bytes, backing: Backing::Own(contents), is_blank: false }
+        let backing = Backing::Own(contents);
+        Self { kind, name: name.into(), bytes, backing, is_blank: false, earlier_stores: None }
     }
 }
 
@@ -93,7 +97,7 @@ impl Region {
     pub const MARGIN_BYTES: u64 = 4096;
 
     pub(super) fn new(id: usize, base: u64, new: NewRegion) -> Result<Self, MapError> {
-        let NewRegion { kind, name, bytes, backing, is_blank } = new;
+        let NewRegion { kind, name, bytes, backing, is_blank, earlier_stores } = new;
         let storage = match backing {
             Backing::Own(before) if before.len() as u64 != bytes => {
                 return Err(MapError::ShortMapping);
@@ -120,6 +124,7 @@ impl Region {
             base,
             bytes,
             is_blank,
+            earlier_stores,
             storage,
             written,
             has_stores,
@@ -164,6 +169,12 @@ impl Region {
             self.written.get(word).is_some_and(|it| marks & !it.load(Relaxed) == 0)
         };
         words_of(offsets).all(|(word, marks)| has(word, marks))
+    }
+
+    /// Whether earlier steps have stored to all of these.
+    #[inline]
+    pub fn has_earlier_stores(&self, offsets: Range<u64>) -> bool {
+        self.earlier_stores.as_ref().is_some_and(|stores| stores.all(offsets))
     }
 
     /// Whether any byte has ever been stored to.

@@ -1,6 +1,7 @@
 //! A launch with named buffers: an address space is built for it, as a runtime would, and read back.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::context::{Context, LoadedKernel};
@@ -12,7 +13,7 @@ use crate::memory::{Memory, NewRegion, RegionKind};
 use crate::state::{Machine, PRIVATE_APERTURE, SHARED_APERTURE};
 use abi::{Hidden, HiddenValue};
 use code_object::{Kernel, Program};
-use dispatch::{Dispatch, End, Options, Outcome};
+use dispatch::{Buffer, ByteSet, Data, Dispatch, End, Options, Outcome, Pointer};
 
 /// What a kernel with a dynamic stack gets on top of its fixed scratch.
 const STACK_BYTES: u32 = 16 << 10;
@@ -36,21 +37,20 @@ impl<'a> Context<'a> {
         at_most("buffers", dispatch.buffers.len() as u64, Memory::SLOTS - OTHER_REGIONS)?;
 
         let mut memory = Memory::default();
-        for (index, buffer) in dispatch.buffers.iter().enumerate() {
-            let name = format!("`{}`", buffer.name);
-            let new = NewRegion::holding(RegionKind::Buffer(index), name, buffer.bytes.clone());
-            memory.allocate(NewRegion { is_blank: buffer.poisoned, ..new }, options.straddle)?;
-        }
+        let addresses = map_buffers(dispatch, &mut memory, options.straddle)?;
         // The image is relocated for its address, so that is chosen first. Any image fits a slot.
         let base = memory.free_address(0, false)?;
-        let image = object.image(base)?;
+        let image = match &dispatch.image {
+            Some(earlier) => earlier.clone(),
+            None => with_variables(object.image(base)?, dispatch, &memory).into(),
+        };
         memory.map(base, NewRegion::holding(RegionKind::Image, "the code object", image))?;
         packet.descriptor = base.wrapping_add(kernel.descriptor_address);
 
         let services = Services::for_kernel(kernel, &mut memory)?;
         let queue = NewRegion::holding(RegionKind::Queue, "the queue", queue());
         packet.queue = memory.allocate(queue, false)?.base;
-        let kernarg = kernarg_segment(kernel, dispatch, &memory, &services, packet.queue);
+        let kernarg = kernarg_segment(kernel, dispatch, &addresses, &services, packet.queue);
         let mut add = |kind, name, bytes: Vec<u8>| {
             memory.allocate(NewRegion::holding(kind, name, bytes), false).map(|it| it.base)
         };
@@ -78,12 +78,25 @@ impl<'a> Context<'a> {
             trap.message = format!("{}: {}", trap.message, complaint.trim());
         }
         outcome.printed = printed.text;
+        let variables: Vec<_> = self.buffers.iter().map(|it| self.variable_now(it)).collect();
         // Even after a cancel this hands back the copies that the next launch can use.
         for region in self.memory.into_regions().filter_map(Arc::into_inner) {
-            if matches!(region.kind, RegionKind::Buffer(_)) {
-                outcome.written.push(region.written());
-                outcome.updated.push(region.has_atomics());
-                outcome.buffers.extend(region.into_data());
+            match region.kind {
+                RegionKind::Buffer(_) => {
+                    outcome.addresses.push(region.base);
+                    outcome.written.push(region.written());
+                    outcome.updated.push(region.has_atomics());
+                    outcome.buffers.extend(region.into_data());
+                }
+                RegionKind::Image if region.has_stores() => outcome.image = region.into_data(),
+                _ => {}
+            }
+        }
+        for (index, variable) in variables.into_iter().enumerate() {
+            if let Some((bytes, written, has_atomics)) = variable {
+                outcome.buffers[index] = bytes;
+                outcome.written[index] = written;
+                outcome.updated[index] = has_atomics;
             }
         }
         if outcome.end == End::Cancelled {
@@ -91,6 +104,52 @@ impl<'a> Context<'a> {
         }
         outcome
     }
+
+    /// What a variable holds, which of its bytes were stored to, and whether by atomics, if any were.
+    fn variable_now(&self, buffer: &Buffer) -> Option<(Data, ByteSet, bool)> {
+        let start = buffer.variable.as_ref()?.address;
+        let bytes = start..start + buffer.bytes.len() as u64;
+        let image = self.memory.find(self.image_base)?;
+        let written: ByteSet = bytes.clone().map(|offset| image.is_written(offset)).collect();
+        (!written.is_empty()).then(|| (image.contents(bytes).into(), written, image.has_atomics()))
+    }
+}
+
+/// Gives each buffer a region and the pointers that it holds their values, and returns the addresses.
+fn map_buffers(
+    dispatch: &Dispatch,
+    memory: &mut Memory,
+    straddle: bool,
+) -> Result<Vec<u64>, Refusal> {
+    let region = |index: usize, contents: Data| {
+        let Buffer { name, poisoned, earlier_stores, .. } = &dispatch.buffers[index];
+        let new = NewRegion::holding(RegionKind::Buffer(index), format!("`{name}`"), contents);
+        NewRegion { is_blank: *poisoned, earlier_stores: earlier_stores.clone(), ..new }
+    };
+    let mut addresses = Vec::new();
+    for (index, buffer) in dispatch.buffers.iter().enumerate() {
+        addresses.push(memory.allocate(region(index, buffer.bytes.clone()), straddle)?.base);
+    }
+    let holders: BTreeSet<usize> = dispatch.pointers.iter().filter_map(|it| it.holder).collect();
+    for index in holders {
+        let pointers = Pointer::held_by(Some(index), &dispatch.pointers, &addresses);
+        memory.unmap(addresses[index]);
+        memory.map(
+            addresses[index],
+            region(index, dispatch.buffers[index].bytes.patched(pointers)),
+        )?;
+    }
+    Ok(addresses)
+}
+
+/// The image, with what the launch gives its variables. Their own regions only carry that.
+fn with_variables(mut image: Vec<u8>, dispatch: &Dispatch, memory: &Memory) -> Vec<u8> {
+    for (buffer, region) in dispatch.buffers.iter().zip(memory.regions()) {
+        if let Some(variable) = buffer.variable.as_ref().filter(|it| it.is_set) {
+            put(&mut image, variable.address as usize, &region.contents(0..region.bytes));
+        }
+    }
+    image
 }
 
 /// The launch's packet, with no addresses yet.
@@ -115,13 +174,13 @@ fn sizes(kernel: &Kernel, dispatch: &Dispatch) -> Result<Packet, Refusal> {
 fn kernarg_segment(
     kernel: &Kernel,
     dispatch: &Dispatch,
-    memory: &Memory,
+    addresses: &[u64],
     services: &Services,
     queue: u64,
 ) -> Vec<u8> {
     let mut segment = dispatch.kernarg.clone();
-    for (buffer, region) in dispatch.buffers.iter().zip(memory.regions()) {
-        put(&mut segment, buffer.pointer_offset, &region.base.to_le_bytes());
+    for (offset, address) in Pointer::held_by(None, &dispatch.pointers, addresses) {
+        put(&mut segment, offset, &address);
     }
     for argument in kernel.args() {
         let offset = argument.offset as usize;

@@ -135,6 +135,7 @@ fn the_host_answers_an_interrupt_through_shared_memory() {
         bytes,
         backing: Backing::Shared(host.clone()),
         is_blank: false,
+        earlier_stores: None,
     };
     assert_eq!(loaded.memory.map(DATA, shared(17)).err(), Some(MapError::ShortMapping));
     loaded.memory.map(DATA, shared(16)).unwrap();

@@ -43,14 +43,15 @@ impl Watch {
         // A buffer may be called `a`, so `a[3]` is its element and `a3` the register.
         if let (Some((id, buffer)), Some((_, index))) = (buffer, indexed) {
             let index = number(index)?;
-            let bytes = buffer.element.size() as u64;
             if index >= buffer.count() as u64 {
                 return Err(WatchError::PastEnd {
                     buffer: buffer.name.clone(),
                     count: buffer.count(),
                 });
             }
-            return Ok(Self::Memory { area: Area::Region(id), offset: index * bytes, bytes });
+            let place = buffer.element.bytes_of(index as usize..index as usize + 1);
+            let [offset, bytes] = [place.start, place.len()].map(|it| it as u64);
+            return Ok(Self::Memory { area: Area::Region(id), offset, bytes });
         }
         let text = text.to_lowercase();
         if let Some(offset) = text.strip_prefix("lds") {

@@ -8,6 +8,8 @@ use emulator::Refusal;
 pub enum TraceError {
     #[error("the launch has no such buffer")]
     NoBuffer,
+    #[error("it is a device variable, and only buffers are traced")]
+    Variable,
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// The launch reached something that the emulator lacks, as this finding says.

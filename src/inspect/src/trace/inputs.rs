@@ -13,6 +13,8 @@ use emulator::memory::RegionKind;
 use emulator::state::{lanes_of, low_bits};
 use isa::Register;
 
+use super::writer::Subject;
+
 /// The most runs of elements that are named for one buffer.
 const MOST_RUNS: usize = 6;
 
@@ -41,7 +43,7 @@ impl Inputs {
                 self.unwritten.insert(format!("bytes outside {}", region.name));
             }
             RegionKind::Buffer(index) => {
-                let element = offset as usize / context.buffers[index].element.size();
+                let element = context.buffers[index].element.count_in(offset as usize);
                 let set =
                     self.elements.entry((index, region.is_written(offset as u64))).or_default();
                 *set.entry(element / 64).or_default() |= 1 << (element % 64);
@@ -87,6 +89,18 @@ impl Inputs {
         }
     }
 
+    /// The first few elements of each buffer that no workgroup of this launch had stored to.
+    pub fn first_elements(&self) -> Vec<Subject> {
+        const MOST: usize = 256;
+        let given = self.elements.iter().filter(|((_, was_stored), _)| !was_stored);
+        let subjects = given.flat_map(|(&(buffer, _), set)| {
+            let elements =
+                set.iter().flat_map(|(&at, &bits)| lanes_of(bits).map(move |bit| 64 * at + bit));
+            elements.take(MOST).map(move |element| Subject { buffer, element })
+        });
+        subjects.collect()
+    }
+
     /// A line for each buffer and each other kind of input.
     pub fn describe(&self, context: &Context) -> Vec<String> {
         let mut lines = Vec::new();
@@ -96,6 +110,7 @@ impl Inputs {
                 set.iter().flat_map(|(&at, &bits)| lanes_of(bits).map(move |bit| 64 * at + bit));
             let state = match (was_stored, buffer.poisoned) {
                 (true, _) => ", as earlier workgroups left them",
+                _ if buffer.earlier_stores.is_some() => ", as earlier steps left them",
                 (_, true) => ", which nothing has written",
                 _ => "",
             };
@@ -142,8 +157,8 @@ pub fn describe_place(context: &Context, area: Area, bytes: Range<i64>) -> Strin
         Some((RegionKind::Kernarg, _)) => describe_kernarg(context, bytes),
         Some((RegionKind::Buffer(index), size)) if bytes.start >= 0 && bytes.end <= size => {
             let buffer = &context.buffers[index];
-            let [first, last] =
-                [bytes.start, bytes.end - 1].map(|it| it as usize / buffer.element.size());
+            let first = buffer.element.count_in(bytes.start as usize);
+            let last = (8 * bytes.end as usize - 1) / buffer.element.bits();
             Run { first, last, stride: 1 }.describe(buffer)
         }
         _ => area.name_of(bytes.start, context),

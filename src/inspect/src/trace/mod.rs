@@ -40,6 +40,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// What it all starts from: each buffer's elements, the arguments, and the ids.
     pub inputs: Vec<String>,
+    /// Some of those elements, to trace further through the steps before.
+    pub sources: Vec<Subject>,
 }
 
 /// Traces an element, or says why it cannot.
@@ -51,6 +53,9 @@ pub fn trace(
     cancel: &Cancel,
 ) -> Result<Trace, TraceError> {
     let buffer = dispatch.buffers.get(subject.buffer).ok_or(TraceError::NoBuffer)?;
+    if buffer.variable.is_some() {
+        return Err(TraceError::Variable);
+    }
     let label = buffer.label(subject.element);
     let context = Context::new(program, dispatch, options)?;
     let finder = Finder::new(&context, subject);
@@ -77,8 +82,13 @@ pub fn trace(
     drop(context);
     let stage =
         Stage::before(last.site.workgroup, program.clone(), dispatch.clone(), options, cancel)?;
-    (trace.steps, trace.inputs) = sweep::run(stage.context(), finder, last.site, cancel)?;
-    Ok(trace)
+    let (steps, inputs) = sweep::run(stage.context(), finder, last.site, cancel)?;
+    Ok(Trace {
+        steps,
+        sources: inputs.first_elements(),
+        inputs: inputs.describe(stage.context()),
+        ..trace
+    })
 }
 
 fn earlier_stores(context: &Context, stores: &Stores) -> Option<String> {

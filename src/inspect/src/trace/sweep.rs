@@ -45,7 +45,7 @@ pub fn run(
     finder: Finder,
     end: Site,
     cancel: &Cancel,
-) -> Result<(Vec<Step>, Vec<String>), TraceError> {
+) -> Result<(Vec<Step>, Inputs), TraceError> {
     let (region, offsets) = finder.bytes();
     let byte = |offset| {
         (
@@ -164,7 +164,7 @@ impl Sweep<'_> {
     }
 
     /// Whatever is still wanted was there when the workgroup began.
-    fn finish(mut self) -> Result<(Vec<Step>, Vec<String>), TraceError> {
+    fn finish(mut self) -> Result<(Vec<Step>, Inputs), TraceError> {
         let mut registers: Vec<_> = self.registers.into_iter().collect();
         registers.sort_by_key(|entry| entry.0);
         for ((wave, slot), wanted) in registers {
@@ -177,7 +177,7 @@ impl Sweep<'_> {
         if steps.is_empty() {
             return Err(TraceError::NotRepeatable);
         }
-        Ok((steps, self.inputs.describe(self.context)))
+        Ok((steps, self.inputs))
     }
 }
 

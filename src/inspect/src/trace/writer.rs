@@ -14,6 +14,7 @@ pub struct Finder {
     region: usize,
     bytes: Range<i64>,
     buffer_bytes: i64,
+    element: dispatch::Element,
     workgroup: [u32; 3],
     stores: Stores,
 }
@@ -39,11 +40,12 @@ pub struct Stores {
 
 impl Finder {
     pub fn new(context: &Context, Subject { buffer, element }: Subject) -> Self {
-        let size = context.buffers[buffer].element.size();
+        let bytes = context.buffers[buffer].element.bytes_of(element..element + 1);
         Self {
             region: buffer,
-            bytes: (element * size) as i64..((element + 1) * size) as i64,
+            bytes: bytes.start as i64..bytes.end as i64,
             buffer_bytes: context.buffers[buffer].bytes.len() as i64,
+            element: context.buffers[buffer].element,
             workgroup: [0; 3],
             stores: Stores::default(),
         }
@@ -96,7 +98,7 @@ impl Observer for Finder {
             } else if (0..self.buffer_bytes).contains(&closest) {
                 stores.approach(
                     (closest - start).abs(),
-                    Some(((closest / (end - start)) as usize, store)),
+                    Some((self.element.count_in(closest as usize), store)),
                 );
             }
         }

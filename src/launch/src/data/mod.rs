@@ -1,7 +1,8 @@
-//! Buffers in files: `.npy`, or raw little-endian bytes.
+//! Buffers in files: `.npy`, `.npz`, `.safetensors`, or raw little-endian bytes.
 //!
 //! Bytes are never taken for a type by guesswork. A file says what it holds, or the user does.
 
+mod archive;
 mod array;
 mod npy;
 mod raw;
@@ -11,21 +12,26 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Contents;
-pub use array::{Array, Unusable, Wanted};
+use super::{Contents, Data, Element};
+pub use array::{Array, MAX_BYTES, Unusable, Wanted};
 use base::files::Snapshot;
 
-/// The most that a data file may hold.
-pub const MAX_BYTES: u64 = 4 << 30;
-
-/// The elements of a data file.
-pub fn read(path: &Path, wanted: Wanted, files: &Snapshot) -> Result<Array, Unusable> {
-    let bytes = Arc::unwrap_or_clone(files.read(path, MAX_BYTES).map_err(Unusable::Unreadable)?);
+/// The elements of a data file, or of the array that `key` names in it.
+pub fn read(
+    path: &Path,
+    key: Option<&str>,
+    wanted: Wanted,
+    files: &Snapshot,
+) -> Result<Array, Unusable> {
+    let bytes = files.read(path, MAX_BYTES).map_err(Unusable::Unreadable)?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     match extension.as_str() {
-        _ if bytes.starts_with(npy::MAGIC) => npy::read(bytes, wanted),
+        "npz" => archive::read_npz(&bytes, key, wanted),
+        "safetensors" => archive::read_safetensors(&bytes, key, wanted),
+        _ if key.is_some() => Err(Unusable::NeedlessKey),
+        _ if bytes.starts_with(npy::MAGIC) => npy::read(Arc::unwrap_or_clone(bytes), wanted),
         "npy" => Err(Unusable::NotNpy),
-        _ => raw::read(bytes, &extension, wanted),
+        _ => raw::read(Arc::unwrap_or_clone(bytes), &extension, wanted),
     }
 }
 
@@ -37,11 +43,16 @@ pub fn dump_path(folder: &Path, launch: &str, buffer: &Contents) -> PathBuf {
 /// Writes a buffer, as the launch left it, to a `.npy` file.
 pub fn dump(path: &Path, buffer: &Contents) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    npy::write(&mut File::create(path)?, buffer)
+    save(path, buffer.element, &buffer.shape, &buffer.after)
+}
+
+/// Writes any array to a `.npy` file.
+pub fn save(path: &Path, element: Element, shape: &[usize], data: &Data) -> io::Result<()> {
+    npy::write(&mut File::create(path)?, element, shape, data)
 }
 
 /// Escapes a name so that it stays in its folder, and apart from every other name.
-fn file_name(name: &str) -> String {
+pub fn file_name(name: &str) -> String {
     let escaped = |(at, c): (usize, char)| match c {
         '.' if at > 0 => c.into(),
         '.' | '/' | '%' | '\0'..' ' => format!("%{:02X}", c as u8),

@@ -4,25 +4,11 @@ use std::io::{self, Write};
 
 use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
-use super::{Array, Unusable, Wanted};
-use crate::{Contents, Element};
+use super::array::{Array, Unusable, Wanted, bits_type, numpy_type};
+use crate::{Data, Element};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 4096;
-
-/// The floats that a header can name. Of `ml_dtypes`' types only `float8_e5m2` has a name there.
-const FLOATS: [(&str, Element); 4] =
-    [("f1", Element::Bf8), ("f2", Element::F16), ("f4", Element::F32), ("f8", Element::F64)];
-
-/// NumPy's letter and size for a type. It has no bf16 or fp8, so those are stored as their bits.
-fn numpy_type(element: Element) -> String {
-    let letter = match element {
-        Element::F16 | Element::F32 | Element::F64 => 'f',
-        _ if element.is_signed() => 'i',
-        _ => 'u',
-    };
-    format!("{letter}{}", element.size())
-}
 
 pub fn read(mut bytes: Vec<u8>, wanted: Wanted) -> Result<Array, Unusable> {
     let is_e5m2 = hide_e5m2(&mut bytes);
@@ -41,30 +27,27 @@ pub fn read(mut bytes: Vec<u8>, wanted: Wanted) -> Result<Array, Unusable> {
         bytes.chunks_exact_mut(element.size()).for_each(<[u8]>::reverse);
     }
     if header.order() == Order::Fortran {
-        bytes = in_row_major_order(&bytes, element, &header);
+        bytes = in_row_major_order(&bytes, bits_type(element), &header);
     }
-    let converted_from = Some(element).filter(|&element| element != wanted.element);
-    if converted_from.is_some() {
-        bytes = converted(&bytes, element, wanted.element)?;
+    if element.is_packed() {
+        // `ml_dtypes` gives each a byte of its own.
+        bytes = element.pack(bytes.into_iter().map(u64::from));
     }
-    Ok(Array { bytes, shape: if shape.is_empty() { vec![1] } else { shape }, converted_from })
+    Array::of(bytes, shape, element, wanted.element)
 }
 
 /// The type to read the elements as, given NumPy's name for them.
 fn element_of(name: &str, wanted: Wanted) -> Result<Element, Unusable> {
     let Wanted { element, follows_target, .. } = wanted;
-    let ours = numpy_type(element);
-    if name == ours || name == "b1" && element.size() == 1 && !element.is_float() {
+    if name == "b1" && element.size() == 1 && !element.is_float() {
         return Ok(element);
     }
-    if let Some(&(_, float)) = FLOATS.iter().find(|(known, _)| *known == name)
-        && element.is_float()
-    {
-        return Ok(float);
+    // `ml_dtypes` saves bfloat16 and all its other small types as bare bytes, but for this one.
+    if name == "f1" {
+        return Ok(Element::Bf8);
     }
-    // `ml_dtypes` saves bfloat16 and all its other small types as bare bytes.
     if let Some(size) = name.strip_prefix('V') {
-        let is_stated = ours == format!("u{size}") && !follows_target;
+        let is_stated = numpy_type(element) == format!("u{size}") && !follows_target;
         let advice = match size {
             "1" => "give the type as `fp8_ocp` (for `float8_e4m3fn`), `fp8_fnuz` or `bf8_fnuz`",
             "2" => "if they are `bfloat16`, give the type as `bf16`",
@@ -72,24 +55,9 @@ fn element_of(name: &str, wanted: Wanted) -> Result<Element, Unusable> {
         };
         return if is_stated { Ok(element) } else { Err(Unusable::UnknownEncoding(advice.into())) };
     }
-    let same = Element::NAMES.iter().find(|(_, other)| numpy_type(*other) == name);
-    let found = same.map_or(name, |(name, _)| name).to_owned();
-    // Floats that NumPy lacks are rounded from f32. Their own `astype` would make integers.
-    let advice = if element.is_float() && ours.starts_with('u') { "f4".into() } else { ours };
-    Err(Unusable::OtherType { found, wanted: element, advice })
-}
-
-fn converted(bytes: &[u8], from: Element, to: Element) -> Result<Vec<u8>, Unusable> {
-    let mut result = vec![0; bytes.len() / from.size() * to.size()];
-    let slots = result.chunks_exact_mut(to.size());
-    for (index, (bits, slot)) in from.unpack(bytes).zip(slots).enumerate() {
-        let value = from.decode(bits);
-        if to.overflows_at(value.to_f64()) {
-            return Err(Unusable::TooLarge { value: value.to_f64(), index, wanted: to });
-        }
-        to.store(to.encode(value), slot);
-    }
-    Ok(result)
+    let mut own = Element::NAMES.into_iter().map(|it| it.1).filter(|&it| bits_type(it) == it);
+    own.find(|&it| numpy_type(it) == name)
+        .ok_or_else(|| Unusable::OtherType { found: name.into(), wanted: element })
 }
 
 fn in_row_major_order(bytes: &[u8], element: Element, header: &NpyHeader) -> Vec<u8> {
@@ -131,11 +99,23 @@ fn header(bytes: &[u8]) -> io::Result<(NpyHeader, usize)> {
     Ok((header, bytes.len() - rest.len()))
 }
 
-/// Writes a buffer as the launch left it.
-pub fn write(file: &mut impl Write, buffer: &Contents) -> io::Result<()> {
-    let order = if buffer.element.size() == 1 { '|' } else { '<' };
-    let stored = format!("{order}{}", numpy_type(buffer.element));
-    let shape: Vec<u64> = buffer.shape.iter().map(|&extent| extent as u64).collect();
+/// Writes an array. Packed elements stay packed, so the last axis counts their bytes.
+pub fn write(
+    file: &mut impl Write,
+    element: Element,
+    shape: &[usize],
+    data: &Data,
+) -> io::Result<()> {
+    let order = if element.size() == 1 { '|' } else { '<' };
+    let stored = format!("{order}{}", numpy_type(element));
+    let mut shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
+    match shape.last_mut().filter(|_| element.is_packed()) {
+        Some(row) if row.is_multiple_of(element.group() as u64) => {
+            *row = element.bytes_for(*row as usize) as u64;
+        }
+        Some(_) => shape = vec![data.len() as u64],
+        None => {}
+    }
     let header = WriteOptions::new_header_only()
         .dtype(DType::Plain(stored.parse().map_err(io::Error::other)?))
         .shape(&shape)
@@ -143,8 +123,8 @@ pub fn write(file: &mut impl Write, buffer: &Contents) -> io::Result<()> {
         .write_header_only()?;
     file.write_all(&header)?;
     const PIECE_BYTES: usize = 1 << 20;
-    let mut starts = (0..buffer.after.len()).step_by(PIECE_BYTES);
-    starts.try_for_each(|start| file.write_all(&buffer.after.slice(start..start + PIECE_BYTES)))
+    let mut starts = (0..data.len()).step_by(PIECE_BYTES);
+    starts.try_for_each(|start| file.write_all(&data.slice(start..start + PIECE_BYTES)))
 }
 
 #[cfg(test)]
@@ -182,14 +162,19 @@ mod tests {
             ("<f1", &[0x3e], "bf8", "[1] 1.5"),
             ("<f4", &1.51f32.to_le_bytes(), "bf16", "[1] 1.5078"),
             (">f8", &0.25f64.to_be_bytes(), "f32", "[1] 0.25"),
-            ("<f4", &1e6f32.to_le_bytes(), "f16", "holds 1000000 at index 0, which is too large"),
-            ("<f4", &300f32.to_le_bytes(), "fp8", "holds 300 at index 0, which is too large"),
+            ("<f4", &1e6f32.to_le_bytes(), "f16", "holds 1000000.0 at index 0, which is out of"),
+            ("<f4", &300f32.to_le_bytes(), "fp8", "holds 300.0 at index 0, which is out of"),
             ("<V1", &[0x38], "fp8_ocp", "[1] 1.0"),
             ("<V1", &[0x38], "fp8", "does not say how its bytes encode numbers; give the type as"),
             ("|u1", &[0x38], "fp8", "[1] 0.5"),
             ("<V2", &[0x80, 0x3f], "bf16", "[1] 1.0"),
             ("<V2", &[0x80, 0x3f], "f16", "does not say how its bytes encode numbers; if they are"),
-            ("<i8", &[0; 8], "i32", "holds i64, not i32; save it with `.astype('i4')`"),
+            ("<i8", &[0xff; 8], "i32", "[1] -1"),
+            ("<i8", &[0xff; 8], "u32", "holds -1 at index 0, which is out of the range of u32"),
+            ("<i2", &[0; 2], "i32", "holds i16, not i32; save it with `.astype('i4')`"),
+            ("|u1", &[0x72], "fp4", "[2] 1.0 6.0"),
+            ("<V1", &[0x07], "fp4", "[1] 6.0"),
+            ("<f4", &3f32.to_le_bytes(), "e8m0", "[1] 4.0"),
             ("<i4", &[0; 4], "bf16", "holds i32, not bf16; save it with `.astype('f4')`"),
             ("<f4", &[0; 8], "f32", "has 8 bytes of data, which does not fit its shape [1]"),
             ("|O", &[0; 8], "f32", "holds O"),

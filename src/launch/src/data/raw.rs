@@ -8,8 +8,8 @@ const RAW_EXTENSIONS: [&str; 2] = ["bin", "raw"];
 
 const OTHER_FORMATS: [(&[&str], &str); 3] = [
     (&["csv", "tsv", "txt", "json"], "text"),
-    (&["npz", "zip", "gz", "tar", "xz", "zst", "bz2"], "an archive"),
-    (&["pt", "pth", "pkl", "safetensors", "h5", "mat"], "in a format of its own"),
+    (&["zip", "gz", "tar", "xz", "zst", "bz2"], "an archive"),
+    (&["pt", "pth", "pkl", "h5", "mat"], "in a format of its own"),
 ];
 
 /// Each is long enough that data does not start with it by chance.
@@ -37,10 +37,10 @@ pub fn read(bytes: Vec<u8>, extension: &str, wanted: Wanted) -> Result<Array, Un
         return Err(Unusable::NotRaw("text"));
     } else if !is_named_raw && !is_sized {
         return Err(Unusable::Unlabelled);
-    } else if !bytes.len().is_multiple_of(element.size()) {
+    } else if !bytes.len().is_multiple_of(element.bytes_for(element.group())) {
         return Err(Unusable::Ragged { bytes: bytes.len(), wanted: element });
     }
-    Ok(Array { shape: vec![bytes.len() / element.size()], bytes, converted_from: None })
+    Ok(Array { shape: vec![element.count_in(bytes.len())], bytes, converted_from: None })
 }
 
 fn other_format(bytes: &[u8], extension: &str) -> Option<&'static str> {
@@ -84,7 +84,7 @@ mod tests {
             (&utf16, "bin", Element::F16, true, "is text"),
             (b"0.5 1.5 ", "bin", Element::U8, false, "[8]"),
             (b"PK\x03\x04\0\0\0\0", "bin", Element::U8, true, "is a zip archive"),
-            (&floats, "npz", Element::F32, true, "is an archive"),
+            (&floats, "zip", Element::F32, true, "is an archive"),
         ] {
             let wanted = Wanted { element, follows_target: false, is_sized };
             let said = match read(bytes.to_vec(), extension, wanted) {

@@ -70,17 +70,17 @@ impl Access {
         let element = self.element;
         let indices = (0..count).map(|at| (at, (first + at as isize * stride) as usize));
         if let Some(bytes) = self.data.held() {
-            return match element.size() {
-                2 => {
+            return match element.bits() {
+                16 => {
                     indices.for_each(|(at, it)| take(at, Element::U16.load(bytes, it).unwrap_or(0)))
                 }
-                4 => {
+                32 => {
                     indices.for_each(|(at, it)| take(at, Element::U32.load(bytes, it).unwrap_or(0)))
                 }
                 _ => indices.for_each(|(at, it)| take(at, element.load(bytes, it).unwrap_or(0))),
             };
         }
-        let Some(pages) = self.pages(frame) else {
+        let Some(pages) = self.pages(frame).filter(|_| !element.is_packed()) else {
             return indices.for_each(|(at, it)| take(at, self.data.load(element, it).unwrap_or(0)));
         };
         let size = element.size();

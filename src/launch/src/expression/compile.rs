@@ -6,7 +6,7 @@ use super::access::Access;
 use super::error::Error;
 use super::syntax::{REDUCTIONS, Tree};
 use super::value::{Eval, Frame, SLOTS, Scalar, Typed, typed};
-use super::{MAX_STEPS, Scope, dot, functions, random_bits, random_unit};
+use super::{MAX_STEPS, Scope, dot, functions, random_bits, random_normal, random_unit};
 use crate::{Buffer, Number};
 use base::Cancel;
 use diagnostic::{closest, counted};
@@ -72,6 +72,11 @@ impl<'a> Compiler<'a> {
                 "`{name}` is a buffer; take an element, as in `{name}[i]`"
             )));
         }
+        if self.scope.ambiguous.iter().any(|it| it == name) {
+            return Err(Error::Misuse(format!(
+                "the steps give `{name}` different values; rename one"
+            )));
+        }
         let value = self.scope.number(name).or_else(|| functions::builtin(name));
         value.map(Typed::constant).ok_or_else(|| self.unknown(name))
     }
@@ -107,6 +112,10 @@ impl<'a> Compiler<'a> {
                 functions::rounded_quotient(name, parts.collect::<Result<_, _>>()?)
             }
             ("random", [] | [_, _]) => self.random(arguments),
+            ("randn", []) => {
+                let seed = self.next_seed(name)?;
+                Ok(typed(move |frame| random_normal(seed, frame.ints[0] as u64)))
+            }
             _ if REDUCTIONS.contains(&name) => self.reduction(name, arguments),
             _ => {
                 let passes_through = |position| is_result && name == "if" && position > 0;
@@ -179,11 +188,16 @@ impl<'a> Compiler<'a> {
         self.numbers - 1
     }
 
-    fn random(&mut self, bounds: &[Tree]) -> Result<Typed, Error> {
-        let seed = self
-            .seed
-            .ok_or_else(|| Error::Misuse("`random` works only in `fill` and `expect`".into()))?;
+    /// Each call of a random function has a stream of its own.
+    fn next_seed(&mut self, function: &str) -> Result<u64, Error> {
+        let misplaced = || Error::Misuse(format!("`{function}` works only in `fill` and `expect`"));
+        let seed = self.seed.ok_or_else(misplaced)?;
         self.seed = Some(random_bits(seed, u64::MAX));
+        Ok(seed)
+    }
+
+    fn random(&mut self, bounds: &[Tree]) -> Result<Typed, Error> {
+        let seed = self.next_seed("random")?;
         let bits = move |frame: &Frame| random_bits(seed, frame.ints[0] as u64);
         let unit = move |frame: &mut Frame| random_unit(seed, frame.ints[0] as u64);
         let [low, high] = bounds else { return Ok(typed(unit)) };

@@ -134,7 +134,7 @@ fn side_by_side<T: Scalar>(
         let is_inside = |lane: &usize| {
             let first = walks.firsts[side] + *lane as isize * steps[side];
             let last = first + (walks.trips as isize - 1) * walks.strides[side];
-            let count = factors[side].data.len() / factors[side].element.size();
+            let count = factors[side].element.count_in(factors[side].data.len());
             first.min(last) >= 0 && (first.max(last) as usize) < count
         };
         (0..WIDTH).take_while(is_inside).count()

@@ -53,6 +53,7 @@ pub const FUNCTIONS: &[(&[&str], &str)] = &[
         &["random()", "random(low, high)"],
         "From 0 to 1, or from `low` to just below `high`. Two integers give an integer.",
     ),
+    (&["randn()"], "Normal, with mean 0 and standard deviation 1."),
     (&["int(a)", "float(a)"], "`int` drops the fraction."),
     (&["f32(a)"], "Rounds or wraps to a type. Each type in the table of types has one."),
     (&["f32_to_bits(a)", "f32_from_bits(a)"], "A value's bits, and back. Each type has these too."),

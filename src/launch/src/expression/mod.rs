@@ -28,7 +28,7 @@ use value::{Frame, Typed};
 pub use error::Error;
 use error::{ELEMENT_STEPS, MAX_STEPS};
 pub use functions::FUNCTIONS;
-pub use random::{random_bits, random_unit};
+pub use random::{random_bits, random_normal, random_unit};
 pub use scope::Scope;
 pub use syntax::literal;
 
@@ -99,7 +99,9 @@ impl Expression {
             ["row", "col", "batch"].contains(name) && !scope.names().any(|known| known == *name)
         };
         let names = self.names();
-        names.contains(&"i") || names.iter().any(is_coordinate) || self.0.calls(&["random"])
+        names.contains(&"i")
+            || names.iter().any(is_coordinate)
+            || self.0.calls(&["random", "randn"])
     }
 
     /// Its value, where it does not depend on an element.
@@ -154,10 +156,7 @@ impl Compiled {
     /// Fills `into` with the elements from `start` on. After a cancel, they mean nothing.
     pub fn fill(&self, start: usize, into: &mut [u8], cancel: &Cancel) -> Result<(), Error> {
         let mut frame = Frame::new(self.budget, cancel);
-        for (index, slot) in (start..).zip(into.chunks_exact_mut(self.element.size())) {
-            self.element.store(self.bits(&mut frame, index)?, slot);
-        }
-        Ok(())
+        self.element.fill(into, |index| self.bits(&mut frame, start + index))
     }
 
     #[inline(always)]
@@ -190,15 +189,15 @@ pub fn generate(
     fill: impl Fn(usize, &mut [u8]) -> Result<(), Error> + Sync,
 ) -> Result<Vec<u8>, Error> {
     // A few costly elements are still shared among the cores, and still show progress.
-    let chunk_elements = (count / 128).clamp(1, 1024);
-    let mut bytes = vec![0; count * element.size()];
-    let chunks = bytes.par_chunks_mut(chunk_elements * element.size()).enumerate();
+    let chunk_elements = (count / 128).clamp(1, 1024).next_multiple_of(element.group());
+    let mut bytes = vec![0; element.bytes_for(count)];
+    let chunks = bytes.par_chunks_mut(element.bytes_for(chunk_elements)).enumerate();
     let fault = chunks.find_map_first(|(number, chunk)| {
         if progress.cancel.is_cancelled() {
             return Some(Error::Cancelled);
         }
         let filled = fill(number * chunk_elements, chunk);
-        progress.elements_done.fetch_add((chunk.len() / element.size()) as u64, Ordering::Relaxed);
+        progress.elements_done.fetch_add(element.count_in(chunk.len()) as u64, Ordering::Relaxed);
         filled.err()
     });
     fault.map_or(Ok(bytes), Err)
@@ -226,14 +225,15 @@ mod tests {
         let buffer = |name: &str, element: Element, shape: Vec<usize>, poisoned| {
             let count = shape.iter().product::<usize>() as i128;
             let bytes = element.pack((0..count).map(|i| element.encode(Number::Int(i)))).into();
-            Buffer { name: name.into(), element, shape, bytes, poisoned, pointer_offset: 0 }
+            Buffer { poisoned, ..Buffer::new(name, element, shape, bytes) }
         };
         let buffers = vec![
             buffer("x", Element::F32, vec![2, 3], false),
             buffer("w", Element::I8, vec![3, 3], false),
             buffer("out", Element::I32, vec![6], true),
         ];
-        let scope = Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], symbols: &[] };
+        let scope =
+            Scope { buffers, numbers: vec![("n".into(), Number::Int(3))], ..Scope::default() };
         let of = Elements { element, shape: &[2, 3], seed: 1 };
         let cancel = &Cancel::default();
         let mut bytes = vec![0; 6 * element.size()];
@@ -279,14 +279,7 @@ mod tests {
         let bytes = element.pack(values);
         let lazy = crate::Data::lazy(bytes.len(), std::sync::Arc::new(bytes.clone()));
         lazy.keep_pages();
-        let buffer = |name: &str, bytes| Buffer {
-            name: name.into(),
-            element,
-            shape: shape.clone(),
-            bytes,
-            poisoned: false,
-            pointer_offset: 0,
-        };
+        let buffer = |name: &str, bytes| Buffer::new(name, element, shape.clone(), bytes);
         let scope = Scope {
             buffers: vec![buffer("a", bytes.into()), buffer("b", lazy)],
             ..Scope::default()

@@ -12,3 +12,10 @@ pub fn random_bits(seed: u64, index: u64) -> u64 {
 pub fn random_unit(seed: u64, index: u64) -> f64 {
     (random_bits(seed, index) >> 11) as f64 / (1u64 << 53) as f64
 }
+
+/// A normal deviate with mean 0 and deviation 1, by Box and Muller's transform of two outputs.
+pub fn random_normal(seed: u64, index: u64) -> f64 {
+    let [first, second] = [0, 1].map(|half| random_unit(seed, index.wrapping_mul(2) | half));
+    let radius = (-2.0 * libm::log(1.0 - first)).sqrt();
+    radius * libm::cos(std::f64::consts::TAU * second)
+}

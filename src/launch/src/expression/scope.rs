@@ -9,6 +9,8 @@ pub struct Scope<'a> {
     pub buffers: Vec<Buffer>,
     /// Defines, then scalars. The last of a name counts.
     pub numbers: Vec<(String, Number)>,
+    /// Scalars to which the steps give different values, so that only each step can use its own.
+    pub ambiguous: Vec<String>,
     /// The code object's, for constants such as `.set TILE, 16`.
     pub symbols: &'a [Symbol],
 }

@@ -67,31 +67,28 @@ fn check_arrival(program: &Program, entry: Entry, mut kernarg: Vec<u8>) {
     let kernel = &program.object.kernels[0];
     let source = program.source.files[0].text();
     kernarg.truncate(kernel.kernarg_bytes() as usize);
-    let buffers = kernel.args().iter().filter(|arg| arg.is_buffer()).map(|arg| Buffer {
-        name: String::new(),
-        element: Element::U8,
-        shape: vec![512],
-        bytes: vec![0; 512].into(),
-        poisoned: false,
-        pointer_offset: arg.offset as usize,
-    });
-    let grid = [1; 3];
-    let workgroup = [kernel.wave_size(), 1, 1];
-    let buffers = buffers.collect();
-    let dispatch = Dispatch {
-        sample: None,
+    let mut dispatch = Dispatch {
         kernel: "k".into(),
-        grid,
-        workgroup,
-        lds_bytes: 0,
+        grid: [1; 3],
+        workgroup: [kernel.wave_size(), 1, 1],
         kernarg,
-        buffers,
+        ..Dispatch::default()
     };
+    for (buffer, arg) in kernel.args().iter().filter(|arg| arg.is_buffer()).enumerate() {
+        dispatch.buffers.push(Buffer::new("", Element::U8, vec![512], vec![0; 512].into()));
+        let offset = arg.offset as usize;
+        dispatch.pointers.push(dispatch::Pointer {
+            holder: None,
+            offset,
+            buffer,
+            skipped_bytes: 0,
+        });
+    }
     let context =
         Context::new(program, &dispatch, &Options { entry, ..Options::default() }).unwrap();
     let mut expected = dispatch.kernarg.clone();
-    for (buffer, region) in dispatch.buffers.iter().zip(context.memory.regions()) {
-        expected[buffer.pointer_offset..][..8].copy_from_slice(&region.base.to_le_bytes());
+    for (pointer, region) in dispatch.pointers.iter().zip(context.memory.regions()) {
+        expected[pointer.offset..][..8].copy_from_slice(&region.base.to_le_bytes());
     }
     let mut workgroup = Workgroup::new(&context, 0, &mut ());
     while !workgroup.is_finished() {

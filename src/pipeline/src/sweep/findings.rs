@@ -7,6 +7,7 @@ use super::{Plan, Point, Row};
 use crate::Report;
 use crate::codes::{NO_EFFECT, UNUSED_DEFINE};
 use diagnostic::{Diagnostic, Origin, counted};
+use launch::Prepared;
 
 /// What is kept of one combination.
 pub struct Measured {
@@ -27,10 +28,17 @@ pub fn fingerprint(report: &Report) -> Option<u64> {
         format!("{:?}", (&kernel.kernel.descriptor, &kernel.kernel.metadata)).hash(&mut hasher);
     }
     for launch in &report.launches {
-        let dispatch = &launch.prepared.as_ref()?.dispatch;
-        (dispatch.grid, dispatch.workgroup, dispatch.lds_bytes, &dispatch.kernarg)
-            .hash(&mut hasher);
-        dispatch.buffers.iter().for_each(|buffer| buffer.shape.hash(&mut hasher));
+        for Prepared { dispatch, .. } in launch.prepared.as_ref()?.parts() {
+            (dispatch.grid, dispatch.workgroup, dispatch.lds_bytes, &dispatch.kernarg)
+                .hash(&mut hasher);
+            dispatch.pointers.iter().for_each(|pointer| pointer.skipped_bytes.hash(&mut hasher));
+        }
+        let buffers = &launch.prepared.as_ref()?.dispatch.buffers;
+        buffers.iter().for_each(|buffer| buffer.shape.hash(&mut hasher));
+        let others = launch.steps.iter().filter_map(|step| step.foreign.as_ref());
+        others
+            .flat_map(|it| it.program.object.code())
+            .for_each(|section| section.hash(&mut hasher));
     }
     (!report.launches.is_empty()).then(|| hasher.finish())
 }

@@ -1,7 +1,5 @@
 //! The figures of one launch, small enough to keep by the thousand.
 
-use std::sync::Arc;
-
 use super::Point;
 use crate::{LaunchReport, Report, Request, Status};
 use analysis::Resources;
@@ -39,23 +37,24 @@ impl Row {
     /// The rows of one report. If it launched nothing, each launch that was asked for still has one.
     pub fn all_of(report: &Report, point: &Point, place: &Place, request: &Request) -> Vec<Self> {
         let row = |launch: &LaunchReport| {
-            let kernel = launch.prepared.as_ref().map(|it| &it.dispatch.kernel);
+            let kernels = || launch.prepared_parts().iter().map(|it| &it.dispatch.kernel);
+            let is_ours =
+                |name: &String| launch.prepared.is_none() || kernels().any(|it| it == name);
             let concerns = |it: &&Diagnostic| {
                 it.is_error()
                     && it.launch.as_ref().is_none_or(|name| *name == launch.name)
-                    && it.kernel.as_ref().zip(kernel).is_none_or(|(of, ours)| of == ours)
+                    && it.kernel.as_ref().is_none_or(is_ours)
             };
             // One finding stands for every launch that shows it, and names only the first.
             let shared = || report.diagnostics.iter().find(|it| it.is_error() && it.count > 1);
             let problem = report.diagnostics.iter().find(concerns);
             let problem = problem.or_else(|| shared().filter(|_| launch.has_errors));
-            let analysed = kernel.and_then(|name| report.kernel(name));
-            let prepared = launch.prepared.as_ref().map(|it| Arc::new(it.without_buffers()));
+            let analysed = kernels().find_map(|name| report.kernel(name));
             Row {
                 point: point.clone(),
                 target: report.target.or(point.target),
                 place: if launch.is_on_gpu() { place.clone() } else { Place::default() },
-                launch: LaunchReport { prepared, buffers: Vec::new(), ..launch.clone() },
+                launch: launch.without_buffers(),
                 resources: analysed.map(|it| it.analysis.resources.clone()),
                 problem: problem.cloned(),
             }

@@ -162,8 +162,10 @@ fn choose_setting(model: &mut Model) {
         let scalars = prepared.values.iter().filter(|value| value.is_scalar);
         settings
             .extend(scalars.map(|value| (Setting::Scalar(value.name.clone()), value.text.clone())));
-        settings.push((Setting::Grid, extents(prepared.dispatch.grid, ", ")));
-        settings.push((Setting::Workgroup, extents(prepared.dispatch.workgroup, ", ")));
+        if prepared.steps.is_empty() {
+            settings.push((Setting::Grid, extents(prepared.dispatch.grid, ", ")));
+            settings.push((Setting::Workgroup, extents(prepared.dispatch.workgroup, ", ")));
+        }
     }
     let choice = |(setting, now): (Setting, String)| {
         Choice::new(setting.name().to_owned(), now.clone(), Some((setting, now)))

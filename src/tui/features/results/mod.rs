@@ -45,14 +45,14 @@ impl Feature for Results {
         Command::new("hex", "#", "Show the elements' bits in hexadecimal, or their values", |it: &mut Self, _| it.view.in_hex ^= true).in_pane(PANE).when(|_, model| has_buffer(model)).hint("hex"),
         Command::new("next-buffer", ".", "Show the next buffer", |_, model| step_buffer(model, 1)).when(|_, model| has_buffer(model)).hint_in(Scope::of(PANE), "buffer"),
         Command::new("previous-buffer", ",", "Show the previous buffer", |_, model| step_buffer(model, -1)).when(|_, model| has_buffer(model)),
-        Command::new("next-launch", "}", "Show the next launch", |it: &mut Self, model| it.step_launch(model, 1)).when(|_, model| has_launches(model)).hint_in(Scope::of(PANE), "next launch"),
-        Command::new("previous-launch", "{", "Show the previous launch", |it: &mut Self, model| it.step_launch(model, -1)).when(|_, model| has_launches(model)),
+        Command::new("next-launch", "}", "Show the next launch or step", |it: &mut Self, model| it.step_launch(model, 1)).when(|_, model| has_launches(model)).hint_in(Scope::of(PANE), "next launch"),
+        Command::new("previous-launch", "{", "Show the previous launch or step", |it: &mut Self, model| it.step_launch(model, -1)).when(|_, model| has_launches(model)),
     ];
 
     fn handle(&mut self, model: &mut Model, action: &Action) {
         match action {
             Action::Finished { .. } => self.on_report(model),
-            Action::ShowLaunch(name) => self.show_launch(model, name),
+            Action::ShowLaunch { name, step } => self.show_launch(model, name, *step),
             _ => {}
         }
     }
@@ -84,6 +84,7 @@ impl View for Results {
         self.draw_launches(model, &report, canvas);
         if let Some(launch) = model.shown_launch() {
             canvas.push_wrapped(model.theme.span("ui.muted", measurements(launch, canvas.width())));
+            draw_steps(model, launch, canvas);
             grounds(model, launch).into_iter().for_each(|line| canvas.push_wrapped(line));
             draw_printed(launch, canvas);
             annotations.iter().for_each(|it| it.draw_under_launch(model, launch, canvas));
@@ -109,6 +110,7 @@ impl View for Results {
     fn click(&mut self, model: &mut Model, at: Position, _: bool) {
         if self.launches.click(at) {
             model.selection.launch = self.launches.selected();
+            model.selection.step = 0;
             self.choose_buffer(model);
         } else if let Some(&(index, _)) =
             self.tabs.get_mut().iter().find(|(_, area)| area.contains(at))
@@ -143,6 +145,24 @@ fn measurements(launch: &LaunchReport, width: usize) -> String {
     }
 }
 
+/// A row for each step, or for as many round the one on show as there is room for.
+fn draw_steps(model: &Model, launch: &LaunchReport, canvas: &mut Canvas) {
+    let room = 1 + canvas.height() / 4;
+    let shown = model.selection.step;
+    for (index, step) in
+        launch.steps.iter().enumerate().skip((shown + 1).saturating_sub(room)).take(room)
+    {
+        let name = match index == shown {
+            true => model.theme.span("ui.key", format!("▸ {}", step.name)),
+            false => model.theme.span("ui.text", format!("  {}", step.name)),
+        };
+        let replayed = model.shown_estimate().and_then(|it| it.parts.get(index));
+        let figures = step.step_figures(replayed.map(|it| &*it.estimate));
+        let scope = if step.has_errors { "diagnostic.error" } else { "ui.muted" };
+        canvas.push(vec![name, model.theme.span(scope, format!("  {figures}"))]);
+    }
+}
+
 /// The start of what the kernel printed. It may take all the room that no buffer needs.
 fn draw_printed(launch: &LaunchReport, canvas: &mut Canvas) {
     let room = if launch.buffers.is_empty() { canvas.height() } else { canvas.height() / 2 };
@@ -172,7 +192,9 @@ fn grounds(model: &Model, launch: &LaunchReport) -> Option<Span<'static>> {
 
 /// The grid and the scalars, with a star on those that the user has changed.
 fn settings(model: &Model, launch: &LaunchReport) -> Line<'static> {
-    let Some(prepared) = &launch.prepared else { return Line::default() };
+    let Some(prepared) = launch.prepared_parts().get(model.selection.step) else {
+        return Line::default();
+    };
     let changes = model.runs.request.overrides.get(&launch.name).cloned().unwrap_or_default();
     let scalars = prepared.values.iter().filter(|value| value.is_scalar);
     let mut all = vec![
@@ -195,7 +217,7 @@ fn settings(model: &Model, launch: &LaunchReport) -> Line<'static> {
 }
 
 fn has_launches(model: &Model) -> bool {
-    model.launches().len() > 1
+    model.launches().iter().map(|launch| launch.parts().len()).sum::<usize>() > 1
 }
 
 fn has_buffer(model: &Model) -> bool {
@@ -298,6 +320,9 @@ impl Results {
         {
             model.selection.launch = failing;
         }
+        let parts = model.shown_launch().map_or(&[][..], LaunchReport::parts);
+        let kept = model.selection.step.min(parts.len().saturating_sub(1));
+        model.selection.step = parts.iter().position(|part| part.has_errors).unwrap_or(kept);
         let (was_shown, was_wrong) =
             model.shown_buffer_before().map_or((false, false), |it| (true, it.wrong > 0));
         let is_wrong = model.shown_buffer().is_some_and(|it| it.wrong > 0);
@@ -334,7 +359,8 @@ impl Results {
     }
 
     /// Turns to the launch of this name.
-    fn show_launch(&mut self, model: &mut Model, name: &str) {
+    fn show_launch(&mut self, model: &mut Model, name: &str, step: Option<usize>) {
+        model.selection.step = step.unwrap_or(0);
         if let Some(index) = model.launches().iter().position(|launch| launch.name == name) {
             model.selection.launch = index;
             self.choose_buffer(model);
@@ -342,7 +368,15 @@ impl Results {
     }
 
     fn step_launch(&mut self, model: &mut Model, by: isize) {
+        let parts = |model: &Model| model.shown_launch().map_or(0, |launch| launch.parts().len());
+        if let Some(step) =
+            model.selection.step.checked_add_signed(by).filter(|&it| it < parts(model))
+        {
+            model.selection.step = step;
+            return;
+        }
         model.selection.launch = stepped(model.selection.launch, by, model.launches().len());
+        model.selection.step = if by < 0 { parts(model).saturating_sub(1) } else { 0 };
         self.choose_buffer(model);
     }
 

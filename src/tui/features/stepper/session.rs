@@ -55,7 +55,7 @@ impl Stepping {
     pub(super) fn launch_on_show(&self, model: &Model) -> Option<SteppedLaunch> {
         let options = model.runs.request.run.for_emulator();
         let options = Options { entry: self.entry.unwrap_or(options.entry), ..options };
-        SteppedLaunch::new(model.shown_report()?, model.shown_launch()?, options)
+        SteppedLaunch::new(model.shown_report()?, model.shown_part()?, options)
     }
 
     /// The user's breakpoints and watches.

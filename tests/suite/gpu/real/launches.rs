@@ -205,3 +205,26 @@ fn the_build_that_links_hip_passes_the_self_test() {
         Ran::of(&mut Machine::new(Hip::V5_2, "gfx90a").exec(&[&linked, "doctor", "--self-test"]));
     assert!(ran.status == 0 && ran.stdout.contains("libamdhip64 (linked)"), "{ran:?}");
 }
+
+#[test]
+#[ignore = "needs AMD's HIP runtimes"]
+fn steps_share_buffers_pointers_and_variables_as_on_the_emulator() {
+    use crate::steps::{GATHER, GATHERS};
+
+    let launches =
+        [(GATHER, GATHERS.into()), ("samples/split_k.s", fixture("samples/split_k.launch.yaml"))];
+    for machine in Machine::with_each_runtime() {
+        for (source, launch) in &launches {
+            machine.project.write("k.s", fixture(source).replace("gfx942", machine.target));
+            machine.project.write("k.launch.yaml", launch);
+            let report = machine.report(&["run", "k.s", "--device", "both"]);
+            assert_eq!(
+                (verdicts(&report), findings(&report)),
+                (vec!["pass"; 2], vec![]),
+                "{report}"
+            );
+        }
+        let timed = machine.report(&["bench", "k.s", "--device", "hip"]);
+        assert!(timed["launches"][0]["timing"]["runs"].as_u64().unwrap() >= 10, "{timed}");
+    }
+}

@@ -317,8 +317,11 @@ impl<'a> Recorder<'a> {
                 if region.is_blank && function != Atomic::Swap =>
             {
                 let had_stores = self.context.had_stores(region);
-                let lacks =
-                    |&lane: &usize| !(had_stores && region.is_written(access.offset(lane) as u64));
+                let lacks = |&lane: &usize| {
+                    let at = access.offset(lane) as u64;
+                    !(had_stores && region.is_written(at)
+                        || region.has_earlier_stores(at..at.saturating_add(1)))
+                };
                 lanes_of(access.lanes).filter(lacks).fold(0, |lanes, lane| lanes | 1 << lane)
             }
             _ => 0,

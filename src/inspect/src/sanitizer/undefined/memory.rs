@@ -3,6 +3,8 @@
 //! LDS and scratch keep them. A buffer is where they are reported, and holds one only where the
 //! launch gave it no contents and the kernel has not written.
 
+use std::ops::Range;
+
 use super::Check;
 use super::origin::{Origin, Sink, Source, Use};
 use super::shadow::{Shadow, Taint};
@@ -78,7 +80,10 @@ impl Check<'_> {
     ) -> bool {
         match access.kind {
             AccessKind::Load => {
-                !region.is_blank || access.runs().all(|run| region.is_all_written(run))
+                let has_values = |run: Range<u64>| {
+                    region.is_all_written(run.clone()) || region.has_earlier_stores(run)
+                };
+                !region.is_blank || access.runs().all(has_values)
             }
             _ => !self.has_tainted_data(now, access.survey.lanes, transfer),
         }
@@ -101,13 +106,14 @@ impl Check<'_> {
         }
         let area = Area::of(access);
         let size = region.bytes as i64;
+        let has_value = |at: u64| region.is_written(at) || region.has_earlier_stores(at..at + 1);
         for piece in pieces(access).filter(|it| is_blank || it.offset + i64::from(it.bytes) > size)
         {
             let taint = |byte: u32| {
                 let offset = piece.offset + i64::from(byte);
                 let source = match offset {
                     _ if offset >= size => may_overrun.then_some(Source::Overrun(area))?,
-                    0.. if is_blank && !region.is_written(offset as u64) => Source::Memory(area),
+                    0.. if is_blank && !has_value(offset as u64) => Source::Memory(area),
                     _ => return None,
                 };
                 let origin = Origin::at(now, source, offset as u32);

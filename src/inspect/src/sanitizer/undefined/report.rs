@@ -108,6 +108,13 @@ fn finding(context: &Context, cause: &Cause<Use>) -> Diagnostic {
             finding
                 .with_help("a new allocation holds whatever was there; copy to it or set it first")
         }
+        Source::Memory(Area::Region(id))
+            if context.buffers.get(id).is_some_and(|it| it.earlier_stores.is_some()) =>
+        {
+            finding.with_help(
+                "the steps before this one wrote other parts of the buffer, but not this",
+            )
+        }
         Source::Memory(Area::Region(_)) => finding.with_help(
             "the launch gives this buffer no contents; if the kernel may read it, give it a `fill`",
         ),
