@@ -13,7 +13,7 @@ const STARTS: usize = 7;
 
 fn main() {
     let project = Project::new();
-    seconds_of(project.program(repository("tests/hip/build")).arg("gfx942"));
+    seconds_of(project.program(repository("tests/hip/build")).args(["program.hip", "gfx942"]));
     let exec = |what| project.command(&["exec", "--", "./program", what]);
     // With no GPU, the program loads HIP and stops at its first call.
     let alone = || seconds(|| drop(Ran::of(project.program("./program").arg("once"))));

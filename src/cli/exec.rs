@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
 use serde::Serialize;
 
@@ -16,8 +16,8 @@ use super::flags::{EmulatorFlags, seconds};
 use super::json::{self, Json};
 use super::output::{eprint, print_findings};
 use super::summary;
-use diagnostic::counted;
-use driver::{Gpu, Launches, Settings};
+use diagnostic::{Diagnostic, counted};
+use driver::{Capture, Gpu, Launches, Noticed, Replacement, Settings, Tap};
 use emulator::Options;
 use isa::Target;
 use pipeline::exec::{self, Execution};
@@ -39,6 +39,12 @@ pub struct Args {
     deny_warnings: bool,
     #[command(flatten)]
     emulator: EmulatorFlags,
+    /// Run FILE's kernel wherever the program launches NAME
+    ///
+    /// FILE is a source or a binary, built with the settings of the launch file beside it. It keeps
+    /// the program's grid, arguments and device variables.
+    #[arg(long, value_name = "NAME=FILE", value_parser = name_and_file)]
+    replace: Vec<(String, PathBuf)>,
     /// Treat a kernel that runs this long as hung [default: no limit]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -64,11 +70,72 @@ struct Ending {
     program_status: u8,
 }
 
+fn name_and_file(text: &str) -> Result<(String, PathBuf)> {
+    let (name, file) = text.split_once('=').context("write it as NAME=FILE")?;
+    Ok((name.into(), file.into()))
+}
+
+impl Args {
+    /// Whether the virtual GPU has been asked for by name.
+    pub fn names_a_gpu(&self) -> bool {
+        self.gpu.is_some() || self.target.is_some()
+    }
+
+    pub fn replaces_any(&self) -> bool {
+        !self.replace.is_empty()
+    }
+
+    /// The virtual GPU that they ask for.
+    pub fn settings(&self) -> Result<Settings> {
+        let gpu = self.gpu.clone().map_or_else(|| Gpu::of(self.target.unwrap_or_default()), Ok)?;
+        let EmulatorFlags { no_sanitize, threads } = self.emulator;
+        let emulator = Options {
+            sanitize: !no_sanitize,
+            threads,
+            timeout: self.timeout,
+            ..Options::default()
+        };
+        Ok(Settings { gpu, emulator })
+    }
+
+    /// The kernels of `--replace`. The virtual GPU reports their findings once they have run. A real
+    /// one is not given a kernel with errors, unless it is forced.
+    fn replacements(&self, settings: Option<&Settings>, force: bool) -> Result<Vec<Replacement>> {
+        let mut replacements = Vec::new();
+        for (name, file) in &self.replace {
+            let (replacement, report) =
+                exec::replacement(name, file, settings.map(|it| it.gpu.target));
+            if replacement.is_none() || settings.is_none() {
+                print_findings(&report)?;
+            }
+            let file = file.display();
+            let may_run = force
+                || settings.is_some()
+                || !report.diagnostics.iter().any(Diagnostic::endangers_gpu);
+            replacements
+                .push(replacement.with_context(|| format!("`{file}` gives no kernel to run"))?);
+            ensure!(may_run, "`{file}` has errors, so it was kept off the GPU; `--force` sends it");
+        }
+        Ok(replacements)
+    }
+}
+
 pub fn main(args: Args) -> Result<ExitCode> {
-    let gpu = args.gpu.map_or_else(|| Gpu::of(args.target.unwrap_or_default()), Ok)?;
-    let EmulatorFlags { no_sanitize, threads } = args.emulator;
-    let emulator =
-        Options { sanitize: !no_sanitize, threads, timeout: args.timeout, ..Options::default() };
+    run(&args, Some(args.settings()?), None, false, |_| String::new())
+}
+
+/// Runs the program, on a real GPU if there are no `settings`. `conclude` may add findings, and gives
+/// what to say after them.
+pub fn run(
+    args: &Args,
+    settings: Option<Settings>,
+    capture: Option<Capture>,
+    force: bool,
+    conclude: impl FnOnce(&mut Execution) -> String,
+) -> Result<ExitCode> {
+    let replacements = args.replacements(settings.as_ref(), force)?;
+    let tap =
+        (capture.is_some() || !replacements.is_empty()).then_some(Tap { replacements, capture });
     // A report that cannot be written should not cost a long run.
     let cannot_write = |path: &Path| format!("cannot write `{}`", path.display());
     let create = |path| super::outputs::create_report(path).with_context(|| cannot_write(path));
@@ -77,7 +144,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let mut command = Command::new(program);
     command.args(arguments);
 
-    let execution = exec::run(command, &Settings { gpu, emulator })?;
+    let mut execution = exec::run(command, settings.as_ref(), tap)?;
+    let conclusion = conclude(&mut execution);
     let whole = execution.whole(Demands { no_warnings: args.deny_warnings, pass: false });
     let ending = execution.ending;
     let program_status = ending.code().or(ending.signal().map(|it| 128 + it)).unwrap_or(1) as u8;
@@ -90,7 +158,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         .parts
         .iter()
         .try_for_each(print_findings)
-        .and_then(|()| eprint(&totals(&execution, &whole)));
+        .and_then(|()| eprint(&(conclusion + &totals(&execution, &whole, settings.is_some()))));
     Ok(ExitCode::from(if program_status != 0 { program_status } else { whole.status() as u8 }))
 }
 
@@ -105,10 +173,21 @@ fn as_json(execution: &Execution, whole: &Report, program_status: u8) -> Result<
     Ok(Json::new(whole, json::Kernel::all_of(whole), launches, Ending { program_status }).line()?)
 }
 
-fn totals(execution: &Execution, whole: &Report) -> String {
-    let launches: u64 = execution.launches.iter().map(|it| it.count).sum();
+fn totals(execution: &Execution, whole: &Report, is_virtual: bool) -> String {
+    let tapped =
+        |wanted: fn(&Noticed) -> bool| execution.noticed.iter().filter(move |it| wanted(it));
+    let (launches, kernels): (u64, _) = match is_virtual {
+        true => (execution.launches.iter().map(|it| it.count).sum(), whole.kernels.len()),
+        false => (tapped(|_| true).map(|it| it.count).sum(), tapped(|it| it.first == 1).count()),
+    };
     let plural = if launches == 1 { "" } else { "es" };
-    let kernels = counted(whole.kernels.len(), "kernel");
+    let mut kernels = counted(kernels, "kernel");
+    if !is_virtual {
+        kernels += " on the GPU, unchecked";
+    }
+    if let replaced @ 1.. = tapped(|it| it.was_replaced).map(|it| it.count).sum::<u64>() {
+        kernels += &format!(", {replaced} replaced");
+    }
     let ending = (!execution.ending.success())
         .then(|| format!("; the program {}", worker::describe_ending(execution.ending)));
     format!(

@@ -5,6 +5,7 @@
 
 mod bench;
 mod build;
+mod capture;
 mod check;
 mod disasm;
 mod doctor;
@@ -128,6 +129,12 @@ enum Command {
     /// Standard input and output are the program's, and findings go to standard error when it ends.
     /// The exit status is the program's if that is not 0, and else 1 if a kernel had an error.
     Exec(exec::Args),
+    /// Record the launches of a HIP or Triton program, or run it with a kernel replaced
+    ///
+    /// Each kernel's folder holds `kernel.s`, `kernel.launch.yaml`, `data`, and in `origin` what it was
+    /// compiled from, where that is known. The program runs on a real GPU if there is one and neither
+    /// `--gpu` nor `--target` is given, and otherwise as under `exec`.
+    Capture(capture::Args),
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -178,6 +185,9 @@ pub fn main() -> ExitCode {
         Some(Command::Profile(args)) => profile::main(args),
         Some(Command::Exec(args)) => {
             return exec::main(args).unwrap_or_else(|error| finish(Err(error)));
+        }
+        Some(Command::Capture(args)) => {
+            return capture::main(args).unwrap_or_else(|error| finish(Err(error)));
         }
         Some(Command::Explain(args)) => explain::main(args),
         Some(Command::Sample(args)) => sample::main(args),

@@ -1,4 +1,4 @@
-"""Has Triton's own JIT launch a matmul on the first GPU, and holds the result to NumPy's.
+"""Has Triton's own JIT launch a kernel on the first GPU: `jit.py matmul` or `jit.py attention`.
 
 Triton's driver asks torch for the device and the stream, and takes torch's tensors. This supplies
 all three without it.
@@ -6,6 +6,7 @@ all three without it.
 
 import ctypes
 import os
+import sys
 
 import kernels
 import numpy as np
@@ -50,8 +51,7 @@ class Tensor:
         return self.copy(self.array.ctypes, self.pointer).array
 
 
-def main():
-    triton.runtime.driver.set_active(Driver())
+def matmul():
     m, n, k = 130, 96, 80
     random = np.random.default_rng(0)
     a = random.standard_normal((m, k)).astype(np.float16)
@@ -61,5 +61,18 @@ def main():
     np.testing.assert_allclose(out.download(), a.astype(float) @ b, rtol=2e-3, atol=2e-3)
 
 
+def attention():
+    """Prints how far the result is from NumPy's."""
+    length, depth = 100, 32
+    q, k, v = np.random.default_rng(0).standard_normal((3, length, depth)).astype(np.float16)
+    out = Tensor(np.zeros((length, depth), np.float16))
+    inputs = [Tensor(it).upload() for it in (q, k, v)]
+    kernels.attention[4,](out, *inputs, length, depth**-0.5, BLOCK=32, DEPTH=depth)
+    weights = np.tril(np.exp(q.astype(float) @ k.T * depth**-0.5))
+    expected = weights / weights.sum(axis=1, keepdims=True) @ v
+    print(f"off by {np.abs(out.download() - expected).max():.1f}")
+
+
 if __name__ == "__main__":
-    main()
+    triton.runtime.driver.set_active(Driver())
+    {"matmul": matmul, "attention": attention}[sys.argv[1]]()

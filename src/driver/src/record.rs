@@ -6,6 +6,9 @@ use code_object::{Program, demangled};
 use diagnostic::Diagnostic;
 use dispatch::{End, Outcome};
 
+/// HIP's copy and fill kernels. They run like any other, but are not the program's to answer for.
+pub const RUNTIME_PREFIX: &str = "__amd_rocclr_";
+
 /// All that was seen of a program and its descendants.
 #[derive(Debug, Default)]
 pub struct Record {
@@ -73,7 +76,7 @@ impl Record {
             add(&mut seen.diagnostics, Diagnostic { launch: Some(name()), ..finding });
         }
         let emulator::Packet { workgroup, lds_bytes, .. } = *packet;
-        let grid = std::array::from_fn(|axis| packet.grid[axis].div_ceil(workgroup[axis].max(1)));
+        let grid = packet.workgroups();
         let instructions = outcome.instructions.unwrap_or(0);
         let Outcome { end, seconds, .. } = outcome;
         let is_alike = |it: &&mut Launches| {
@@ -103,7 +106,7 @@ impl Record {
 }
 
 /// A kernel's name as its source has it, without the parameters.
-fn short_name(kernel: &str) -> String {
+pub fn short_name(kernel: &str) -> String {
     let name = demangled(kernel).replace("(anonymous namespace)::", "");
     let name = name.split('(').next().unwrap_or_default();
     name.trim_start_matches("void ").into()

@@ -7,9 +7,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::mistake::mistake;
-use super::types::Type;
-use super::{Element, Launch, LaunchFile, Step};
-use code_object::{Argument, Kernel, parameter_types};
+use super::{Element, Launch, LaunchFile, Parameter, Step, TritonDump, parameters};
+use code_object::{Argument, Kernel};
 use diagnostic::Diagnostic;
 
 const SIZE: u32 = 64;
@@ -17,8 +16,8 @@ const ELEMENTS: u32 = 16384;
 /// For each argument that points into LDS.
 const LDS_BYTES: u32 = 4096;
 
-/// Makes up a launch from the metadata.
-pub fn guess(kernel: &Kernel) -> Result<Launch, Diagnostic> {
+/// Makes up a launch from the metadata, and from Triton's dump if there is one.
+pub fn guess(kernel: &Kernel, dump: Option<&TritonDump>) -> Result<Launch, Diagnostic> {
     let cannot = |why: &str| {
         mistake(None, format!("cannot guess a launch for `{}`: {why}", kernel.name))
             .with_help("write a launch file")
@@ -26,7 +25,7 @@ pub fn guess(kernel: &Kernel) -> Result<Launch, Diagnostic> {
     if kernel.args().is_empty() && kernel.kernarg_bytes() > 0 {
         return Err(cannot("its metadata does not list its arguments"));
     }
-    let file = LaunchFile::parse(&guessed_text(kernel), Path::new(""));
+    let file = LaunchFile::parse(&guessed_text(kernel, dump), Path::new(""));
     let launch = file.ok().and_then(|mut file| file.launches.pop());
     let launch = launch.ok_or_else(|| cannot("its arguments are too unusual"))?;
     let unplaced = |step| Step { span: None, kernel_span: None, ..step };
@@ -35,10 +34,13 @@ pub fn guess(kernel: &Kernel) -> Result<Launch, Diagnostic> {
 }
 
 /// The guessed launch as a launch file, for the user to start from.
-pub fn guessed_text(kernel: &Kernel) -> String {
+pub fn guessed_text(kernel: &Kernel, dump: Option<&TritonDump>) -> String {
     let metadata = kernel.metadata.as_ref();
     let most = metadata.map(|it| it.max_flat_workgroup_size).filter(|&most| most > 0);
-    let required = metadata.and_then(|it| it.required_workgroup);
+    let sizes = dump.and_then(|dump| dump.sizes);
+    // Triton compiles for one size, which the metadata has only as the largest.
+    let of_triton = sizes.map(|it| it.num_warps.saturating_mul(it.warp_size)).or(dump.and(most));
+    let required = metadata.and_then(|it| it.required_workgroup).or(of_triton.map(|it| [it, 1, 1]));
     let workgroup = required.unwrap_or([most.unwrap_or(SIZE).min(SIZE), 1, 1]);
     let mut text = format!(
         "launches:\n  - name: guessed\n    kernel: {}\n    grid: [1]\n    workgroup: {workgroup:?}\n",
@@ -48,17 +50,19 @@ pub fn guessed_text(kernel: &Kernel) -> String {
         let padding = kernel.dynamic_lds_start() - kernel.lds_bytes();
         _ = writeln!(text, "    lds: {}", padding + count * LDS_BYTES);
     }
+    match (dump, sizes) {
+        (_, Some(sizes)) => _ = writeln!(text, "    lds: {}", sizes.shared),
+        (Some(_), None) => {
+            let most =
+                kernel.descriptor.processor().lds_limit_bytes.saturating_sub(kernel.lds_bytes());
+            _ = writeln!(text, "    lds: {most}  # Triton's own size is `shared`, in its cache");
+        }
+        (None, None) => {}
+    }
     text += "    args:\n";
-    let args = kernel.args();
-    let explicit = || args.iter().enumerate().filter(|(_, arg)| !arg.is_hidden());
-    // HIP's metadata has no types, but its symbols do.
-    let types = parameter_types(&kernel.name).filter(|types| types.len() == explicit().count());
-    let mut types = types.into_iter().flatten();
-    for (index, arg) in explicit() {
-        let repeated = args[..index].iter().any(|earlier| earlier.name == arg.name);
-        let name = if repeated { format!("arg{index}") } else { arg.label(index) };
-        for (suffix, offset, rest) in entries(arg, types.next(), kernel) {
-            let name = quoted(&format!("{name}{suffix}"));
+    for parameter in parameters(kernel, dump) {
+        for (suffix, offset, rest) in entries(&parameter, kernel) {
+            let name = quoted(&format!("{}{suffix}", parameter.name));
             _ = writeln!(text, "      - {{name: {name}, offset: {offset}, {rest}}}");
         }
     }
@@ -69,17 +73,19 @@ fn lds_pointers(kernel: &Kernel) -> impl Iterator<Item = &Argument> {
     kernel.args().iter().filter(|arg| arg.is_lds_pointer())
 }
 
-fn quoted(name: &str) -> String {
-    serde_json::Value::from(name).to_string()
+/// A name as YAML reads it back.
+pub fn quoted(name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && name != "null";
+    if is_plain { name.into() } else { serde_json::Value::from(name).to_string() }
 }
 
 /// The entries for one argument: the end of each one's name, its offset and its other keys.
-fn entries(arg: &Argument, in_cpp: Option<String>, kernel: &Kernel) -> Vec<(String, u32, String)> {
-    let mut stated = [&arg.type_name, &arg.value_type, &in_cpp].into_iter().flatten();
-    let element = stated
-        .find_map(|name| Type::named(name.trim_end_matches(['*', ' ']).trim_end_matches(" const")));
-    let element = element.map(|element| element.on(kernel.descriptor.processor()));
-    let keys = match element.filter(|element| element.size() == arg.size as usize) {
+fn entries(parameter: &Parameter, kernel: &Kernel) -> Vec<(String, u32, String)> {
+    let &Parameter { declared: arg, element, is_added, .. } = parameter;
+    let keys = match element.filter(|element| element.bits() == 8 * arg.size as usize) {
+        _ if is_added => "type: u64, value: 0".into(),
         _ if arg.is_buffer() => {
             let fill =
                 if arg.access.as_deref() == Some("write_only") { "" } else { ", fill: iota" };

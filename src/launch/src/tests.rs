@@ -316,7 +316,7 @@ fn results_get_these_verdicts() {
 #[test]
 fn a_guess_fits_its_kernel() {
     for (args, count) in [(NAMED, 3), (UNNAMED, 6)] {
-        let launch = guess(&object(args).kernels[0]).unwrap();
+        let launch = guess(&object(args).kernels[0], None).unwrap();
         let prepared = prepare_with(args, &launch, &Cache::default()).unwrap();
         assert_eq!(
             (prepared.guessed, prepared.values.len(), prepared.diagnostics),
@@ -433,5 +433,33 @@ proptest::proptest! {
         let bytes = data.elements(element, start..codes.len().max(start));
         let wanted = codes.get(start..).unwrap_or_default();
         assert_eq!(element.unpack(&bytes).take(wanted.len()).collect::<Vec<_>>(), wanted);
+    }
+}
+
+#[test]
+fn a_guess_takes_names_types_and_sizes_from_tritons_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("k.amdgcn");
+    let ir = "tt.func public @k(%x: !tt.ptr<bf16> {tt.divisibility = 16 : i32, a = 1} loc(\"x\"(#loc)), \
+        %eps: f32 loc(unknown)) attributes {noinline = false} {";
+    std::fs::write(path.with_extension("ttir"), ir).unwrap();
+    std::fs::write(
+        path.with_extension("json"),
+        r#"{"shared": 512, "num_warps": 2, "warp_size": 64}"#,
+    )
+    .unwrap();
+    let pointer = |offset| format!("{{.offset: {offset}, .size: 8, .value_kind: global_buffer}}");
+    let scalar = "{.offset: 8, .size: 4, .value_kind: by_value}";
+    let object = object(&format!("[{}, {scalar}, {}, {}]", pointer(0), pointer(16), pointer(24)));
+    let dump = TritonDump::beside(&path, "k", &Default::default());
+    let text = guessed_text(&object.kernels[0], dump.as_ref());
+    for part in [
+        "workgroup: [128, 1, 1]",
+        "lds: 512",
+        "{name: x, offset: 0, type: bf16, count:",
+        "{name: eps, offset: 8, type: f32, value:",
+        "{name: profile_scratch, offset: 24, type: u64, value: 0}",
+    ] {
+        assert!(text.contains(part), "{text}");
     }
 }

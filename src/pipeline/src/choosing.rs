@@ -5,7 +5,7 @@ use super::codes::{GUESSED_LAUNCH, NOT_FOUND};
 use super::{Report, Request};
 use code_object::{Kernel, NameMatch, Program};
 use diagnostic::{Diagnostic, Origin, Span};
-use launch::{BAD_LAUNCH_FILE, Launch, LaunchFile, Step};
+use launch::{BAD_LAUNCH_FILE, Launch, LaunchFile, Step, TritonDump};
 
 /// The launches to run. If there are none, `report` says why.
 pub fn launches(
@@ -24,7 +24,8 @@ pub fn launches(
             report.diagnostics.push(refusal);
             return Vec::new();
         }
-        match launch::guess(&first) {
+        report.files.extend(TritonDump::files_beside(&request.job.path).into_iter().flatten());
+        match launch::guess(&first, request.triton_dump(&first).as_ref()) {
             Ok(guess) => launches.push(guess),
             Err(refusal) => report.diagnostics.push(refusal),
         }

@@ -1,15 +1,18 @@
-//! Runs another program on the virtual GPU, and reports on each kernel that it launched.
+//! Runs another program, on the virtual GPU or with a tap on its launches, and reports on its kernels.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Instant;
 
-use super::building::check;
-use super::{Demands, LaunchReport, Pipeline, Report};
+use super::building::{check, not_found};
+use super::{Demands, LaunchReport, Pipeline, Report, Request, Stage};
+use base::Cancel;
 use code_object::Kernel;
-use diagnostic::{Diagnostic, Origin};
-use driver::{GPU_UNUSED, Launches, Record, Seen, Settings};
-use launch::Verdict;
+use diagnostic::{Diagnostic, Origin, Span};
+use driver::{GPU_UNUSED, Launches, Noticed, Record, Replacement, Seen, Settings, Tap};
+use isa::Target;
+use launch::{LaunchFile, Verdict};
 use toolchain::Kind;
 
 const INSTALL_ADVICE: &str = "the program needs AMD's HIP runtime, though no GPU: install ROCm, \
@@ -22,22 +25,61 @@ pub struct Execution {
     pub parts: Vec<Report>,
     /// Alike ones together, in the order of [`Execution::whole`]'s launches.
     pub launches: Vec<Launches>,
+    /// The launches that the tap saw, if there was one.
+    pub noticed: Vec<Noticed>,
 }
 
 /// Runs a program to its end. See [`driver::run`] for what that does to this process.
-pub fn run(command: Command, settings: &Settings) -> Result<Execution, driver::Error> {
-    let (ending, record) = driver::run(command, settings)?;
+pub fn run(
+    command: Command,
+    settings: Option<&Settings>,
+    tap: Option<Tap>,
+) -> Result<Execution, driver::Error> {
+    let (ending, record, tapped) = driver::run(command, settings, tap)?;
     let Record { was_opened, code, mut diagnostics } = record;
-    if code.is_empty() && !diagnostics.iter().any(Diagnostic::is_error) {
+    if let Some(settings) = settings
+        && code.is_empty()
+        && !diagnostics.iter().any(Diagnostic::is_error)
+    {
         diagnostics.push(nothing_launched(was_opened, settings));
     }
+    diagnostics.extend(tapped.diagnostics);
     let launches = code.iter().flat_map(|seen| seen.launches.clone()).collect();
     let rest = Report { diagnostics, ..Report::default() };
-    Ok(Execution {
-        ending,
-        parts: code.into_iter().map(report_of).chain([rest]).collect(),
-        launches,
-    })
+    let parts = code.into_iter().map(report_of).chain([rest]).collect();
+    Ok(Execution { ending, parts, launches, noticed: tapped.launches })
+}
+
+/// Builds and checks the kernel that is to run in place of the program's `name`: the file's only one,
+/// or that of the same name. `target` is the GPU's, for a source that states none.
+pub fn replacement(
+    name: &str,
+    file: &Path,
+    target: Option<Target>,
+) -> (Option<Replacement>, Report) {
+    let request = Request { stage: Stage::Check, ..Request::new(file) };
+    let settings =
+        LaunchFile::load(&request.launch_path(), &Default::default()).unwrap_or_default();
+    let mut pipeline = Pipeline { settings, ..Pipeline::default() };
+    let mut report = Report::default();
+    let cancel = &Cancel::default();
+    let mut gpu = || target.or_else(|| pipeline.devices.local_target(cancel));
+    pipeline.builder.run(&request, &pipeline.settings, &mut report, &mut gpu, cancel);
+    let mut report = pipeline.with_findings_for_display(report);
+    let Some(program) = report.program.clone() else { return (None, report) };
+    let object = &program.object;
+    let kernel = match (&object.kernels[..], &object.kernels_named(name)[..]) {
+        ([only], _) | (_, &[only]) => only.name.clone(),
+        (all, _) => {
+            report.diagnostics.push(
+                not_found("kernel", name, all.iter().map(|it| it.name.as_str()))
+                    .at(Span::file(file)),
+            );
+            return (None, report);
+        }
+    };
+    report.diagnostics.retain(|finding| finding.kernel.as_ref().is_none_or(|of| *of == kernel));
+    (Some(Replacement { name: name.into(), program, kernel }), report)
 }
 
 impl Execution {

@@ -7,6 +7,7 @@
 
 mod baseline;
 mod building;
+pub mod capture;
 mod choosing;
 pub mod codes;
 pub mod config;

@@ -87,7 +87,12 @@ pub enum Status {
 impl Report {
     /// A report of nothing but this.
     pub fn of_finding(finding: Diagnostic) -> Self {
-        Self { diagnostics: vec![finding], ..Self::default() }
+        Self::of_findings(vec![finding])
+    }
+
+    /// A report of nothing but these.
+    pub fn of_findings(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics, ..Self::default() }
     }
 
     /// A kernel that is known to be wrong has failed, even if something else could not be done.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Demands, KnownFrom, LaunchReport, RunOptions};
-use launch::Overrides;
+use code_object::Kernel;
+use launch::{Overrides, TritonDump};
 
 /// One file, and every choice that the command line or the workbench makes about it.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +48,11 @@ impl Request {
     /// Everything for one file, with no flags.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { job: toolchain::Job { path: path.into(), ..Default::default() }, ..Self::default() }
+    }
+
+    /// What Triton's cache says of a kernel, if the file is in it.
+    pub fn triton_dump(&self, kernel: &Kernel) -> Option<TritonDump> {
+        TritonDump::beside(&self.job.path, &kernel.name, &self.job.snapshot)
     }
 
     /// Where the launch file is, or would be.

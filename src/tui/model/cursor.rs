@@ -1,5 +1,6 @@
 //! The source's cursor: moving it, and the kernel and the instructions that it is on.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use code_object::{Kernel, Program};
 use diagnostic::Span;
 use editor::file_name;
 use launch::Prepared;
+use pipeline::query::arguments;
 use pipeline::query::lines::LineCode;
 use pipeline::{KernelReport, LaunchReport, Report};
 
@@ -58,6 +60,11 @@ impl Model {
             (Some(&launch.name) != shown, part.dispatch.step != self.selection.step)
         };
         ours.min_by_key(distance).map(|(_, part)| part)
+    }
+
+    /// The layout of the kernel at the cursor, with its launch's names where it has none.
+    pub fn layout_at<'a>(&self, here: &'a AtCursor) -> Cow<'a, abi::Layout> {
+        arguments::named(&here.analysis.kernargs.layout, &here.kernel, self.launch_of(&here.kernel))
     }
 
     /// "line 17", or "util.inc:4" for a file that is not on show.

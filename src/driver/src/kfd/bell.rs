@@ -3,7 +3,7 @@
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
-use super::lock::lock;
+use crate::linux::lock::lock;
 
 /// Rung whenever any queue of a process may be able to go on.
 #[derive(Default)]

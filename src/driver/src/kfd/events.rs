@@ -8,8 +8,8 @@ use std::time::Duration;
 use rustix::io::Errno;
 
 use super::arguments::EventData;
-use super::lock::lock;
 use super::space::{Qword, Space};
+use crate::linux::lock::lock;
 
 /// The types of event that are told apart, by KFD's numbers.
 pub const SIGNAL: u32 = 0;

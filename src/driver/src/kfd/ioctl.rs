@@ -16,7 +16,6 @@ use super::arguments::{
     MapMemory, RuntimeEnable, TileConfig, WaitEvents,
 };
 use super::clock;
-use super::lock::lock;
 use super::pages::PAGE_BYTES;
 use super::process::Process;
 use super::queue::Queue;
@@ -24,6 +23,7 @@ use super::space::{DOORBELL_BYTES, Kind};
 use super::topology::GPU_ID;
 use super::wire::Message;
 use crate::findings::DRIVER_LACKS;
+use crate::linux::lock::lock;
 use diagnostic::{Diagnostic, Origin};
 use emulator::state::{PRIVATE_APERTURE, SHARED_APERTURE};
 

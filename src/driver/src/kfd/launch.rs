@@ -2,9 +2,9 @@
 
 use super::clock::gpu_ticks;
 use super::loader::Code;
-use super::lock::lock;
 use super::process::{Halt, Process};
 use crate::findings::UNFINISHED_LAUNCH;
+use crate::linux::lock::lock;
 use base::Cancel;
 use code_object::demangled;
 use diagnostic::{Diagnostic, Origin};

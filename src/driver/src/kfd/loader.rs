@@ -12,9 +12,10 @@ use std::sync::{Arc, Mutex};
 
 use rustix::process::Pid;
 
-use super::lock::lock;
 use super::space::{Allocation, Space};
 use crate::findings::DRIVER_LACKS;
+use crate::linux::lock::lock;
+use crate::record::RUNTIME_PREFIX;
 use base::Cancel;
 use code_object::{CodeObject, Program};
 use diagnostic::{Diagnostic, Origin};
@@ -22,8 +23,6 @@ use emulator::Module;
 use isa::Target;
 use toolchain::{Built, Job, Toolchain};
 
-/// HIP's copy and fill kernels. They run like any other, but are not the program's to answer for.
-const RUNTIME_PREFIX: &str = "__amd_rocclr_";
 /// ROCm's largest code objects are a few hundred megabytes.
 const FILE_LIMIT_BYTES: u64 = 2 << 30;
 /// ROCr's own kernels are a page or two.
@@ -58,7 +57,6 @@ pub struct Code {
 }
 
 /// Decodes for all processes, so that code which many load is one program with one set of findings.
-#[derive(Default)]
 pub struct Decoder {
     toolchain: Option<Toolchain>,
     programs: Vec<Arc<Program>>,
@@ -137,14 +135,22 @@ impl Loader {
     }
 }
 
-/// Whether memory holds the object's code and constants. The loader patches only what is writable.
+/// Whether memory holds the object's code and descriptors. The loader patches only what is writable,
+/// but the program may have set its `__constant__` variables, which lie beside the descriptors.
 fn is_at(object: &CodeObject, space: &Space, base: u64) -> bool {
     object.sections.iter().filter(|it| it.loaded && !it.writable).all(|section| {
         let expected = object.contents(section);
         let mut found = vec![0; expected.len()];
-        found.is_empty()
-            || space.read(base.wrapping_add(section.address), &mut found).is_ok()
-                && found == expected
+        if !found.is_empty() && space.read(base.wrapping_add(section.address), &mut found).is_err()
+        {
+            return false;
+        }
+        for variable in object.variables().filter(|it| section.addresses().contains(&it.address)) {
+            let start = ((variable.address - section.address) as usize).min(found.len());
+            let bytes = start..start.saturating_add(variable.size as usize).min(found.len());
+            found[bytes.clone()].copy_from_slice(&expected[bytes]);
+        }
+        found == expected
     })
 }
 
@@ -175,6 +181,11 @@ fn unknown(why: &str) -> Refusal {
 }
 
 impl Decoder {
+    /// One that has no need to decode these.
+    pub fn knowing(programs: Vec<Arc<Program>>) -> Self {
+        Self { toolchain: None, programs }
+    }
+
     fn toolchain(&mut self) -> &mut Toolchain {
         self.toolchain.get_or_insert_with(|| Toolchain::new(toolchain::Choice::default()))
     }

@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use super::lock::lock;
 use super::pages::Pages;
+use crate::linux::lock::lock;
 use emulator::memory::Mapping;
 
 const CHUNK_QWORDS: usize = 8192;

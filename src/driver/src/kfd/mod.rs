@@ -1,6 +1,6 @@
 //! The virtual kernel driver.
 //!
-//! `supervisor` starts the program, and `server` takes its connections. Each process that opens
+//! `setup` points the program at it, and `server` takes its connections. Each process that opens
 //! the device is a `Process`, with its own memory and events. `ioctl` changes those, and each
 //! `queue` has a thread that carries out its `aql` or `sdma` packets.
 
@@ -9,21 +9,19 @@ mod arguments;
 mod bell;
 mod clock;
 mod events;
-mod family;
-mod folder;
 mod ioctl;
 mod launch;
 mod loader;
-mod lock;
 mod mirror;
 mod pages;
 mod process;
 mod queue;
 mod sdma;
 mod server;
+mod setup;
 mod space;
-mod supervisor;
 mod topology;
 mod wire;
 
-pub use supervisor::run;
+pub use server::Server;
+pub use setup::set_up;

@@ -9,12 +9,13 @@ use rustix::process::Pid;
 use super::bell::Bell;
 use super::events::Events;
 use super::loader::{Decoder, Loader};
-use super::lock::lock;
 use super::space::{Space, Unmapped};
 use crate::findings::DRIVER_LACKS;
+use crate::linux::lock::lock;
 use crate::record::Record;
 use crate::settings::Settings;
 use base::Cancel;
+use code_object::Program;
 use diagnostic::{Diagnostic, Origin};
 
 /// What lasts for the whole run.
@@ -67,8 +68,8 @@ impl From<Unmapped> for Halt {
 }
 
 impl Shared {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, decoder: Mutex::default(), record: Mutex::default() }
+    pub fn new(settings: Settings, own_code: Vec<Arc<Program>>) -> Self {
+        Self { settings, decoder: Decoder::knowing(own_code).into(), record: Mutex::default() }
     }
 }
 
@@ -76,10 +77,10 @@ impl Process {
     /// `memory` is to hold its device memory, and `host` is its own address space.
     pub fn new(shared: Arc<Shared>, pid: Pid, memory: File, host: File) -> io::Result<Self> {
         Ok(Self {
+            loader: Mutex::new(Loader::new(pid)),
             shared,
             space: Space::new(memory, host)?,
             events: Events::default(),
-            loader: Mutex::new(Loader::new(pid)),
             bell: Bell::default(),
             ended: Cancel::default(),
             faulted: Cancel::default(),

@@ -1,24 +1,23 @@
-//! Takes connections from the preloaded library, and gives each a thread.
+//! Takes connections from the preloaded library, and answers them.
 
 use std::fs::File;
 use std::io::{self, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use rustc_hash::FxHashMap;
-use rustix::net::sockopt::socket_peercred;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::process::Pid;
 
-use super::family::is_descendant;
 use super::ioctl::Client;
-use super::lock::lock;
 use super::process::{Process, Shared};
 use super::wire::Message;
+use crate::linux::folder::accept;
+use crate::linux::lock::lock;
 use crate::record::Record;
 use crate::settings::Settings;
+use code_object::Program;
 
 pub struct Server {
     shared: Arc<Shared>,
@@ -27,19 +26,16 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(listener: UnixListener, settings: Settings) -> Arc<Self> {
-        let shared = Arc::new(Shared::new(settings));
+    /// `own_code` is what we may load into the program ourselves, and have the source of.
+    pub fn start(
+        listener: UnixListener,
+        settings: Settings,
+        own_code: Vec<Arc<Program>>,
+    ) -> Arc<Self> {
+        let shared = Arc::new(Shared::new(settings, own_code));
         let server = Arc::new(Self { shared, clients: Mutex::new(Some(FxHashMap::default())) });
         let accepting = server.clone();
-        thread::spawn(move || {
-            for connection in listener.incoming().map_while(Result::ok) {
-                let server = accepting.clone();
-                _ = thread::Builder::new().spawn(move || {
-                    let ended = server.serve(connection);
-                    tracing::trace!(?ended, "a connection has closed");
-                });
-            }
-        });
+        accept(listener, move |peer, connection| accepting.serve(peer, connection));
         server
     }
 
@@ -50,11 +46,7 @@ impl Server {
         std::mem::take(&mut lock(&self.shared.record))
     }
 
-    fn serve(&self, mut connection: UnixStream) -> io::Result<()> {
-        let peer = socket_peercred(&connection)?.pid;
-        if !is_descendant(peer) {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
+    fn serve(&self, peer: Pid, mut connection: UnixStream) -> io::Result<()> {
         let (mut message, files) = receive_first(&mut connection)?;
         if message.kind == Message::OPEN {
             return self.keep_open(peer, connection, files);

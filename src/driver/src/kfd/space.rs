@@ -11,11 +11,11 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 
-use super::lock::lock;
 use super::mirror::Mirror;
 use super::pages::{PAGE_BYTES, Pages};
 use super::topology::memory_bytes;
 use super::wire::REMEMBERED_FREES;
+use crate::linux::lock::lock;
 use emulator::memory::{Backing, Mapping, Memory, NewRegion, Region, RegionKind};
 
 /// The doorbells are the first pages of the file. Nothing reads them: a queue's indices say the same.

@@ -102,7 +102,7 @@ impl<'a> Context<'a> {
             machine,
             entry,
             memory,
-            grid: [0, 1, 2].map(|axis| packet.grid[axis].div_ceil(packet.workgroup[axis])),
+            grid: packet.workgroups(),
             lds_bytes: packet.lds_bytes,
             scratch_bytes: packet.scratch_bytes,
             image_base: base,

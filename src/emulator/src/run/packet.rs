@@ -56,6 +56,14 @@ pub enum Refusal {
 }
 
 impl Packet {
+    /// The bytes that say which kernel to run, and how much memory it needs.
+    pub const KERNEL_FIELDS: std::ops::Range<usize> = SCRATCH..KERNARG;
+
+    /// The grid in workgroups.
+    pub fn workgroups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.workgroup[axis].max(1)))
+    }
+
     /// Reads the packet that lay at `address` in a queue.
     pub fn parse(bytes: &[u8; 64], address: u64, queue: u64, dispatch_id: u64) -> Self {
         let field = |offset: usize, size: usize| {

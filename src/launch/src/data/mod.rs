@@ -12,9 +12,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Contents, Data, Element};
+use super::{Contents, Element};
 pub use array::{Array, MAX_BYTES, Unusable, Wanted};
 use base::files::Snapshot;
+pub use raw::reads_as_raw;
 
 /// The elements of a data file, or of the array that `key` names in it.
 pub fn read(
@@ -43,12 +44,14 @@ pub fn dump_path(folder: &Path, launch: &str, buffer: &Contents) -> PathBuf {
 /// Writes a buffer, as the launch left it, to a `.npy` file.
 pub fn dump(path: &Path, buffer: &Contents) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    save(path, buffer.element, &buffer.shape, &buffer.after)
+    npy::write(&mut File::create(path)?, buffer.element, &buffer.shape, &buffer.after)
 }
 
-/// Writes any array to a `.npy` file.
-pub fn save(path: &Path, element: Element, shape: &[usize], data: &Data) -> io::Result<()> {
-    npy::write(&mut File::create(path)?, element, shape, data)
+/// The contents of a `.npy` file that holds these elements in one row.
+pub fn as_npy(element: Element, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let mut file = Vec::new();
+    npy::write(&mut file, element, &[element.count_in(bytes.len())], &bytes.into())?;
+    Ok(file)
 }
 
 /// Escapes a name so that it stays in its folder, and apart from every other name.

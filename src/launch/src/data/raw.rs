@@ -43,6 +43,11 @@ pub fn read(bytes: Vec<u8>, extension: &str, wanted: Wanted) -> Result<Array, Un
     Ok(Array { shape: vec![element.count_in(bytes.len())], bytes, converted_from: None })
 }
 
+/// Whether these bytes, in a `.bin` file, would be taken for elements of any type.
+pub fn reads_as_raw(bytes: &[u8]) -> bool {
+    other_format(bytes, "").is_none() && !is_text(bytes) && !bytes.starts_with(super::npy::MAGIC)
+}
+
 fn other_format(bytes: &[u8], extension: &str) -> Option<&'static str> {
     let is_signed = |at: usize, mark| bytes.get(at..).is_some_and(|rest| rest.starts_with(mark));
     let by_content = SIGNATURES.iter().find(|&&(at, mark, _)| is_signed(at, mark));

@@ -1,11 +1,12 @@
 //! A kernel's arguments: their values, which registers hold them, and which lines touch them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::KernelReport;
 use abi::{Content, Holding, Layout, Slot, overlap, sgpr_list};
 use analysis::Analysis;
-use code_object::Program;
+use code_object::{Kernel, Program};
 use diagnostic::Span;
 use launch::Prepared;
 
@@ -63,6 +64,25 @@ pub fn read_by(analysis: &Analysis, instructions: &[usize]) -> BTreeSet<usize> {
     let uses = instructions.iter().flat_map(|&index| kernargs.main.uses_at(index));
     let bytes = uses.filter_map(|it| it.fact.tag.bytes());
     bytes.flat_map(|bytes| kernargs.layout.args_in(bytes)).map(|(index, _)| index).collect()
+}
+
+/// The layout, with the launch's names for the arguments that the metadata leaves without.
+pub fn named<'a>(
+    layout: &'a Layout,
+    kernel: &Kernel,
+    launch: Option<&Prepared>,
+) -> Cow<'a, Layout> {
+    let mut named = Cow::Borrowed(layout);
+    for (index, slot) in layout.args.iter().enumerate() {
+        let has_name =
+            kernel.args().iter().any(|it| it.offset == slot.bytes.start && it.name.is_some());
+        let mut given = launch.into_iter().flat_map(|launch| &launch.values);
+        let whole = given.find(|it| slot.bytes == (it.offset..it.offset + it.size));
+        if let Some(value) = whole.filter(|it| !has_name && it.name != slot.name) {
+            named.to_mut().args[index].name = value.name.clone();
+        }
+    }
+    named
 }
 
 /// What a launch gives an argument. The launch file may give a struct or a vector in parts.

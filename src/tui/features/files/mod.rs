@@ -197,7 +197,8 @@ fn draft_launch_file(model: &mut Model) {
     if let Some(it) =
         kernel.filter(|_| is_new && *document.path == model.runs.request.launch_path())
     {
-        let text = launch::guessed_text(&it.kernel);
+        let text =
+            launch::guessed_text(&it.kernel, model.runs.request.triton_dump(&it.kernel).as_ref());
         model.edit(|buffer| buffer.set_text(&text));
         model.tell(format!("this is the guessed launch; {} saves it", model.key_for("save")));
     }

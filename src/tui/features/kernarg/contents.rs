@@ -3,7 +3,7 @@
 use super::picture::Picture;
 use crate::tui::kit::canvas::{Canvas, wrap};
 use crate::tui::model::{AtCursor, Memo, Model};
-use abi::{Holding, How, Place};
+use abi::{Holding, How, Layout, Place};
 use analysis::kernargs::Reordering;
 use diagnostic::listed;
 use pipeline::query::arguments::{held_in, read_by, value};
@@ -25,13 +25,13 @@ pub fn draw_moves(moves: &[String], canvas: &mut Canvas) {
 /// The kernel's own layout, with the SGPRs as they are at the cursor.
 pub fn map<'a>(
     model: &Model,
-    here: &'a AtCursor,
+    here: &AtCursor,
+    layout: &'a Layout,
     plan: Option<&Reordering>,
     known: &Holdings,
 ) -> Picture<'a> {
     let kernargs = &here.analysis.kernargs;
     let cfg = &here.analysis.cfg;
-    let layout = &kernargs.layout;
     let launch = model.launch_of(&here.kernel);
     let values = layout.args.iter().map(|slot| launch.and_then(|it| value(it, slot)));
     let gains = plan.iter().filter(|it| !it.gains.is_empty());

@@ -78,7 +78,7 @@ impl Feature for Kernarg {
         Some(Mark::new(
             glyph,
             series(index),
-            role.describe(&here.analysis.kernargs.layout.args[index].name),
+            role.describe(&model.layout_at(&here).args[index].name),
         ))
     }
 }
@@ -102,11 +102,12 @@ impl View for Kernarg {
         };
         let whole = canvas.area;
         let plan = self.reordering(&here);
+        let layout = model.layout_at(&here);
         let picture = if self.shows_plan {
             contents::plan(&here, plan.as_ref().as_ref(), canvas)
         } else {
             contents::draw_moves(self.moves(&here), canvas);
-            Some(contents::map(model, &here, plan.as_ref().as_ref(), &self.holdings))
+            Some(contents::map(model, &here, &layout, plan.as_ref().as_ref(), &self.holdings))
         };
         picture.into_iter().for_each(|picture| picture.draw(&self.table, canvas));
         if !model.runs.last_build_worked() {
@@ -194,7 +195,7 @@ impl Kernarg {
         match next {
             Some(line) => model.reveal(line),
             None => {
-                let name = &here.analysis.kernargs.layout.args[index].name;
+                let name = &model.layout_at(&here).args[index].name;
                 model.tell(format!("no line is known to load or use `{name}`"));
             }
         }

@@ -1,5 +1,6 @@
 //! AMD's own HIP runtime, on the virtual GPU.
 
+mod capture;
 mod exec;
 mod launches;
 mod programs;

@@ -16,11 +16,27 @@ const PROGRAM: &str = "tests/hip/program.hip";
 impl Machine {
     /// With `tests/hip/program.hip` built as `./program`.
     fn with_program(target: &'static str, options: &[&str]) -> Self {
+        Self::with_built("program.hip", target, options)
+    }
+
+    /// Likewise with any source of that folder.
+    pub(super) fn with_built(source: &str, target: &'static str, options: &[&str]) -> Self {
         let machine = Self::new(Hip::V6_3, target);
         let mut build = machine.project.program(repository("tests/hip/build"));
-        let built = Ran::of(build.arg(target).args(options));
+        let built = Ran::of(build.args([source, target]).args(options));
         assert_eq!(built.status, 0, "{built:?}");
         machine
+    }
+
+    /// Ends a command with a Python that has Triton launch a kernel, and runs it.
+    pub(super) fn jit(&self, command: &mut Command, kernel: &str) -> Ran {
+        let python =
+            env::var("TRITON_PYTHON").expect("TRITON_PYTHON is set to what .ci/triton prints");
+        command.args([&python, "-B"]).arg(repository("tests/triton/jit.py")).arg(kernel);
+        // Python would load the system's C++ library first, which is too old for this HIP.
+        command.env("LD_LIBRARY_PATH", conda_prefix().join("lib"));
+        command.env("TRITON_HOME", self.project.path(".home"));
+        Ran::of(command.env("TRITON_LIBHIP_PATH", self.hip.library()))
     }
 
     fn run(&self, what: &str) -> Ran {
@@ -123,14 +139,8 @@ fn with_no_debug_information_a_finding_is_on_the_listing() {
 #[test]
 #[ignore = "needs HIP 6.3 and Triton"]
 fn tritons_jit_multiplies_matrices() {
-    let python = env::var("TRITON_PYTHON").expect("TRITON_PYTHON is set to what .ci/triton prints");
-    let script = repository("tests/triton/jit.py");
     let machine = Machine::new(Hip::V6_3, "gfx942");
-    let mut command = machine.exec(&[&python, "-B", script.to_str().unwrap()]);
-    // Python would load the system's C++ library first, which is too old for this HIP.
-    command.env("LD_LIBRARY_PATH", conda_prefix().join("lib"));
-    command.env("TRITON_HOME", machine.project.path(".home"));
-    let ran = Ran::of(command.env("TRITON_LIBHIP_PATH", machine.hip.library()));
+    let ran = machine.jit(&mut machine.exec(&[]), "matmul");
     let seen = machine.seen();
     assert_eq!(
         (ran.status, findings(&seen), each(&seen, "kernel")),

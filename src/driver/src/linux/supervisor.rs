@@ -13,32 +13,27 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::family::kill_descendants;
-use super::folder::Folder;
-use super::server::Server;
-use crate::record::Record;
-use crate::settings::{Error, Settings};
+use crate::settings::Error;
 
-/// Runs a program to its end on a virtual GPU.
-///
-/// Call it on the main thread of a process that has no other work: it takes over the signals that
-/// end a process, and afterwards kills every descendant.
-pub fn run(mut command: Command, settings: &Settings) -> Result<(ExitStatus, Record), Error> {
-    let folder = Folder::create(&settings.gpu).map_err(Error::SetUp)?;
-    let listener = folder.listen().map_err(Error::SetUp)?;
+/// Runs a program to its end. `serve` is called once it has started, and what that returns once it
+/// has ended, before the rest of its descendants are killed.
+pub fn supervise<T, Stop: FnOnce() -> T>(
+    mut command: Command,
+    serve: impl FnOnce() -> Stop,
+) -> Result<(ExitStatus, T), Error> {
     // An orphan then stays our descendant, to be served and in the end killed.
     set_child_subreaper(Some(getpid())).map_err(|errno| Error::SetUp(errno.into()))?;
-    folder.hand_to(&mut command);
     die_with_us(&mut command);
     let child = command.spawn().map_err(|reason| Error::Start {
         program: command.get_program().to_string_lossy().into(),
         reason,
     })?;
-    tracing::debug!(pid = child.id(), gpu = settings.gpu.name, "started the program");
-    let server = Server::start(listener, settings.clone());
+    tracing::debug!(pid = child.id(), "started the program");
+    let stop = serve();
     let status = wait_for(Pid::from_child(&child));
-    let record = server.stop();
+    let served = stop();
     kill_descendants();
-    Ok((status.map_err(Error::SetUp)?, record))
+    Ok((status.map_err(Error::SetUp)?, served))
 }
 
 #[allow(unsafe_code)]
