@@ -56,7 +56,7 @@ pub struct BuildFlags {
     /// Only this kernel. Part of its name will do, mangled or not
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// The launch file [default: STEM.launch.yaml beside the source]
+    /// The launch file: YAML, or a `.py` file, which is run [default: STEM.launch.yaml beside the source]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     launch: Option<PathBuf>,
     /// Have the compiler preload each kernel's first N arguments into SGPRs

@@ -24,6 +24,7 @@ mod outputs;
 mod perfetto;
 mod plan;
 mod profile;
+mod python;
 mod run;
 mod sample;
 mod self_test;
@@ -157,6 +158,7 @@ enum Command {
 enum Role {
     Llvm,
     Hip,
+    Python,
 }
 
 /// Runs the command that this process's arguments name.
@@ -196,6 +198,7 @@ pub fn main() -> ExitCode {
         Some(Command::Man { markdown: false }) => manual::man_page(Cli::command()),
         Some(Command::Man { markdown: true }) => manual::markdown(Cli::command()),
         Some(Command::Worker { role: Role::Llvm }) => return toolchain::serve(),
+        Some(Command::Worker { role: Role::Python }) => return python::serve(),
         Some(Command::Worker { role: Role::Hip }) => return device::serve(),
     })
 }

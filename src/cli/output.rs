@@ -29,13 +29,17 @@ pub fn eprint(text: &str) -> io::Result<()> {
 
 /// Draws a report's findings on standard error.
 pub fn print_findings(report: &Report) -> io::Result<()> {
+    eprint(&findings_text(report))
+}
+
+/// A report's findings, with colour codes.
+pub fn findings_text(report: &Report) -> String {
     let findings = &report.diagnostics;
     let mut printer = Printer::new(report.program.as_deref());
-    for finding in findings.iter().take(SHOWN_FINDINGS) {
-        eprint(&format!("{}\n\n", printer.render(finding)))?;
-    }
+    let drawn: String =
+        findings.iter().take(SHOWN_FINDINGS).map(|it| printer.render(it) + "\n\n").collect();
     match findings.len().saturating_sub(SHOWN_FINDINGS) {
-        0 => Ok(()),
-        more => eprint(&format!("{more} more findings are not shown; --json lists them all.\n\n")),
+        0 => drawn,
+        more => format!("{drawn}{more} more findings are not shown; --json lists them all.\n\n"),
     }
 }

@@ -20,6 +20,7 @@ mod launch_files;
 mod manual;
 mod overwriting;
 mod pty;
+mod python;
 mod sampling;
 mod sources;
 mod steps;

@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 mod allocations;
+mod fence;
 mod link;
 mod queue;
 mod rocr;

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::ptr::null_mut;
 
+use crate::fence::Fence;
 use crate::rocr::{Attribute, Pointer, Slots, Status, Writer, attribute, checked, rocr};
-use crate::wire::{Frame, barrier, words};
+use crate::wire::{Frame, words};
 use crate::{allocations, link};
 
 const KERNEL_DISPATCH: u8 = 2;
@@ -27,10 +28,12 @@ unsafe extern "C" fn create(
     queue: *mut Pointer,
 ) -> Status {
     let rocr = rocr();
+    // Nothing tells when the handler has been called for the last time, so this is never freed.
+    let state = Box::into_raw(Box::new(Queue { agent, fence: None }));
     // SAFETY: the caller keeps to the contract of `hsa_queue_create`, which this one shares.
     let created = unsafe {
         checked((rocr.intercept_create)(agent, size, kind, callback, data, scratch, lds, queue))
-            .and_then(|()| checked((rocr.intercept_register)(*queue, intercept, agent as Pointer)))
+            .and_then(|()| checked((rocr.intercept_register)(*queue, intercept, state.cast())))
     };
     created.err().unwrap_or(0)
 }
@@ -71,38 +74,49 @@ unsafe extern "C" fn intercept(
     packets: *const [u8; 64],
     count: u64,
     _: u64,
-    agent: Pointer,
+    state: Pointer,
     writer: Writer,
 ) {
-    // SAFETY: ROCr passes this many packets.
-    for packet in unsafe { std::slice::from_raw_parts(packets, count as usize) } {
-        let held = Held { agent: agent as u64, writer };
-        match packet[0] {
-            KERNEL_DISPATCH => {
-                link::report(Frame::new(Frame::DISPATCH, held.agent, *packet), |it| {
-                    held.answer(it)
-                });
-            }
-            _ => held.submit(packet),
+    // SAFETY: ROCr passes this many packets, and our own state. It holds the queue's lock meanwhile.
+    let (packets, queue) = unsafe {
+        (std::slice::from_raw_parts(packets, count as usize), &mut *state.cast::<Queue>())
+    };
+    let mut held = Held { queue, writer };
+    for packet in packets {
+        if packet[0] != KERNEL_DISPATCH {
+            held.submit([*packet]);
+            continue;
         }
+        link::report(Frame::new(Frame::DISPATCH, held.queue.agent, *packet), |it| held.answer(it));
+        held.queue.fence.iter().for_each(Fence::open);
     }
 }
 
-/// A queue, while its handler runs.
-struct Held {
+struct Queue {
     agent: u64,
+    /// That of the latest dispatch that had one.
+    fence: Option<Fence>,
+}
+
+/// A queue, while its handler runs.
+struct Held<'a> {
+    queue: &'a mut Queue,
     writer: Writer,
 }
 
-impl Held {
-    fn answer(&self, Frame { kind, number, bytes }: Frame) -> Option<Frame> {
+impl Held<'_> {
+    fn answer(&mut self, Frame { kind, number, bytes }: Frame) -> Option<Frame> {
         let with_bytes = |bytes| Frame::new(0, 0, bytes);
         let answer = match kind {
             Frame::SUBMIT => {
-                self.submit(bytes.first_chunk()?);
+                self.submit([*bytes.first_chunk()?]);
                 return None;
             }
-            Frame::DRAIN => self.drain().map(|()| Frame::default()),
+            Frame::FENCE => self.fence(*bytes.first_chunk()?).map(|()| Frame::default()),
+            Frame::RUN => {
+                self.queue.fence.iter().for_each(Fence::run);
+                Ok(Frame::default())
+            }
             Frame::READ => {
                 let mut read = vec![0; words(&bytes).sum::<u64>() as usize];
                 copy(read.as_mut_ptr() as u64, number, read.len()).map(|()| with_bytes(read))
@@ -121,27 +135,22 @@ impl Held {
         Some(answer.unwrap_or_else(|status| Frame::new(status.into(), 0, [])))
     }
 
-    fn submit(&self, packet: &[u8; 64]) {
+    fn submit<const N: usize>(&self, packets: [[u8; 64]; N]) {
         /// ROCr reads packets by their fields.
         #[repr(align(64))]
-        struct Aligned([u8; 64]);
-        let packet = Aligned(*packet);
-        // SAFETY: the writer may be called while the handler runs, and copies the packet.
-        unsafe { (self.writer)(&raw const packet.0, 1) };
+        struct Aligned<T>(T);
+        let packets = Aligned(packets);
+        // SAFETY: the writer may be called while the handler runs, and copies the packets.
+        unsafe { (self.writer)(packets.0.as_ptr(), N as u64) };
     }
 
-    fn drain(&self) -> Result<(), Status> {
-        const EQUAL: i32 = 0;
-        const MAY_SLEEP: i32 = 0;
-        let rocr = rocr();
-        let mut signal = 0;
-        // SAFETY: the signal is ours, and is destroyed only after the GPU has finished with it.
-        unsafe {
-            checked((rocr.signal_create)(1, 0, null_mut(), &raw mut signal))?;
-            self.submit(&barrier(signal));
-            while (rocr.signal_wait)(signal, EQUAL, 0, u64::MAX, MAY_SLEEP) != 0 {}
-            checked((rocr.signal_destroy)(signal))
-        }
+    fn fence(&mut self, dispatch: [u8; 64]) -> Result<(), Status> {
+        let fence = Fence::new()?;
+        self.submit(fence.packets(dispatch));
+        fence.wait_until_reached();
+        // Only now is the GPU known to have passed the one before.
+        self.queue.fence = Some(fence);
+        Ok(())
     }
 
     /// The file stays loaded for as long as the process lasts.
@@ -161,7 +170,7 @@ impl Held {
             ))?;
             checked((rocr.load_code_object)(
                 executable,
-                self.agent,
+                self.queue.agent,
                 reader,
                 null_mut(),
                 &raw mut loaded,

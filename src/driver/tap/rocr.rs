@@ -66,6 +66,7 @@ functions! {
     memory_copy = core[35] (u64, u64, usize) -> Status;
     signal_create = core[37] (i64, u32, Pointer, *mut u64) -> Status;
     signal_destroy = core[38] (u64) -> Status;
+    signal_store = core[42] (u64, i64);
     signal_wait = core[44] (u64, c_int, i64, u64, c_int) -> i64;
     executable_freeze = core[86] (u64, Pointer) -> Status;
     extension_table = core[98] (u16, u16, usize, Pointer) -> Status;

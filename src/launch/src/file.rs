@@ -10,7 +10,7 @@ use super::location::path_in;
 use super::mistake::{FORMAT, mistake};
 use super::step::{Step, at_most, owned_text, refuse_repeats};
 use base::files::Snapshot;
-use base::yaml::{Fields, Node};
+use base::yaml::{Fields, Node, parse_lines};
 use diagnostic::{Diagnostic, Span};
 use isa::Target;
 use timing::Gpu;
@@ -31,6 +31,8 @@ pub struct LaunchFile {
     pub launches: Vec<Launch>,
     /// Where `launches` is, if the file has that key.
     pub launches_span: Option<Span>,
+    /// Whether a program wrote it. Its values are then final, and its data files its own.
+    pub is_generated: bool,
 }
 
 /// One entry of `silence`.
@@ -97,7 +99,21 @@ impl LaunchFile {
                 let help = "list launches under `launches:`, or delete it to get a guessed launch";
                 vec![mistake(Span::file(path), "the launch file is empty").with_help(help)]
             })?;
-        let (mut file, launches) = Self::settings(&root).map_err(|error| vec![error])?;
+        Self::of(&root)
+    }
+
+    /// Reads what a program wrote in place of a launch file. Whatever is on a line of `text`, from
+    /// 1, is taken to be at the `place` for that line.
+    pub fn generated(text: &str, place: impl Fn(u32) -> Span) -> Result<Self, Vec<Diagnostic>> {
+        let parsed = parse_lines(text, &FORMAT, |line, _| place(line));
+        let root = parsed.root.filter(|_| parsed.error.is_none());
+        let root =
+            root.ok_or_else(|| vec![mistake(place(1), "the launches are too many or too large")])?;
+        Ok(Self { is_generated: true, ..Self::of(&root)? })
+    }
+
+    fn of(root: &Node) -> Result<Self, Vec<Diagnostic>> {
+        let (mut file, launches) = Self::settings(root).map_err(|error| vec![error])?;
         let mut errors = Vec::new();
         for (index, node) in launches.iter().enumerate() {
             match Launch::read(node, index) {
@@ -142,7 +158,7 @@ impl LaunchFile {
     /// Every name that a `-D` can give a value to: the scalars, and what the expressions read.
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
-        for launch in &self.launches {
+        for launch in self.launches.iter().filter(|_| !self.is_generated) {
             let scalars =
                 launch.entries().filter(|argument| matches!(argument.kind, Kind::Scalar(_)));
             names.extend(scalars.map(|argument| argument.name.as_str()));
@@ -154,7 +170,8 @@ impl LaunchFile {
 
     /// Every file that its launches read, for the watcher.
     pub fn data_files(&self) -> Vec<PathBuf> {
-        let arguments = self.launches.iter().flat_map(Launch::entries);
+        let launches = self.launches.iter().filter(|_| !self.is_generated);
+        let arguments = launches.flat_map(Launch::entries);
         arguments.flat_map(Argument::files).map(Path::to_owned).collect()
     }
 }

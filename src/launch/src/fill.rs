@@ -327,7 +327,13 @@ impl<'a> Filler<'a> {
                     },
                 );
                 let array = array.map_err(|problem| mistake(span.clone(), problem))?;
-                let note = array.converted_from.map(|stored| {
+                // A wider reference is the usual way to state what is expected.
+                let expect = argument.buffer().and_then(|entry| entry.expect.as_ref());
+                let is_reference = |stored: &Element| {
+                    stored.bits() > element.bits()
+                        && expect.is_some_and(|it| it.span() == source.span())
+                };
+                let note = array.converted_from.filter(|it| !is_reference(it)).map(|stored| {
                     let message = format!("{file} holds {stored}, which is converted to {element}");
                     Diagnostic::note(&CONVERTED_DATA, Origin::Launch, message).at(span.clone())
                 });

@@ -126,7 +126,17 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 7] {
         ("Static checks", analysis::codes().copied().collect()),
         (
             "Launching",
-            [launch::CODES, &[GUESSED_LAUNCH, BAD_REFERENCE, NO_EFFECT, INPUT_CHANGED]].concat(),
+            [
+                launch::CODES,
+                &[
+                    python::PYTHON_LAUNCH_FILE,
+                    GUESSED_LAUNCH,
+                    BAD_REFERENCE,
+                    NO_EFFECT,
+                    INPUT_CHANGED,
+                ],
+            ]
+            .concat(),
         ),
         (
             "Emulating",
@@ -138,7 +148,7 @@ pub fn by_stage() -> [(&'static str, Vec<Code>); 7] {
                 .collect(),
         ),
         ("On a GPU", [device::CODES, &[KEPT_OFF_GPU, DEVICES_DIFFER]].concat()),
-        ("On the virtual GPU", driver::CODES.to_vec()),
+        ("In other programs", driver::CODES.to_vec()),
         (
             "wavebench itself",
             vec![NOT_FOUND, BAD_BASELINE, UNKNOWN_CODE, BAD_CONFIG, USAGE, INTERNAL],

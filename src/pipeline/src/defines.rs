@@ -3,15 +3,13 @@
 use super::codes::UNUSED_DEFINE;
 use super::{Report, Request};
 use diagnostic::{Diagnostic, Origin, Span, closest};
-use launch::LaunchFile;
 use toolchain::UnusedDefine;
 
 /// A warning for each define of a finished build that has no use.
-pub fn unused(request: &Request, file: &LaunchFile, report: &Report) -> Vec<Diagnostic> {
+pub fn unused(request: &Request, launch_names: Vec<&str>, report: &Report) -> Vec<Diagnostic> {
     if report.program.is_none() || report.unused_defines.is_empty() {
         return Vec::new();
     }
-    let launch_names = file.names();
     let warn = |define: &UnusedDefine| {
         let name = &define.name;
         let is_flag = request.job.defines.iter().any(|(flagged, _)| flagged == name);

@@ -193,17 +193,19 @@ impl Pipeline {
         }
         let defines = building::job(request, &self.settings).defines;
         let progress = Progress::of_expressions(&launch.name, listener);
+        let unheld = Default::default();
         let context = launch::Context {
             object,
             kernels: &kernels,
             defines: &defines,
             cache: &self.buffers,
-            files: &request.job.snapshot,
+            files: if self.settings.is_generated { &unheld } else { &request.job.snapshot },
             cancel,
             watchdog: Watchdog { limit: request.run.timeout, progress: &progress },
         };
         let overrides = request.overrides.get(&launch.name).cloned().unwrap_or_default();
-        launch::prepare(&launch.with_defines(&request.job.defines).with(&overrides), &context)
+        let flags = if self.settings.is_generated { &[][..] } else { &request.job.defines };
+        launch::prepare(&launch.with_defines(flags).with(&overrides), &context)
     }
 }
 

@@ -17,6 +17,7 @@ pub mod exec;
 mod findings;
 mod foreign;
 mod known;
+mod launch_file;
 mod launch_report;
 mod launching;
 pub mod new_kernel;

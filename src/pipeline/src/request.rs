@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Demands, KnownFrom, LaunchReport, RunOptions};
 use code_object::Kernel;
-use launch::{Overrides, TritonDump};
+use launch::{LaunchFile, Overrides, TritonDump};
 
 /// One file, and every choice that the command line or the workbench makes about it.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Request {
     pub checks: analysis::Options,
     /// In place of the one beside the source.
     pub launch_file: Option<PathBuf>,
+    /// In place of any file.
+    pub launches: Option<Arc<LaunchFile>>,
     /// The name of the one launch to run. With none, they all run.
     pub only: Option<String>,
     /// By the name of the launch that they change.

@@ -30,6 +30,8 @@ pub struct Pipeline {
     pub(crate) devices: Devices,
     /// The last launch file that could be read. Its settings stay in force while it is broken.
     pub(crate) settings: LaunchFile,
+    /// The last run of a Python launch file.
+    pub(crate) script: Option<python::Ran>,
     pub(crate) known: Option<Arc<Known>>,
     /// Builds and runs the file that they come from.
     pub(crate) of_baseline: Option<Box<Pipeline>>,
@@ -76,6 +78,7 @@ impl Pipeline {
     pub fn forget(&mut self, changed: &[PathBuf]) {
         self.builder.forget(changed);
         self.references.builder.forget(changed);
+        self.script.take_if(|ran| changed.iter().any(|path| ran.files.contains(path)));
         self.foreign.values_mut().for_each(|builder| builder.forget(changed));
         self.of_baseline.iter_mut().for_each(|it| it.forget(changed));
     }
@@ -92,7 +95,7 @@ impl Pipeline {
         cancel: &Cancel,
         listener: Listener,
     ) {
-        let can_launch = self.read_launch_file(request, report);
+        let can_launch = self.read_launch_file(request, report, cancel);
         let place = request.run.remotes.first().cloned().unwrap_or_default();
         if *self.devices.place() != place {
             self.devices = Devices::new(place);
@@ -105,7 +108,11 @@ impl Pipeline {
         let mut local_gpu = || self.devices.local_target(cancel);
         self.builder.run(request, &self.settings, report, &mut local_gpu, cancel);
         if can_launch {
-            report.diagnostics.extend(defines::unused(request, &self.settings, report));
+            report.diagnostics.extend(defines::unused(
+                request,
+                self.names_in_launch_file(),
+                report,
+            ));
         }
         if request.stage >= Stage::Check && report.program.is_some() {
             self.find_known(request, report, cancel);
@@ -119,31 +126,6 @@ impl Pipeline {
                 self.find_known(request, report, cancel);
             }
         }
-    }
-
-    /// Says whether the launch file, or its absence, allows launching.
-    fn read_launch_file(&mut self, request: &Request, report: &mut Report) -> bool {
-        let path = request.launch_path();
-        // A link that leads nowhere was meant as a launch file, so it is an error and not a guess.
-        if request.launch_file.is_none()
-            && !request.job.snapshot.exists(&path)
-            && !path.is_symlink()
-        {
-            debug!(path = %path.display(), "there is no launch file");
-            self.settings = LaunchFile::default();
-            return true;
-        }
-        let loaded =
-            LaunchFile::load(&path, &request.job.snapshot).map(|file| self.settings = file);
-        let launches = self.settings.launches.len();
-        debug!(path = %path.display(), is_valid = loaded.is_ok(), launches, "read the launch file");
-        let steps = || self.settings.launches.iter().flat_map(|launch| &launch.steps);
-        self.foreign.retain(|(file, _), _| steps().any(|step| step.file.as_ref() == Some(file)));
-        report.launch_file = Some(path);
-        report.launch_names = self.settings.launches.iter().map(|it| it.name.clone()).collect();
-        report.files.extend(self.settings.data_files());
-        report.unsettled = loaded.is_err();
-        loaded.map_err(|mistakes| report.diagnostics.extend(mistakes)).is_ok()
     }
 
     /// Drops the findings that are silenced, joins repeats and sorts the rest.

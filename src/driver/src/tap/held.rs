@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
-use super::wire::{COMPLETION, Frame, barrier, words};
+use super::wire::{Frame, words};
 use code_object::{CodeObject, Kernel, Symbol};
 
 /// A code object at its place in a process.
@@ -40,14 +40,14 @@ impl Loaded {
 /// The connection, for the length of one dispatch.
 pub struct Held<'a> {
     stream: &'a UnixStream,
-    /// What will be submitted.
+    /// What will be submitted. It is final once it has been fenced.
     pub packet: [u8; 64],
-    has_run: bool,
+    is_fenced: bool,
 }
 
 impl<'a> Held<'a> {
     pub fn new(stream: &'a UnixStream, packet: [u8; 64]) -> Self {
-        Self { stream, packet, has_run: false }
+        Self { stream, packet, is_fenced: false }
     }
 
     fn ask(&self, what: &str, request: Frame) -> io::Result<Frame> {
@@ -60,9 +60,13 @@ impl<'a> Held<'a> {
         }
     }
 
-    /// Waits for the work that is already in the queue.
-    pub fn drain(&self) -> io::Result<()> {
-        self.ask("wait for the GPU", Frame::new(Frame::DRAIN, 0, [])).map(drop)
+    /// Waits for the work that is already in the queue, and keeps the kernel from starting.
+    pub fn drain(&mut self) -> io::Result<()> {
+        if !self.is_fenced {
+            self.ask("hold the launch", Frame::new(Frame::FENCE, 0, self.packet))?;
+            self.is_fenced = true;
+        }
+        Ok(())
     }
 
     pub fn read(&self, addresses: Range<u64>) -> io::Result<Vec<u8>> {
@@ -116,23 +120,16 @@ impl<'a> Held<'a> {
 
     /// Runs the kernel to its end, unless it has run. The program does not yet hear of that.
     pub fn run(&mut self) -> io::Result<()> {
-        /// System scope for the acquire, since variables may have been written behind the caches.
-        const ACQUIRE_FENCE: u8 = 3 << 1;
-        const SYSTEM_ACQUIRE: u8 = 2 << 1;
-        if std::mem::replace(&mut self.has_run, true) {
-            return Ok(());
-        }
-        let mut packet = self.packet;
-        packet[1] = packet[1] & !ACQUIRE_FENCE | SYSTEM_ACQUIRE;
-        packet[COMPLETION].fill(0);
-        Frame::new(Frame::SUBMIT, 0, packet).send(self.stream)?;
-        self.drain()
+        self.drain()?;
+        self.ask("run the launch", Frame::new(Frame::RUN, 0, [])).map(drop)
     }
 
-    /// Lets the dispatch go, or tells the program that it has finished.
+    /// Sees to it that the dispatch is in the queue.
     pub fn release(self) -> io::Result<()> {
-        let completion = words(&self.packet[COMPLETION]).sum();
-        let packet = if self.has_run { barrier(completion) } else { self.packet };
-        Frame::new(Frame::SUBMIT, 0, packet).send(self.stream)
+        if self.is_fenced {
+            Ok(())
+        } else {
+            Frame::new(Frame::SUBMIT, 0, self.packet).send(self.stream)
+        }
     }
 }

@@ -59,7 +59,7 @@ pub struct Twin {
 
 /// Gives our variables the values of the program's. One that the program has never changed keeps
 /// its own, which may have been edited.
-pub fn copy_in(held: &Held, ours: &Placed, theirs: &Placed) -> io::Result<Vec<Twin>> {
+pub fn copy_in(held: &mut Held, ours: &Placed, theirs: &Placed) -> io::Result<Vec<Twin>> {
     let twin_of = |our: &code_object::Symbol| {
         theirs.code.variables().find(|their| (&their.name, their.size) == (&our.name, our.size))
     };

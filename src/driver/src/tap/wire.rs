@@ -26,12 +26,16 @@ impl Frame {
     /// The runtime cannot be tapped, for the reason in `bytes`.
     pub const REFUSED: u64 = 3;
 
-    /// Ends an event. This has no answer.
+    /// Ends an event. A launch that was fenced is let go, and the program hears of its end.
+    /// This has no answer.
     pub const GO_ON: u64 = 16;
     /// Puts the packet in `bytes` in the queue. This has no answer.
     pub const SUBMIT: u64 = 17;
-    /// Waits for all that is in the queue, and makes its stores visible.
-    pub const DRAIN: u64 = 18;
+    /// Puts the dispatch packet in `bytes` in the queue between two fences, and waits for the GPU
+    /// to reach the first.
+    pub const FENCE: u64 = 18;
+    /// Opens the first fence, and waits for the GPU to reach the second.
+    pub const RUN: u64 = 24;
     /// Reads from the address `number` as many bytes as the one word in `bytes` says.
     pub const READ: u64 = 19;
     /// Writes `bytes` at the address `number`.
@@ -70,16 +74,4 @@ impl Frame {
 /// The 64-bit words of some bytes. What is left over is passed over.
 pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))
-}
-
-/// Where a packet of any kind has the signal that tells of its completion.
-pub const COMPLETION: std::ops::Range<usize> = 56..64;
-
-/// A packet that waits for all before it, with system scope for both fences.
-pub fn barrier(completion: u64) -> [u8; 64] {
-    const HEADER: u16 = 3 | 1 << 8 | 2 << 9 | 2 << 11;
-    let mut packet = [0; 64];
-    packet[..2].copy_from_slice(&HEADER.to_le_bytes());
-    packet[COMPLETION].copy_from_slice(&completion.to_le_bytes());
-    packet
 }
