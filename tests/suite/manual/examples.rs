@@ -69,7 +69,7 @@ fn only_a_gap_hides_a_difference() {
 fn the_guides_launch_files_pass() {
     let page = fixture("docs/guides/launch-files.md");
     let examples = blocks(&page, "yaml");
-    let samples = ["saxpy", "mfma_tile"];
+    let samples = ["saxpy", "split_k", "mfma_tile"];
     assert_eq!(examples.len(), samples.len());
     for (launch, sample) in examples.into_iter().zip(samples) {
         let project = Project::with_kernel(&fixture(&format!("samples/{sample}.s")), launch);
