@@ -12,7 +12,7 @@ use support::{Project, at_most, busy_share, fixture, median, megabytes, seconds}
 
 const LINES: usize = 50_000;
 const KEYS: usize = 200;
-const SAVES: usize = 1000;
+const SAVES: usize = 5000;
 const IDLE: Duration = Duration::from_secs(10);
 
 fn main() {
@@ -80,13 +80,13 @@ fn saves() {
         } else {
             pty.read(Duration::from_millis(2));
         }
-        if save % 200 == 0 {
+        if save % 500 == 0 {
             sleep(Duration::from_millis(300));
             memory.push(in_all(&pty));
         }
     }
-    println!("memory in MB after every 200 saves: {memory:.1?}");
-    at_most("memory after 1,000 saves, over that after 200", memory[4] / memory[0], 1.05);
+    println!("memory in MB after every 500 saves: {memory:.1?}");
+    at_most("memory after 5,000 saves, over that after 500", memory[9] / memory[0], 1.03);
     at_most("processes", pty.processes().len() as f64, 3.0);
 
     while pty.read(Duration::from_millis(500)) {}

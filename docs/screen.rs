@@ -15,7 +15,7 @@ use anyhow::Result;
 use pty::Pty;
 use vt100::{Cell, Color, Screen};
 
-const COLUMNS: u16 = 126;
+const COLUMNS: u16 = 144;
 const ROWS: u16 = 40;
 /// A cell's size, and the margin round the screen, in pixels.
 const WIDTH: u16 = 9;
@@ -28,19 +28,20 @@ fn main() -> Result<()> {
     let binary = env::args_os().nth(1).map_or(root.join("target/release/wavebench"), PathBuf::from);
     let folder = tempfile::tempdir()?;
     let write = |name: &str, text: &str| fs::write(folder.path().join(name), text);
-    let source = include_str!("../samples/saxpy.s");
-    write("saxpy.s", source)?;
-    write("saxpy.launch.yaml", include_str!("../samples/saxpy.launch.yaml"))?;
+    let source = include_str!("../samples/gemm.s");
+    write("gemm.s", source)?;
+    write("gemm.launch.yaml", include_str!("../samples/gemm.launch.yaml"))?;
     fs::create_dir(folder.path().join("wavebench"))?;
     write("wavebench/config.yaml", "{theme: dark, colors: truecolor}")?;
 
     let mut command = Command::new(fs::canonicalize(binary)?);
-    command.arg("saxpy.s").current_dir(&folder);
+    command.arg("gemm.s").current_dir(&folder);
     command.envs(["XDG_CONFIG_HOME", "XDG_STATE_HOME"].map(|name| (name, folder.path())));
     let mut pty = Pty::spawn(&command, COLUMNS, ROWS);
     pty.wait_for("✓ pass");
-    write("saxpy.s", &source.replace("vmcnt(0)", "vmcnt(1)"))?;
-    pty.wait_for("missing-wait").send("]").wait_for("lane 0");
+    pty.wait_for("est. ");
+    write("gemm.s", &source.replace(".set PAD, 0", ".set PAD, 8"))?;
+    pty.wait_for("vs save 1").send("Pg143\r").wait_for("up to ");
     while pty.read(Duration::from_secs(2)) {}
     Ok(fs::write(root.join("docs/screen.svg"), picture(pty.screen())?)?)
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 mod cli;
 mod log;
+mod lsp;
 mod samples;
 mod tui;
 

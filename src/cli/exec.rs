@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::flags::{EmulatorFlags, seconds};
 use super::json::{self, Json};
-use super::output::{eprint, print_findings};
+use super::output::{MESSAGE_FORMAT, MessageFormat, eprint, print_findings};
 use super::summary;
 use diagnostic::{Diagnostic, counted};
 use driver::{Capture, Gpu, Launches, Noticed, Replacement, Settings, Tap};
@@ -34,6 +34,9 @@ pub struct Args {
     /// Write the JSON report here
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     report: Option<PathBuf>,
+    /// How to write findings
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
+    message_format: MessageFormat,
     /// Exit 1 on any warning
     #[arg(long)]
     deny_warnings: bool,
@@ -133,6 +136,7 @@ pub fn run(
     force: bool,
     conclude: impl FnOnce(&mut Execution) -> String,
 ) -> Result<ExitCode> {
+    MESSAGE_FORMAT.get_or_init(|| args.message_format);
     let replacements = args.replacements(settings.as_ref(), force)?;
     let tap =
         (capture.is_some() || !replacements.is_empty()).then_some(Tap { replacements, capture });

@@ -1,7 +1,6 @@
 //! Findings as text, with the source lines that they speak of.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -83,7 +82,7 @@ impl<'a> Printer<'a> {
             let origin = if span.line > 0 { origin.line(span.line as usize) } else { origin };
             return group.element(origin).elements(label.map(|label| Level::NOTE.message(label)));
         };
-        let annotation = kind.span(underlined(&line, span.column)).label(label);
+        let annotation = kind.span(span.bytes_in(&line)).label(label);
         group.element(
             Snippet::source(line).line_start(span.line as usize).path(path).annotation(annotation),
         )
@@ -97,34 +96,5 @@ impl<'a> Printer<'a> {
         let file =
             (span.line > 0).then(|| self.files.entry(span.file.clone()).or_insert_with(read))?;
         Some(printable(file.as_ref()?.line(span.line)?).into_owned())
-    }
-}
-
-/// The bytes to underline: the word at the column, or else the line less its comment.
-fn underlined(line: &str, column: Option<u32>) -> Range<usize> {
-    let at_column =
-        column.and_then(|column| line.char_indices().nth(column.checked_sub(1)? as usize));
-    if let Some((start, first)) = at_column {
-        let in_word = |c: char| c.is_alphanumeric() || "_.$".contains(c);
-        let length = line[start..].find(|c| !in_word(c)).unwrap_or(line.len() - start);
-        return start..start + length.max(first.len_utf8());
-    }
-    let start = line.len() - line.trim_start().len();
-    let comment = ["//", ";"].into_iter().filter_map(|mark| line.find(mark)).min();
-    let code = &line[..comment.filter(|&at| at > start).unwrap_or(line.len())];
-    start..code.trim_end().len().max(start)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn underlines_the_word_or_the_statement() {
-        let line = "  v_mov_b32 é5, vv5  // why";
-        assert_eq!(&line[underlined(line, Some(17))], "vv5");
-        assert_eq!(&line[underlined(line, Some(15))], ",");
-        assert_eq!(&line[underlined(line, None)], "v_mov_b32 é5, vv5");
-        assert_eq!(&line[underlined(line, Some(99))], "v_mov_b32 é5, vv5");
     }
 }

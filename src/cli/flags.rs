@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::ValueHint;
 
+use super::output::{MESSAGE_FORMAT, MessageFormat};
 use diagnostic::printable;
 use isa::Target;
 use pipeline::config::Config;
@@ -24,6 +25,9 @@ pub struct Input {
     /// Print one report on one line of standard output
     #[arg(long)]
     pub json: bool,
+    /// How to write findings
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
+    message_format: MessageFormat,
     /// Exit 1 on any warning
     #[arg(long)]
     deny_warnings: bool,
@@ -157,6 +161,7 @@ impl RemoteFlags {
 impl Input {
     /// The request to take this file as far as `stage`.
     pub fn request(&self, stage: Stage) -> Request {
+        MESSAGE_FORMAT.get_or_init(|| self.message_format);
         let demands = Demands { no_warnings: self.deny_warnings, pass: false };
         let known = self.baseline.clone().map(pipeline::KnownFrom::File);
         Request { stage, demands, known, ..self.build.request(self.file.clone()) }

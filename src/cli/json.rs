@@ -74,7 +74,7 @@ struct Related<'a> {
 }
 
 #[derive(Serialize)]
-struct Fix<'a> {
+pub struct Fix<'a> {
     title: &'a str,
     #[serde(flatten)]
     place: Place<'a>,
@@ -205,11 +205,7 @@ impl<'a> Finding<'a> {
             related: related
                 .map(|it| Related { place: Place::of(Some(&it.span)), message: &it.message })
                 .collect(),
-            fix: finding.fix.as_ref().map(|it| Fix {
-                title: &it.title,
-                place: Place::of(Some(&it.span)),
-                edit: &it.edit,
-            }),
+            fix: finding.fix.as_ref().map(Fix::of),
             known: finding.known,
             address: finding.address,
             kernel: finding.kernel.as_deref(),
@@ -220,6 +216,12 @@ impl<'a> Finding<'a> {
                 Moment { workgroup, wave, lanes, step }
             }),
         }
+    }
+}
+
+impl<'a> Fix<'a> {
+    pub fn of(fix: &'a diagnostic::Fix) -> Self {
+        Self { title: &fix.title, place: Place::of(Some(&fix.span)), edit: &fix.edit }
     }
 }
 

@@ -13,6 +13,7 @@ mod exec;
 mod explain;
 mod export;
 mod findings;
+mod fix;
 mod flags;
 mod json;
 mod layout;
@@ -40,7 +41,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::{log, tui};
+use crate::{log, lsp, tui};
 use diagnostic::{Diagnostic, Origin, closest, printable};
 use flags::{BuildFlags, LaunchFlags};
 use pipeline::{Report, Status, codes};
@@ -54,6 +55,9 @@ struct Cli {
     /// The kernel to open in the workbench. With none, pick a sample or start a new kernel
     #[arg(value_hint = ValueHint::FilePath)]
     file: Option<PathBuf>,
+    /// Leave out the source, and follow the file that another editor saves
+    #[arg(long)]
+    companion: bool,
     #[command(flatten)]
     build: BuildFlags,
     #[command(flatten)]
@@ -69,6 +73,11 @@ enum Command {
     Run(run::Args),
     /// Build and run the static checks
     Check(check::Args),
+    /// Apply every fix that is safe, and check again
+    ///
+    /// A safe fix adds what the hardware needs, or declares what the code already does. Those that
+    /// guess at a spelling are left alone. A fix's line is counted after those before it.
+    Fix(fix::Args),
     /// Print the kernarg layout and the entry registers
     ///
     /// The upper strip is the kernarg segment and the lower one the SGPRs, a character to a byte.
@@ -136,6 +145,18 @@ enum Command {
     /// compiled from, where that is known. The program runs on a real GPU if there is one and neither
     /// `--gpu` nor `--target` is given, and otherwise as under `exec`.
     Capture(capture::Args),
+    /// Serve an editor as a language server, on standard input and output
+    ///
+    /// It checks as you type, and launches on the emulator when a file is opened or saved. The launch file
+    /// beside a source gives its target, includes and defines. An include is checked as part of an open
+    /// source that includes it, or else of one in its folder or the folder above.
+    Lsp {
+        /// Some editors pass this. It changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print the JSON Schema of launch files
+    Schema,
     /// Say what a finding's code means
     Explain(explain::Args),
     /// List the built-in samples, or write one into this folder
@@ -175,6 +196,11 @@ pub fn main() -> ExitCode {
         None => workbench(cli),
         Some(Command::Run(args)) => run::main(args),
         Some(Command::Check(args)) => check::main(args),
+        Some(Command::Fix(args)) => fix::main(args),
+        Some(Command::Lsp { .. }) => return lsp::serve(),
+        Some(Command::Schema) => output::print_plain(&format!("{:#}\n", launch::schema()))
+            .map(|()| Status::Ok)
+            .map_err(Into::into),
         Some(Command::Layout(args)) => layout::main(args),
         Some(Command::Plan(args)) => plan::main(args),
         Some(Command::New(args)) => new::main(args),
@@ -232,7 +258,7 @@ fn blame_misspelt_command(error: clap::Error) -> clap::Error {
 
 fn workbench(cli: Cli) -> Result<Status> {
     let request = cli.launch.apply(cli.build.request(cli.file.unwrap_or_default()));
-    tui::run(request).map(|()| Status::Ok)
+    tui::run(request, cli.companion).map(|()| Status::Ok)
 }
 
 /// This looks at the arguments themselves, because it must also work when they do not parse.

@@ -65,6 +65,23 @@ impl Layout {
         rows
     }
 
+    /// The same without the arguments that only pad, such as `_pad3`, and how many those are.
+    pub fn folded_table(&self) -> (Vec<TableRow>, usize) {
+        let pads = |slot: &crate::Slot| {
+            let stem =
+                slot.name.trim_matches(|c: char| c == '_' || c.is_ascii_digit()).to_lowercase();
+            let is_named =
+                ["pad", "padding", "reserved"].iter().any(|it| stem.rsplit('_').next() == Some(it));
+            let is_unread = matches!(slot.how, How::Unused | How::Unknown);
+            is_named || is_unread && slot.name.starts_with("_p") && stem == "p"
+        };
+        let mut rows = self.table();
+        let all = rows.len();
+        rows.retain(|row| !matches!(row, &TableRow::Argument(index) if pads(&self.args[index])));
+        let folded = all - rows.len();
+        (rows, folded)
+    }
+
     /// Such as "5 of 14 dwords preloaded".
     pub fn budget_text(&self) -> String {
         match self.target.processor.has(Feature::KernargPreload) {

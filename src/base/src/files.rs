@@ -15,6 +15,8 @@ pub struct Snapshot(Option<Arc<Mutex<Held>>>);
 struct Held {
     contents: FxHashMap<PathBuf, Arc<Vec<u8>>>,
     absent: FxHashSet<PathBuf>,
+    /// Texts that stand in for files, by their real paths.
+    unsaved: FxHashMap<PathBuf, Arc<Vec<u8>>>,
     /// Files that another program reads for itself, so that holding them settles nothing.
     bypassed: FxHashSet<PathBuf>,
 }
@@ -25,13 +27,21 @@ impl Snapshot {
         Self(Some(Arc::default()))
     }
 
+    /// The same, but with these texts in place of their files, by whatever path those are reached.
+    pub fn with_unsaved<'a>(texts: impl IntoIterator<Item = (&'a Path, &'a str)>) -> Self {
+        let entry = |(path, text): (&Path, &str)| (real_path(path), Arc::new(text.into()));
+        let unsaved = texts.into_iter().map(entry).collect();
+        Self(Some(Arc::new(Held { unsaved, ..Held::default() }.into())))
+    }
+
     /// Reads a regular file of at most `limit_bytes`.
     pub fn read(&self, path: &Path, limit_bytes: u64) -> io::Result<Arc<Vec<u8>>> {
         let Some(mut held) = self.held() else { return Ok(read_file(path, limit_bytes)?.into()) };
         if let Some(bytes) = held.contents.get(path) {
             return Ok(bytes.clone());
         }
-        let bytes: Arc<Vec<u8>> = read_file(path, limit_bytes)?.into();
+        let bytes =
+            held.unsaved(path).map_or_else(|| read_file(path, limit_bytes).map(Arc::new), Ok)?;
         held.contents.insert(path.into(), bytes.clone());
         Ok(bytes)
     }
@@ -39,8 +49,9 @@ impl Snapshot {
     /// Whether there is a file. One that appears later must not shadow the one that was found.
     pub fn exists(&self, path: &Path) -> bool {
         let Some(mut held) = self.held() else { return path.exists() };
-        let exists =
-            held.contents.contains_key(path) || !held.absent.contains(path) && path.exists();
+        let exists = held.contents.contains_key(path)
+            || held.unsaved(path).is_some()
+            || !held.absent.contains(path) && path.exists();
         if !exists {
             held.absent.insert(path.into());
         }
@@ -65,6 +76,18 @@ impl Snapshot {
     fn held(&self) -> Option<MutexGuard<'_, Held>> {
         Some(self.0.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
+}
+
+impl Held {
+    fn unsaved(&self, path: &Path) -> Option<Arc<Vec<u8>>> {
+        (!self.unsaved.is_empty()).then(|| self.unsaved.get(&real_path(path)).cloned())?
+    }
+}
+
+/// The one name of a file, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let beside = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(beside).unwrap_or_else(|| path.into())
 }
 
 impl PartialEq for Snapshot {

@@ -1,6 +1,7 @@
 //! Places in the user's files.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,6 +33,21 @@ impl Span {
     pub fn with_column(self, column: u32) -> Self {
         Self { column: Some(column), ..self }
     }
+
+    /// What it means of the text of its line: the word at the column, or else the line less its comment.
+    pub fn bytes_in(&self, line: &str) -> Range<usize> {
+        let at_column =
+            self.column.and_then(|column| line.char_indices().nth(column.checked_sub(1)? as usize));
+        if let Some((start, first)) = at_column {
+            let in_word = |c: char| c.is_alphanumeric() || "_.$".contains(c);
+            let length = line[start..].find(|c| !in_word(c)).unwrap_or(line.len() - start);
+            return start..start + length.max(first.len_utf8());
+        }
+        let start = line.len() - line.trim_start().len();
+        let comment = ["//", ";"].into_iter().filter_map(|mark| line.find(mark)).min();
+        let code = &line[..comment.filter(|&at| at > start).unwrap_or(line.len())];
+        start..code.trim_end().len().max(start)
+    }
 }
 
 impl fmt::Display for Span {
@@ -42,4 +58,16 @@ impl fmt::Display for Span {
         }
         self.column.map_or(Ok(()), |column| write!(f, ":{column}"))
     }
+}
+
+#[test]
+fn it_means_the_word_or_the_statement() {
+    let meant = |line: &'static str, column| {
+        &line[Span { column, ..Span::file(Path::new("")) }.bytes_in(line)]
+    };
+    let line = "  v_mov_b32 é5, vv5  // why";
+    assert_eq!(meant(line, Some(17)), "vv5");
+    assert_eq!(meant(line, None), "v_mov_b32 é5, vv5");
+    assert_eq!(meant(line, Some(999)), "v_mov_b32 é5, vv5");
+    assert_eq!(meant("", Some(0)), "");
 }

@@ -1,8 +1,11 @@
 //! What one instruction read and wrote, as one lane saw it.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use crate::notation::{Notation, name_of};
+use crate::profile::banks;
 use emulator::memory::{Access, AccessKind, RegionKind, Space};
 use emulator::state::{Wave, lanes_of};
 use emulator::{Context, Observer};
@@ -55,6 +58,16 @@ pub struct Recorder<'a> {
     /// Registers that take or give a buffer's elements, and so have their type.
     typed: Option<(Register, Notation)>,
     pub effect: Effect,
+    /// Filled in, if it is there.
+    pub lds: Option<&'a mut LdsUse>,
+}
+
+/// Where an instruction's lanes went in LDS.
+#[derive(Clone, Debug, Default)]
+pub struct LdsUse {
+    pub dwords: BTreeSet<u64>,
+    /// The most that had to take turns at one bank.
+    pub ways: u8,
 }
 
 impl Reading {
@@ -114,7 +127,7 @@ impl Touch {
 impl<'a> Recorder<'a> {
     /// A recorder that looks at `lane` whenever it is active.
     pub fn new(context: &'a Context<'a>, lane: usize) -> Self {
-        Self { context, lane, typed: None, effect: Effect::default() }
+        Self { context, lane, typed: None, effect: Effect::default(), lds: None }
     }
 
     fn readings(&self, wave: &Wave, instruction: &Instruction, is_written: bool) -> Vec<Reading> {
@@ -140,6 +153,15 @@ impl Observer for Recorder<'_> {
     }
 
     fn access(&mut self, _: &Wave, access: &Access) {
+        if let (Some(lds), Space::Lds) = (&mut self.lds, access.space) {
+            let addresses = lanes_of(access.lanes).filter_map(|lane| access.addresses.get(lane));
+            lds.dwords.extend(
+                addresses.flat_map(|at| at / 4..(at + u64::from(access.bytes)).div_ceil(4)),
+            );
+            lds.ways = lds.ways.max(
+                banks::cycles(self.context.machine.processor, access).worst.map_or(1, |it| it.ways),
+            );
+        }
         let lane = if access.addresses.len() == 1 { 0 } else { self.effect.lane };
         if access.lanes >> lane & 1 == 0 {
             return;

@@ -21,7 +21,7 @@ use diagnostic::Code;
 pub use launch::{run, run_launch};
 pub use notation::Notation;
 pub use profile::banks::Conflict;
-pub use profile::{Counts, Profile};
+pub use profile::{Counts, Profile, banks};
 
 /// The kinds of finding that watching a launch can give.
 pub fn codes() -> impl Iterator<Item = &'static Code> {

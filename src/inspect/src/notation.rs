@@ -4,7 +4,7 @@ use dispatch::Element;
 use emulator::Context;
 use emulator::memory::{Region, RegionKind};
 use emulator::state::{UNDEFINED, low_bits};
-use isa::{Instruction, Op, Register, Type};
+use isa::{Feature, Instruction, Op, Place, Processor, Register, Type};
 
 /// A longer run of registers is cut short.
 const MAX_DWORDS_SHOWN: usize = 8;
@@ -28,14 +28,19 @@ impl Notation {
         }
         let mut halves = [instruction].into_iter().chain(instruction.dual.as_deref());
         match halves.find_map(|half| operand_type(half, register, is_written)) {
-            Some(ty) => Self::of_type(ty),
+            Some(ty) => Self::of_type(ty, instruction.processor),
             None if matches!(instruction.op, Op::Scalar(_)) && register.count == 2 => Self::Bits,
             None => Self::Guess,
         }
     }
 
-    fn of_type(ty: Type) -> Self {
-        let name = ty.to_string();
+    /// How a processor takes a type.
+    pub fn of_type(ty: Type, processor: &Processor) -> Self {
+        let name = match ty {
+            Type::Fp8 | Type::Bf8 if processor.has(Feature::FnuzFloats) => format!("{ty}_fnuz"),
+            Type::Fp8 | Type::Bf8 => format!("{ty}_ocp"),
+            _ => ty.to_string(),
+        };
         match Element::NAMES.iter().find(|(known, _)| *known == name) {
             Some(&(_, element)) => Self::As(element),
             None if matches!(ty, Type::B32 | Type::B64 | Type::I24 | Type::U24 | Type::Xf32) => {
@@ -80,6 +85,18 @@ impl Notation {
         }
         values.extend((dwords.len() > MAX_DWORDS_SHOWN).then(|| "…".into()));
         values.join(", ")
+    }
+
+    /// One element of a matrix, from its lane's dwords.
+    pub fn show_part(self, dwords: &[u32], at: Place) -> String {
+        let dword = |index| dwords.get(at.register() as usize + index).copied().unwrap_or(0);
+        let pair = u64::from(dword(1)) << 32 | u64::from(dword(0));
+        let bits = pair >> (at.first_bit % 32) & low_bits(at.bits);
+        match self {
+            _ if dword(0) == UNDEFINED => "?".into(),
+            Self::As(element) => element.show(bits),
+            _ => self.show_dword(bits as u32),
+        }
     }
 
     fn show_dword(self, dword: u32) -> String {

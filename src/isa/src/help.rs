@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::names::is_among;
 use super::{
-    Action, Atomic, ControlOp, Half, Instruction, MatrixOp, Op, Operand, Register, Space, Type,
-    Unit, Value, VectorOp,
+    Action, Atomic, ControlOp, Counter, Feature, Half, Instruction, MatrixOp, Op, Operand,
+    Register, Space, Type, Unit, Value, VectorOp,
 };
 
 /// Lines for mnemonics that have no row in the table, by a part of the name. The first match wins.
@@ -149,8 +149,36 @@ impl Instruction {
         self.operands.iter().enumerate().map(role).chain(self.modifier_parts()).collect()
     }
 
+    /// The words that may follow the operands of an instruction of its kind, with their meanings.
+    pub fn possible_modifiers(&self) -> Vec<(&'static str, &'static str)> {
+        /// The first so many rows are for memory.
+        const FOR_MEMORY: usize = 14;
+        let processor = self.processor;
+        let (of_memory, of_arithmetic) = MODIFIERS.split_at(FOR_MEMORY);
+        let rows = match self.op {
+            Op::Memory(_) => of_memory,
+            Op::Vector(_) | Op::Matrix(_) => of_arithmetic,
+            Op::Control(ControlOp::Wait) if !processor.has(Feature::SplitWaits) => {
+                let counters = [Counter::Load, Counter::Lds].map(|it| it.name(processor));
+                return counters.map(|name| (name, "how many may stay in flight")).into();
+            }
+            _ => &[],
+        };
+        // Each generation has one way to say how caches treat an access.
+        let others =
+            match (processor.has(Feature::TemporalHints), processor.has(Feature::ScopeBits)) {
+                (true, _) => "glc slc dlc scc sc0 sc1 nt",
+                (_, true) => "slc dlc scc th scope",
+                _ => "sc0 sc1 nt th scope",
+            };
+        let each = rows
+            .iter()
+            .flat_map(|&(names, meaning)| names.split(' ').map(move |name| (name, meaning)));
+        each.filter(|(name, _)| !is_among(name, others)).collect()
+    }
+
     fn wait_parts(&self) -> Vec<(String, String)> {
-        let part = |(counter, count): (super::Counter, u32)| {
+        let part = |(counter, count): (Counter, u32)| {
             (counter.name(self.processor).into(), format!("at most {count} may stay in flight"))
         };
         self.waits().into_iter().map(part).collect()

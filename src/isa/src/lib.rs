@@ -1,6 +1,6 @@
 //! The targets, their instructions, and what each instruction reads, writes and counts against.
 //!
-//! LLVM decodes; this module gives its text a meaning. It holds no opcode table and no machine state.
+//! LLVM decodes; this module gives its text a meaning. It holds no machine state.
 //! One table, split by family, maps a mnemonic to an [`Op`], and analysis, execution and help all
 //! start from that. Names that changed between generations map to the same `Op`.
 
@@ -18,6 +18,7 @@ mod layout;
 mod matrix;
 mod memory;
 mod names;
+pub mod opcodes;
 mod operand;
 mod pc;
 mod register;

@@ -83,6 +83,8 @@ pub enum Arrangement {
     Stack,
     /// Two by two.
     Grid,
+    /// With no source, for use beside an editor.
+    Companion,
 }
 
 static FORMAT: Format = Format {
@@ -114,6 +116,7 @@ const LAYOUTS: &[(&str, Arrangement)] = &[
     ("columns", Arrangement::Columns),
     ("stack", Arrangement::Stack),
     ("grid", Arrangement::Grid),
+    ("companion", Arrangement::Companion),
 ];
 const SWITCHES: &[(&str, bool)] =
     &[("true", true), ("false", false), ("on", true), ("off", false), ("yes", true), ("no", false)];

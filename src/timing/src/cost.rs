@@ -171,3 +171,9 @@ fn transfer(instruction: &Instruction) -> Transfer {
         _ => Transfer::Load,
     }
 }
+
+/// The cycles until a wave may issue again after an instruction, and those for which it holds its unit.
+pub fn cycles_of(instruction: &Instruction) -> [u64; 2] {
+    let Cost { issue, busy, .. } = Cost::of(instruction, &Rules::of(instruction.processor));
+    [issue, busy]
+}

@@ -19,6 +19,7 @@ mod stall;
 mod tests;
 mod timeline;
 
+pub use cost::cycles_of;
 pub use estimate::{Bound, Estimate, LineTime, Loop, Roofline, Utilisation};
 pub use gains::Gain;
 pub use gpu::{GPUS, Gpu, UnknownGpu};

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::assembler::Settings;
 use super::backends::{Stop, failed};
-use super::codes::{INPUT, PREPROCESSOR, SYNTAX};
+use super::codes::{INPUT, PREPROCESSOR, SYNTAX, TARGET};
 use super::defines::{self};
 use super::messages::{self, Context, Trials, metadata, symbols};
+use super::source::draft::Encodings;
 use super::source::{Define, Source, newer, words};
-use super::{Build, preprocess, refuse};
+use super::{Build, Job, preprocess, refuse};
 use code_object::{CodeObject, Program, SourceFile, SourceMap};
 use diagnostic::{Diagnostic, Origin};
 use isa::Target;
@@ -29,6 +30,10 @@ impl Build<'_> {
         let target = self.choose_target(declared);
         source.default_version = self.job.default_version;
         source.refuse_other_settings(target, self.job.target.is_some());
+        let Job { defines, is_draft, .. } = self.job;
+        let recalled = is_draft.then(|| self.toolchain.encodings.recall(&source, target, defines));
+        let is_new_draft = matches!(recalled, Some(None));
+        source.recalled = recalled.flatten().unwrap_or_default();
         let relocatable = self.assemble_source(&source, target);
         if relocatable.is_err() && declared.is_none() {
             self.hint_at_another_target(target);
@@ -37,8 +42,13 @@ impl Build<'_> {
         if let Some(finding) = metadata::described_twice(&source, &object) {
             return Err(refuse(finding));
         }
-        let source = source.map(&object);
-        self.decode(object, source)
+        let map = source.map(&object);
+        let program = self.decode(object, map)?;
+        // A line that is left out of the next build would lose its warning.
+        if is_new_draft && self.built.diagnostics.iter().all(|it| it.code == TARGET.name) {
+            self.toolchain.encodings = Encodings::learn(&source, defines, &program);
+        }
+        Ok(program)
     }
 
     /// Reads the includes, after the C preprocessor if the file is for that and there is one.

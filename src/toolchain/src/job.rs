@@ -29,6 +29,8 @@ pub struct Job {
     pub default_version: Option<u32>,
     /// More options for the compiler.
     pub cflags: Vec<String>,
+    /// Whether instructions may keep their bytes from an earlier build, which is for text being typed.
+    pub is_draft: bool,
     /// The way to the source and its includes.
     pub snapshot: Snapshot,
 }

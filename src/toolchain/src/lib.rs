@@ -28,8 +28,10 @@ mod survey;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -52,7 +54,9 @@ pub use input::{Kind, Language};
 pub use job::{Built, Job, Offer, UnusedDefine};
 pub use llvm::serve;
 pub use source::is_name_char;
+pub use source::names::{Block, Mention, NameKind, mentions};
 pub use survey::{Survey, survey};
+pub use vocabulary::DIRECTIVES;
 
 /// ROCm's largest libraries are about half of this.
 const BINARY_LIMIT_BYTES: u64 = 4 << 30;
@@ -61,7 +65,18 @@ const BINARY_LIMIT_BYTES: u64 = 4 << 30;
 pub struct Toolchain {
     backends: Backends,
     decoder: Decoder,
+    encodings: source::draft::Encodings,
     missing: FxHashMap<Target, compile::Missing>,
+}
+
+/// The text of an assembly source and of all that it includes, even if it does not build.
+pub fn source_files(job: &Job) -> Vec<Arc<SourceFile>> {
+    let Ok(bytes) = job.snapshot.read(&job.path, source::SOURCE_LIMIT_BYTES) else {
+        return Vec::new();
+    };
+    let main = Arc::new(SourceFile::new(job.path.as_path(), &bytes));
+    let source = source::Source::read(main.clone(), &job.includes, &job.snapshot, &mut Vec::new());
+    source.map_or_else(|_| vec![main], |source| source.files)
 }
 
 /// One build under way.
@@ -79,6 +94,7 @@ impl Toolchain {
         Self {
             backends: Backends::find(choice),
             decoder: Decoder::default(),
+            encodings: Default::default(),
             missing: Default::default(),
         }
     }

@@ -9,7 +9,8 @@ use crate::tui::kit::canvas::{Canvas, wrap};
 use crate::tui::kit::syntax::Colouring;
 use crate::tui::kit::theme::{Theme, severity_sign};
 use crate::tui::model::{
-    Action, Command, Dialog, Feature, Mark, Model, Pane, PaneOf, Scene, Slot, StepTarget, View,
+    Action, Command, Dialog, Feature, Mark, Model, Need, Pane, PaneOf, Scene, Slot, StepTarget,
+    View,
 };
 use diagnostic::{Diagnostic, Edit, Fix, Origin, Severity, Span};
 use editor::{Document, Motion, file_name};
@@ -20,6 +21,8 @@ use pipeline::query::lines::is_same_line;
 const PANE: Pane = Pane::home("diagnostics", Slot::Findings);
 /// A finding's message takes no more rows than this in the list.
 const MAX_MESSAGE_ROWS: usize = 6;
+/// With more findings than this, the pane has use for all the rows that it can get.
+const MAX_SIZED: usize = 24;
 /// The popup has the rest.
 const MAX_RELATED: usize = 3;
 
@@ -28,6 +31,8 @@ const MAX_RELATED: usize = 3;
 pub struct Diagnostics {
     selected: usize,
     top: Cell<usize>,
+    /// The finding whose fix has been saved, until the report on that has come.
+    fixed: Option<usize>,
     /// Where each finding on screen was last drawn.
     placed: RefCell<Vec<(usize, Rect)>>,
 }
@@ -39,14 +44,22 @@ impl Feature for Diagnostics {
     const COMMANDS: &'static [Command<Self>] = &[
         Command::new("go-to-finding", "enter", "Go to the finding's line; for the emulator's, open the stepper there", Self::go_to_selected).in_pane(PANE).when(|_, model| has_findings(model)).hint("go to line"),
         Command::new("fix", "f alt-f", "Apply the finding's fix, and save unless there are other edits", Self::fix).when(Self::has_fix).hint("fix"),
+        Command::new("why-no-fix", "f alt-f", "Say that there is no fix to apply", |_, model| say_no_fix(model)).when(|it, model| !it.has_fix(model)),
         Command::new("explain", "x alt-x", "Show the finding's related lines and what its code means", Self::explain).when(|_, model| has_findings(model)).hint("explain"),
         Command::new("next-finding", "] f8", "Go to the next finding", |it: &mut Self, model| it.step(model, 1)).when(|_, model| has_findings(model)).hint("next finding"),
         Command::new("previous-finding", "[ shift-f8", "Go to the previous finding", |it: &mut Self, model| it.step(model, -1)).when(|_, model| has_findings(model)),
     ];
 
-    fn handle(&mut self, _: &mut Model, action: &Action) {
-        if let Action::FindingsChanged = action {
-            *self = Self::default();
+    fn handle(&mut self, model: &mut Model, action: &Action) {
+        match action {
+            Action::FindingsChanged => *self = Self { fixed: self.fixed, ..Self::default() },
+            // The next finding has moved up into the place of the one that was fixed.
+            Action::Finished { .. } => {
+                if let Some(index) = self.fixed.take().filter(|_| has_findings(model)) {
+                    self.select(model, index.min(model.findings.len() - 1));
+                }
+            }
+            _ => {}
         }
     }
 
@@ -79,13 +92,31 @@ impl View for Diagnostics {
         let silenced = model.runs.report.iter().filter(|report| report.silenced > 0);
         let silenced =
             silenced.map(|it| model.theme.span("ui.muted", format!("{} silenced", it.silenced)));
-        tallies.chain(silenced).flat_map(|tally| [" ".into(), tally]).skip(1).collect()
+        let is_clear = model.findings.is_empty() && model.runs.report.is_some();
+        let clear = is_clear.then(|| model.theme.span("ui.muted", "no findings"));
+        tallies.chain(clear).chain(silenced).flat_map(|tally| [" ".into(), tally]).skip(1).collect()
     }
 
-    fn rows_wanted(&self, model: &Model) -> Option<usize> {
-        let findings = &model.findings;
-        let only_notes = findings.iter().all(|finding| finding.severity == Severity::Note);
-        only_notes.then_some(1 + 4 * findings.len())
+    fn need(&self, model: &Model) -> Need {
+        let serious = model.count(Severity::Error) + model.count(Severity::Warning);
+        match serious {
+            _ if model.findings.is_empty() => Need::Nothing,
+            0 => Need::Little,
+            1 | 2 => Need::Usual,
+            _ => Need::Much,
+        }
+    }
+
+    fn rows_wanted(&self, model: &Model, width: usize) -> Option<usize> {
+        // Any may become the current one, and the pane must not change its size for that.
+        let rows = |is_current| {
+            (0..model.findings.len()).map(move |index| entry(model, index, is_current, width).len())
+        };
+        let is_few = model.findings.len() <= MAX_SIZED;
+        is_few.then(|| {
+            rows(false).sum::<usize>()
+                + rows(true).zip(rows(false)).map(|(long, short)| long - short).max().unwrap_or(1)
+        })
     }
 
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
@@ -94,7 +125,11 @@ impl View for Diagnostics {
         }
         let selected = self.current_index(model);
         let width = canvas.width();
-        let rows = |index: usize| entry(model, index, index == selected, width);
+        let is_crowded = self.rows_wanted(model, width).is_none_or(|rows| rows > canvas.height());
+        let rows = |index: usize| match is_crowded && index != selected {
+            true => vec![brief(model, index)],
+            false => entry(model, index, index == selected, width),
+        };
         let mut room = canvas.height();
         let fits =
             |&index: &usize| room.checked_sub(rows(index).len()).map(|left| room = left).is_some();
@@ -142,6 +177,26 @@ fn draw_all_clear(model: &Model, canvas: &mut Canvas) {
     canvas.remark(text);
 }
 
+/// A finding in one row, for a list that is too long for its pane.
+fn brief(model: &Model, index: usize) -> Line<'static> {
+    let finding = &model.findings[index];
+    let theme = &model.theme;
+    let (glyph, scope) = severity_sign(finding.severity);
+    let quoted =
+        finding.span.as_ref().filter(|_| model.panes.is_companion()).and_then(|it| code(model, it));
+    let heading = [
+        theme.span(
+            if finding.known { "ui.muted" } else { scope },
+            format!("{glyph} {} ", finding.code),
+        ),
+        theme.span("ui.header", place(finding).map(|it| it + " ").unwrap_or_default()),
+    ];
+    heading
+        .into_iter()
+        .chain(quoted.unwrap_or_else(|| theme.span("ui.muted", &finding.message).into()))
+        .collect()
+}
+
 /// A finding's rows in the list. The current one also has its related lines, and what to do.
 fn entry(model: &Model, index: usize, is_current: bool, width: usize) -> Vec<Line<'static>> {
     let finding = &model.findings[index];
@@ -160,6 +215,9 @@ fn entry(model: &Model, index: usize, is_current: bool, width: usize) -> Vec<Lin
         theme.span("ui.muted", if finding.known { " (known)" } else { "" }),
     ]);
     let mut rows = wrap(&heading, width, 2);
+    let quoted =
+        finding.span.as_ref().filter(|_| model.panes.is_companion()).and_then(|it| code(model, it));
+    rows.extend(quoted.into_iter().flat_map(|line| indented("  │ ", line.spans)));
     let origin = Some(finding.origin.name()).filter(|&origin| origin != finding.code);
     let origin = origin.map(|origin| theme.span("ui.muted", format!(" ({origin})")));
     let message = [theme.span("ui.text", &finding.message)].into_iter().chain(origin);
@@ -193,6 +251,13 @@ fn is_at(finding: &Diagnostic, line: &Span) -> bool {
     finding.span.as_ref().is_some_and(|span| is_same_line(span, line))
 }
 
+fn say_no_fix(model: &mut Model) {
+    model.tell(match model.findings.is_empty() {
+        true => "there is nothing to fix".into(),
+        false => format!("this finding has no fix; {} explains it", model.key_for("explain")),
+    });
+}
+
 fn has_findings(model: &Model) -> bool {
     !model.findings.is_empty()
 }
@@ -216,6 +281,12 @@ fn preview(model: &Model, fix: &Fix) -> Option<Vec<Line<'static>>> {
 
 /// A place, with its line as it reads now.
 fn quote(model: &Model, span: &Span) -> Option<Line<'static>> {
+    let mut line = code(model, span)?;
+    line.spans.insert(0, model.theme.span("ui.muted", format!("  {}  ", short(span))));
+    Some(line)
+}
+
+fn code(model: &Model, span: &Span) -> Option<Line<'static>> {
     let opened;
     let document = match model.documents.find(&span.file) {
         Some(document) => document,
@@ -227,9 +298,7 @@ fn quote(model: &Model, span: &Span) -> Option<Line<'static>> {
     let text = document.buffer.line(document.line_of(span).filter(|_| span.line > 0)?);
     let text =
         model.theme.span("ui.text", &text.trim()[..text.trim().floor_char_boundary(300)]).content;
-    let mut line = Colouring::for_file(&span.file).paint(&text, &model.theme);
-    line.spans.insert(0, model.theme.span("ui.muted", format!("  {}  ", short(span))));
-    Some(line)
+    Some(Colouring::for_file(&span.file).paint(&text, &model.theme))
 }
 
 /// A paragraph in which backticks mark code.
@@ -330,7 +399,10 @@ impl Diagnostics {
             model.key_for(if model.panes.is_editing() { "undo-typing" } else { "undo" })
         ));
         if !had_edits {
+            self.fixed = Some(index);
             model.post(Action::Save);
+        } else if !model.panes.is_editing() && index + 1 < model.findings.len() {
+            self.select(model, index + 1);
         }
     }
 

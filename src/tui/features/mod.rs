@@ -1,9 +1,11 @@
 //! What the workbench can do, one file or folder each. A feature owns its state and imports no other.
 
+mod companion;
 mod devices;
 mod diagnostics;
 mod estimate;
 mod files;
+mod fixing;
 mod help;
 mod history;
 mod inputs;
@@ -38,6 +40,8 @@ pub fn all() -> Vec<Box<dyn AnyFeature>> {
         Box::<history::History>::default(),
         Box::<sweep::Sweep>::default(),
         Box::<files::Files>::default(),
+        Box::<companion::Companion>::default(),
+        Box::<fixing::Fixing>::default(),
         Box::<estimate::Estimating>::default(),
         Box::<profile::Profiling>::default(),
         Box::<timeline::Timelines>::default(),

@@ -77,7 +77,9 @@ fn select(model: &mut Model, motion: Motion) {
 }
 
 fn can_close(model: &Model) -> bool {
-    model.panes.zoomed || model.panes.closable().is_some() || model.panes.focused() != Slot::Source
+    model.panes.zoomed
+        || model.panes.closable().is_some()
+        || model.panes.focused() != model.panes.base()
 }
 
 fn close(model: &mut Model) {
@@ -94,6 +96,7 @@ fn choose_layout(model: &mut Model) {
         Choice::new("columns", "four panes side by side", Arrangement::Columns),
         Choice::new("stack", "the source beside a stack of three", Arrangement::Stack),
         Choice::new("grid", "two by two", Arrangement::Grid),
+        Choice::new("companion", "no source, beside your own editor", Arrangement::Companion),
     ];
-    model.push(Picker::new("Layout", choices, |model, chosen| model.panes.arrangement = chosen));
+    model.push(Picker::new("Layout", choices, Model::arrange));
 }

@@ -7,7 +7,7 @@ use ratatui::text::{self, Line};
 
 use crate::tui::kit::canvas::{Canvas, short};
 use crate::tui::kit::table::{Column, Table};
-use crate::tui::model::{Command, Feature, Mark, Model, Pane, PaneOf, Scene, Slot, View};
+use crate::tui::model::{Command, Feature, Mark, Model, Need, Pane, PaneOf, Scene, Slot, View};
 use code_object::Program;
 use diagnostic::{Diagnostic, Span};
 use editor::Motion;
@@ -19,6 +19,10 @@ use pipeline::query::timing as words;
 use timing::Gain;
 
 const PANE: Pane = Pane::new("profile", Slot::Kernel);
+/// With fewer rows, the table comes before the totals.
+const LEAST_ROWS: usize = 11;
+/// What the table's figures take.
+const FIGURES_WIDTH: usize = 54;
 const JOB: &str = "profiling";
 /// A lower pane keeps its rows for the lines.
 const ROOMY_ROWS: usize = 20;
@@ -123,6 +127,10 @@ impl View for Profiling {
         model.theme.span("ui.muted", "cycles are estimates").into()
     }
 
+    fn need(&self, _: &Model) -> Need {
+        Need::Much
+    }
+
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
         let Counted { profile, ranked, program, .. } = match &self.counted {
             Some(Ok(counted)) => counted,
@@ -148,14 +156,16 @@ impl View for Profiling {
             let main_loop = estimate.loops.first();
             let trip = main_loop.map(|it| format!("loop to line {}: {}", it.line, words::trip(it)));
             let bound = format!("bound by {}", words::units(estimate));
-            for line in [bound].into_iter().chain(trip) {
+            for line in [bound].into_iter().chain(trip.filter(|_| canvas.height() >= LEAST_ROWS)) {
                 canvas.push_wrapped(theme.span("ui.text", line));
             }
             gains.for_each(|gain| canvas.push_wrapped(theme.span("ui.accent", gain)));
             let more = [words::headline(estimate)].into_iter().chain(words::roofline(estimate));
             more.filter(|_| has_room).for_each(|line| canvas.remark(line));
         }
-        canvas.push_wrapped(theme.span("ui.text", profile.total.phrases().join(", ")));
+        if canvas.height() >= LEAST_ROWS || self.estimated.is_none() {
+            canvas.push_wrapped(theme.span("ui.text", profile.total.phrases().join(", ")));
+        }
         if has_room || self.estimated.is_none() {
             let shares = mix(profile).map(|(kind, _, share)| format!("{kind} {share:.0}%"));
             canvas.remark(shares.collect::<Vec<_>>().join(", "));
@@ -163,6 +173,14 @@ impl View for Profiling {
         let mut columns = vec![Column::Right(""), Column::Right("cycles"), Column::Left("stall")];
         columns.extend(["count", "lanes", "conflicts", "lines"].map(Column::Right));
         columns.push(Column::Left(""));
+        // The source is at hand, so a line shows as its first word where it would be cut, or not at all.
+        let room = canvas.width().saturating_sub(FIGURES_WIDTH);
+        let text = |line: &Span| {
+            let text = program.source.text(line).unwrap_or_default();
+            let code = &text[line.bytes_in(text)];
+            [code].into_iter().chain(code.split_whitespace().next()).find(|it| it.len() <= room)
+        };
+        let has_text = ranked.iter().take(canvas.height()).all(|(line, _)| text(line).is_some());
         self.table.draw(canvas, &columns, ranked.len(), |row| {
             let (line, counts) = &ranked[row];
             let loud = |is_loud| if is_loud { "diagnostic.warning" } else { "ui.text" };
@@ -185,7 +203,7 @@ impl View for Profiling {
                     loud(counts.is_scattered()),
                     counts.lines_per_access().unwrap_or_default(),
                 ),
-                theme.span("ui.muted", program.source.text(line).unwrap_or_default().trim()),
+                theme.span("ui.muted", text(line).filter(|_| has_text).unwrap_or_default()),
             ]
         });
     }

@@ -16,7 +16,7 @@ use isa::Target;
 use pipeline::sweep::{self, Column, Plan, Row};
 use toolchain::Job;
 
-const PANE: Pane = Pane::new("sweep", Slot::Beside);
+const PANE: Pane = Pane { is_wide: true, ..Pane::new("sweep", Slot::Beside) };
 const SWEEPING: &str = "sweeping";
 /// Between two columns of a table.
 const GAP: usize = 2;
@@ -82,6 +82,11 @@ impl View for Sweep {
             false => String::new(),
         };
         model.theme.span("ui.accent", format!("{state}{done}/{all}")).into()
+    }
+
+    fn rows_wanted(&self, model: &Model, width: usize) -> Option<usize> {
+        let footer = self.footer(model).iter().map(|it| wrap(it, width, 2).len()).sum::<usize>();
+        Some(self.rows.len().max(self.plan.count()) + footer + 2)
     }
 
     fn before_frame(&mut self, _: &mut Model, _: Rect) {
@@ -321,7 +326,7 @@ mod tests {
     #[test]
     fn the_table_sorts_and_a_row_can_be_adopted() {
         let mut bench = padded();
-        bench.resize(140, 14).keys("SPAD<enter>").shows("NAME=V1,V2");
+        bench.resize(160, 14).keys("SPAD<enter>").shows("NAME=V1,V2");
         insta::assert_snapshot!(bench.keys("=10,3,2 TYPO=1,2<enter><end>").pane(), @r"
         PAD  TYPO  verdict     ▾estimate  instructions  vgprs  sgprs  occupancy
           2     1  ✓ pass        2.36 µs             9      2     13          8
@@ -336,8 +341,8 @@ mod tests {
         ");
         bench.keys("v").shows("▴estimate").keys("<enter>").shows("PAD=10 TYPO=1");
         bench.keys("4").shows("17 instructions").keys("S<backspace>4").shows("┃7 instructions");
-        bench.resize(80, 14).keys("S").shows("more columns").lacks("occupancy");
-        bench.keys("ssss").shows("▾occupancy").lacks("…");
+        bench.resize(50, 14).keys("S").shows("more columns").lacks("occupancy");
+        assert!(!bench.keys("ssss").shows("▾occupancy").pane().contains('…'));
     }
 
     #[test]

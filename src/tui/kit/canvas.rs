@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span, StyledGrapheme};
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::widgets::{Block, BorderType, Borders, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::theme::Theme;
@@ -130,7 +130,13 @@ impl Canvas<'_> {
         let title = self.theme.span(&format!("ui.title{focus}"), format!(" {title} "));
         let border = if self.focused { BorderType::Thick } else { BorderType::Plain };
         let style = self.theme.style(&format!("ui.border{focus}"));
-        let block = Block::bordered().border_type(border).border_style(style);
+        let sides = if self.height() > 1 { Borders::ALL } else { Borders::ALL - Borders::BOTTOM };
+        let mut set = border.to_border_set();
+        // A pane that is down to its title is a rule.
+        if self.height() == 1 {
+            (set.top_left, set.top_right) = (set.horizontal_top, set.horizontal_top);
+        }
+        let block = Block::new().borders(sides).border_set(set).border_style(style);
         let top = Rect { height: 1, ..self.area };
         let inside = block.inner(self.area);
         block.render(self.area, self.buffer);

@@ -38,6 +38,8 @@ pub enum Action {
     KernelClosed,
     /// A file has been opened for the first time.
     FileOpened(PathBuf),
+    /// These have been saved, here or elsewhere.
+    FilesChanged(Vec<PathBuf>),
     /// The model's findings are other ones now.
     FindingsChanged,
     /// There is a new last report, perhaps of a revision whose launches are still under way.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Action, Model};
 use editor::{Buffer, Document};
+use pipeline::config::Arrangement;
 
 impl Model {
     /// Makes a file the current document.
@@ -27,10 +28,19 @@ impl Model {
         }
     }
 
-    /// Asks the session to tell of changes to every open file, and to the configuration.
+    /// Asks the session to tell of changes to every open file and the configuration, and beside an
+    /// editor to the files round the kernel.
     pub(super) fn watch_open_files(&self) {
         let open = self.documents.all().map(|document| document.path.to_path_buf());
-        self.runs.watch_also(open.chain(self.settings.files()).collect());
+        let folder = self.runs.request.job.path.parent().filter(|_| self.panes.is_companion());
+        let near = folder.into_iter().flat_map(pipeline::neighbours::files_in);
+        self.runs.watch_also(open.chain(self.settings.files()).chain(near).collect());
+    }
+
+    /// Changes how the panes share the screen.
+    pub fn arrange(&mut self, arrangement: Arrangement) {
+        self.panes.arrange(arrangement);
+        self.watch_open_files();
     }
 
     /// Takes in whatever has changed on disk.

@@ -31,4 +31,4 @@ pub use panes::{Pane, Panes, SLOTS, Slot};
 pub use popups::{Dialog, Picker, Prompt};
 pub use runs::NOTICEABLE;
 pub use state::{Effect, Model, Posted};
-pub use view::{Annotations, Mark, Scene, View};
+pub use view::{Annotations, Mark, Need, Scene, View};

@@ -59,7 +59,10 @@ impl Model {
         let runs = &mut self.runs;
         match event {
             _ if session_number != runs.session_number => {}
-            Event::Changed(_) => self.refresh_files(),
+            Event::Changed(paths) => {
+                self.refresh_files();
+                self.post(Action::FilesChanged(paths));
+            }
             Event::Started => {
                 runs.running = Some(Running {
                     since: Instant::now(),

@@ -29,6 +29,8 @@ pub struct Pane {
     pub is_home: bool,
     /// Whether, beside the source, it leaves room below for the findings and the launches.
     pub leaves_room: bool,
+    /// Whether it is a table that goes under the source, unless the window is very wide.
+    pub is_wide: bool,
     /// Whether it shows the values of one lane, which those of another would seem to contradict.
     pub shows_values: bool,
 }
@@ -63,7 +65,7 @@ impl Slot {
 impl Pane {
     /// A pane that opens over whatever is in a slot.
     pub const fn new(name: &'static str, slot: Slot) -> Self {
-        Self { name, slot, is_home: false, leaves_room: false, shows_values: false }
+        Self { name, slot, is_home: false, leaves_room: false, is_wide: false, shows_values: false }
     }
 
     /// The pane that a slot starts with.
@@ -81,6 +83,22 @@ impl Panes {
         }
         let arrangement = Arrangement::Auto;
         Self { arrangement, zoomed: false, typing: false, focus: Slot::Source, stacks }
+    }
+
+    /// Changes the arrangement.
+    pub fn arrange(&mut self, arrangement: Arrangement) {
+        self.arrangement = arrangement;
+        self.focus(Slot::Source);
+    }
+
+    /// Whether the source is left to another editor.
+    pub fn is_companion(&self) -> bool {
+        self.arrangement == Arrangement::Companion
+    }
+
+    /// Where the focus rests: the source, or with none the findings.
+    pub fn base(&self) -> Slot {
+        if self.is_companion() { Slot::Findings } else { Slot::Source }
     }
 
     /// The slot that has the focus.
@@ -148,7 +166,7 @@ impl Panes {
     pub fn close(&mut self, pane: Pane) {
         self.stacks[pane.slot as usize].panes.retain(|it| it.is_home || *it != pane);
         if self.showing(self.focus).is_none() {
-            self.focus = Slot::Source;
+            self.focus = self.base();
         }
     }
 
@@ -162,7 +180,7 @@ impl Panes {
     /// from the source one that follows its cursor.
     pub fn closable(&self) -> Option<Pane> {
         let opened = |slot| self.showing(slot).filter(|pane| !pane.is_home);
-        let follower = opened(Slot::Kernel).filter(|_| self.focus == Slot::Source);
+        let follower = opened(Slot::Kernel).filter(|_| self.focus == self.base());
         opened(self.focus).or(opened(Slot::Beside)).or(follower)
     }
 
@@ -172,6 +190,9 @@ impl Panes {
         if !matches!(slot, Slot::Source | Slot::Beside) && !has_room {
             self.stacks[Slot::Beside as usize].panes.clear();
         }
+        let stand_in =
+            if self.has_beside() && self.is_companion() { Slot::Beside } else { self.base() };
+        let slot = if slot == Slot::Source { stand_in } else { slot };
         self.stacks[slot as usize].folded = false;
         self.focus = slot;
     }
@@ -183,10 +204,12 @@ impl Panes {
         if self.beside_leaves_room() {
             order.extend([Slot::Findings, Slot::Launch]);
         }
+        order.retain(|&slot| slot != Slot::Source || !self.is_companion());
         if !forward {
             order.reverse();
         }
-        let after = order.iter().cycle().skip_while(|&&slot| slot != self.focus).skip(1);
+        let here = order.iter().position(|&slot| slot == self.focus).unwrap_or(0);
+        let after = order.iter().cycle().skip(here + 1);
         let next = after.take(order.len()).find(|&&slot| !self.is_folded(slot));
         self.focus = next.copied().unwrap_or(self.focus);
     }

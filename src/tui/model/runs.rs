@@ -113,6 +113,11 @@ impl Runs {
         self.report.as_ref().is_some_and(|report| report.program.is_some())
     }
 
+    /// Whether there has been a report, but never a program.
+    pub fn has_never_built(&self) -> bool {
+        self.report.is_some() && self.built.is_none()
+    }
+
     /// The session, unless the start screen is still up.
     pub fn session(&self) -> Option<&Session> {
         self.session.as_ref()

@@ -87,7 +87,9 @@ impl Model {
         let theme = self.settings.theme_of(&config)?;
         // This is the last step that can fail, and the first that changes anything.
         self.commands.bind(&config.keys)?;
-        self.panes.arrangement = config.layout;
+        if config.layout != self.settings.config.layout {
+            self.panes.arrange(config.layout);
+        }
         self.runs.set_paused(!config.launch_on_save);
         self.documents.all_mut().for_each(|open| open.buffer.tab_width = config.tab_width);
         // Remotes that came from a flag or from the picker stay.

@@ -9,6 +9,16 @@ use diagnostic::Span;
 use editor::Motion;
 use pipeline::LaunchReport;
 
+/// How much a pane has to say, which decides its room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// Its title says it all.
+    Nothing,
+    Little,
+    Usual,
+    Much,
+}
+
 /// What fills a pane.
 pub trait View {
     /// The text at the top left of its frame.
@@ -19,8 +29,13 @@ pub trait View {
         Line::default()
     }
 
+    /// How much it has to say. One beside the source always has much.
+    fn need(&self, _model: &Model) -> Need {
+        Need::Usual
+    }
+
     /// How many rows it has use for, if it can spare the rest for the panes above and below.
-    fn rows_wanted(&self, _model: &Model) -> Option<usize> {
+    fn rows_wanted(&self, _model: &Model, _width: usize) -> Option<usize> {
         None
     }
 

@@ -30,7 +30,7 @@ const SLOW_FRAME: Duration = Duration::from_millis(16);
 const LATE_SIGNAL: Duration = Duration::from_millis(500);
 
 /// Runs the workbench until the user quits. A request with an empty path starts by offering samples.
-pub fn run(request: Request) -> anyhow::Result<()> {
+pub fn run(request: Request, is_companion: bool) -> anyhow::Result<()> {
     let path = &request.job.path;
     if !path.as_os_str().is_empty() {
         check_openable(path)?;
@@ -41,6 +41,9 @@ pub fn run(request: Request) -> anyhow::Result<()> {
     );
     let (sender, messages) = crossbeam_channel::unbounded();
     let mut app = App::new(request, Folders::of_user()?, sender.clone());
+    if is_companion {
+        app.model.arrange(pipeline::config::Arrangement::Companion);
+    }
     abort::guard(app.model.recovery.last_resort.clone())?;
     let ending = EventLoop::new(&sender, messages).and_then(|event_loop| event_loop.run(&mut app));
     debug!(?ending, "the workbench is closing");

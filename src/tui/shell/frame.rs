@@ -9,7 +9,7 @@ use ratatui::text::Line;
 use super::app::App;
 use super::{hints, layout, status};
 use crate::tui::kit::canvas::{Canvas, wrap};
-use crate::tui::model::{Model, Scene};
+use crate::tui::model::{Model, Need, Scene, Slot};
 use diagnostic::printable;
 
 const MAX_NOTICE_ROWS: usize = 3;
@@ -38,8 +38,12 @@ impl App {
         }
         // The status bar and the hint bar take a row each.
         let body = Rect { y: screen.y + 1, height: screen.height.saturating_sub(2), ..screen };
-        let rows_wanted = |slot| self.features.view(model, slot)?.rows_wanted(model);
-        self.placed = layout::place(&model.panes, body, rows_wanted);
+        let rows_wanted = |slot, width| self.features.view(model, slot)?.rows_wanted(model, width);
+        let need = |slot| match slot {
+            Slot::Beside => Need::Much,
+            _ => self.features.view(model, slot).map_or(Need::Usual, |view| view.need(model)),
+        };
+        self.placed = layout::place(&model.panes, body, need, rows_wanted);
     }
 
     fn draw(&self, buffer: &mut Buffer) -> Option<Position> {

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::verdict;
 use crate::tui::kit::canvas::{Canvas, progress_bar};
@@ -14,6 +15,9 @@ use editor::file_name;
 use pipeline::sweep::Change;
 use pipeline::{Entries, LaunchReport, Progress, Request, RunOptions};
 use worker::Place;
+
+/// The one thing that comes before the registers.
+const VERDICT_WIDTH: usize = 12;
 
 /// Draws the status bar.
 pub fn draw(model: &Model, canvas: &mut Canvas) {
@@ -38,7 +42,13 @@ pub fn draw(model: &Model, canvas: &mut Canvas) {
     let folded: Vec<usize> = folded.filter_map(Slot::number).collect();
     let folded = (!folded.is_empty()).then(|| format!("{} folded", listed(folded)));
     canvas.tint("ui.bar");
-    for part in [save, folded, resources(model)].into_iter().flatten() {
+    if let Some([long, short]) = resources(model) {
+        let fits = left.width() + long.width() + 2 <= canvas.width();
+        let part = theme.span("ui.muted", format!(" {} ", if fits { long } else { short }));
+        let room = canvas.width().saturating_sub(VERDICT_WIDTH);
+        canvas.take_right(part.width().min(room)).push(part);
+    }
+    for part in [save, folded].into_iter().flatten() {
         let part = theme.span("ui.muted", format!("  {part} "));
         if left.width() + part.width() <= canvas.width() {
             canvas.take_right(part.width()).push(part);
@@ -66,17 +76,22 @@ fn speed(model: &Model) -> [Option<Span<'static>>; 2] {
     [time.map(|time| model.theme.span("ui.text", time)), change]
 }
 
-/// What the kernel at the cursor takes of the hardware.
-fn resources(model: &Model) -> Option<String> {
-    let here = model.at_cursor().filter(|_| !model.runs.is_stale(&model.runs.built))?;
+/// What the kernel at the cursor takes of the hardware, at length and in short.
+fn resources(model: &Model) -> Option<[String; 2]> {
+    let here = model.at_cursor().filter(|_| model.runs.last_build_worked())?;
     let mut used = here.analysis.resources.clone();
     if let Some(launch) = model.launch_of(&here.kernel) {
         used = used.launched(launch.dispatch.workgroup, launch.dispatch.lds_bytes);
     }
     let mut parts = used.registers();
+    // "3 VGPRs" becomes "3v".
+    let initial = |part: &String| {
+        Some(part.split_once(' ')?.0.to_owned() + part.split_once(' ')?.1.get(..1)?)
+    };
+    let short = Vec::from_iter(parts.iter().filter_map(initial)).join(" ").to_lowercase();
     parts.extend((used.lds > 0).then(|| format!("{} B LDS", used.lds)));
     parts.push(counted(used.occupancy, "wave") + "/SIMD");
-    Some(parts.join(" · "))
+    Some([parts.join(" · "), format!("{short} · {}", counted(used.occupancy, "wave"))])
 }
 
 /// What was built, and every choice that differs from the usual.
@@ -90,6 +105,8 @@ fn facts(model: &Model) -> String {
     let target = model.runs.report.as_ref().and_then(|report| report.target);
     let facts = [
         Some(file_name(&job.path)),
+        Some(model.documents.current.name())
+            .filter(|name| model.panes.is_companion() && *name != file_name(&job.path)),
         target.map(|target| target.to_string()),
         job.kernel.as_deref().map(|name| demangled(name).into()),
         job.defines
@@ -99,7 +116,8 @@ fn facts(model: &Model) -> String {
         only.clone(),
         device(run),
         run.gpu.map(|gpu| gpu.name.into()),
-        run.timed.then(|| "measuring".into()),
+        run.timed
+            .then(|| if model.runs.running.is_some() { "measuring" } else { "timed saves" }.into()),
         entry.map(String::from),
         run.no_sanitize.then(|| "no sanitizer".into()),
         checks.strict_waits.then(|| "strict waits".into()),

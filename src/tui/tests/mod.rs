@@ -7,6 +7,7 @@ mod insight;
 mod kernarg;
 mod random;
 mod results;
+mod room;
 mod running;
 mod screen;
 

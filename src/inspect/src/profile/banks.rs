@@ -49,6 +49,11 @@ fn rules(processor: &Processor, kind: AccessKind, bytes: u32) -> (u64, SmallVec<
     (banks.into(), phases)
 }
 
+/// The most banks that an access can spread over.
+pub fn count(processor: &Processor) -> usize {
+    rules(processor, AccessKind::Load, 4).0 as usize
+}
+
 /// The cycles that an LDS access takes.
 pub fn cycles(processor: &Processor, access: &Access) -> Cycles {
     let (banks, phases) = rules(processor, access.kind, access.bytes);

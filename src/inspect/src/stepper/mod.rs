@@ -7,12 +7,13 @@ mod stage;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod types;
 mod watch;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::effect::{Area, Effect, Recorder};
+use crate::effect::{Area, Effect, LdsUse, Recorder};
 use base::Cancel;
 use emulator::Workgroup;
 use emulator::state::Wave;
@@ -22,6 +23,7 @@ use timeline::State;
 pub use stage::Focus;
 pub use stage::{Stage, StageError, Survey};
 pub(super) use timeline::Timeline;
+pub use types::{Origin, Types};
 use watch::contents;
 pub use watch::{Watch, WatchError};
 
@@ -90,6 +92,10 @@ pub struct Moment {
     pub workgroup: Workgroup,
     /// The wave's last instruction, with the wave as it was before.
     pub last: Option<(Effect, Wave)>,
+    /// What all the lanes of that instruction did in LDS.
+    pub lds: LdsUse,
+    pub types: Types,
+    pub lds_type: Origin,
     pub flight: InFlight,
     /// How often the wave has already run the instruction that it stands at.
     pub visits: u32,
@@ -254,22 +260,27 @@ impl Stepper {
         let now = self.timeline.now.time;
         let timeline = &mut self.timeline;
         let recent = timeline.now.pasts[wave].last_time.filter(|time| now - time <= MAX_LOOK_BACK);
+        let mut lds = LdsUse::default();
         let last = recent.map(|time| {
             // Run the last instruction again under a recorder, and return to the present.
             timeline.seek(context, time);
             let before = timeline.now.workgroup.waves[wave].clone();
             let mut recorder = Recorder::new(context, lane);
+            recorder.lds = Some(&mut lds);
             timeline.tick(context, &mut recorder);
             timeline.seek(context, now);
             (recorder.effect, before)
         });
-        let State { workgroup, pasts, .. } = &timeline.now;
+        let State { workgroup, pasts, lds_type, .. } = &timeline.now;
         Moment {
             stage: self.stage.clone(),
             focus: self.focus,
             stop,
             workgroup: workgroup.clone(),
             last,
+            lds,
+            types: pasts[wave].types.clone(),
+            lds_type: *lds_type,
             flight: pasts[wave].flight.clone(),
             visits: pasts[wave].visits.get(workgroup.waves[wave].pc).copied().unwrap_or(0),
         }

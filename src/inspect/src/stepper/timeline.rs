@@ -4,6 +4,7 @@
 //! forward again. Checkpoints thin out with their distance from the present: memory stays bounded,
 //! and going back takes time in proportion to how far.
 
+use super::types::{Origin, Types};
 use emulator::memory::{Access, Journal};
 use emulator::state::{Fault, Wave};
 use emulator::{Context, Observer, Workgroup};
@@ -30,12 +31,15 @@ pub struct State {
     pub workgroup: Workgroup,
     /// For each wave.
     pub pasts: Vec<Past>,
+    /// That of the last store to LDS.
+    pub lds_type: Origin,
 }
 
 /// What is remembered of one wave.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Past {
     pub flight: InFlight,
+    pub types: Types,
     /// The time just before its last instruction.
     pub last_time: Option<u64>,
     /// How often it has run each instruction.
@@ -50,7 +54,11 @@ struct Checkpoint {
 
 /// Records one step in the wave's past and the journal, and lets another observer watch it too.
 struct StepObserver<'a, O> {
+    context: &'a Context<'a>,
     past: &'a mut Past,
+    lds_type: &'a mut Origin,
+    /// The type of what the instruction has taken from memory.
+    loaded: Option<Origin>,
     journal: &'a mut Journal,
     inner: &'a mut O,
 }
@@ -60,8 +68,14 @@ impl Timeline {
     pub fn new(context: &Context, workgroup: u64, interval: u64) -> Self {
         let workgroup = Workgroup::new(context, workgroup, &mut ());
         let visits = vec![0; context.program.code.len()];
-        let past = Past { flight: InFlight::default(), last_time: None, visits };
-        let now = State { time: 0, pasts: vec![past; workgroup.waves.len()], workgroup };
+        let past =
+            Past { flight: InFlight::default(), types: Types::default(), last_time: None, visits };
+        let now = State {
+            time: 0,
+            pasts: vec![past; workgroup.waves.len()],
+            workgroup,
+            lds_type: Origin::Unknown,
+        };
         let start = Checkpoint { state: now.clone(), journal: Journal::default() };
         Self { now, fault: None, checkpoints: vec![start], interval }
     }
@@ -73,13 +87,20 @@ impl Timeline {
 
     /// Runs one instruction, unless the workgroup has finished or stands before its fault.
     pub fn tick(&mut self, context: &Context, inner: &mut impl Observer) -> bool {
-        let State { time, workgroup, pasts } = &mut self.now;
+        let State { time, workgroup, pasts, lds_type } = &mut self.now;
         let is_over =
             workgroup.is_finished() || self.fault.as_ref().is_some_and(|it| it.0 == *time);
         let Some(last) = self.checkpoints.last_mut().filter(|_| !is_over) else { return false };
         let past = &mut pasts[workgroup.current];
         past.last_time = Some(*time);
-        let mut observer = StepObserver { past, journal: &mut last.journal, inner };
+        let mut observer = StepObserver {
+            context,
+            past,
+            lds_type,
+            loaded: None,
+            journal: &mut last.journal,
+            inner,
+        };
         if let Err(fault) = workgroup.step(context, &mut observer) {
             // The instruction may have done a part of its work.
             let time = *time;
@@ -145,7 +166,10 @@ impl State {
 
     fn size_bytes(&self) -> usize {
         let waves = self.workgroup.waves.iter().zip(&self.pasts).map(|(wave, past)| {
-            size_of_val(wave.rows()) + size_of_val(&*wave.scratch) + size_of_val(&*past.visits)
+            size_of_val(wave.rows())
+                + size_of_val(&*wave.scratch)
+                + size_of_val(&*past.visits)
+                + past.types.size_bytes()
         });
         size_of_val(&*self.workgroup.lds.0) + waves.sum::<usize>()
     }
@@ -158,11 +182,13 @@ impl<O: Observer> Observer for StepObserver<'_, O> {
 
     fn access(&mut self, wave: &Wave, access: &Access) {
         self.journal.record(access);
+        self.loaded = self.past.types.follow_access(access, self.lds_type, self.context);
         self.inner.access(wave, access);
     }
 
     fn after(&mut self, wave: &Wave, pc: usize, instruction: &Instruction) {
         self.past.flight.follow(pc, wave.steps - 1, instruction);
+        self.past.types.follow(pc, instruction, self.loaded);
         self.past.visits[pc] = self.past.visits[pc].saturating_add(1);
         self.inner.after(wave, pc, instruction);
     }

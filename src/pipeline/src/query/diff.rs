@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use code_object::SourceMap;
+use code_object::{SourceFile, SourceMap};
 use diagnostic::Span;
 
 /// Changes that lie close together, with the lines round them.
@@ -62,6 +62,26 @@ pub fn hunks<'a>(old: &'a str, new: &'a str, context: usize) -> Vec<Hunk<'a>> {
     };
     let contexts_touch = |a: &Replacement, b: &Replacement| b.new.start - a.new.end <= 2 * context;
     replacements(&old, &new).chunk_by(contexts_touch).map(hunk).collect()
+}
+
+/// The runs of lines that differ, each as it was and as it is. They count from 0.
+pub fn changed_lines(old: &str, new: &str) -> Vec<(Range<usize>, Range<usize>)> {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    replacements(&old, &new).into_iter().map(|it| (it.old, it.new)).collect()
+}
+
+/// For each line of a file, its number in an earlier revision, unless it has changed since.
+pub fn same_lines(now: &SourceFile, earlier: &SourceFile) -> Vec<Option<u32>> {
+    let [old, new] = [earlier, now].map(|file| file.lines().collect::<Vec<_>>());
+    let mut numbers = Vec::with_capacity(new.len());
+    let mut next = 1;
+    for replacement in replacements(&old, &new) {
+        numbers.extend((next..=replacement.old.start as u32).map(Some));
+        numbers.resize(replacement.new.end, None);
+        next = replacement.old.end as u32 + 1;
+    }
+    numbers.extend((next..=old.len() as u32).map(Some));
+    numbers
 }
 
 /// Where a line of one revision is in another. One that is gone gives way to the next.

@@ -1,6 +1,6 @@
 //! What there is to say of one instruction, and where the elements of its matrices are.
 
-use isa::{Instruction, Layout, Place, Register, Side};
+use isa::{Instruction, Layout, Place, Register, Side, Type};
 
 /// What it reads, writes, counts against and issues to: each as a label and a list of names.
 pub fn facts(instruction: &Instruction) -> [(&'static str, Vec<String>); 4] {
@@ -25,8 +25,9 @@ pub struct Matrix<'a> {
     /// Of one block.
     pub rows: usize,
     pub columns: usize,
+    pub ty: Type,
+    pub registers: Register,
     layout: &'a Layout,
-    registers: Register,
     /// From block, row and column.
     place: fn(&Layout, u32, u32, u32) -> Place,
 }
@@ -36,12 +37,13 @@ impl<'a> Matrix<'a> {
     pub fn all_of(instruction: &Instruction, layout: &'a Layout) -> Vec<Self> {
         let m = layout.op.m.into();
         let n = layout.op.n.into();
-        let matrix = |name, operand, (rows, columns): (u32, u32), place| {
+        let matrix = |name, operand, ty, (rows, columns): (u32, u32), place| {
             Some(Self {
                 name,
                 blocks: layout.op.blocks.into(),
                 rows: rows as usize,
                 columns: columns as usize,
+                ty,
                 layout,
                 registers: instruction.register(operand)?,
                 place,
@@ -49,17 +51,22 @@ impl<'a> Matrix<'a> {
         };
         let of_a = (m, layout.depth(Side::A));
         let matrices = [
-            matrix("A", 1, of_a, |it, block, row, k| it.input(Side::A, block, row, k)),
-            matrix("B", 2, (layout.depth(Side::B), n), |it, block, k, column| {
+            matrix("A", 1, layout.op.a, of_a, |it, block, row, k| it.input(Side::A, block, row, k)),
+            matrix("B", 2, layout.op.b, (layout.depth(Side::B), n), |it, block, k, column| {
                 it.input(Side::B, block, column, k)
             }),
             match layout.op.sparse {
-                true => matrix("index", 3, of_a, |it, _, row, k| it.index(row, k)),
-                false => matrix("C", 3, (m, n), Layout::output),
+                true => matrix("index", 3, Type::U8, of_a, |it, _, row, k| it.index(row, k)),
+                false => matrix("C", 3, layout.op.result, (m, n), Layout::output),
             },
-            matrix("D", 0, (m, n), Layout::output),
+            matrix("D", 0, layout.op.result, (m, n), Layout::output),
         ];
         matrices.into_iter().flatten().collect()
+    }
+
+    /// Whether it is the one that is written.
+    pub fn is_result(&self) -> bool {
+        self.name == "D"
     }
 
     /// The rows of all its blocks.

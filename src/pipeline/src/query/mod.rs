@@ -5,6 +5,7 @@
 
 pub mod arguments;
 pub mod diff;
+pub mod history;
 pub mod instruction;
 pub mod lines;
 pub mod names;

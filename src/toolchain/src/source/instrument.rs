@@ -103,7 +103,15 @@ impl Source {
             _ = writeln!(writer.text, ".set {GIVEN_VALUE}{index}, {name};#D{index}");
         }
         let mut overrides = Overrides::new(defines);
-        for (index, statement) in self.statements.iter().enumerate() {
+        let mut statements = self.statements.iter().enumerate();
+        while let Some((index, statement)) = statements.next() {
+            if let Some(row) = self.recalled.get(&index) {
+                writer.loc(statement, 0);
+                writer.loc(statement, 0);
+                writer.line(index, &format!(".ascii {}", quoted(&row.concat())));
+                statements.by_ref().take(row.len() - 1).for_each(drop);
+                continue;
+            }
             if statement.is(&[".amdgpu_metadata"]) && statement.role == Role::Ordinary {
                 writer.record_values(index + 1..index + 1 + self.block(index).len());
             }

@@ -20,12 +20,12 @@ impl Source {
     /// The map of an object that was assembled from [`Source::instrumented`].
     pub fn map(&self, object: &CodeObject) -> SourceMap {
         let stretches = self.stretches(object, &object.line_table().unwrap_or_default());
-        SourceMap {
-            files: self.files.clone(),
-            stretches,
-            outline: self.outline(),
-            is_listing: false,
+        let files = self.files.clone();
+        let mut map = SourceMap { files, stretches, outline: self.outline(), is_listing: false };
+        if !self.recalled.is_empty() {
+            self.part_recalled(&mut map);
         }
+        map
     }
 
     fn stretches(&self, object: &CodeObject, table: &LineTable) -> Vec<Stretch> {

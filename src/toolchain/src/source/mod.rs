@@ -4,10 +4,12 @@
 //! wherever it is written, and one that fails becomes an error only if assembly reaches it.
 
 mod c_directive;
+pub mod draft;
 mod expanded;
 mod expansion;
 mod instrument;
 mod lines;
+pub mod names;
 pub mod newer;
 mod offsets;
 mod outline;
@@ -57,6 +59,7 @@ pub struct Source {
     pub preprocessed: usize,
     /// The first directive of the C preprocessor in any other file, and its name.
     pub c_directive: Option<(Span, String)>,
+    pub recalled: draft::Recalled,
 }
 
 impl Source {

@@ -169,11 +169,15 @@ pub fn strings(mut text: &str) -> impl Iterator<Item = String> {
 
 /// `bytes` as a string that the assembler reads back exactly.
 pub fn quoted(bytes: &[u8]) -> String {
-    let escape = |&byte: &u8| match byte {
-        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
+    let mut text = String::from('"');
+    for &byte in bytes {
+        let digit = |shift: u8| char::from(b'0' + (byte >> shift & 7));
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte.into()),
+            _ => text.extend(['\\', digit(6), digit(3), digit(0)]),
+        }
+    }
+    text + "\""
 }
 
 /// Some text, split up.

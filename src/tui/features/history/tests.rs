@@ -62,16 +62,16 @@ fn the_diff_covers_the_launch_file_and_steps_through_saves() {
     bench.save_outside("k.launch.yaml", &format!("{LAUNCH}target: gfx942\n"));
     bench.save_outside("k.s", &before_the_store("s_nop 3"));
     bench.keys("H<enter>").shows("the text is the same").keys("<left>").lacks("+ target");
-    insta::assert_snapshot!(bench.keys("<left>").shows("Changes since save 1").pane(), @r"
+    insta::assert_snapshot!(bench.keys("<left>").shows("Changes since save 1").resize(220, 40).pane(), @r"
     k.s:18
-        s_waitcnt lgkmcnt(0)                  // nothing waits for …
-        v_mov_b32 v1, s6                      // stores take their …
+        s_waitcnt lgkmcnt(0)                  // nothing waits for a load unless we do
+        v_mov_b32 v1, s6                      // stores take their data from VGPRs
     +   s_nop 3
         global_store_dword v0, v1, s[4:5]
         s_endpgm
     k.launch.yaml:1
       launches:
-        - {name: one, grid: 1, workgroup: 1, args: [{name: out, typ…
+        - {name: one, grid: 1, workgroup: 1, args: [{name: out, type: f32, count: 1}, {name: value, type: f32, value: 6}]}
     + target: gfx942
     ");
     bench.keys("u").shows("restored k.s and k.launch.yaml from save 1");

@@ -7,7 +7,7 @@ use super::History;
 use super::entry::Entry;
 use crate::tui::kit::canvas::Canvas;
 use crate::tui::kit::table::Column::{Left, Right};
-use crate::tui::model::{Model, Scene, View, signs};
+use crate::tui::model::{Model, Need, Scene, View, signs};
 use device::Seconds;
 use editor::Motion;
 use pipeline::LaunchReport;
@@ -20,6 +20,10 @@ const LEAST_RANGE: f64 = 0.05;
 impl View for History {
     fn title(&self, model: &Model) -> String {
         model.shown_launch().map_or("History".into(), |it| format!("History of {}", it.name))
+    }
+
+    fn need(&self, _: &Model) -> Need {
+        Need::Much
     }
 
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {

@@ -37,6 +37,7 @@ pub fn map<'a>(
     let gains = plan.iter().filter(|it| !it.gains.is_empty());
     let mut picture = Picture {
         layout,
+        rows: kernargs.layout.folded_table().0,
         origins: (0..layout.args.len()).collect(),
         columns: vec![("value", values.map(Option::unwrap_or_default).collect())],
         caption: "SGPRs as first filled".into(),
@@ -90,6 +91,7 @@ pub fn plan<'a>(
     let remarks = remarks.into_iter().filter(|it| !it.1.is_empty());
     Some(Picture {
         layout,
+        rows: layout.folded_table().0,
         origins: reordering.origins.clone(),
         columns: vec![("now", reordering.origins.iter().map(now).collect())],
         caption: "SGPRs as planned".into(),

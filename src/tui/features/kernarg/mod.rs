@@ -15,7 +15,7 @@ use crate::tui::kit::canvas::Canvas;
 use crate::tui::kit::table::Table;
 use crate::tui::kit::theme::series;
 use crate::tui::model::{
-    Action, AtCursor, Command, Feature, Mark, Memo, Model, Pane, PaneOf, Scene, Slot, View,
+    Action, AtCursor, Command, Feature, Mark, Memo, Model, Need, Pane, PaneOf, Scene, Slot, View,
 };
 use abi::TableRow;
 use analysis::Analysis;
@@ -96,6 +96,10 @@ impl View for Kernarg {
         format!("Kernarg{plan}{stale}{}", name.unwrap_or_default())
     }
 
+    fn need(&self, model: &Model) -> Need {
+        if model.runs.has_never_built() { Need::Nothing } else { Need::Usual }
+    }
+
     fn draw(&self, Scene { model, .. }: Scene, canvas: &mut Canvas) {
         let Some(here) = model.at_cursor() else {
             return canvas.remark("the arguments show once a kernel builds");
@@ -116,8 +120,14 @@ impl View for Kernarg {
     }
 
     fn detail(&self, model: &Model) -> Line<'static> {
-        let size =
-            model.at_cursor().map(|it| counted(it.analysis.kernargs.layout.kernarg_bytes, "byte"));
+        let size = model.at_cursor().map(|here| {
+            let layout = &here.analysis.kernargs.layout;
+            let size = counted(layout.kernarg_bytes, "byte");
+            match layout.folded_table().1 {
+                0 => size,
+                folded => format!("{size}, {} folded", counted(folded, "pad")),
+            }
+        });
         let size = size.filter(|_| !self.shows_plan).map(|it| model.theme.span("ui.muted", it));
         let kept = self.keeps_marks.then(|| model.theme.span("ui.key", "marks kept"));
         kept.or(size).into_iter().collect()
@@ -167,7 +177,7 @@ impl Kernarg {
         let plan = self.reordering(here);
         let plan = plan.as_ref().as_ref().filter(|_| self.shows_plan);
         let shown = plan.map_or(own, |it| &it.plan);
-        let &TableRow::Argument(index) = shown.table().get(self.table.selected())? else {
+        let &TableRow::Argument(index) = shown.folded_table().0.get(self.table.selected())? else {
             return None;
         };
         Some(plan.map_or(index, |it| it.origins[index]))

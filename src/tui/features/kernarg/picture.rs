@@ -15,6 +15,7 @@ const HOW: usize = 3;
 /// What differs between the kernel's own layout and the planner's.
 pub struct Picture<'a> {
     pub layout: &'a Layout,
+    pub rows: Vec<TableRow>,
     /// For each argument, the one of the kernel's own whose colour it has.
     pub origins: Vec<usize>,
     /// The table's last columns, each with a cell for each argument. Later ones go first.
@@ -42,7 +43,7 @@ impl Picture<'_> {
         let layout = self.layout;
         let theme = canvas.theme.clone();
         let width = canvas.width();
-        let rows = layout.table();
+        let rows = &self.rows;
         let selected = match rows.get(table.selected()) {
             _ if !canvas.focused && self.in_use.is_some() => {
                 self.in_use.map_or(Owner::Nobody, Owner::Argument)
@@ -59,7 +60,7 @@ impl Picture<'_> {
             Section { caption: Some(quiet(caption)), rows, focus: focus.unwrap_or(0) }
         };
         let plain = |items| Section { caption: None, rows: packed(items, width), focus: 0 };
-        let Grid { columns, cells, displaced } = self.grid(&rows, &theme, width);
+        let Grid { columns, cells, displaced } = self.grid(rows, &theme, width);
         let kinds = [How::Preloaded, How::Split, How::Loaded, How::Unused, How::Unknown];
         let kinds = kinds.into_iter().filter(|&how| layout.args.iter().any(|it| it.how == how));
         // The glyph has no colour here, as in the table its colour is the argument's.

@@ -30,7 +30,7 @@ pub struct BufferView {
     /// What the picture shows. With none there is only the table.
     subject: Cell<Option<Subject>>,
     /// Until the user chooses the subject, it follows the buffer and the room.
-    is_chosen: bool,
+    pub is_chosen: bool,
     pub in_hex: bool,
     /// The last picture made, which shows until the next is ready, and where.
     pub picture: Option<HeatMap>,

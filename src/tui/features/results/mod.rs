@@ -10,13 +10,13 @@ use anyhow::Context;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::tui::kit::canvas::Canvas;
+use crate::tui::kit::canvas::{Canvas, wrap};
 use crate::tui::kit::table::{Column, Table};
 use crate::tui::model::{
-    Action, Command, Feature, Model, Pane, PaneOf, Prompt, Scene, Scope, Slot, View, signs,
+    Action, Command, Feature, Model, Need, Pane, PaneOf, Prompt, Scene, Scope, Slot, View, signs,
 };
 use buffer::BufferView;
-use diagnostic::{Severity, counted};
+use diagnostic::{Origin, Severity, counted};
 use editor::Motion;
 use launch::{Contents, Verdict};
 use pipeline::query::arguments::extents;
@@ -63,6 +63,33 @@ impl View for Results {
         if model.runs.is_stale(&model.runs.launched) { "Results (stale)" } else { "Results" }.into()
     }
 
+    fn detail(&self, model: &Model) -> Line<'static> {
+        // A pane that is down to its title still has this.
+        model
+            .shown_launch()
+            .map(|it| signs::verdict(it.verdict, &model.theme))
+            .into_iter()
+            .collect()
+    }
+
+    fn need(&self, model: &Model) -> Need {
+        // A mismatch beside a finding at a line is only its consequence.
+        let has_cause =
+            model.findings.iter().any(|it| it.is_error() && it.origin != Origin::Launch);
+        match () {
+            () if model.runs.has_never_built() => Need::Nothing,
+            () if model.panes.has_focus(PANE) && self.view.is_chosen => Need::Much,
+            () if has_mismatch(model)
+                && !has_cause
+                && !model.runs.is_stale(&model.runs.launched) =>
+            {
+                Need::Much
+            }
+            () if model.panes.has_focus(PANE) || has_mismatch(model) => Need::Usual,
+            () => Need::Little,
+        }
+    }
+
     fn before_frame(&mut self, model: &mut Model, _: Rect) {
         self.launches.select(model.selection.launch);
         self.view.keep_in_bounds(model);
@@ -89,7 +116,10 @@ impl View for Results {
             draw_printed(launch, canvas);
             annotations.iter().for_each(|it| it.draw_under_launch(model, launch, canvas));
             if canvas.height() > 6 || model.runs.request.overrides.contains_key(&launch.name) {
-                canvas.push(settings(model, launch));
+                wrap(&settings(model, launch), canvas.width(), 0)
+                    .into_iter()
+                    .take(1 + canvas.height() / 12)
+                    .for_each(|row| canvas.push(row));
             }
         }
         self.draw_tabs(model, &mut canvas.take_top(1));
@@ -245,6 +275,7 @@ impl Results {
         let mut list = canvas.take_top(count.min(1 + canvas.height() / 5));
         list.focused = false;
         let is_cut = list.height() < count;
+        let is_narrow = list.width() < 48;
         self.launches.draw(&mut list, &[Column::Left(""); 4], count, |row| {
             let launch = &report.launches[row];
             let guessed =
@@ -269,7 +300,10 @@ impl Results {
             vec![
                 signs::verdict(launch.verdict, &theme),
                 name,
-                theme.span("ui.muted", device),
+                theme.span(
+                    "ui.muted",
+                    if is_narrow && !is_cut && remark.width() > 0 { "" } else { device },
+                ),
                 remark,
             ]
         });

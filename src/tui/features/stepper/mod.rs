@@ -1,10 +1,12 @@
 //! The stepper's commands, and its marks in the source.
 
 mod line_values;
+mod matrices;
 mod memory;
 mod paint;
 mod registers;
 mod session;
+mod shown;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -62,7 +64,7 @@ impl Feature for Stepping {
         Command::new("next-wave", "}", "Look at the next wave", |it: &mut Self, model| it.shift_focus(model, 1, 0)).while_open(PANE),
         Command::new("previous-wave", "{", "Look at the previous wave", |it: &mut Self, model| it.shift_focus(model, -1, 0)).while_open(PANE),
         Command::new("next-section", "space", "Scroll the next of scalars, vectors and memory", |it: &mut Self, _| it.view.next_section()).in_pane(PANE).hint("section"),
-        Command::new("next-memory", ".", "Show the next of LDS, scratch and the buffers", |it: &mut Self, _| it.turn_memory(1)).while_open(PANE),
+        Command::new("next-memory", ".", "Show the next of the matrix operands, LDS, scratch and the buffers", |it: &mut Self, _| it.turn_memory(1)).while_open(PANE),
         Command::new("previous-memory", ",", "Show the previous memory", |it: &mut Self, _| it.turn_memory(-1)).while_open(PANE),
         Command::new("element-type", "v", "Choose the type in which vector registers and LDS show", Self::choose_notation).while_open(PANE).hint("type"),
         Command::new("line-values", "", "Show or hide the values that the cursor's line read and wrote", |it: &mut Self, _| it.lines.is_hidden ^= true),
@@ -204,7 +206,7 @@ impl Stepping {
         let plain = [
             Choice::new(
                 Notation::Guess.name(),
-                "integer or float, as each value looks",
+                "as each was loaded or last computed",
                 Notation::Guess,
             ),
             Choice::new(Notation::Bits.name(), "", Notation::Bits),

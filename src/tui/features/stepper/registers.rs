@@ -122,7 +122,19 @@ impl Stepping {
             vec![theme.span("ui.muted", format!("as {}", notation.name()))],
         );
         let is_active = |lane: usize| wave.exec() >> lane & 1 != 0;
+        let notation_of = |register| match notation {
+            Notation::Guess => moment.types.notation(register, moment.stage.context()),
+            chosen => chosen,
+        };
+        let label = |register| {
+            let mut label = name(&self.session, moment, register, &theme);
+            if let (Notation::Guess, Notation::As(element)) = (notation, notation_of(register)) {
+                label.content = format!("{} {}", label.content, element.name()).into();
+            }
+            label
+        };
         let cell = |register: Register, lane: usize| {
+            let notation = notation_of(register);
             let run = Register { count: notation.dwords() as u16, ..register };
             let text = notation.show(&wave.read(run, lane), moment.stage.context());
             match has_changed(moment, register, lane) {
@@ -141,7 +153,7 @@ impl Stepping {
             let cells = shown.iter().map(|&register| cell(register, lane).width());
             cells.fold(heading(lane).chars().count(), usize::max) + 2
         };
-        let names = shown.iter().map(|&it| name(&self.session, moment, it, &theme).width());
+        let names = shown.iter().map(|&it| label(it).width());
         let room = canvas.width().saturating_sub(names.fold("v255*".len(), usize::max));
         let fitting = |first| {
             let mut left = room;
@@ -158,10 +170,7 @@ impl Stepping {
         let columns: Vec<Column> = [Column::Left("lane")].into_iter().chain(columns).collect();
         self.view.vectors.draw(canvas, &columns, registers.len(), |index| {
             let cells = lanes.clone().map(|lane| cell(registers[index], lane));
-            [name(&self.session, moment, registers[index], &theme)]
-                .into_iter()
-                .chain(cells)
-                .collect()
+            [label(registers[index])].into_iter().chain(cells).collect()
         });
     }
 }

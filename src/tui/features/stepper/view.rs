@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::paint::effect_line;
-use super::{PANE, Stepping, memory, registers};
+use super::{PANE, Stepping, memory, registers, shown};
 use crate::tui::kit::canvas::Canvas;
 use crate::tui::kit::table::Table;
 use crate::tui::kit::theme::Theme;
@@ -26,7 +26,7 @@ pub struct State {
     section: Section,
     pub scalars: Table,
     pub vectors: Table,
-    pub memory: memory::State,
+    pub memory: shown::State,
     /// The finding that the stepper was opened for, and the step that it is about.
     pub finding: Option<(u64, String)>,
 }
@@ -94,6 +94,9 @@ impl View for Stepping {
 
     fn move_by(&mut self, model: &mut Model, motion: Motion) {
         match motion {
+            Motion::Left | Motion::Right if self.view.section == Section::Memory => {
+                self.view.memory.shift(motion == Motion::Right);
+            }
             Motion::Left => self.shift_focus(model, 0, -1),
             Motion::Right => self.shift_focus(model, 0, 1),
             Motion::WordLeft => self.shift_focus(model, 0, -8),
@@ -174,8 +177,8 @@ impl Stepping {
             {
                 table.select(registers.iter().position(is_written).unwrap_or(table.selected()));
             }
-            effect.touches.iter().for_each(|touch| state.memory.show(touch, moment));
         }
+        memory::follow(&mut state.memory, moment);
         let program = moment.stage.context().program;
         let line =
             program.code.get(moment.wave().pc).and_then(|it| program.source.span(it.address));
