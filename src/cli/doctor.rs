@@ -14,7 +14,7 @@ use super::self_test;
 use base::Cancel;
 use device::{Choice, Devices, Gpu, Id};
 use diagnostic::{Diagnostic, Origin, printable};
-use isa::{Feature, Target};
+use isa::Target;
 use pipeline::{Report, Status};
 use toolchain::Survey;
 
@@ -110,12 +110,7 @@ fn self_test(
     target: Target,
     args: &Args,
 ) -> Result<Report> {
-    let is_emulated = target.has(Feature::Emulated);
-    let choice = match (has_gpu, is_emulated) {
-        (true, true) => Choice::Both,
-        (true, false) => Choice::Hip(None),
-        (false, _) => Choice::Emu,
-    };
+    let choice = if has_gpu { Choice::Both } else { Choice::Emu };
     let mut report = pipeline::self_test::run(folder, target, args.assembler, (devices, choice))?;
     if !has_gpu {
         let message = format!("no GPU runs code for {target}, so only the emulator was tested");

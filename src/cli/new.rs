@@ -11,7 +11,6 @@ use super::output::{print, print_findings};
 use super::plan::{Signature, print_json, remarks};
 use abi::{Parameter, SignatureError, Skeleton, is_identifier};
 use diagnostic::printable;
-use isa::Feature;
 use pipeline::{Status, new_kernel};
 
 #[derive(clap::Args)]
@@ -52,14 +51,10 @@ pub fn main(Args { file, signature, kernel }: Args) -> Result<Status> {
         let cost: String =
             skeleton.fallback_cost.iter().map(|cost| format!("\n{cost}\n")).collect();
         let wrote = format!("Wrote {path} and {launch_path}. Open it with: wavebench {path}");
-        let limit = match options.target.has(Feature::Emulated) {
-            false => "\nThe emulator does not run this target, so launching it needs a GPU.",
-            true => "",
-        };
         let tables = draw(layout);
         let remarks = remarks(layout);
         let wrote = printable(&wrote);
-        print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}{limit}\n"))?;
+        print(&format!("{tables}{remarks}{cost}\n// C\n{c}\n// Rust\n{rust}\n{wrote}\n"))?;
     }
     Ok(Status::Ok)
 }

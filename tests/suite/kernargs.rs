@@ -45,6 +45,15 @@ fn the_host_struct_has_the_kernels_offsets() {
 }
 
 #[test]
+fn a_new_kernel_for_gfx1250_is_counted_and_not_estimated() {
+    let project = Project::new();
+    project.report(&words("new k.s y:ptr:f32 --target gfx1250"));
+    let ran = project.run(&["profile", "k.s"]);
+    assert!(ran.stdout.contains("total: ") && !ran.stdout.contains("estimate: "), "{ran:?}");
+    assert!(ran.stderr.contains("gfx1250 has no published timings"), "{ran:?}");
+}
+
+#[test]
 fn gfx1250_preloads_32_dwords_with_no_prologue() {
     let project = Project::new();
     let pointers: String = (0..17).map(|index| format!(" p{index}:ptr")).collect();

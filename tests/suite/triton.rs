@@ -28,14 +28,19 @@ fn descriptor(project: &Project, binary: &str) -> Vec<u8> {
     bytes
 }
 
-fn check(target: &str) {
+fn check(target: &str, kernels: usize) {
     let python =
         env::var_os("TRITON_PYTHON").expect("TRITON_PYTHON is set to what .ci/triton prints");
     let project = Project::new();
     let mut command = project.program(python);
     command.arg("-B").arg(repository("tests/triton/build.py")).args([target, "."]);
     let compiled = Ran::of(command.env("TRITON_HOME", project.path(".home")));
-    assert_eq!((compiled.status, compiled.stdout.lines().count()), (0, 4), "{}", compiled.stderr);
+    assert_eq!(
+        (compiled.status, compiled.stdout.lines().count()),
+        (0, kernels),
+        "{}",
+        compiled.stderr
+    );
 
     for name in compiled.stdout.lines() {
         let dump = format!("{name}.amdgcn");
@@ -66,23 +71,29 @@ fn check(target: &str) {
 #[test]
 #[ignore = "needs Triton and clang"]
 fn gfx942() {
-    check("gfx942");
+    check("gfx942", 4);
 }
 
 #[test]
 #[ignore = "needs Triton and clang"]
 fn gfx950() {
-    check("gfx950");
+    check("gfx950", 4);
 }
 
 #[test]
 #[ignore = "needs Triton and clang"]
 fn gfx1100() {
-    check("gfx1100");
+    check("gfx1100", 4);
 }
 
 #[test]
 #[ignore = "needs Triton and clang"]
 fn gfx1201() {
-    check("gfx1201");
+    check("gfx1201", 4);
+}
+
+#[test]
+#[ignore = "needs Triton and clang"]
+fn gfx1250() {
+    check("gfx1250", 7);
 }

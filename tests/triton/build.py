@@ -6,7 +6,7 @@ NumPy computes. The kernels' names are printed.
 
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import kernels
@@ -15,7 +15,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-TRITON_TYPES = {"float16": "fp16", "float32": "fp32", "int32": "i32"}
+TRITON_TYPES = {"float16": "fp16", "float32": "fp32", "int32": "i32", "uint8": "u8"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -77,6 +77,37 @@ def attention():
     return Case(kernels.attention, {"BLOCK": 32, "DEPTH": 32}, [2], inputs, expected, 3e-3)
 
 
+def small_floats(codes, exponent_bits, mantissa_bits):
+    """The values of finite codes."""
+    exponent = codes.astype(int) >> mantissa_bits & (1 << exponent_bits) - 1
+    mantissa = codes % (1 << mantissa_bits) / (1 << mantissa_bits) + (exponent > 0)
+    sign = np.where(codes >> exponent_bits + mantissa_bits, -1, 1)
+    return sign * mantissa * 2.0 ** (np.maximum(exponent, 1) + 1 - 2 ** (exponent_bits - 1))
+
+
+def matmul_fp8():
+    a, b = (RANDOM.integers(0, 256, shape, np.uint8) & 0xBF for shape in [(64, 256), (256, 64)])
+    expected = (small_floats(a, 4, 3) @ small_floats(b, 4, 3)).astype(np.float32)
+    inputs = {"a": a, "b": b, "k": np.int32(256)}
+    return Case(kernels.matmul_fp8, {"TILE": 64, "STEP": 64}, [1], inputs, expected, 1e-4)
+
+
+def matmul_fp4():
+    def values(pairs, scales):
+        codes = np.stack([pairs & 15, pairs >> 4], axis=-1).reshape(len(pairs), -1)
+        return small_floats(codes, 2, 1) * 2.0 ** (scales.repeat(32, axis=1) - 127.0)
+
+    a, b = RANDOM.integers(0, 256, (2, 64, 256), np.uint8)
+    a_scales, b_scales = RANDOM.integers(124, 129, (2, 64, 16), np.uint8)
+    expected = (values(a, a_scales) @ values(b, b_scales).T).astype(np.float32)
+    inputs = {"a": a, "a_scales": a_scales, "b": b, "b_scales": b_scales, "k": np.int32(512)}
+    return Case(kernels.matmul_fp4, {"TILE": 64, "STEP": 256}, [1], inputs, expected, 1e-4)
+
+
+def matmul_tiles():
+    return replace(matmul(), kernel=kernels.matmul_tiles)
+
+
 def compile_case(case, target):
     """Specialises the kernel as a launch from Python would, on what is a multiple of 16."""
     signature = {}
@@ -127,7 +158,10 @@ def launch_file(case, compiled, folder):
 
 def main(target, folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for case in [softmax(), layer_norm(), matmul(), attention()]:
+    cases = [softmax(), layer_norm(), matmul(), attention()]
+    if target == "gfx1250":
+        cases += [matmul_fp8(), matmul_fp4(), matmul_tiles()]
+    for case in cases:
         compiled = compile_case(case, target)
         (folder / f"{compiled.name}.amdgcn").write_text(compiled.asm["amdgcn"])
         (folder / f"{compiled.name}.hsaco").write_bytes(compiled.asm["hsaco"])

@@ -68,3 +68,46 @@ def attention(out, q, k, v, length, scale, BLOCK: tl.constexpr, DEPTH: tl.conste
         peak = new_peak
     result = (total / weight[:, None]).to(tl.float16)
     tl.store(out + query * DEPTH + depth, result, mask=query < length)
+
+
+@triton.jit
+def matmul_fp8(out, a, b, k, TILE: tl.constexpr, STEP: tl.constexpr):
+    """One tile of a product of fp8 matrices, which come as bytes."""
+    line = tl.arange(0, TILE)
+    total = tl.zeros((TILE, TILE), dtype=tl.float32)
+    for start in range(0, k, STEP):
+        depth = start + tl.arange(0, STEP)
+        left = tl.load(a + line[:, None] * k + depth[None, :]).to(tl.float8e4nv, bitcast=True)
+        right = tl.load(b + depth[:, None] * TILE + line[None, :]).to(tl.float8e4nv, bitcast=True)
+        total = tl.dot(left, right, total)
+    tl.store(out + line[:, None] * TILE + line[None, :], total)
+
+
+@triton.jit
+def matmul_fp4(out, a, a_scales, b, b_scales, k, TILE: tl.constexpr, STEP: tl.constexpr):
+    """One tile of a * transpose(b), with two fp4 to a byte and a scale for every 32."""
+    line = tl.arange(0, TILE)[:, None]
+    total = tl.zeros((TILE, TILE), dtype=tl.float32)
+    for start in range(0, k, STEP):
+        pairs = line * (k // 2) + start // 2 + tl.arange(0, STEP // 2)[None, :]
+        blocks = line * (k // 32) + start // 32 + tl.arange(0, STEP // 32)[None, :]
+        left = tl.load(a + pairs)
+        right = tl.load(b + pairs).T
+        left_scales = tl.load(a_scales + blocks)
+        right_scales = tl.load(b_scales + blocks)
+        total = tl.dot_scaled(left, left_scales, "e2m1", right, right_scales, "e2m1", total)
+    tl.store(out + line * TILE + tl.arange(0, TILE)[None, :], total)
+
+
+@triton.jit
+def matmul_tiles(out, a, b, m, n, k, TILE: tl.constexpr, STEP: tl.constexpr):
+    """The f16 product again, through tensor descriptors."""
+    left = tl.make_tensor_descriptor(a, [m, k], [k, 1], [TILE, STEP])
+    right = tl.make_tensor_descriptor(b, [k, n], [n, 1], [STEP, TILE])
+    result = tl.make_tensor_descriptor(out, [m, n], [n, 1], [TILE, TILE])
+    row = tl.program_id(0) * TILE
+    column = tl.program_id(1) * TILE
+    total = tl.zeros((TILE, TILE), dtype=tl.float32)
+    for start in range(0, k, STEP):
+        total = tl.dot(left.load([row, start]), right.load([start, column]), total)
+    result.store([row, column], total.to(tl.float16))

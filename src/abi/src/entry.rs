@@ -50,6 +50,8 @@ pub enum EntryValue {
     ScratchWaveOffset,
     /// The wave's index in its workgroup.
     WaveIndex,
+    /// The workgroup's place in its cluster, and the cluster's size.
+    ClusterPlace,
     WorkitemId(usize),
 }
 
@@ -120,6 +122,7 @@ impl EntryState {
                 (y, 7, 0..16, EntryValue::WorkgroupId(1)),
                 (z, 7, 16..32, EntryValue::WorkgroupId(2)),
                 (true, 8, 25..30, EntryValue::WaveIndex),
+                (processor.has(Feature::Clusters), 6, 0..28, EntryValue::ClusterPlace),
             ] {
                 if enabled {
                     self.add(Place::Ttmp { index, bits }, value);
@@ -218,6 +221,7 @@ impl fmt::Display for EntryValue {
             Self::WorkgroupInfo => f.pad("workgroup info"),
             Self::ScratchWaveOffset => f.pad("scratch wave offset"),
             Self::WaveIndex => f.pad("wave index"),
+            Self::ClusterPlace => f.pad("place in the cluster"),
             Self::WorkitemId(axis) => f.pad(&format!("work-item id {}", AXES[axis % 3])),
         }
     }

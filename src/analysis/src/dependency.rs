@@ -56,6 +56,7 @@ pub fn lds_access(instruction: &Instruction) -> (bool, bool) {
     let Op::Memory(MemoryOp { space, action }) = instruction.op else { return (false, false) };
     match action {
         Action::Load(_) if space != Space::Lds => (false, instruction.writes.is_empty()),
+        Action::Store(data) if data.copier.is_some() => (true, false),
         _ if space != Space::Lds => (false, false),
         Action::Permute | Action::BackwardPermute { .. } | Action::Swizzle => (false, false),
         Action::Load(_) | Action::Transpose { .. } => (true, false),

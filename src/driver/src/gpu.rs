@@ -23,8 +23,8 @@ pub enum GpuError {
     UnknownModel(#[from] timing::UnknownGpu),
     #[error("{0} is a family of processors; name one of them")]
     Generic(Target),
-    #[error("the emulator does not run {0}")]
-    NotEmulated(Target),
+    #[error("the virtual GPU cannot be a {0} yet")]
+    TooNew(Target),
 }
 
 impl Gpu {
@@ -33,8 +33,8 @@ impl Gpu {
         if target.processor.is_generic() {
             return Err(GpuError::Generic(target));
         }
-        if !target.has(Feature::Emulated) {
-            return Err(GpuError::NotEmulated(target));
+        if !target.has(Feature::VirtualGpu) {
+            return Err(GpuError::TooNew(target));
         }
         let processor = target.processor.name;
         let model = timing::Gpu::with(target.processor);

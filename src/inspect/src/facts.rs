@@ -195,7 +195,7 @@ impl Transfer {
         // A scalar instruction ignores the last dword of a buffer descriptor.
         let base = roles.base.map(|run| if op.space.is_scalar() { run.take(3) } else { run });
         let offset = roles.scalar_offset.as_ref().and_then(|operand| operand.register());
-        let whole = slots([roles.address, base, offset].iter().flatten());
+        let whole = slots([roles.address, roles.lds_address, base, offset].iter().flatten());
         let m0 = instruction.reads.contains(&Register::M0).then_some((Register::M0.index, 0xffff));
         let address = whole.into_iter().map(|slot| (slot, u32::MAX)).chain(m0).collect();
         let data_slots = slots(roles.data.iter().flatten());

@@ -33,7 +33,7 @@ classes! {
     /// Sets the wave's own priority.
     Priority: "s_setprio";
     /// Waits on one counter, of 6 bits, with the whole immediate as its count.
-    WideWait: "s_wait_loadcnt s_wait_storecnt s_wait_dscnt s_waitcnt_vscnt";
+    WideWait: "s_wait_loadcnt s_wait_storecnt s_wait_dscnt s_waitcnt_vscnt s_wait_asynccnt s_wait_tensorcnt";
     /// Likewise, of 5 bits.
     NarrowWait: "s_wait_kmcnt";
     /// Warms a cache, so that any address is safe.
@@ -42,6 +42,8 @@ classes! {
     ScalarCacheControl: "s_dcache*";
     /// Sets the high bits of the VGPR numbers that follow.
     SetsVgprHighBits: "s_set_vgpr_msb";
+    /// Waits until the addresses of memory instructions are translated.
+    WaitsForTranslation: "s_wait_xcnt";
     /// M0 chooses its registers.
     Relative: "s_movrel* v_movrel* v_swaprel*";
     /// Copies a whole VGPR.
@@ -56,6 +58,8 @@ classes! {
     DivisionSeed: "v_rcp_iflag_f32";
     /// A matrix product whose modifiers choose the formats of A and B.
     ChoosesFormats: "*f8f6f4";
+    /// A mixed multiply-add whose narrow sources are bf16.
+    MixesBf16: "v_fma_mix_f32_bf16 v_fma_mixlo_bf16 v_fma_mixhi_bf16";
     /// A buffer access whose format is in the instruction.
     TypedBuffer: "tbuffer_*";
     /// An LDS atomic whose operand is at a second address.

@@ -1,6 +1,7 @@
 //! The table's rows for program control: branches, waits, barriers, modes and messages.
 
 use super::names::is_among;
+use super::{Feature, Op, Operand, Processor};
 
 /// A scalar instruction that steers the wave rather than computing a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,7 @@ pub enum ControlOp {
     GprIndexSet,
     GprIndexMode,
     SetVectorSkip,
+    SetHighBits,
 }
 
 /// When a branch is taken.
@@ -78,7 +80,8 @@ use ControlOp as C;
 const ROWS: &[(&str, ControlOp, &str)] = &[
     ("nop", C::Nop, "Does nothing for its operand plus one wait states."),
     ("waitcnt waitcnt_vscnt waitcnt_vmcnt waitcnt_lgkmcnt waitcnt_expcnt wait_loadcnt wait_storecnt \
-      wait_dscnt wait_kmcnt wait_expcnt wait_samplecnt wait_bvhcnt wait_loadcnt_dscnt wait_storecnt_dscnt",
+      wait_dscnt wait_kmcnt wait_expcnt wait_samplecnt wait_bvhcnt wait_loadcnt_dscnt wait_storecnt_dscnt \
+      wait_asynccnt wait_tensorcnt",
         C::Wait, "Waits until no more than the given number of operations are in flight."),
     ("wait_idle", C::Wait, "Waits until nothing of this wave's is in flight."),
     ("waitcnt_depctr wait_alu", C::WaitAlu, "Waits for earlier ALU instructions to finish with their registers."),
@@ -106,6 +109,8 @@ const ROWS: &[(&str, ControlOp, &str)] = &[
     ("barrier_signal_isfirst", C::BarrierSignalIsFirst, "Arrives at a barrier; SCC says whether it came first."),
     ("barrier_wait", C::BarrierWait, "Waits until every wave has arrived at the barrier."),
     ("sleep sleep_var", C::Sleep, "Lets other waves run for a while."),
+    ("monitor_sleep", C::Sleep, "Sleeps until a watched address is written, or for a while."),
+    ("set_vgpr_msb", C::SetHighBits, "Chooses which 256 VGPRs each operand of later instructions names."),
     ("trap", C::Trap, "Enters the trap handler, which ends the launch."),
     ("sethalt setkill sendmsghalt", C::Halt, "Halts or kills the wave."),
     ("code_end", C::Halt, "Pads the end of the code. Running it is an error."),
@@ -130,10 +135,28 @@ const ROWS: &[(&str, ControlOp, &str)] = &[
         C::Hint, "Writes back or invalidates a scalar or instruction cache."),
     ("wakeup", C::Hint, "Wakes the workgroup's sleeping waves."),
     ("version incperflevel decperflevel ttracedata ttracedata_imm", C::Hint, "Leaves a mark for tools."),
-    ("wait_xcnt wait_asynccnt wait_tensorcnt wait_event", C::Hint, "Waits on a counter that wavebench does not follow."),
+    ("wait_xcnt", C::Hint, "Waits until no more than the given number of memory instructions have addresses to translate."),
+    ("wait_event", C::Hint, "Waits on a counter that wavebench does not follow."),
 ];
 
 /// The row for a mnemonic less its `s_`.
 pub(super) fn lookup(name: &str) -> Option<(ControlOp, &'static str)> {
     ROWS.iter().find(|(names, ..)| is_among(name, names)).map(|&(_, op, summary)| (op, summary))
+}
+
+/// The rows are for the workgroup's barrier. A cluster's holds nobody up here, where a workgroup never
+/// depends on another's loads, and named ones have no row.
+pub(super) fn for_barrier(op: Op, operands: &[Operand], processor: &Processor) -> Op {
+    const WORKGROUP: i16 = -1;
+    const CLUSTER: i16 = -3;
+    let Op::Control(own @ (C::BarrierSignal | C::BarrierSignalIsFirst | C::BarrierWait)) = op
+    else {
+        return op;
+    };
+    match operands.first().and_then(Operand::integer).map(|id| id as i16) {
+        _ if !processor.has(Feature::NamedBarriers) => op,
+        Some(WORKGROUP) => op,
+        Some(CLUSTER | 0) if own != C::BarrierSignalIsFirst => Op::Control(C::Hint),
+        _ => Op::Unknown,
+    }
 }

@@ -3,7 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Action, ControlOp, Feature, Generation, Instruction, MemoryOp, Op, Processor, Space, Unit,
+    Action, ControlOp, Copier, Feature, Generation, Instruction, MemoryOp, Op, Processor, Space,
+    Unit,
 };
 
 /// A count of operations in flight. A generation has only some of these.
@@ -17,6 +18,10 @@ pub enum Counter {
     Lds,
     /// Scalar memory and messages from gfx12 on: `kmcnt`.
     Scalar,
+    /// gfx1250's copies between global memory and LDS, lane by lane: `asynccnt`.
+    Async,
+    /// Its copies of tiles: `tensorcnt`.
+    Tensor,
 }
 
 /// When an operation completes, next to the others on its counter.
@@ -33,7 +38,8 @@ pub enum Order {
 
 impl Counter {
     /// Every counter, in the order of their numbers.
-    pub const ALL: [Self; 4] = [Self::Load, Self::Store, Self::Lds, Self::Scalar];
+    pub const ALL: [Self; 6] =
+        [Self::Load, Self::Store, Self::Lds, Self::Scalar, Self::Async, Self::Tensor];
 
     /// The counter that scalar memory and messages raise.
     pub fn of_scalar_memory(processor: &Processor) -> Self {
@@ -50,6 +56,8 @@ impl Counter {
             (Self::Lds, false) => "lgkmcnt",
             (Self::Lds, true) => "dscnt",
             (Self::Scalar, _) => "kmcnt",
+            (Self::Async, _) => "asynccnt",
+            (Self::Tensor, _) => "tensorcnt",
         }
     }
 
@@ -105,6 +113,15 @@ impl Instruction {
                 _ if generation == Generation::Gfx9 => smallvec![Counter::Load],
                 _ => SmallVec::new(),
             },
+            (Op::Memory(MemoryOp { action: Action::Load(data) | Action::Store(data), .. }), _)
+                if data.copier.is_some() =>
+            {
+                smallvec![if data.copier == Some(Copier::Tensor) {
+                    Counter::Tensor
+                } else {
+                    Counter::Async
+                }]
+            }
             (Op::Memory(MemoryOp { space, action }), _) => {
                 let counter = vector(matches!(action, Action::Load(_)) || !self.writes.is_empty());
                 if space == Space::Flat {
@@ -120,10 +137,6 @@ impl Instruction {
                 counted.then(|| vector(!self.writes.is_empty())).into_iter().collect()
             }
             (_, Unit::Scalar | Unit::Control | Unit::Vector | Unit::Matrix) => SmallVec::new(),
-            // gfx1250's asynchronous copies and prefetches count elsewhere, or not at all.
-            _ if ["async", "prefetch", "tensor"].iter().any(|w| self.mnemonic.contains(w)) => {
-                SmallVec::new()
-            }
             (_, Unit::VectorMemory) => smallvec![vector(!self.writes.is_empty())],
             _ => SmallVec::new(),
         }
@@ -170,6 +183,8 @@ impl Instruction {
             ("s_wait_loadcnt" | "s_waitcnt_vmcnt", _) => smallvec![(Load, low)],
             ("s_wait_storecnt" | "s_waitcnt_vscnt", _) => smallvec![(Store, low)],
             ("s_wait_dscnt" | "s_waitcnt_lgkmcnt", _) => smallvec![(Lds, low)],
+            ("s_wait_asynccnt", _) => smallvec![(Counter::Async, low)],
+            ("s_wait_tensorcnt", _) => smallvec![(Counter::Tensor, low)],
             ("s_wait_kmcnt", _) => smallvec![(Scalar, bits & 31)],
             ("s_wait_loadcnt_dscnt", _) => smallvec![(Load, high), (Lds, low)],
             ("s_wait_storecnt_dscnt", _) => smallvec![(Store, high), (Lds, low)],

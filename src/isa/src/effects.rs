@@ -15,8 +15,16 @@ pub(super) fn record(instruction: &mut Instruction) {
         (Op::Matrix(op), _) => matrix(instruction, op),
         _ => {
             let name = &instruction.mnemonic;
-            let sinks =
-                ["store", "write", "to_lds", "prefetch", "exp", "barrier_init", "barrier_join"];
+            let sinks = [
+                "store",
+                "write",
+                "to_lds",
+                "prefetch",
+                "exp",
+                "barrier_init",
+                "barrier_join",
+                "barrier_signal",
+            ];
             let destinations = usize::from(!sinks.iter().any(|word| name.contains(word)));
             instruction.record_operands(destinations);
         }
@@ -97,6 +105,9 @@ fn control(instruction: &mut Instruction, op: ControlOp) {
 
 fn memory(instruction: &mut Instruction, op: MemoryOp) {
     let Some(roles) = instruction.memory_operands() else { return };
+    if roles.copier.is_some() {
+        return instruction.record_operands(0);
+    }
     let offset = roles.scalar_offset.and_then(|operand| operand.register());
     let sources = [roles.address, roles.data[0], roles.data[1], roles.base, offset];
     instruction.reads.extend(sources.into_iter().flatten());

@@ -125,6 +125,12 @@ impl Encoding {
         }
     }
 
+    /// Whether a literal of two words follows its one.
+    pub fn has_wide_literal(&self) -> bool {
+        use Format::{Sop1, Sop2, Sopc, Vop1, Vop2, Vopc};
+        matches!(self.format, Sop1 | Sop2 | Sopc | Vop1 | Vop2 | Vopc) && self.length_words() == 3
+    }
+
     /// The fields that its opcode may or may not use.
     pub fn optional_fields(&self) -> SmallVec<[Field; 5]> {
         let is_gfx12 = self.generation >= Gfx12;
@@ -136,12 +142,22 @@ impl Encoding {
             Format::Smem => smallvec![Field::register(0, 6), Field::register(6, 7)],
             Format::Vop1 if self.is_extended(0) => bytes(&[17, 32]),
             Format::Vop1 => smallvec![Field::register(17, 8), Field::source(0)],
+            // With 32 rows there is only one format, and LLVM wants every bit of B's set.
+            Format::Vop3p if self.generation == Gfx125 && self.get(16, 8) == 0x88 => {
+                smallvec![Field::unused(1 << 14 | ones(59, 2), 1 << 14 | ones(59, 2))]
+            }
             Format::Vop3 | Format::Vop3p => {
                 // With DPP, the first source's field only announces the word that holds it.
                 let first = usize::from(self.is_extended(SOURCES[0]));
                 let sources = (first..3).map(Field::modified_source);
                 sources.chain([Field::register(0, 8)]).collect()
             }
+            // The same in the second half.
+            Format::Scaled if self.generation == Gfx125 && self.get(80, 8) == 0x88 => smallvec![
+                Field::unused(ones(0, 8) | 1 << 78 | ones(123, 2), 1 << 78 | ones(123, 2)),
+                Field::source(SOURCES[2]),
+                Field::new(SOURCES[2], 9, V0, V0 + ALIGNED),
+            ],
             // LLVM wants `v0` for the third source of one prefix and 0 for the other.
             Format::Scaled => smallvec![
                 Field::unused(ones(0, 8), 0),

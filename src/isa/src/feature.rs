@@ -71,6 +71,8 @@ features! {
     WorkgroupIdsInTtmps: Gfx1200..=Gfx1250;
     /// The SGPR of workgroup information holds the wave's index.
     WaveIndexInInfo: Gfx942..=Gfx1250;
+    /// Workgroups may run in clusters. `ttmp6` has a workgroup's place in its own.
+    Clusters: Gfx1250;
     /// A workgroup may take one CU or both of a workgroup processor.
     WgpMode: Gfx1010..=Gfx1200;
 
@@ -120,6 +122,10 @@ features! {
 
     /// `v_pk_fma_f32` and its kin.
     PackedF32: Gfx90a..=Gfx950, Gfx1250;
+    /// A scalar source of those gives its low dword to both halves.
+    RepeatedScalarSources: Gfx1250;
+    /// `clamp` makes a conversion of fp8 one of E5M3.
+    E5m3Conversions: Gfx1250;
     /// Every processor of the family has `v_dot4_u32_u8` and its kin.
     DotProducts: Gfx908..=Gfx950, Gfx1030..=Gfx1250;
     /// Float dot products flush denormal inputs, whatever the mode.
@@ -151,6 +157,8 @@ features! {
     RepeatedWmma: Gfx1100..=Gfx1150;
     /// `v_wmma_`, with A and B spread over the whole wave.
     SpreadWmma: Gfx1200;
+    /// `v_wmma_` in deeper shapes, with a byte for each scale, and never a denormal flushed.
+    DeepWmma: Gfx1250;
 
     /// An MFMA with f32 inputs keeps other vector instructions waiting.
     SingleMfmaUsesValu: Gfx942;
@@ -185,6 +193,8 @@ features! {
     Wave64Hazards: Gfx1100..=Gfx1150;
     /// A scheduling mode leaves it to software to keep VALU and memory instructions apart.
     ExpertScheduling: Gfx1200..=Gfx1250;
+    /// Software must keep dependent instructions from running beside a WMMA or a transcendental.
+    CoexecutionHazards: Gfx1250;
     /// An SGPR that VALU has read may be read stale after its next write.
     SgprReadHazard: Gfx1200;
 
@@ -220,6 +230,10 @@ features! {
     AtomicExtremesFollowMode: Gfx1100..=Gfx1150;
     /// Copies between global memory and LDS that run beside the wave, on counters of their own.
     AsyncCopies: Gfx1250;
+    /// A lane's offset from a scalar base is signed.
+    SignedLaneOffsets: Gfx1250;
+    /// Loads from LDS transpose in the patterns of WMMA, not of MFMA.
+    WmmaTransposes: Gfx1250;
     /// The copy engine's command for a box has wider fields for depth and pitch.
     WideBoxCopies: Gfx1200..=Gfx1250;
 
@@ -231,6 +245,8 @@ features! {
     CompactBufferFormats: Gfx1100..=Gfx1250;
     /// Buffer instructions have three words, with a 24-bit offset. The scalar offset is swizzled too.
     LongBufferEncoding: Gfx1200..=Gfx1250;
+    /// The descriptor has a base of 57 bits and a size in bytes of 45, and no format.
+    WideBufferDescriptor: Gfx1250;
     /// The descriptor can scale its stride.
     BufferStrideScale: Gfx1200;
 
@@ -247,8 +263,8 @@ features! {
 
     // wavebench itself.
 
-    /// The emulator runs its kernels.
-    Emulated: Gfx900..=Gfx1200;
+    /// The virtual GPU can be one.
+    VirtualGpu: Gfx900..=Gfx1200;
 }
 
 /// The bits of the families from the first of `ends` to the last.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::class::Classes;
 use super::{
     ControlOp, Encoding, MatrixOp, MemoryOp, Modifiers, Operand, Processor, Register, ScalarOp,
-    Space, VectorOp, Words, control, effects, matrix, memory, operand, scalar, vector,
+    Space, Value, VectorOp, Words, control, effects, matrix, memory, operand, scalar, vector,
 };
 
 /// One instruction, with its meaning for one processor and wave size.
@@ -34,6 +34,8 @@ pub struct Instruction {
     /// Whether some of the first written register's old value may survive in active lanes, as after
     /// a write to one half or one lane. Such a write needs no earlier value, but does not end one.
     pub partial_write: bool,
+    /// Whether the high bits of its VGPRs' numbers depend on how it is reached.
+    pub has_unknown_registers: bool,
     pub processor: &'static Processor,
     pub wave_size: u32,
 }
@@ -95,11 +97,20 @@ impl Instruction {
             .into_iter()
             .find_map(|(suffix, form)| Some((name.strip_suffix(suffix)?, form)))
             .unwrap_or((name, Form::Plain));
-        let (operands, modifiers) = operand::split(&without_comments(rest));
+        let (mut operands, modifiers) = operand::split(&without_comments(rest));
+        // The text does not always tell a literal of 64 bits from one of 32 that is extended.
+        if let &[_, low, high] = words
+            && Encoding::of(words, processor).has_wide_literal()
+        {
+            for operand in operands.iter_mut().filter(|it| matches!(it.value, Value::Literal(_))) {
+                operand.value = Value::Int((u64::from(high) << 32 | u64::from(low)).cast_signed());
+            }
+        }
         // From gfx11 on, LLVM prints a comparison with DPP under its plain name.
         let has_dpp = modifiers.text("row_mask").or(modifiers.text("dpp8")).is_some();
         let form = if has_dpp { Form::Dpp } else { form };
         let (op, summary) = lookup(mnemonic, processor).unwrap_or((Op::Unknown, ""));
+        let op = control::for_barrier(op, &operands, processor);
         let mut instruction = Self {
             text: text.into(),
             words: words.into(),
@@ -114,6 +125,7 @@ impl Instruction {
             reads: SmallVec::new(),
             writes: SmallVec::new(),
             partial_write: false,
+            has_unknown_registers: false,
             processor,
             wave_size,
         };

@@ -15,6 +15,8 @@ pub struct Layout {
     result_half: u32,
     /// Which of the sets of sparsity indices in the third source is used.
     index_set: u32,
+    /// Whether modifiers chose the input types.
+    is_mixed: bool,
 }
 
 /// One of the two matrices that are multiplied.
@@ -51,24 +53,43 @@ impl Layout {
         let generation = instruction.processor.generation;
         let modifiers = &instruction.modifiers;
         let number = |name| modifiers.integer(name).unwrap_or(0) as u32;
-        if op.a == Type::F8f6f4 {
+        let is_mixed = op.a == Type::F8f6f4;
+        if is_mixed {
             let formats = [Type::Fp8, Type::Bf8, Type::Fp6, Type::Bf6, Type::Fp4];
-            op.a = *formats.get(number("cbsz") as usize)?;
-            op.b = *formats.get(number("blgp") as usize)?;
+            let format = |named, numbered| match modifiers.text(named) {
+                Some(name) => Type::parse(&name.rsplit('_').next()?.to_lowercase()),
+                None => formats.get(number(numbered) as usize).copied(),
+            };
+            op.a = format("matrix_a_fmt", "cbsz")?;
+            op.b = format("matrix_b_fmt", "blgp")?;
         }
         let index_set = match generation {
             Generation::Gfx9 if number("cbsz") % 4 == 0 => number("abid"),
             Generation::Gfx9 | Generation::Gfx11 => 0,
             Generation::Gfx12 => number("index_key"),
+            // The guide gives two layouts for the indices of a sparse A, which disagree.
+            Generation::Gfx125 if !op.sparse => 0,
             _ => return None,
         };
         let result_half = modifiers.bits("op_sel").unwrap_or(0) >> 2 & 1;
-        Some(Self { op, generation, wave_size: instruction.wave_size, result_half, index_set })
+        Some(Self {
+            op,
+            generation,
+            wave_size: instruction.wave_size,
+            result_half,
+            index_set,
+            is_mixed,
+        })
     }
 
     /// The type of an input.
     pub fn ty(&self, side: Side) -> Type {
         if side == Side::A { self.op.a } else { self.op.b }
+    }
+
+    /// How many rows A has, or columns B.
+    pub fn lines(&self, side: Side) -> u32 {
+        u32::from(if side == Side::A { self.op.m } else { self.op.n })
     }
 
     /// How many values an input holds along `k`: half of them for a sparse A.
@@ -86,19 +107,22 @@ impl Layout {
     pub fn input(&self, side: Side, block: u32, line: u32, k: u32) -> Place {
         let bits = self.ty(side).bits();
         let depth = self.depth(side);
-        let lines = u32::from(self.op.m);
+        // gfx1250 puts rows 16 to 31 in further registers.
+        let lines = if self.generation == Generation::Gfx125 { 16 } else { u32::from(self.op.m) };
         let group_lanes = lines * u32::from(self.op.blocks);
         // Groups of lanes take turns along k, each taking a run of consecutive values.
         let (groups, longest_run) = match self.generation {
             Generation::Gfx9 if bits == 6 => (64 / group_lanes, 32),
             Generation::Gfx9 => (64 / group_lanes, 128 / bits),
             Generation::Gfx11 => (1, depth),
+            Generation::Gfx125 if bits < 8 => (2, 32),
+            Generation::Gfx125 => (2, if self.is_mixed { 16 } else { 8 }),
             _ if self.op.sparse && side == Side::B => (2, 128 / bits),
             _ => (2, 64 / bits),
         };
         let run = (depth / groups).min(longest_run);
-        let lane = line + lines * block + group_lanes * (k / run % groups);
-        let item = k % run + run * (k / run / groups);
+        let lane = line % lines + lines * block + group_lanes * (k / run % groups);
+        let item = k % run + run * (k / run / groups) + line / lines * depth / groups;
         self.folded(Place { lane, first_bit: item * bits, bits }, depth / groups)
     }
 
@@ -130,13 +154,13 @@ impl Layout {
                 let first_bit = 32 * (row / groups) + bits * self.result_half % 32;
                 Place { lane: column + 16 * (row % groups), first_bit, bits }
             }
-            _ => self.folded(at(column + 16 * (row / 8), row % 8), 8),
+            _ => self.folded(at(column + 16 * (row / 8 % 2), row % 8 + row / 16 * 8), 8),
         }
     }
 
     /// How many elements of an input each lane holds.
     pub fn items(&self, side: Side) -> u32 {
-        self.input(side, 0, 0, self.depth(side) - 1).item() + 1
+        self.input(side, 0, self.lines(side) - 1, self.depth(side) - 1).item() + 1
     }
 
     /// gfx12's wave64 layouts are the wave32 ones with the upper half of the registers moved to

@@ -16,8 +16,9 @@ pub struct MatrixOp {
     /// Whether A holds two of every four values along `k`. The third source then says which, and C
     /// is the destination.
     pub sparse: bool,
-    /// Whether two more sources give A and B a power of two for every 32 values along `k`.
+    /// Whether two more sources give A and B a scale for each block of values along `k`.
     pub scaled: bool,
+    pub scale_block: u8,
 }
 
 impl MatrixOp {
@@ -36,7 +37,7 @@ impl MatrixOp {
     pub fn is_approximate(self, processor: &Processor) -> bool {
         let is_measured = match processor.has(Feature::Mfma) {
             true => processor.has(Feature::MeasuredMfmaSums),
-            false => self.a.bits() == 16,
+            false => self.a.bits() == 16 && !processor.has(Feature::DeepWmma),
         };
         self.result.is_float() && (self.sparse || !is_measured)
     }
@@ -70,11 +71,15 @@ impl Instruction {
 
 pub(super) fn lookup(name: &str) -> Option<(MatrixOp, &'static str)> {
     let (family, rest) = name.split_once('_')?;
-    let (scaled, rest) = rest.strip_prefix("scale_").map_or((false, rest), |rest| (true, rest));
+    let (scaled, scale_block, rest) = match rest.split_once('_')? {
+        ("scale", rest) => (true, 32, rest),
+        ("scale16", rest) => (true, 16, rest),
+        _ => (false, 32, rest),
+    };
     let (sparse, summary) = match family {
-        "mfma" if scaled => (
+        "mfma" | "wmma" if scaled => (
             false,
-            "D = A * B + C across the wave, with a scale for every 32 values of A and of B.",
+            "D = A * B + C across the wave, with a scale for each block of values of A and of B.",
         ),
         "mfma" | "wmma" => {
             (false, "D = A * B + C, with each matrix spread across the wave's lanes. Ignores EXEC.")
@@ -89,7 +94,10 @@ pub(super) fn lookup(name: &str) -> Option<(MatrixOp, &'static str)> {
     let (shape, types) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != 'x')?);
     let sizes: Option<Vec<u16>> = shape.split('x').map(|size| size.parse().ok()).collect();
     let &[m @ 4..=32, n @ 4..=32, k @ 1..=128] = sizes?.as_slice() else { return None };
-    let inputs: Vec<Type> = types.split('_').filter_map(Type::parse).collect();
+    let inputs: Vec<Type> = types
+        .split('_')
+        .filter_map(|it| Type::parse(if it == "f4" { "fp4" } else { it }))
+        .collect();
     let a = *inputs.first()?;
     let b = *inputs.last()?;
     let blocks = match types.strip_prefix('_') {
@@ -107,6 +115,6 @@ pub(super) fn lookup(name: &str) -> Option<(MatrixOp, &'static str)> {
         }
     };
     let result = Type::parse(result)?;
-    let op = MatrixOp { m, n, k, blocks, a, b, result, sparse, scaled };
+    let op = MatrixOp { m, n, k, blocks, a, b, result, sparse, scaled, scale_block };
     (1..=16).contains(&blocks).then_some((op, summary))
 }

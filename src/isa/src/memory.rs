@@ -68,6 +68,17 @@ pub struct Data {
     pub channels: u8,
     /// Whether the lane's number takes the place of an address register.
     pub add_lane_id: bool,
+    /// What takes it between global memory and LDS, if it passes through no register.
+    pub copier: Option<Copier>,
+}
+
+/// A part of gfx1250 that copies between global memory and LDS, beside the wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Copier {
+    /// Each lane gives two addresses.
+    Lanes,
+    /// SGPRs describe a tile, and EXEC plays no part.
+    Tensor,
 }
 
 impl Data {
@@ -115,14 +126,19 @@ pub struct MemoryOperands {
     pub scalar_offset: Option<Operand>,
     /// The `offset:` modifier.
     pub offset: i64,
-    /// Whether a load goes straight into LDS, at M0.
+    /// Whether a load goes straight into LDS: at M0, unless a copier takes it.
     pub to_lds: bool,
+    pub copier: Option<Copier>,
+    /// The VGPR that holds each lane's place in LDS, for a copier.
+    pub lds_address: Option<Register>,
 }
 
-const SPACES: [(&str, Space); 8] = [
+const SPACES: [(&str, Space); 10] = [
     ("s_buffer_", Space::ScalarBuffer),
     ("s_", Space::Scalar),
     ("global_", Space::Global),
+    ("cluster_", Space::Global),
+    ("tensor_", Space::Global),
     ("flat_", Space::Flat),
     ("scratch_", Space::Scratch),
     ("buffer_", Space::Buffer),
@@ -180,16 +196,17 @@ const OTHERS: &[(&str, Action, &str)] = &[
     ("swizzle_b32", Action::Swizzle, "Exchanges values between lanes in a fixed pattern. It uses no LDS."),
     ("append", Action::Append, "Adds the number of active lanes to a counter and returns its old value."),
     ("consume", Action::Consume, "Takes the number of active lanes from a counter and returns its old value."),
-    ("read_b64_tr_b4", Action::Transpose { bytes: 8, element_bits: 4 }, TRANSPOSE),
-    ("read_b96_tr_b6", Action::Transpose { bytes: 12, element_bits: 6 }, TRANSPOSE),
-    ("read_b64_tr_b8 load_tr_b64", Action::Transpose { bytes: 8, element_bits: 8 }, TRANSPOSE),
+    ("read_b64_tr_b4 load_tr4_b64", Action::Transpose { bytes: 8, element_bits: 4 }, TRANSPOSE),
+    ("read_b96_tr_b6 load_tr6_b96", Action::Transpose { bytes: 12, element_bits: 6 }, TRANSPOSE),
+    ("read_b64_tr_b8 load_tr_b64 load_tr8_b64", Action::Transpose { bytes: 8, element_bits: 8 }, TRANSPOSE),
     ("read_b64_tr_b16", Action::Transpose { bytes: 8, element_bits: 16 }, TRANSPOSE),
-    ("load_tr_b128", Action::Transpose { bytes: 16, element_bits: 16 }, TRANSPOSE),
+    ("load_tr_b128 load_tr16_b128", Action::Transpose { bytes: 16, element_bits: 16 }, TRANSPOSE),
     ("wrxchg2_rtn_b32 storexchg_2addr_rtn_b32", Action::SwapPair { bytes: 4, stride: 1 }, SWAP_PAIR),
     ("wrxchg2_rtn_b64 storexchg_2addr_rtn_b64", Action::SwapPair { bytes: 8, stride: 1 }, SWAP_PAIR),
     ("wrxchg2st64_rtn_b32 storexchg_2addr_stride64_rtn_b32", Action::SwapPair { bytes: 4, stride: 64 }, SWAP_PAIR),
     ("wrxchg2st64_rtn_b64 storexchg_2addr_stride64_rtn_b64", Action::SwapPair { bytes: 8, stride: 64 }, SWAP_PAIR),
     ("wbinvl1 wbinvl1_vol wbl2 invl2 inv wb wbinv gl0_inv gl1_inv", Action::Cache, "Writes back or invalidates a cache."),
+    ("prefetch_b8", Action::Cache, "Warms a cache."),
 ];
 const TRANSPOSE: &str = "Loads a tile and transposes it across lanes, for a matrix instruction.";
 const SWAP_PAIR: &str = "Atomically replaces the values at two offsets.";
@@ -199,6 +216,9 @@ pub(super) fn lookup(mnemonic: &str) -> Option<(MemoryOp, &'static str)> {
     let (name, space) = SPACES
         .into_iter()
         .find_map(|(prefix, space)| Some((mnemonic.strip_prefix(prefix)?, space)))?;
+    if let Some((action, summary)) = copy(name) {
+        return Some((MemoryOp { space, action }, summary));
+    }
     let (action, summary) = match OTHERS.iter().find(|(names, ..)| is_among(name, names)) {
         Some(&(_, action, summary)) => (action, summary),
         None if space == Space::Lds => {
@@ -208,6 +228,23 @@ pub(super) fn lookup(mnemonic: &str) -> Option<(MemoryOp, &'static str)> {
         None => transfer(name).or_else(|| atomic(name.strip_prefix("atomic_")?))?,
     };
     Some((MemoryOp { space, action }, summary))
+}
+
+type CopyRow = (&'static str, fn(Data) -> Action, Copier, &'static str);
+
+#[rustfmt::skip]
+const COPIES: &[CopyRow] = &[
+    ("load_async_to_lds", Action::Load, Copier::Lanes, "Copies global memory to LDS in the background."),
+    ("store_async_from_lds", Action::Store, Copier::Lanes, "Copies LDS to global memory in the background."),
+    ("load_to_lds", Action::Load, Copier::Tensor, "Copies a tile of a tensor to LDS in the background."),
+    ("store_from_lds", Action::Store, Copier::Tensor, "Copies a tile of a tensor from LDS in the background."),
+];
+
+fn copy(name: &str) -> Option<(Action, &'static str)> {
+    let &(stem, action, copier, summary) = COPIES.iter().find(|row| name.starts_with(row.0))?;
+    let size = name[stem.len()..].trim_start_matches('_');
+    let bytes = SIZES.iter().find(|row| is_among(size, row.0)).map_or(0, |row| row.1);
+    Some((action(Data { bytes, copier: Some(copier), ..Data::default() }), summary))
 }
 
 fn transfer(name: &str) -> Option<(Action, &'static str)> {
@@ -227,7 +264,7 @@ fn transfer(name: &str) -> Option<(Action, &'static str)> {
             "stride64" => data.pair_stride = Some(64),
             "addtid" => data.add_lane_id = true,
             "x" | "xy" | "xyz" | "xyzw" => data.channels = part.len() as u8,
-            "format" | "lds" => {}
+            "format" | "lds" | "monitor" => {}
             _ => (_, data.bytes, data.signed) = *SIZES.iter().find(|row| is_among(part, row.0))?,
         }
     }
@@ -275,6 +312,13 @@ fn atomic(name: &str) -> Option<(Action, &'static str)> {
     Some((Action::Atomic(atomic, ty), summary))
 }
 
+impl MemoryOperands {
+    /// Whether what it stores is what it has just loaded.
+    pub fn is_copy(&self) -> bool {
+        self.to_lds || self.copier.is_some()
+    }
+}
+
 impl Space {
     /// Whether the wave makes one access, rather than one per lane.
     pub fn is_scalar(self) -> bool {
@@ -286,6 +330,11 @@ impl Instruction {
     /// The operands by role, if this is a memory instruction.
     pub fn memory_operands(&self) -> Option<MemoryOperands> {
         let Op::Memory(MemoryOp { space, action }) = self.op else { return None };
+        if let Action::Load(data) | Action::Store(data) = action
+            && data.copier.is_some()
+        {
+            return Some(self.copy_operands(data, matches!(action, Action::Load(_))));
+        }
         let to_lds = self.modifiers.flag("lds") || self.mnemonic.contains("_lds_");
         let returns = match action {
             Action::Store(_) | Action::Cache => false,
@@ -320,6 +369,18 @@ impl Instruction {
             roles.base = next(true);
         }
         Some(roles)
+    }
+
+    fn copy_operands(&self, data: Data, to_lds: bool) -> MemoryOperands {
+        let offset = self.modifiers.integer("offset").unwrap_or(0);
+        let roles = MemoryOperands { to_lds, offset, copier: data.copier, ..Default::default() };
+        if data.copier == Some(Copier::Tensor) {
+            return MemoryOperands { base: self.register(0), ..roles };
+        }
+        // The side that is written comes first.
+        let [address, lds_address] =
+            [to_lds, !to_lds].map(|is_second| self.register(is_second.into()));
+        MemoryOperands { address, lds_address, base: self.register(2), ..roles }
     }
 
     fn atomic_returns(&self, space: Space) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Generation::{self, Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12};
+use super::Generation::{self, Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12, Gfx125};
 use super::{Instruction, Processor};
 
 /// An encoding format, with some operands that each of its opcodes might accept.
@@ -16,8 +16,9 @@ struct Format {
     rest: &'static [u64],
 }
 
-const ALL: &[Generation] = &[Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12];
-const RDNA: &[Generation] = &[Gfx10, Gfx10_3, Gfx11, Gfx12];
+const ALL: &[Generation] = &[Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12, Gfx125];
+const RDNA: &[Generation] = &[Gfx10, Gfx10_3, Gfx11, Gfx12, Gfx125];
+const GFX12: &[Generation] = &[Gfx12, Gfx125];
 const RDNA_1_2: &[Generation] = &[Gfx10, Gfx10_3];
 const RDNA_1_3: &[Generation] = &[Gfx10, Gfx10_3, Gfx11];
 
@@ -56,32 +57,45 @@ const FORMATS: &[Format] = &[
     format(RDNA, &[0xd540_0000], 16, 0x260, VOP3),
     format(&[Gfx9], &[0xd380_4080, 0xd380_0080, 0xd380_8080], 16, 128, VOP3P),
     format(RDNA, &[0xcc00_4080], 16, 128, VOP3P),
-    format(&[Gfx11, Gfx12], &[0xca00_0120], 17, 32, &[NOPS << 32 | 0x080a_0121]),          // VOPD
+    format(&[Gfx125], &[0xcc00_0080], 16, 0x90, VOP3P),
+    format(&[Gfx11, Gfx12, Gfx125], &[0xca00_0120], 17, 32, &[NOPS << 32 | 0x080a_0121]),  // VOPD
     format(&[Gfx9], &[0xc002_0000, 0xc000_0000], 18, 256, &[0]),                           // SMEM
     format(RDNA_1_3, &[0xf400_0000], 18, 64, &[0]),
-    format(&[Gfx12], &[0xf400_0000], 13, 64, &[0]),
+    format(GFX12, &[0xf400_0000], 13, 64, &[0]),
     format(&[Gfx9], &[0xd800_0000, 0xd801_0000], 17, 256, &[0]),                           // DS
     format(RDNA, &[0xd800_0000, 0xd802_0000], 18, 256, &[0]),
     format(&[Gfx9], &[0xdc00_0000, 0xdc00_4000, 0xdc00_8000], 18, 128, &[0]),              // FLAT
     format(RDNA_1_2, &[0xdc00_0000, 0xdc00_4000, 0xdc00_8000], 18, 128, &[0x7d_0000]),
     format(&[Gfx11], &[0xdc00_0000, 0xdc01_0000, 0xdc02_0000, 0xdc02_4000], 18, 128, &[0x7c_0000]),
-    format(&[Gfx12], &[0xec00_007c, 0xed00_007c, 0xee00_007c], 14, 128, &[0]),
+    format(GFX12, &[0xec00_007c, 0xed00_007c, 0xee00_007c], 14, 128, &[0]),
     format(&[Gfx9, Gfx10, Gfx10_3, Gfx11], &[0xe000_0000], 18, 256, &[0]),                 // MUBUF
     format(&[Gfx9, Gfx11], &[0xeba0_0000, 0xe8b0_0000], 15, 16, &[0]),                     // MTBUF, of f32
     format(RDNA_1_2, &[0xe8b0_0000], 16, 8, &[0, 1 << 21]),
-    format(&[Gfx12], &[0xc400_007c], 14, 256, &[22 << 23]),
+    format(GFX12, &[0xc400_007c], 14, 256, &[22 << 23]),
 ];
 
 /// An instruction's first word, and the two after it.
 pub type Probe = (u32, u64);
 
-/// The scaled MFMAs are the only instructions of four words that have two opcodes.
-pub fn scaled_mfmas(processor: &Processor) -> &'static [&'static str] {
-    const SCALED: [&str; 2] = [
+/// The instructions that no probe gives: those with two opcodes, and the tensor copies.
+pub fn beyond_probes(processor: &Processor) -> &'static [&'static str] {
+    const GFX950: [&str; 2] = [
         "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], a[0:3], v16, v17",
         "v_mfma_scale_f32_32x32x64_f8f6f4 a[0:15], v[0:7], v[8:15], a[0:15], v16, v17",
     ];
-    if processor.matrix == super::Matrix::Gfx950 { &SCALED } else { &[] }
+    const GFX1250: [&str; 6] = [
+        "v_wmma_scale_f32_16x16x128_f8f6f4 v[0:7], v[8:23], v[24:39], v[0:7], v40, v42",
+        "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[8:23], v[24:39], v[0:7], v[40:41], v[42:43]",
+        "v_wmma_scale_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], v[0:15], v40, v42",
+        "v_wmma_scale16_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], v[0:15], v[40:41], v[42:43]",
+        "tensor_load_to_lds s[0:3], s[4:11], s[12:15], s[16:19]",
+        "tensor_store_from_lds s[0:3], s[4:11], s[12:15], s[16:19]",
+    ];
+    match (processor.matrix, processor.generation) {
+        (super::Matrix::Gfx950, _) => &GFX950,
+        (_, Gfx125) => &GFX1250,
+        _ => &[],
+    }
 }
 
 /// Each other opcode, with each choice of operands. `decode` gives the instructions among some of them.

@@ -49,6 +49,9 @@ pub enum Source {
     SharedLimit,
     PrivateBase,
     PrivateLimit,
+    /// The flat address of the wave's scratch, and the high half of that.
+    ScratchBase,
+    ScratchBaseHigh,
 }
 
 /// The words after the last operand, such as `offset:16 glc`.
@@ -112,6 +115,8 @@ impl Value {
             ("src_shared_limit", _) => Self::Source(Source::SharedLimit),
             ("src_private_base", _) => Self::Source(Source::PrivateBase),
             ("src_private_limit", _) => Self::Source(Source::PrivateLimit),
+            ("src_flat_scratch_base_lo", _) => Self::Source(Source::ScratchBase),
+            ("src_flat_scratch_base_hi", _) => Self::Source(Source::ScratchBaseHigh),
             _ => match text.parse() {
                 Ok(value) if text.contains('.') => Self::Float(value),
                 _ => Self::Symbolic(text.into()),

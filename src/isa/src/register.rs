@@ -21,7 +21,7 @@ pub enum File {
 
 const TTMP_BASE: u16 = 108;
 const TTMPS: u16 = 16;
-const VGPRS: u16 = 256;
+const AGPRS: u16 = 256;
 
 /// Registers that have a name, each a pair with `_lo` and `_hi` halves or a single one.
 const NAMED: [(&str, Register); 6] = [
@@ -36,10 +36,12 @@ const NAMED: [(&str, Register); 6] = [
 impl Register {
     /// How many numbered SGPRs any target has.
     pub const SGPRS: u16 = 106;
+    /// How many VGPRs any target has.
+    pub const VGPRS: u16 = 1024;
     /// The size of [`File::Scalar`], named registers included.
     pub const SCALARS: usize = 136;
     /// One more than the largest of [`Self::slots`].
-    pub const SLOTS: usize = Self::SCALARS + 2 * VGPRS as usize;
+    pub const SLOTS: usize = Self::SCALARS + (Self::VGPRS + AGPRS) as usize;
 
     pub const VCC: Self = Self::sgprs(106, 2);
     pub const M0: Self = Self::sgprs(124, 1);
@@ -66,9 +68,9 @@ impl Register {
     /// Reads a register as LLVM prints it. Whatever it returns lies within its file.
     pub fn parse(text: &str) -> Option<Self> {
         let numbered = [
-            ("v", File::Vgpr, 0, VGPRS),
+            ("v", File::Vgpr, 0, Self::VGPRS),
             ("s", File::Scalar, 0, Self::SGPRS),
-            ("a", File::Agpr, 0, VGPRS),
+            ("a", File::Agpr, 0, AGPRS),
             ("ttmp", File::Scalar, TTMP_BASE, TTMPS),
         ];
         for (prefix, file, base, size) in numbered {
@@ -145,7 +147,7 @@ impl Register {
         let base = match self.file {
             File::Scalar => 0,
             File::Vgpr => Self::SCALARS,
-            File::Agpr => Self::SCALARS + usize::from(VGPRS),
+            File::Agpr => Self::SCALARS + usize::from(Self::VGPRS),
         };
         base + usize::from(self.index)..base + usize::from(self.end())
     }
@@ -154,8 +156,8 @@ impl Register {
     pub fn from_slot(slot: usize) -> Self {
         let (file, index) = match slot.checked_sub(Self::SCALARS).map(|vector| vector as u16) {
             None => (File::Scalar, slot as u16),
-            Some(vector) if vector < VGPRS => (File::Vgpr, vector),
-            Some(vector) => (File::Agpr, vector - VGPRS),
+            Some(vector) if vector < Self::VGPRS => (File::Vgpr, vector),
+            Some(vector) => (File::Agpr, vector - Self::VGPRS),
         };
         Self { file, index, count: 1 }
     }
@@ -209,7 +211,7 @@ mod tests {
 
     #[test]
     fn nothing_outside_a_file_is_a_register() {
-        for name in ["v256", "s106", "v[254:257]", "v[3:2]", "ttmp16", "m0_lo", "sc0", "v"] {
+        for name in ["v1024", "s106", "v[1022:1025]", "v[3:2]", "ttmp16", "m0_lo", "sc0", "v"] {
             assert_eq!(Register::parse(name), None, "{name}");
         }
     }

@@ -214,7 +214,8 @@ impl Processor {
         match self.generation {
             Generation::Gfx9 => 0x0002_0000,
             Generation::Gfx10 | Generation::Gfx10_3 => 0x3101_4000,
-            Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx125 => 0x3100_4000,
+            Generation::Gfx11 | Generation::Gfx12 => 0x3100_4000,
+            Generation::Gfx125 => 0,
         }
     }
 }

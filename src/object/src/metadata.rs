@@ -41,6 +41,8 @@ pub struct KernelMetadata {
     pub max_flat_workgroup_size: u32,
     /// `.reqd_workgroup_size`.
     pub required_workgroup: Option<[u32; 3]>,
+    /// `.cluster_dims`, in workgroups.
+    pub cluster: Option<[u32; 3]>,
     /// `.uniform_work_group_size`: whether the grid must be a whole number of workgroups.
     pub uniform_workgroups: bool,
     pub uses_dynamic_stack: bool,
@@ -103,6 +105,7 @@ impl KernelMetadata {
         let count = |key| map.number(key).unwrap_or(0);
         let required: Vec<u32> =
             map.list(".reqd_workgroup_size").iter().filter_map(number).collect();
+        let cluster: Vec<u32> = map.list(".cluster_dims").iter().filter_map(number).collect();
         Self {
             name: map.text(".name").unwrap_or_default(),
             symbol: map.text(".symbol").unwrap_or_default(),
@@ -116,6 +119,9 @@ impl KernelMetadata {
             agpr_count: map.number(".agpr_count"),
             max_flat_workgroup_size: count(".max_flat_workgroup_size"),
             // All zeros is how "none" is written.
+            cluster: <[u32; 3]>::try_from(cluster)
+                .ok()
+                .filter(|size| size.iter().all(|it| (1..=16).contains(it))),
             required_workgroup: required.try_into().ok().filter(|size| *size != [0; 3]),
             uniform_workgroups: map.flag(".uniform_work_group_size"),
             uses_dynamic_stack: map.flag(".uses_dynamic_stack"),

@@ -179,15 +179,16 @@ impl Gpu {
         GPUS.iter().find(|gpu| gpu.processor == processor.name)
     }
 
-    /// The usual one with this processor, or else its nearest kin.
-    pub fn nearest(processor: &Processor) -> Self {
+    /// The usual one with this processor, or else its nearest kin. gfx1250 is like none of them.
+    pub fn nearest(processor: &Processor) -> Option<Self> {
         let kin = match () {
+            () if processor.has(Feature::DeepWmma) => return None,
             () if processor.has(Feature::SplitWaits) => GPUS[GPUS.len() - 1],
             () if processor.has(Feature::Wave32) => RX7900XTX,
             () if processor.has(Feature::SeparateL2s) => MI300X,
             () => GPUS[0],
         };
-        Self::with(processor).copied().unwrap_or(Self { is_validated: false, ..kin })
+        Some(Self::with(processor).copied().unwrap_or(Self { is_validated: false, ..kin }))
     }
 }
 

@@ -28,6 +28,8 @@ pub enum NoEstimate {
     Refused,
     #[error("{gpu} is a {of}, and the kernel is for {kernel}")]
     OtherTarget { gpu: &'static str, of: &'static str, kernel: &'static str },
+    #[error("{0} has no published timings and no near kin; `profile` gives its counts")]
+    NoFigures(&'static str),
     #[error(transparent)]
     Unrecorded(#[from] Unrecorded),
 }
@@ -81,7 +83,7 @@ impl Model {
                 kernel: kernel.name,
             });
         }
-        let gpu = gpu.unwrap_or_else(|| Gpu::nearest(kernel));
+        let gpu = gpu.or_else(|| Gpu::nearest(kernel)).ok_or(NoEstimate::NoFigures(kernel.name))?;
         let context = Context::new(program, dispatch, options).or(Err(NoEstimate::Refused))?;
         let rules = Rules::of(demand.processor);
         let workgroups = dispatch.workgroups();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Toolchain;
 use base::Cancel;
 use code_object::CodeObject;
-use isa::opcodes::{Probe, every_opcode, scaled_mfmas};
+use isa::opcodes::{Probe, beyond_probes, every_opcode};
 use isa::{Instruction, Target, Unit};
 
 /// The directives that kernels use outside their descriptors.
@@ -32,7 +32,7 @@ impl Toolchain {
             )
         };
         let probes = every_opcode(target.processor, &mut decode);
-        let scaled = scaled_mfmas(target.processor)
+        let scaled = beyond_probes(target.processor)
             .iter()
             .map(|it| Instruction::parse(it, &[], target.processor, 64));
         let all = decode(&probes).into_iter().chain(scaled);

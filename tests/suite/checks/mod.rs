@@ -50,7 +50,7 @@ fn is_thorough() -> bool {
 #[test]
 #[ignore = "needs clang-22"]
 fn matrix_lds_atomic_and_buffer_kernels_from_clang_are_silent() {
-    let every = MACHINES.iter().chain(&[("gfx1250", 32)]);
+    let every = MACHINES.iter();
     let every = every.flat_map(|&(target, wave)| (0..4).map(move |level| (target, wave, level)));
     // Unoptimised, clang 22 writes a scaled MFMA that its own assembler refuses.
     let every = every.filter(|&(target, _, level)| (target, level) != ("gfx950", 0));

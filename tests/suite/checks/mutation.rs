@@ -67,6 +67,7 @@ fn mutants<'a>(lines: &[&'a str]) -> BTreeMap<&'a str, Vec<Mutant>> {
 fn is_right(finding: &Value, mnemonic: &str, index: usize) -> bool {
     let codes: &[&str] = match mnemonic {
         "s_nop" => &["missing-wait-states", "disputed-wait-states", "unsafe-replay"],
+        "s_wait_xcnt" => &["unsafe-replay"],
         "v_nop" | "s_wait_alu" | "s_waitcnt_depctr" => &["rdna-hazard"],
         _ => &["missing-wait", "lds-at-barrier", "missing-lds-wait"],
     };
@@ -121,7 +122,7 @@ impl Score {
 #[ignore = "needs clang-22"]
 fn a_wait_that_is_cut_or_weakened_gets_the_right_finding_97_times_in_100() {
     let mut score = Score::default();
-    let slice = [("gfx942", 64), ("gfx1201", 32)];
+    let slice = [("gfx942", 64), ("gfx1201", 32), ("gfx1250", 32)];
     let (machines, rounds) = if is_thorough() { (&MACHINES[..], 12) } else { (&slice[..], 3) };
     for &(target, wave_size) in machines {
         score.mutate(&format!("{target}-wave{wave_size}"), &idioms(target, wave_size, 2), rounds);

@@ -32,15 +32,15 @@ type Problems = Vec<String>;
 
 /// Each target, in each wave size that it has.
 #[rustfmt::skip]
-pub const MACHINES: [(&str, u32); 20] = [
+pub const MACHINES: [(&str, u32); 21] = [
     ("gfx900", 64), ("gfx906", 64), ("gfx908", 64), ("gfx90a", 64), ("gfx942", 64), ("gfx950", 64),
     ("gfx1012", 32), ("gfx1012", 64), ("gfx1030", 32), ("gfx1030", 64),
     ("gfx1100", 32), ("gfx1100", 64), ("gfx1102", 32), ("gfx1103", 64),
     ("gfx1150", 32), ("gfx1151", 64),
-    ("gfx1200", 32), ("gfx1200", 64), ("gfx1201", 32), ("gfx1201", 64),
+    ("gfx1200", 32), ("gfx1200", 64), ("gfx1201", 32), ("gfx1201", 64), ("gfx1250", 32),
 ];
 
-/// One file of programs, and how it is compiled. All of it follows from the seed, and any 80
+/// One file of programs, and how it is compiled. All of it follows from the seed, and any 84
 /// seeds in a row cover every machine at every level.
 #[derive(Clone, Copy)]
 pub struct Case {
@@ -55,7 +55,7 @@ impl Case {
     pub fn new(seed: u64) -> Self {
         let machines = MACHINES.len() as u64;
         let (target, wave_size) = MACHINES[(seed % machines) as usize];
-        Self { seed, target, wave_size, level: (seed + seed / machines) % 4 }
+        Self { seed, target, wave_size, level: (seed % machines + seed / machines) % 4 }
     }
 
     /// A project with this many random kernels in `programs.c`, compiled to `k.s`.

@@ -91,7 +91,7 @@ fn a_gpu_for_another_target_is_not_used() {
 }
 
 #[test]
-fn gfx1250_launches_through_hip_and_is_not_emulated() {
+fn gfx1250_launches_through_hip_and_on_the_emulator() {
     let rig = Rig::new("gpus=gfx1250");
     let source = (store().replace("gfx942", "gfx1250").replace("  .amdhsa_accum_offset 4\n", ""))
         .replace("s_waitcnt lgkmcnt(0)", "s_wait_kmcnt 0")
@@ -101,8 +101,7 @@ fn gfx1250_launches_through_hip_and_is_not_emulated() {
     assert_eq!((each(&report, "device"), verdicts(&report)), ("hip:0".into(), vec!["pass"]));
 
     let report = rig.report(&["run", "k.s", "--device=emu"]);
-    assert_eq!((&report["status"], verdicts(&report)), (&"error".into(), vec!["skipped"]));
-    assert_says(&report, "cannot-emulate", "gfx1250");
+    assert_eq!((each(&report, "device"), verdicts(&report)), ("emu".into(), vec!["pass"]));
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn doctor_lists_the_gpus_and_says_which_is_used() {
 #[test]
 fn the_emulator_passes_on_every_generation() {
     let rig = Rig::new("gpus=");
-    for target in ["gfx908", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
+    for target in ["gfx908", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"] {
         let report = rig.report(&["doctor", "--self-test", "--target", target]);
         assert_eq!(findings(&report), [("no-device", 0)], "{target}: {}", report["diagnostics"]);
         let verdicts = verdicts(&report);

@@ -8,7 +8,7 @@ use super::super::{Cfg, Kernargs, Liveness, Options, Resources};
 use super::findings;
 use code_object::{Kernel, Program};
 use diagnostic::{Code, Diagnostic, Origin, Severity, Span};
-use isa::{Class, Feature, Instruction, Processor, Register};
+use isa::{Feature, Instruction, Processor, Register};
 
 /// What a check is given.
 pub struct Context<'a> {
@@ -70,10 +70,10 @@ impl<'a> Context<'a> {
         Diagnostic { spoils_only_data, ..finding }
     }
 
-    /// Whether a register's name is all there is to it. gfx1250 can add high bits from a mode.
+    /// Whether every register is known. On gfx1250, a mode that differs by path may leave it open.
     pub fn names_registers_plainly(&self) -> bool {
         !self.processor().has(Feature::VgprHighBits)
-            || !self.cfg.instructions().any(|it| self.instruction(it).is(Class::SetsVgprHighBits))
+            || !self.cfg.instructions().any(|it| self.instruction(it).has_unknown_registers)
     }
 
     /// Works something out once for each reachable instruction.

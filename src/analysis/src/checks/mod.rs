@@ -26,6 +26,7 @@ mod test_edits;
 pub mod test_llc;
 #[cfg(test)]
 mod testing;
+mod translation;
 mod truncated;
 mod unchecked;
 mod unwritten;
@@ -66,6 +67,7 @@ const PATH_CHECKS: Checks = &[
     (wait_states::check, wait_states::CODES),
     (rdna::check, rdna::CODES),
     (replay::check, replay::CODES),
+    (translation::check, &[]),
     (carry::check, carry::CODES),
     (scalar_stores::check, scalar_stores::CODES),
     (truncated::check, truncated::CODES),

@@ -14,7 +14,9 @@ pub const UNSAFE_REPLAY: Code = Code {
         vector memory instructions again. If one of them has by then overwritten an address of the \
         run, the second try uses the wrong one. Any other instruction ends the run. This is a warning \
         for an `xnack+` target, a note for one that leaves XNACK open, and nothing for `xnack-`.\n\n\
-        Source: LLVM's `GCNHazardRecognizer`.",
+        On gfx1250, once a kernel has set MODE's `REPLAY_MODE`, nothing may overwrite a source of a \
+        memory instruction until `s_wait_xcnt`, or a wait for its result, says that it is translated.\n\n\
+        Source: LLVM's `GCNHazardRecognizer` and `SIInsertWaitcnts`.",
 };
 
 pub fn check(cx: &Context, findings: &mut Findings) {

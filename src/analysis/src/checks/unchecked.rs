@@ -3,7 +3,7 @@
 use super::{Context, Findings};
 use crate::cfg::Exit;
 use diagnostic::{Code, Severity};
-use isa::{Class, ControlOp, Feature, Op, Unit};
+use isa::{Class, ControlOp, Op, Unit};
 
 pub const CODES: &[Code] = &[NOT_CHECKED];
 
@@ -14,8 +14,8 @@ pub const NOT_CHECKED: Code = Code {
         whose value comes from `s_getpc_b64` and constants. They stop at any other jump, and \
         take any other call, and any words that do not decode, to wait for everything and to \
         write every register. They do not know which register an index in M0 chooses, nor the \
-        counters of image and export instructions. They have no rules for gfx1250's hazards and \
-        asynchronous copies, nor its registers after `s_set_vgpr_msb`. A kernel with an unknown \
+        counters of image and export instructions. On gfx1250 they do not follow \
+        registers whose `s_set_vgpr_msb` differs by path. A kernel with an unknown \
         jump gets no `unwritten-register` check, and one with very many paths is checked until \
         a budget of steps runs out. The emulator's sanitizer follows the path that a launch \
         really takes.",
@@ -53,10 +53,11 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     if cx.paths.gave_up() {
         note(entry(), "this kernel has too many paths to follow, so some waits are not checked");
     }
-    if cx.processor().has(Feature::AsyncCopies) {
-        let also = if cx.names_registers_plainly() { "" } else { ", nor registers in this kernel" };
-        note(entry(), &format!("hazards and asynchronous copies are not checked on {name}{also}"));
-    }
+    let open = cx.cfg.instructions().filter(|&it| cx.instruction(it).has_unknown_registers);
+    note(
+        open.collect(),
+        "the high bits of these VGPR numbers differ by path, so no register is checked",
+    );
 }
 
 #[cfg(test)]
@@ -94,7 +95,11 @@ mod tests {
     }
 
     #[test]
-    fn a_target_without_hazard_rules_is_noted() {
-        check(super::check, "gfx1250", "s_nop 0\n//^ note not-checked: not checked on gfx1250");
+    fn high_bits_that_differ_by_path_are_noted() {
+        check(
+            super::check,
+            "gfx1250",
+            "s_cbranch_scc0 1f\ns_set_vgpr_msb 64\n1: v_mov_b32 v0, 0\n//^ note not-checked: differ by path",
+        );
     }
 }

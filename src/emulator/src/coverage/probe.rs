@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use code_object::Program;
 use isa::Target;
-use isa::opcodes::{NOPS, Probe, every_opcode, scaled_mfmas};
+use isa::opcodes::{NOPS, Probe, beyond_probes, every_opcode};
 use toolchain::testing::{assemble, kernel_with};
 
 fn encodings(target: &str, wave_size: u32) -> impl Iterator<Item = Probe> {
@@ -16,9 +16,13 @@ fn encodings(target: &str, wave_size: u32) -> impl Iterator<Item = Probe> {
 }
 
 fn kernel_of(target: &str, wave_size: u32, encodings: impl Iterator<Item = Probe>) -> Program {
-    let mut body = scaled_mfmas(target.parse::<Target>().unwrap().processor).join("\n") + "\n";
+    let mut body = beyond_probes(target.parse::<Target>().unwrap().processor).join("\n") + "\n";
     for (first, rest) in encodings {
         writeln!(body, ".long {first}, {}, {}", rest as u32, rest >> 32).unwrap();
+        // A scalar opcode may set the high bits of the VGPR numbers for all that follows.
+        if target == "gfx1250" && first >> 30 == 0b10 {
+            body += "s_set_vgpr_msb 0\n";
+        }
     }
     let is_rdna = !target.starts_with("gfx9");
     let directives = if is_rdna && wave_size == 64 { ".amdhsa_wavefront_size32 0" } else { "" };

@@ -127,6 +127,9 @@ fn decode(
     located: &Located,
 ) -> Result<Decoded, Unsupported> {
     let instruction = &*located.instruction;
+    if instruction.has_unknown_registers {
+        return Err(Unsupported::Feature("VGPR numbers whose high bits differ by path"));
+    }
     if instruction.is(Class::Relative) {
         return Ok(Decoded::Other(Operation::Relative));
     }

@@ -5,7 +5,7 @@ use super::hardware_register::Field;
 use super::operation::{Compute, Control, Decoded, Operation};
 use crate::state::{Cause, Mode, Scalar, Slot, Unsupported, Wave};
 use code_object::{Located, Program};
-use isa::{Branch, Class, ControlOp, Feature, Instruction, Type, Unit};
+use isa::{Branch, Class, ControlOp, Feature, HighBits, Instruction, Type, Unit};
 
 /// `s_trap`'s number for a breakpoint.
 const DEBUG_TRAP: u16 = 3;
@@ -64,6 +64,10 @@ pub fn decode(
         C::GetPc => {
             let to = destination()?;
             return Ok(Decoded::compute(move |wave| wave.set_sgpr64(to, return_address)));
+        }
+        C::SetHighBits => {
+            let bits = instruction.sets_high_bits().unwrap_or_default().in_mode();
+            return Ok(Decoded::compute(move |wave| wave.mode.set(HighBits::MODE_MASK, bits)));
         }
         C::Call => {
             let target = Scalar::constant(loaded_target);

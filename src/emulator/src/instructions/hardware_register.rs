@@ -23,6 +23,7 @@ enum HardwareRegister {
     },
     LdsAllocation,
     FlatScratch(Slot),
+    Cluster,
     Cycles {
         shift: u32,
     },
@@ -46,6 +47,7 @@ impl Field {
                 R::FlatScratch(Slot::FLAT_SCRATCH.plus(id as u8 - 20))
             }
             23 if processor.has(Feature::HwId1) => R::WaveId { simd_shift: 8 },
+            28 if processor.has(Feature::Clusters) => R::Cluster,
             29 if processor.has(Feature::CyclesRegister) => R::Cycles { shift: 0 },
             30 if processor.has(Feature::WideCyclesRegister) => R::Cycles { shift: 32 },
             _ => R::Fixed(0),
@@ -70,6 +72,7 @@ impl Field {
             // The size is in units of 256 bytes, from bit 12 on.
             HardwareRegister::LdsAllocation => (wave.lds_bytes / 256) << 12,
             HardwareRegister::FlatScratch(slot) => wave.sgpr(slot),
+            HardwareRegister::Cluster => wave.sgpr(Slot::CLUSTER),
             HardwareRegister::Cycles { shift } => (wave.steps >> shift) as u32,
             HardwareRegister::Fixed(value) => value,
         };

@@ -20,6 +20,8 @@ pub struct EntryTemplate {
     sgprs: Vec<(Slot, u32)>,
     /// Fields of scalar registers that differ from wave to wave, each with its shift.
     varying: Vec<(Slot, u32, EntryValue)>,
+    /// How many workgroups a cluster has along each axis.
+    cluster: [u32; 3],
     /// How many workgroups along each axis are whole. One with that id is cut short.
     whole: [u32; 3],
     /// By the axes along which a workgroup is cut short, a bit for each.
@@ -75,6 +77,12 @@ impl EntryTemplate {
             mode: Mode::at_entry(&kernel.descriptor),
             sgprs: Vec::new(),
             varying: Vec::new(),
+            cluster: kernel
+                .metadata
+                .as_ref()
+                .and_then(|it| it.cluster)
+                .filter(|_| machine.processor.has(Feature::Clusters))
+                .unwrap_or([1; 3]),
             whole: [0, 1, 2].map(|axis| packet.grid[axis] / packet.workgroup[axis]),
             shapes: std::array::from_fn(|cut| Shape::new(packet, cut, machine.wave_size)),
         };
@@ -146,13 +154,29 @@ impl EntryTemplate {
         }
         for &(slot, shift, value) in &self.varying {
             let field = match value {
-                EntryValue::WorkgroupId(axis) => id[axis],
+                EntryValue::WorkgroupId(axis) => id[axis] / self.cluster[axis],
+                EntryValue::ClusterPlace => self.place_in_cluster(id, wave),
                 EntryValue::WorkgroupInfo => workgroup_info(self.machine, shape, wave.index),
                 EntryValue::ScratchWaveOffset => scratch_offset as u32,
                 _ => wave.index,
             };
             wave.set_sgpr(slot, wave.sgpr(slot) | field << shift);
         }
+    }
+
+    /// Four bits each for the workgroup's place and the last place along each axis, and for the last
+    /// of all. It also tells the wave's hardware register.
+    fn place_in_cluster(&self, id: [u32; 3], wave: &mut Wave) -> u32 {
+        let [width, height, depth] = self.cluster;
+        let [x, y, z] = [0, 1, 2].map(|axis| id[axis] % self.cluster[axis]);
+        let last = width * height * depth - 1;
+        wave.set_sgpr(
+            Slot::CLUSTER,
+            u32::from(last > 0) << 6 | (x + width * (y + height * z)) << 21,
+        );
+        [last, depth - 1, height - 1, width - 1, z, y, x]
+            .iter()
+            .fold(0, |all, it| all << 4 | it & 15)
     }
 }
 

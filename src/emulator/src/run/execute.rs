@@ -10,7 +10,10 @@ use super::workgroup::{WaveSets, Workgroup};
 use super::{Barrier, Context, Observer, call_sites};
 use crate::instructions::{Control, Operation, Step, is_indexed, is_skipped, is_taken};
 use crate::memory::{Bus, Lds, Poll};
-use crate::state::{Cause, Fault, Mode, Slot, Stop, UNDEFINED, Wave, lanes_of, low_bits};
+use crate::state::{
+    Cause, Fault, Mode, Slot, Stop, UNDEFINED, Unsupported, Wave, lanes_of, low_bits,
+};
+use isa::{Feature, HighBits};
 
 const TURN_STEPS: u64 = 1024;
 /// Deeper calls are not noted, since hand-written code may link and never return.
@@ -322,6 +325,14 @@ fn run_control(
         }
         Control::Branch { .. } => (Flow::Next, next),
         Control::Jump { target, link, return_address } => {
+            // Where a register leads, the decoder has taken these to be clear.
+            if wave.mode.has(HighBits::MODE_MASK)
+                && context.machine.processor.has(Feature::VgprHighBits)
+            {
+                let why =
+                    Unsupported::Feature("calls and returns with high bits set for VGPR numbers");
+                return Err(Cause::Unsupported(why).in_lanes(0));
+            }
             let index = index_of(target.value(wave))?;
             wave.set_sgpr64(link, return_address);
             if link == Slot::DISCARD {

@@ -77,11 +77,11 @@ pub const GRID_NOT_RESIDENT: Code = Code {
 
 pub const CANNOT_EMULATE: Code = Code {
     name: "cannot-emulate",
-    summary: "The emulator lacks an instruction, the whole target, or memory.",
+    summary: "The emulator lacks an instruction, or memory.",
     explanation: "The launch stops when a wave reaches the instruction, and says nothing \
         against the kernel, which can still be checked and launched on a GPU.\n\n\
-        The emulator lacks gfx1250 and gfx1251; image, export, interpolation and ray-tracing \
-        instructions, and `tfe`; the global data share; and what only trap handlers and drivers \
+        The emulator lacks the instructions that its reference page lists as refused: image, export, interpolation and ray-tracing \
+        instructions, and `tfe`; the global data share; gfx1250's named barriers and a few others; and what only trap handlers and drivers \
         use. A lane may have 256 KiB of scratch, and a dynamic stack gets 16 KiB.",
 };
 

@@ -2,7 +2,7 @@
 
 use crate::memory::MapError;
 use code_object::ObjectError;
-use isa::{Feature, Processor};
+use isa::Processor;
 
 /// The most work-items in a workgroup, on every target.
 const MAX_WORKITEMS: u64 = 1024;
@@ -43,8 +43,6 @@ pub enum Refusal {
     NoKernel(String),
     #[error("there is no kernel descriptor at {0:#x}")]
     NoDescriptor(u64),
-    #[error("the emulator does not run {0}; its kernels can be checked, and launched on a GPU")]
-    Target(&'static str),
     #[error("the launch has no work-items")]
     NoWork,
     #[error("the launch needs {wanted} {what}, and the limit is {limit}")]
@@ -105,9 +103,6 @@ impl Packet {
 
     /// Holds it to what the emulator and the hardware can run.
     pub(super) fn check(&self, processor: &'static Processor) -> Result<(), Refusal> {
-        if !processor.has(Feature::Emulated) {
-            return Err(Refusal::Target(processor.name));
-        }
         if self.grid.contains(&0) || self.workgroup.contains(&0) {
             return Err(Refusal::NoWork);
         }

@@ -10,7 +10,7 @@ mod wave;
 pub use fault::{AccessKind, Cause, Fault, Stop, Unsupported};
 pub use machine::Machine;
 pub use mode::{FloatMode, Mode, Rounding};
-pub use operand::{PRIVATE_APERTURE, SHARED_APERTURE, Scalar, is_derived, row};
+pub use operand::{LANE_APERTURE, PRIVATE_APERTURE, SHARED_APERTURE, Scalar, is_derived, row};
 pub use survey::Survey;
 pub use wave::{
     FIRST_AGPR, FIRST_TEMPORARY, Lanes, MAX_LANES, Slot, UNDEFINED, VECTOR_ROWS, Wave, ZERO_ROW,

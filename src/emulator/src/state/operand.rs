@@ -11,6 +11,9 @@ pub const SHARED_APERTURE: u64 = 1 << 48;
 /// The flat address of each lane's first private byte. The aperture spans 4 GiB.
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
 
+/// Where an address holds its lane's number, in bits 52 to 56: the flat address of lane 0's scratch.
+pub const LANE_APERTURE: u64 = 1 << 58;
+
 /// A source that is the same in every lane: a scalar register or a constant. One of the two parts
 /// is always zero, so reading it takes no branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +50,8 @@ impl Scalar {
             Value::Source(Source::SharedLimit) => SHARED_APERTURE | low_bits(32),
             Value::Source(Source::PrivateBase) => PRIVATE_APERTURE,
             Value::Source(Source::PrivateLimit) => PRIVATE_APERTURE | low_bits(32),
+            Value::Source(Source::ScratchBase) => LANE_APERTURE,
+            Value::Source(Source::ScratchBaseHigh) => LANE_APERTURE >> 32,
             Value::Null | Value::Off => 0,
             Value::Int(value) => value as u64,
             Value::Literal(bits) => widen_literal(bits, ty),

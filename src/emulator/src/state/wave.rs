@@ -11,11 +11,11 @@ use crate::host::{GROUP, Group, Host, PASS};
 
 /// The most lanes a wave has.
 pub const MAX_LANES: usize = 64;
-/// The row of `a0`. Rows below it are `v0` to `v255`.
-pub const FIRST_AGPR: u16 = 256;
+/// The row of `a0`. Rows below it are the VGPRs.
+pub const FIRST_AGPR: u16 = isa::Register::VGPRS;
 /// The first of the rows in which an instruction keeps values while it runs. No value in them
 /// outlives the instruction.
-pub const FIRST_TEMPORARY: u16 = 512;
+pub const FIRST_TEMPORARY: u16 = FIRST_AGPR + 256;
 /// The first of two rows, after the temporaries, that are always zero.
 pub const ZERO_ROW: u16 = FIRST_TEMPORARY + 40;
 /// Rows in the vector register file.
@@ -87,6 +87,9 @@ impl Slot {
     pub const DISCARD: Self = Self(160);
     /// A pair in which an instruction keeps a mask while it runs.
     pub const TEMPORARY: Self = Self(176);
+
+    /// The hardware register that says which cluster the wave is in.
+    pub const CLUSTER: Self = Self(178);
 
     /// The slot `dwords` further on.
     pub const fn plus(self, dwords: u8) -> Self {

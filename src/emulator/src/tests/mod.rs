@@ -4,6 +4,7 @@ mod buffer;
 mod control;
 mod dispatch;
 mod faults;
+mod gfx1250;
 mod global;
 mod lds;
 mod regular;

@@ -63,9 +63,14 @@ pub fn may_overrun(access: &Access, transfer: &Transfer) -> bool {
 }
 
 /// The lanes of an LDS read that were switched off by sending them all to one far address, as
-/// Tensile does. What they read is a fault only if it is used.
+/// Tensile does. What they read is a fault only if it is used. Triton does the same to a store, always
+/// with the largest `int`.
 pub fn parked_lanes(access: &Access) -> u64 {
     const FAR: u32 = 1 << 20;
+    if matches!((access.space, access.kind), (Space::Lds, AccessKind::Store)) {
+        let parked = lanes_of(access.lanes).filter(|&it| access.offset(it) == i64::from(i32::MAX));
+        return parked.fold(0, |all, lane| all | 1 << lane);
+    }
     if !matches!((access.space, access.kind), (Space::Lds, AccessKind::Load)) {
         return 0;
     }

@@ -45,7 +45,7 @@ impl Sweep<'_> {
         let stored: Vec<Moved> = stored.into_iter().map(|it| it.0).collect();
         let mut loaded = self.loaded(event, transfer, &results);
         // What a lane stores to LDS is what it loaded in the visit before, or zeros if it made none.
-        for &moved in stored.iter().filter(|_| transfer.roles.to_lds) {
+        for &moved in stored.iter().filter(|_| transfer.roles.is_copy()) {
             let source = moved.visit.checked_sub(1).map(|visit| (visit, &event.visits[visit]));
             let source = source
                 .filter(|(_, it)| it.kind == AccessKind::Load && it.lanes >> moved.lane & 1 != 0);
@@ -63,7 +63,7 @@ impl Sweep<'_> {
         }
 
         let mut sources: Vec<(usize, u32, usize, usize)> = Vec::new();
-        for moved in stored.iter().filter(|_| !transfer.roles.to_lds) {
+        for moved in stored.iter().filter(|_| !transfer.roles.is_copy()) {
             let data = data_bits(&event.visits[moved.visit], transfer, moved.index);
             sources
                 .extend(data.into_iter().map(|(slot, bits)| (slot, bits, moved.lane, moved.lane)));

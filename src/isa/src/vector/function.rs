@@ -22,6 +22,8 @@ pub enum VectorFunction {
     /// Of this many pairs of elements, added to the last source.
     Dot(u8),
     Add3, XorAdd, ShiftAdd, AddShift,
+    /// Of a saturated `a + b`, and `c`.
+    AddExtreme(Extreme),
 
     /// Of the first two sources, then of that and the third if there is one.
     Extremes(Extreme, Extreme),
@@ -87,4 +89,6 @@ pub struct Repack {
     pub count: u8,
     pub scaled: bool,
     pub stochastic: bool,
+    /// Whether the scale is an E8M0 byte that `scale_sel` picks, and not a float.
+    pub picks_scale: bool,
 }

@@ -17,11 +17,15 @@ use crate::{Condition, Type};
 type Row = (&'static str, F, &'static str, &'static str);
 
 const fn plain(count: u8, stochastic: bool) -> F {
-    F::Repack(Repack { count, scaled: false, stochastic })
+    F::Repack(Repack { count, scaled: false, stochastic, picks_scale: false })
 }
 
 const fn scaled(count: u8, stochastic: bool) -> F {
-    F::Repack(Repack { count, scaled: true, stochastic })
+    F::Repack(Repack { count, scaled: true, stochastic, picks_scale: false })
+}
+
+const fn by_byte(count: u8) -> F {
+    F::Repack(Repack { count, scaled: true, stochastic: false, picks_scale: true })
 }
 
 #[rustfmt::skip]
@@ -50,7 +54,7 @@ const ROWS: &[Row] = &[
     ("mul", F::Mul, "D = S S", "Multiplies."),
     ("mul_lo", F::Mul, "D = S S", "Multiplies, keeping the low half of the product."),
     ("mul_hi", F::MulHigh, "D = S S", "Multiplies, keeping the bits of the product above the low 32."),
-    ("mad madak madmk mad_legacy", F::Mad, "D = S S D", "a * b + c. For floats the product is rounded and denormals are flushed."),
+    ("mad madak madmk mad_legacy mad_nc", F::Mad, "D = S S D", "a * b + c. For floats the product is rounded and denormals are flushed."),
     ("mac", F::Mad, "D += S S", "Adds a * b to the destination. The product is rounded and denormals are flushed."),
     ("mad_co mad_u64 mad_i64", F::Mad, "D mask = S S D", "a * b + c in 64 bits, with bit 64 as a mask."),
     ("fma fmaak fmamk fma_legacy", F::Fma, "D = S S S", "a * b + c, rounded once."),
@@ -71,6 +75,8 @@ const ROWS: &[Row] = &[
     ("dot4c", F::Dot(4), "D += T S", "Adds the dot product of four bytes each to the destination."),
     ("dot8c", F::Dot(8), "D += T S", "Adds the dot product of eight nibbles each to the destination."),
     ("add3", F::Add3, "D = S S S", "a + b + c."),
+    ("add_max", F::AddExtreme(Max), "D = S S S", "max(a + b, c), with the sum saturated."),
+    ("add_min", F::AddExtreme(Min), "D = S S S", "min(a + b, c), with the sum saturated."),
     ("xad", F::XorAdd, "D = S S S", "(a ^ b) + c."),
     ("lshl_add", F::ShiftAdd, "D = S N S", "(a << b) + c."),
     ("add_lshl", F::AddShift, "D = S S N", "(a + b) << c."),
@@ -99,6 +105,7 @@ const ROWS: &[Row] = &[
     ("and_or", F::AndOr, "D = S S S", "(a & b) | c."),
     ("lshl_or", F::ShiftOr, "D = S N S", "(a << b) | c."),
     ("bitop3", F::TruthTable, "D = S S S", "Any bitwise function of three sources, given as a truth table."),
+    ("bitop2", F::TruthTable, "D = S S", "Any bitwise function of two sources, given as a truth table."),
     ("lshlrev", F::ShiftLeft, "D = N S", "Shifts the second source left by the first."),
     ("lshrrev", F::ShiftRight, "D = N S", "Shifts the second source right by the first, filling with zeros."),
     ("ashrrev", F::ShiftRight, "D = N S", "Shifts the second source right by the first, filling with its sign."),
@@ -167,9 +174,16 @@ const ROWS: &[Row] = &[
     ("sat_pk", F::SaturateBytes, "b16 = b32", "Saturates two signed halves to unsigned bytes."),
     ("ashr_pk_i8", F::ShiftToBytes, "i16 = S S u32", "Shifts a and b right by c and saturates each to a signed byte."),
     ("ashr_pk_u8", F::ShiftToBytes, "u16 = S S u32", "Shifts a and b right by c and saturates each to an unsigned byte."),
-    ("cvt_f32_fp8 cvt_f32_bf8", plain(1, false), "D = S", "Widens one 8-bit float."),
+    ("cvt_f32_fp8 cvt_f32_bf8 cvt_f16_fp8 cvt_f16_bf8", plain(1, false), "D = S", "Widens one 8-bit float."),
     ("cvt_pk_f32", plain(2, false), "D = S", "Widens two 8-bit floats into a register pair."),
     ("cvt_pk_fp8_f32 cvt_pk_bf8_f32", plain(2, false), "D = S S", "Narrows both sources to 8-bit floats in one half of the destination."),
+    ("cvt_pk_f16_fp8 cvt_pk_f16_bf8 cvt_pk_fp8_f16 cvt_pk_bf8_f16", plain(2, false), "D = S", "Converts two packed elements."),
+    ("cvt_scale_pk8", by_byte(8), "D = S u32", "Widens 8 elements, and multiplies them by the scale that scale_sel picks."),
+    ("cvt_scale_pk16", by_byte(16), "D = S u32", "Widens 16 elements, and multiplies them by the scale that scale_sel picks."),
+    ("cvt_scalef32_pk8", scaled(8, false), "D = S f32", "Divides 8 elements by the scale and narrows them."),
+    ("cvt_scalef32_pk16", scaled(16, false), "D = S f32", "Divides 16 elements by the scale and narrows them."),
+    ("cvt_scalef32_sr_pk8", scaled(8, true), "D = S u32 f32", "Divides 8 elements by the scale and narrows them, rounding by random bits."),
+    ("cvt_scalef32_sr_pk16", scaled(16, true), "D = S u32 f32", "Divides 16 elements by the scale and narrows them, rounding by random bits."),
     ("cvt_sr", plain(1, true), "D = S u32", "Narrows a, rounding by the random bits in b."),
     ("cvt_scalef32", scaled(1, false), "D = S f32", "Widens one element and multiplies it by the scale's power of two."),
     ("cvt_scalef32_pk", scaled(2, false), "D = S f32", "Converts two elements. Widening multiplies by the scale and narrowing divides."),

@@ -100,7 +100,9 @@ const MEMORY: &[Case] = &[
     case("global", "signed_byte", "global_load_sbyte v8, v1, s[4:5] offset:3", "a[i] >> 24").of(I32, I32),
     case("global", "flat_address", "v_mov_b32 v2, s4; v_mov_b32 v3, s5; flat_load_dword v8, v[2:3] offset:20", "a[5]"),
     case("global", "atomic_add", "global_store_dword v1, v5, s[2:3]; wait_for_all; global_atomic_add v1, v4, s[2:3]; s_endpgm", "a[i] + b[i]"),
-    case("buffer", "range_check", "s_mov_b32 s12, s4; s_mov_b32 s13, s5; s_mov_b32 s14, 80; s_mov_b32 s15, RAW_BUFFER; s_mov_b32 s16, 0; buffer_load_dword v8, v1, s[12:15], s16 offen offset:8", "i < 18 ? a[i + 2] : 0").only(|it| it.has(Feature::Emulated)),
+    case("buffer", "range_check", "s_mov_b32 s12, s4; s_mov_b32 s13, s5; s_mov_b32 s14, 80; s_mov_b32 s15, RAW_BUFFER; s_mov_b32 s16, 0; buffer_load_dword v8, v1, s[12:15], s16 offen offset:8", "i < 18 ? a[i + 2] : 0").only(|it| !it.has(Feature::WideBufferDescriptor)),
+    case("buffer", "wide_range_check", "s_mov_b32 s12, s4; s_or_b32 s13, s5, 80 << 25; s_mov_b64 s[14:15], 0; buffer_load_dword v8, v1, s[12:15], null offen offset:8", "i < 18 ? a[i + 2] : 0").only(|it| it.has(Feature::WideBufferDescriptor)),
+    case("lds", "async_copy", "global_load_async_to_lds_b32 v1, v1, s[4:5]; s_wait_asynccnt 0; ds_load_b32 v8, v1", "a[i]").only(|it| it.has(Feature::AsyncCopies)),
     case("scratch", "spill", "scratch_store_dword off, v4, off offset:4; wait_for_all; scratch_load_dword v8, off, off offset:4", "a[i]").only(|it| it.has(Feature::ArchitectedScratch)),
     case("lds", "exchange", "ds_write_b32 v1, v4; v_xor_b32 v9, 124, v1; wait_for_all; ds_read_b32 v8, v9", "a[i ^ 31]"),
     case("lds", "atomic_sum", "v_mov_b32 v9, 0; ds_write_b32 v1, v9; wait_for_all; ds_add_u32 v9, v4; wait_for_all; ds_read_b32 v8, v9", "sum(k, LANES, a[k])"),
@@ -113,4 +115,5 @@ const MATRIX: &[Case] = &[
     case("matrix", "mfma_f16", ".irp n, 0, 1, 2, 3; v_accvgpr_write_b32 a\\n, 0; .endr; s_nop 3; v_mfma_f32_16x16x16f16 a[0:3], v[4:5], v[4:5], a[0:3]; s_nop 7; s_nop 7; v_accvgpr_read_b32 v8, a0; s_nop 1", "sum(k, 8, let m = k / 2 * 32 + k % 2 + i / 16 * 8; let n = k / 2 * 32 + k % 2 + i % 16 * 2; a[m] * a[n] + b[m] * b[n])").of(F16, F32).within("rel: 1e-5").only(|it| it.has(Feature::Mfma)),
     case("matrix", "wmma_gfx11", "v_and_b32 v9, 60, v1; .irp n, 16, 17, 18, 19, 20, 21, 22, 23; global_load_dword v\\n, v9, s[4:5]; .endr; wait_for_all; v_wmma_f32_16x16x16_f16 v[8:15], v[16:23], v[16:23], 0", "8 * sum(k, 2, a[i / 16 * 2 + k] * a[i % 16 * 2 + k])").of(F16, F32).within("rel: 1e-5").only(|it| it.has(Feature::RepeatedWmma)),
     case("matrix", "wmma_gfx12", "v_and_b32 v9, 60, v1; .irp n, 16, 17, 18, 19; global_load_dword v\\n, v9, s[4:5]; .endr; wait_for_all; v_wmma_f32_16x16x16_f16 v[8:15], v[16:19], v[16:19], 0", "8 * sum(k, 2, a[i / 16 * 16 + k] * a[i % 16 * 2 + k])").of(F16, F32).within("rel: 1e-5").only(|it| it.has(Feature::SpreadWmma)),
+    case("matrix", "wmma_gfx1250", "v_and_b32 v9, 60, v1; .irp n, 16, 17, 18, 19, 20, 21, 22, 23; global_load_dword v\\n, v9, s[4:5]; .endr; wait_for_all; v_wmma_f32_16x16x32_f16 v[8:15], v[16:23], v[16:23], 0", "16 * sum(k, 2, a[i / 16 * 16 + k] * a[i % 16 * 2 + k])").of(F16, F32).within("rel: 1e-5").only(|it| it.has(Feature::DeepWmma)),
 ];

@@ -1,5 +1,6 @@
 //! Turns a code object's bytes into instructions, asking LLVM only about encodings not seen before.
 
+mod high_bits;
 #[cfg(test)]
 mod tests;
 mod unused;
@@ -12,7 +13,7 @@ use super::assembler::Settings;
 use super::backends::{Backends, Stop};
 use base::Cancel;
 use code_object::{CodeObject, Located, SymbolKind};
-use isa::{Encoding, Instruction, LONGEST_WORDS, Processor, Words};
+use isa::{Encoding, Feature, Instruction, LONGEST_WORDS, Processor, Words};
 
 /// The most code that an object may hold: 4 million instructions or so.
 pub const CODE_LIMIT_BYTES: usize = 32 << 20;
@@ -66,6 +67,9 @@ impl Decoder {
                 address = next;
             }
         }
+        if object.target.has(Feature::VgprHighBits) {
+            high_bits::resolve(object, &mut code);
+        }
         Ok(code)
     }
 }
@@ -84,7 +88,16 @@ fn learn(
 ) -> Result<Arc<Instruction>, Stop> {
     let Settings { target, wave_size, .. } = settings;
     let processor = target.processor;
-    let mut disassemble = |runs: &[Words]| backends.disassemble(runs, settings, cancel);
+    let mut disassemble = |runs: &[Words]| {
+        let mut answers = backends.disassemble(runs, settings, cancel)?;
+        // Where LLVM refuses a scaled WMMA, it takes the first half for an instruction.
+        for (answer, words) in
+            answers.iter_mut().zip(runs).filter(|_| processor.has(Feature::DeepWmma))
+        {
+            answer.take_if(|it| it.length_words < Encoding::of(words, processor).length_words());
+        }
+        Ok(answers)
+    };
     let starts = new_starts(known, words, processor);
     let mut answers = disassemble(&starts)?;
     let refused = starts.iter().zip(&answers).filter(|(_, answer)| answer.is_none());

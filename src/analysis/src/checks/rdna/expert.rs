@@ -4,7 +4,7 @@ use super::{Dependency, Rule, is_lane_memory, is_valu, meet, verdict};
 use crate::checks::Context;
 use crate::dataflow::{self, Flow};
 use diagnostic::Severity;
-use isa::{ControlOp, Instruction, Op, Register};
+use isa::{Action, ControlOp, Instruction, Op, Register};
 
 /// The number of `WAVE_SCHED_MODE` among the hardware registers.
 const SCHED_MODE: u16 = 26;
@@ -20,11 +20,11 @@ pub const RULES: &[Rule] = &[
         step: |first, since, next| {
             let written: Vec<_> = vgprs(&first.writes).collect();
             let uses = meet(&written, &next.reads) || meet(&written, &next.writes);
-            since.count += u8::from(writes_vgpr(next));
+            since.count += u8::from(is_valu(next));
             let is_replaced =
                 written.iter().all(|&it| next.writes.iter().any(|run| run.covers(it)));
             let over = Dependency::ValuResult.is_over_at(next, since.count) || is_replaced;
-            verdict(is_lane_memory(next) && uses, over)
+            verdict(moves_data(next) && uses, over)
         },
         remedy: |first, _| Dependency::ValuResult.wait(first),
     },
@@ -32,7 +32,7 @@ pub const RULES: &[Rule] = &[
         says: "in scheduling mode 2, this may overwrite a register that it has yet to read",
         source: SOURCE,
         severity: Severity::Error,
-        starts: is_lane_memory,
+        starts: moves_data,
         step: |first, since, next| {
             let read: Vec<_> = vgprs(&first.reads).collect();
             since.count += u8::from(is_lane_memory(next));
@@ -46,6 +46,12 @@ pub const RULES: &[Rule] = &[
         remedy: |first, _| Dependency::MemorySource.wait(first),
     },
 ];
+
+/// A prefetch from a stale address changes no result.
+fn moves_data(instruction: &Instruction) -> bool {
+    is_lane_memory(instruction)
+        && !matches!(instruction.op, Op::Memory(op) if op.action == Action::Cache)
+}
 
 fn vgprs(registers: &[Register]) -> impl Iterator<Item = Register> {
     registers.iter().copied().filter(|it| it.is_vector())

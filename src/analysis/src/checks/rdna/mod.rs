@@ -7,6 +7,7 @@ mod expert;
 mod gfx10;
 mod gfx11;
 mod gfx12;
+mod gfx1250;
 mod rule;
 
 use super::{Context, Findings};
@@ -33,7 +34,9 @@ pub const RDNA_HAZARD: Code = Code {
         On gfx11 and gfx12: a WMMA result is the next one's A, B or indexes. On gfx12: an SGPR \
         is written and read, in a pair that VALU has read before. In gfx12's scheduling mode 2 \
         these are errors: memory uses a VALU result, or VALU overwrites a memory instruction's \
-        source, with no `s_wait_alu` between.\n\n\
+        source, with no `s_wait_alu` between. On gfx1250: a vector instruction meets in a \
+        register with a transcendental just before it, or with a WMMA that is up to 1, 2, 4 or 8 \
+        vector instructions back, by its type.\n\n\
         Source: LLVM's `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards`; the RDNA3 and RDNA4 \
         ISA guides.",
 };
@@ -49,6 +52,9 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     rules.extend(processor.has(Feature::DenormModeHazard).then_some(&gfx10::DENORM_MODE));
     rules.extend(processor.has(Feature::WmmaHazard).then_some(&gfx11::WMMA));
     rules.extend(processor.has(Feature::TransUseHazard).then_some(&gfx11::TRANS_USE));
+    if processor.has(Feature::CoexecutionHazards) && cx.names_registers_plainly() {
+        rules.extend(gfx1250::RULES);
+    }
     if processor.has(Feature::Wave64Hazards) && cx.kernel.wave_size() == 64 {
         rules.extend(gfx11::WAVE64.iter());
     }

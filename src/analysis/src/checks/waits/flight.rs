@@ -30,14 +30,14 @@ pub struct Operation {
 }
 
 impl Topics {
-    pub const WRITES_EXEC: Self = Self(1 << 4);
+    pub const WRITES_EXEC: Self = Self(1 << 6);
     /// A barrier, or what may access LDS.
-    pub const LDS: Self = Self(1 << 5);
+    pub const LDS: Self = Self(1 << 7);
     /// What [`Traffic::mark`] was given.
-    pub const MARKED: Self = Self(1 << 6);
+    pub const MARKED: Self = Self(1 << 8);
     /// Every instruction.
-    pub const ALL: Self = Self(1 << 7);
-    const FIRST_REGISTER_BIT: usize = 8;
+    pub const ALL: Self = Self(1 << 9);
+    const FIRST_REGISTER_BIT: usize = 10;
 
     /// Raising a counter, or waiting on it.
     pub fn counter(counter: Counter) -> Self {
@@ -61,7 +61,8 @@ impl Topics {
             add(effect != CounterEffect::default(), Self::counter(counter));
         }
         add(instruction.writes.iter().any(|it| it.overlaps(Register::EXEC)), Self::WRITES_EXEC);
-        let lds = effects[Counter::Lds as usize].raises.is_some() || lds_access(instruction).1;
+        let lds = effects[Counter::Lds as usize].raises.is_some()
+            || lds_access(instruction) != (false, false);
         add(lds || is_barrier(instruction), Self::LDS);
         add(true, Self::ALL);
         topics

@@ -29,7 +29,7 @@ pub const LDS_AT_BARRIER: Code = Code {
 pub const MISSING_LDS_WAIT: Code = Code {
     name: "missing-lds-wait",
     summary: "LDS is read while a load into it may be in flight",
-    explanation: "A load straight into LDS counts on `vmcnt` like any other vector load, and an LDS \
+    explanation: "A load straight into LDS counts on `vmcnt`, or on gfx1250 on `asynccnt` or `tensorcnt`, and an LDS \
         read does not wait for it. This is reported when no path waits for the load and then reads \
         LDS, so that its data can never be read safely.\n\n\
         Source: LLVM's `SIInsertWaitcnts`.",
@@ -62,7 +62,7 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
             entry.1 = operation.index;
         };
         let (reads, writes) = lds_access(cx.instruction(operation.index));
-        let loads_into = writes && operation.counter == Counter::Load;
+        let loads_into = writes && operation.counter != Counter::Lds;
         if loads_into && !is_read_safely(traffic, operation, false) {
             for hit in reads_in_flight(traffic, operation) {
                 let Access { age, barrier, planned } = hit.state;
@@ -70,7 +70,7 @@ pub fn check(traffic: &Traffic, findings: &mut Findings) {
                 let place = barrier.unwrap_or(hit.index);
                 // A wait that lets some loads stay in flight is meant for the oldest. If it covers
                 // that one, the younger ones may be for later.
-                if !planned || !has_older_load(traffic, operation.index) {
+                if !planned || !has_older_load(traffic, operation) {
                     add(lacking, place, age);
                 }
             }
@@ -144,13 +144,11 @@ fn across_barrier(
 }
 
 /// Whether another load into LDS comes before this one in its block, with no wait between.
-fn has_older_load(traffic: &Traffic, load: usize) -> bool {
+fn has_older_load(traffic: &Traffic, Operation { index: load, counter, .. }: Operation) -> bool {
     let cx = traffic.cx;
     let start = cx.cfg.block_of(load).map_or(load, |block| cx.cfg.blocks[block].instructions.start);
-    let mut earlier =
-        (start..load).rev().take_while(|&it| traffic.limit(it, Counter::Load).is_none());
-    earlier
-        .any(|it| traffic.raises(it, Counter::Load).is_some() && lds_access(cx.instruction(it)).1)
+    let mut earlier = (start..load).rev().take_while(|&it| traffic.limit(it, counter).is_none());
+    earlier.any(|it| traffic.raises(it, counter).is_some() && lds_access(cx.instruction(it)).1)
 }
 
 /// The first LDS reads that pass a load into LDS.

@@ -6,7 +6,7 @@ use isa::{Counter, Processor};
 
 /// The loosest count that is safe on each counter that needs a wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Needs([Option<u8>; 4]);
+pub struct Needs([Option<u8>; Counter::ALL.len()]);
 
 impl Needs {
     /// Asks for no more than `count` in flight on a counter.

@@ -5,6 +5,7 @@ use std::cell::Cell;
 
 use bytemuck::Pod;
 
+use super::byte_scales::ByteScales;
 use crate::host::{Host, PASS};
 use crate::instructions::sums::{Format, flushes, least_exponent};
 use crate::instructions::vector::float::Float;
@@ -51,6 +52,7 @@ struct Elements {
     /// The lane that each lane reads in place of its own.
     broadcast: Option<[u8; MAX_LANES]>,
     scale: Option<Scale>,
+    byte_scales: Option<ByteScales>,
 }
 
 #[derive(Clone, Copy)]
@@ -218,6 +220,7 @@ impl Elements {
             neg: [false; 2],
             broadcast: None,
             scale: None,
+            byte_scales: None,
         })
     }
 
@@ -246,13 +249,15 @@ impl Elements {
             elements.neg = [listed("neg") || listed("neg_lo"), listed("neg") || listed("neg_hi")];
         }
         elements.denormals = match ty {
-            Type::F32 => Denormals::AsModeSays,
+            Type::F32 if !processor.has(Feature::DeepWmma) => Denormals::AsModeSays,
             _ if layout.op.summation(processor).is_some_and(|it| flushes(it, ty)) => {
                 Denormals::Flush
             }
             _ => Denormals::Keep,
         };
-        if layout.op.scaled {
+        if layout.op.scaled && processor.has(Feature::DeepWmma) {
+            elements.byte_scales = ByteScales::of(instruction, layout, side)?;
+        } else if layout.op.scaled {
             let operand = instruction.operands.get(4 + index).ok_or(Unsupported::Operands)?;
             let byte = u32::from(listed("op_sel")) + 2 * u32::from(listed("op_sel_hi"));
             elements.scale = Some(Scale::new(operand, byte, layout, side)?);
@@ -287,6 +292,7 @@ impl Elements {
                 values.copy_from_slice(&own);
             }
         }
+        self.byte_scales.iter().for_each(|scales| scales.apply(wave, items));
     }
 
     #[inline(always)]

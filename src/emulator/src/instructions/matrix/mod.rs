@@ -5,6 +5,7 @@
 //! then worked out in tiles of 16 lanes, at offsets that [`Layout`] gives once, when decoding.
 //! EXEC is ignored.
 
+mod byte_scales;
 mod elements;
 mod fused;
 mod stepped;
@@ -22,7 +23,7 @@ use tiles::Tiling;
 
 /// Decodes a matrix instruction.
 pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
-    let layout = Layout::of(instruction).ok_or(Unsupported::Operands)?;
+    let layout = Layout::of(instruction).ok_or(Unsupported::Instruction)?;
     let op = layout.op;
     let operands = Operands::new(instruction, &layout, machine)?;
     let tiling = Tiling::new(&layout, machine.wave_size);
@@ -30,8 +31,8 @@ pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, U
     let takes_pairs = layout.items(isa::Side::A) == 2;
     let has_bytes = op.a.bits() <= 8;
     let compile = match op.summation(machine.processor) {
-        // f64 holds every integer sum exactly.
-        None if op.result == Type::F32 => fused::compile::<f32>,
+        // f64 holds every integer sum exactly, and any scaled value.
+        None if op.result == Type::F32 && !op.scaled => fused::compile::<f32>,
         None => fused::compile::<f64>,
         Some(Summation::Exact) if takes_pairs => stepped::compile::<2, Exact>,
         Some(Summation::Exact) => stepped::compile::<4, Exact>,

@@ -8,7 +8,7 @@ use crate::host::{Host, PASS, this_host, vectorised};
 use crate::instructions::operation::Transfer;
 use crate::memory::{Bus, Offsets, SCRATCH_BASE, Target, Window, attempt, scratch_offset_of_wave};
 use crate::state::{MAX_LANES, Scalar, Slot, Stop, Unsupported, Wave, ZERO_ROW};
-use isa::{Action, Processor};
+use isa::{Action, Feature, Processor};
 
 /// Where a buffer instruction finds the parts of its addresses.
 #[derive(Clone, Copy)]
@@ -122,7 +122,11 @@ impl Address {
             descriptor,
             check: descriptor.check(self.index_row.is_some()),
             indices,
-            offsets: offsets.map(|offset| offset.wrapping_add(self.constant_offset)),
+            // A wider sum does not come back into range by wrapping.
+            offsets: match self.processor.has(Feature::WideBufferDescriptor) {
+                true => offsets.map(|offset| offset.saturating_add(self.constant_offset)),
+                false => offsets.map(|offset| offset.wrapping_add(self.constant_offset)),
+            },
             scalar_offset: self.scalar_offset.dword(wave),
         }
     }

@@ -4,6 +4,8 @@ use super::format::Format;
 use crate::state::{Machine, Slot, Wave, low_bits};
 use isa::{Feature, Processor};
 
+const STRIDE_SCALES: [u64; 4] = [1, 4, 8, 32];
+
 /// A buffer descriptor, decoded.
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptor {
@@ -29,6 +31,10 @@ pub enum Check {
     IndexAndOffset,
     /// The offset, the SGPR offset and the size together.
     Bytes,
+    /// The same with the index, and if so the offset against the stride as well.
+    Whole {
+        checks_stride: bool,
+    },
 }
 
 /// What keeps a descriptor from giving access to anything.
@@ -59,13 +65,26 @@ impl Descriptor {
     pub fn read(wave: &Wave, slot: Slot, processor: &'static Processor) -> Self {
         let first = wave.sgpr64(slot);
         let last_word = wave.sgpr(slot.plus(3));
+        if processor.has(Feature::WideBufferDescriptor) {
+            let second = wave.sgpr64(slot.plus(2));
+            return Self {
+                base: first & low_bits(57),
+                stride: (second >> 44 & 0x3fff) * STRIDE_SCALES[last_word as usize >> 26 & 3],
+                records: (first >> 57 | second << 7) & low_bits(45),
+                element_bytes: (last_word >> 28 & 1 != 0).then_some(16),
+                index_stride: 32,
+                adds_lane: false,
+                processor,
+                last_word,
+            };
+        }
         let element_bytes = match (processor.has(Feature::CompactBufferFormats), first >> 62) {
             (true, 1) | (false, 2 | 3) => Some(4),
             (true, 3) => Some(16),
             _ => None,
         };
         let scale = match processor.has(Feature::BufferStrideScale) {
-            true => [1, 4, 8, 32][last_word as usize >> 18 & 3],
+            true => STRIDE_SCALES[last_word as usize >> 18 & 3],
             false => 1,
         };
         Self {
@@ -118,7 +137,7 @@ impl Descriptor {
     #[inline]
     pub fn flaw(&self) -> Option<Flaw> {
         match self.check(false) {
-            _ if self.records == 0 => None,
+            _ if self.records == 0 || self.processor.has(Feature::WideBufferDescriptor) => None,
             _ if self.is_unbound() => Some(Flaw::Unbound),
             Check::IndexAndOffset if self.stride == 0 => Some(Flaw::NoStride),
             _ => None,
@@ -127,7 +146,7 @@ impl Descriptor {
 
     /// How many bytes a scalar instruction may reach.
     pub fn scalar_bytes(&self) -> u64 {
-        self.stride.max(1) * self.records
+        self.stride.max(1).saturating_mul(self.records)
     }
 
     /// The check that applies. RDNA's descriptor says; gfx9 goes by whether there is an index.
@@ -138,6 +157,10 @@ impl Descriptor {
                 (_, true) if self.stride != 0 => Check::Index,
                 _ => Check::Bytes,
             };
+        }
+        if self.processor.has(Feature::WideBufferDescriptor) {
+            let whole = Check::Whole { checks_stride: self.last_word >> 29 & 1 != 0 };
+            return if self.element_bytes.is_some() { Check::None } else { whole };
         }
         match self.last_word >> 28 & 3 {
             _ if self.processor.has(Feature::CompactBufferFormats) && self.is_unbound() => {
@@ -161,6 +184,12 @@ impl Descriptor {
         match check {
             Check::Bytes => {
                 self.records.saturating_sub(u64::from(offset) + u64::from(scalar_offset))
+            }
+            Check::Whole { checks_stride } => {
+                let offset = u64::from(offset) + u64::from(scalar_offset);
+                let in_record =
+                    if checks_stride { self.stride.saturating_sub(offset) } else { u64::MAX };
+                self.records.saturating_sub(u64::from(index) * self.stride + offset).min(in_record)
             }
             Check::None => u64::MAX,
             Check::Empty => 0,

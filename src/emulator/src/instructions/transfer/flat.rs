@@ -6,14 +6,14 @@ use crate::host::{LANE_BITS, PASS, vectorised};
 use crate::instructions::operation::Transfer;
 use crate::memory::{Bus, Offsets, SCRATCH_BASE, Target, Window, attempt, scratch_offset_of_wave};
 use crate::state::{
-    Cause, MAX_LANES, PRIVATE_APERTURE, SHARED_APERTURE, Scalar, Slot, Stop, Unsupported, Wave,
-    lanes_of,
+    Cause, LANE_APERTURE, MAX_LANES, PRIVATE_APERTURE, SHARED_APERTURE, Scalar, Slot, Stop,
+    Unsupported, Wave, lanes_of,
 };
-use isa::{Action, Data, Space};
+use isa::{Action, Data, Feature, Space};
 
 /// The sum of a scalar base, a constant, and a part from each lane.
 #[derive(Clone, Copy)]
-struct Address {
+pub struct Address {
     base: Scalar,
     offset: i64,
     per_lane: PerLane,
@@ -23,6 +23,8 @@ struct Address {
 enum PerLane {
     Pair(u16),
     Dword(u16),
+    /// Signed, and times this.
+    Scaled(u16, i64),
     /// The lane's number times this.
     Stride(u64),
 }
@@ -89,13 +91,16 @@ fn block(
 }
 
 impl Address {
-    fn of(source: &Source) -> Result<Self, Unsupported> {
+    pub fn of(source: &Source) -> Result<Self, Unsupported> {
         let roles = &source.roles;
         let per_lane = match (source.op.action, roles.address) {
             (Action::Load(data) | Action::Store(data), _) if data.add_lane_id => PerLane::Stride(4),
             (_, None) => PerLane::Stride(0),
             (_, Some(register)) if register.count == 2 => {
                 PerLane::Pair(required_row(roles.address)?)
+            }
+            _ if source.machine.processor.has(Feature::SignedLaneOffsets) => {
+                PerLane::Scaled(required_row(roles.address)?, source.offset_scale() as i64)
             }
             _ => PerLane::Dword(required_row(roles.address)?),
         };
@@ -110,7 +115,10 @@ impl Address {
         let (row, base) = match self.per_lane {
             PerLane::Dword(row) => (row, self.base.value(wave)),
             PerLane::Pair(row) => (row, u64::from(shared_value(wave.vgpr(row + 1), lanes)?) << 32),
-            PerLane::Stride(_) => return None,
+            PerLane::Scaled(row, 1) if lanes_of(lanes).all(|it| wave.vgpr(row)[it] >> 31 == 0) => {
+                (row, self.base.value(wave))
+            }
+            PerLane::Stride(_) | PerLane::Scaled(..) => return None,
         };
         Some(Offsets {
             window: Window::Global,
@@ -121,7 +129,7 @@ impl Address {
     }
 
     #[inline(always)]
-    fn fill(&self, wave: &Wave, addresses: &mut [u64]) {
+    pub fn fill(&self, wave: &Wave, addresses: &mut [u64]) {
         let base = self.base.value(wave).wrapping_add_signed(self.offset);
         match self.per_lane {
             PerLane::Pair(row) => {
@@ -133,6 +141,11 @@ impl Address {
             PerLane::Dword(row) => {
                 for (address, &offset) in addresses.iter_mut().zip(wave.vgpr(row)) {
                     *address = base.wrapping_add(offset.into());
+                }
+            }
+            PerLane::Scaled(row, scale) => {
+                for (address, &offset) in addresses.iter_mut().zip(wave.vgpr(row)) {
+                    *address = base.wrapping_add_signed(i64::from(offset.cast_signed()) * scale);
                 }
             }
             PerLane::Stride(stride) => {
@@ -186,6 +199,10 @@ fn flat(
         let inside = lanes_of(exec).filter(|&lane| addresses[lane] >> 32 == aperture >> 32);
         inside.fold(0, |lanes, lane| lanes | 1 << lane)
     });
+    // Another lane's scratch is in no aperture here, so an access to it faults.
+    let own = lanes_of(exec)
+        .filter(|&lane| addresses[lane] >> 32 == (LANE_APERTURE | (lane as u64) << 52) >> 32);
+    let private = own.fold(private, |lanes, lane| lanes | 1 << lane);
     let lanes = exec & !(shared | private);
     if lanes != 0 {
         payload.run(wave, bus, Target { window: Window::Global, lanes, addresses }, 0)?;

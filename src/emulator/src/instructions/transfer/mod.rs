@@ -5,6 +5,7 @@
 
 mod buffer;
 mod conversion;
+mod copy;
 mod descriptor;
 mod flat;
 mod format;
@@ -13,6 +14,7 @@ mod payload;
 mod permute;
 mod scalar;
 mod source;
+mod tensor;
 mod transpose;
 
 pub use descriptor::{Descriptor, Flaw, scratch_descriptor};
@@ -21,7 +23,7 @@ pub use transpose::Transpose;
 
 use crate::instructions::operation::{Decoded, Operation};
 use crate::state::{Machine, Unsupported};
-use isa::{Action, Instruction, MemoryOp, Space};
+use isa::{Action, Copier, Instruction, MemoryOp, Space};
 use source::Source;
 
 /// Decodes a memory instruction.
@@ -42,6 +44,10 @@ pub fn decode(
         (_, Action::Cache) => return Ok(Decoded::IDLE),
         (_, Action::Permute | Action::BackwardPermute { .. } | Action::Swizzle) => {
             return permute::compile(&source).map(Decoded::Compute);
+        }
+        _ if source.roles.copier == Some(Copier::Tensor) => tensor::compile(&source)?,
+        (_, Action::Load(data) | Action::Store(data)) if data.copier.is_some() => {
+            copy::compile(&source, data)?
         }
         (Space::Scalar | Space::ScalarBuffer, _) => scalar::compile(&source)?,
         (Space::Global | Space::Flat | Space::Scratch, _) => flat::compile(&source)?,

@@ -29,9 +29,10 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     // Hardware ignores the low bits of each part of the address, not of their sum.
     let aligned = !u64::from(motion.bytes.min(4) - 1);
     let unused_bits = if signed { 32 - 8 * motion.bytes } else { 0 };
+    let scale = source.offset_scale();
     Ok(Box::new(move |wave, bus| {
-        let offset =
-            (register_offset.value(wave) & aligned).wrapping_add(constant_offset as u64 & aligned);
+        let offset = (register_offset.value(wave).wrapping_mul(scale) & aligned)
+            .wrapping_add(constant_offset as u64 & aligned);
         let (start, motion) = if is_buffer {
             let descriptor = Descriptor::read(wave, base, processor);
             (descriptor.base, within(motion, descriptor.scalar_bytes().saturating_sub(offset)))

@@ -1,7 +1,7 @@
 //! What every family of memory instructions is decoded from.
 
 use crate::state::{Machine, Scalar, Unsupported, row};
-use isa::{Instruction, MemoryOp, MemoryOperands, Register, Type};
+use isa::{Action, Instruction, MemoryOp, MemoryOperands, Register, Type};
 
 /// A memory instruction that is being decoded.
 pub struct Source<'a> {
@@ -12,6 +12,17 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
+    /// What a unit of the offset register stands for: a byte, or with `scale_offset` the whole access.
+    pub fn offset_scale(&self) -> u64 {
+        match self.op.action {
+            _ if !self.instruction.modifiers.flag("scale_offset") => 1,
+            Action::Load(data) | Action::Store(data) => data.bytes.into(),
+            Action::Transpose { bytes, .. } => bytes.into(),
+            Action::Atomic(_, ty) => (ty.bits().max(32) / 8).into(),
+            _ => 1,
+        }
+    }
+
     /// The SGPR or constant offset, or zero.
     pub fn scalar_offset(&self) -> Result<Scalar, Unsupported> {
         self.roles.scalar_offset.as_ref().map_or(Ok(Scalar::ZERO), |it| Scalar::of(it, Type::B32))

@@ -4,7 +4,7 @@
 //! of AMD's rocjitsu simulator.
 
 use crate::state::{FIRST_TEMPORARY, Machine, Wave, lanes_of, low_bits};
-use isa::Space;
+use isa::{Feature, Space};
 
 /// The shuffle that follows a transposing load.
 #[derive(Clone, Copy, Debug)]
@@ -12,8 +12,10 @@ pub struct Transpose {
     element_bits: usize,
     /// How many elements each lane loads.
     elements: usize,
-    /// gfx12's loads from global memory, as opposed to gfx950's from LDS.
-    is_global: bool,
+    /// Whether each group of 8 lanes transposes its own square.
+    is_square: bool,
+    /// gfx1250's loads, as opposed to gfx950's.
+    is_for_wmma: bool,
     /// In wave64, gfx12 loads through 32 lanes and shares the result among all 64.
     is_spread: bool,
 }
@@ -24,7 +26,9 @@ impl Transpose {
         let element_bits = usize::from(element_bits);
         let is_global = space == Space::Global;
         let is_spread = is_global && machine.wave_size == 64;
-        Self { element_bits, elements: bytes * 8 / element_bits, is_global, is_spread }
+        let is_for_wmma = machine.processor.has(Feature::WmmaTransposes);
+        let is_square = is_global && element_bits >= 8 || is_for_wmma && element_bits == 16;
+        Self { element_bits, elements: bytes * 8 / element_bits, is_square, is_for_wmma, is_spread }
     }
 
     /// Which of the active lanes use their address.
@@ -34,7 +38,7 @@ impl Transpose {
 
     /// The lane that loaded what becomes `lane`'s element `n`.
     fn origin(self, lane: usize, n: usize) -> usize {
-        if self.is_global {
+        if self.is_square {
             return (lane & 24) + lane / 32 * 4 + n;
         }
         let half = lane & 32;
@@ -42,6 +46,7 @@ impl Transpose {
         match self.element_bits {
             4 => half + n / 8 * 16 + upper * 8 + n % 8,
             6 => half + n / 4 * 8 + upper * 4 + n % 4,
+            _ if self.is_for_wmma => (lane & 16) + (lane & 8) / 2 + n / 4 * 8 + n % 4,
             _ => (lane & !15) + lane % 16 / self.elements + 16 / self.elements * n,
         }
     }

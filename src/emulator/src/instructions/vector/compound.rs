@@ -9,15 +9,15 @@ use super::step::Source;
 use super::value::Unflushed;
 use super::{Results, convert, integer, real};
 use crate::state::Unsupported;
-use isa::{Half, Type, VectorFunction as F};
+use isa::{Class, Half, Type, VectorFunction as F};
 
 impl Lowering<'_> {
     /// `v_fma_mix` and `v_mad_mix`.
     pub fn mix(&mut self, fused: bool) -> Result<Source, Unsupported> {
         let mut sources = Vec::new();
         for index in 0..3 {
-            let ty =
-                if self.listed("op_sel_hi", index) == Some(true) { Type::F16 } else { Type::F32 };
+            let narrow = if self.instruction.is(Class::MixesBf16) { Type::Bf16 } else { Type::F16 };
+            let ty = if self.listed("op_sel_hi", index) == Some(true) { narrow } else { Type::F32 };
             sources.push(self.source(index, ty, None)?);
         }
         self.apply(real::meaning(if fused { F::Fma } else { F::Mad }, Type::F32), &sources)

@@ -89,6 +89,15 @@ fn wide(function: F, ty: Type) -> Option<Kernel> {
             let Pair(low, high) = shifted_left(b, a % 32);
             if a & 32 == 0 { Pair(low, high) } else { Pair(0, low) }
         }),
+        (F::Add, _) => vector(u64::wrapping_add),
+        (F::Sub, _) => vector(u64::wrapping_sub),
+        (F::Mul, _) => slow(u64::wrapping_mul),
+        (F::Mad, false) => {
+            vector(|a: u32, b: u32, c: u64| (u64::from(a) * u64::from(b)).wrapping_add(c))
+        }
+        (F::Mad, true) => {
+            vector(|a: i32, b: i32, c: i64| (i64::from(a) * i64::from(b)).wrapping_add(c))
+        }
         (F::ShiftRight, false) => vector(|a: u32, b: u64| b.wrapping_shr(a)),
         (F::ShiftRight, true) => vector(|a: u32, b: i64| b.wrapping_shr(a)),
         // The shifter stops at four places, and takes more as none.
@@ -138,6 +147,8 @@ pub fn saturating(function: F, ty: Type) -> Option<Kernel> {
     };
     let narrow = |(value, carry): (i128, bool)| (value as u32, carry);
     Some(match (function, ty.bits()) {
+        (F::Add, 64) => slow(u64::saturating_add),
+        (F::Sub, 64) => slow(u64::saturating_sub),
         (F::Add | F::Sub, _) => {
             slow(move |a: u32, b: u32, carry: bool| narrow(result(a, b, carry.into())))
         }
@@ -152,6 +163,10 @@ pub fn saturating(function: F, ty: Type) -> Option<Kernel> {
 
 pub fn extreme(extreme: Extreme, ty: Type) -> Kernel {
     match (extreme == Extreme::Min, ty.is_signed()) {
+        (true, false) if ty.bits() == 64 => slow(u64::min),
+        (true, true) if ty.bits() == 64 => slow(i64::min),
+        (false, false) if ty.bits() == 64 => slow(u64::max),
+        (false, true) if ty.bits() == 64 => slow(i64::max),
         (true, false) => fast(u32::min),
         (true, true) => fast(i32::min),
         (false, false) => fast(u32::max),

@@ -52,23 +52,23 @@ use shaping::Field;
 use step::Source;
 
 pub use lanes::permute;
-pub use repack::minifloat;
+pub use repack::{minifloat, scale_factor};
 
 /// Decodes a `v_` instruction, or a dual-issue pair.
 pub fn compile(instruction: &Instruction, machine: Machine) -> Result<Compute, Unsupported> {
     let mut plan = Plan::new(machine);
     let mut results = Vec::new();
-    let mut wide = false;
+    let mut wide = Vec::new();
     for instruction in std::iter::once(instruction).chain(instruction.dual.as_deref()) {
         let op = match instruction.op {
             Op::Vector(op) => op,
             _ if instruction.unit() == Unit::Graphics => return Err(Unsupported::Graphics),
             _ => return Err(Unsupported::Instruction),
         };
-        wide = op.result.bits() == 64 && op.function != F::MovePair;
         results.extend(Lowering { plan: &mut plan, instruction, op }.lower()?);
+        wide.resize(results.len(), op.result.bits() == 64 && op.function != F::MovePair);
     }
-    plan.store(&results, wide);
+    plan.store(&results, &wide);
     plan.finish()
 }
 
@@ -161,15 +161,25 @@ impl Lowering<'_> {
                     self.plan.apply(kernel(extreme, from), &[a, b])
                 }));
             }
+            F::AddExtreme(extreme) => {
+                let sum = self.apply(
+                    integer::saturating(F::Add, to),
+                    &[sources[0], sources[1], constant(0)],
+                )?;
+                return Ok(self.plan.apply(integer::extreme(extreme, to), &[sum, sources[2]]));
+            }
             F::CountLowerLanes(high) => {
                 let masked = [sources[0], self.lower_lanes(high)];
                 sources[0] = self.apply(integer::meaning(F::And, to), &masked)?;
                 integer::meaning(F::CountBits, to)
             }
             F::CountLeading => Some(integer::count_leading(from)),
-            F::TruthTable => Some(integer::truth_table(
-                self.instruction.modifiers.integer("bitop3").unwrap_or(0) as u32,
-            )),
+            F::TruthTable => {
+                sources.resize(3, constant(0));
+                Some(integer::truth_table(
+                    self.instruction.modifiers.integer("bitop3").unwrap_or(0) as u32,
+                ))
+            }
             _ if from.is_float() => {
                 real::meaning(function, from).or_else(|| convert::special(function, to))
             }

@@ -212,7 +212,10 @@ impl Lowering<'_> {
             || self.op.is_dot() && index == 2 && self.listed("neg_hi", index) == Some(true);
         let clear = sign_if(has_sign && abs);
         let flip = sign_if(neg);
+        let is_repeated = self.plan.machine.processor.has(Feature::RepeatedScalarSources)
+            && !operand.register().is_some_and(|it| it.is_vector());
         let mut source = match pass {
+            Some(_) if ty.bits() == 32 && is_repeated => self.whole(index, ty)?,
             Some(_) if ty.bits() == 32 && high => self.high_dword(index)?,
             // A packed integer's inline float is an f32.
             Some(_) if !ty.is_float() => self.whole(index, Type::B32)?,

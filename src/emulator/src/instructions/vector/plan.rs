@@ -143,13 +143,14 @@ impl Plan {
     }
 
     /// Writes each value to its register as if all at once, after every source has been read.
-    pub fn store(&mut self, results: &[(Source, u16)], wide: bool) {
+    pub fn store(&mut self, results: &[(Source, u16)], wide: &[bool]) {
         self.drop_unread(results);
         let made: Vec<usize> = results
             .iter()
-            .map(|&(value, _)| self.maker(value).unwrap_or_else(|| self.copy(value, wide)))
+            .zip(wide)
+            .map(|(&(value, _), &wide)| self.maker(value).unwrap_or_else(|| self.copy(value, wide)))
             .collect();
-        for (mut maker, &(_, register)) in made.into_iter().zip(results) {
+        for ((mut maker, &(_, register)), &wide) in made.into_iter().zip(results).zip(wide) {
             let Item::Step(_, Ports { result, .. }) = self.items[maker] else { continue };
             let later = &self.items[maker + 1..];
             if later.iter().any(|item| item.reads(register, wide) || item.reads(result, wide)) {

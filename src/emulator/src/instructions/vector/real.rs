@@ -18,6 +18,7 @@ pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
         },
         Type::F32 => single(function).or_else(|| any_width::<f32>(function)),
         Type::F16 => widened(function).or_else(|| meaning(function, Type::F32)),
+        Type::Bf16 => meaning(function, Type::F32),
         _ => None,
     }
 }

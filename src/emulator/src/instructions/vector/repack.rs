@@ -33,7 +33,7 @@ pub fn minifloat(ty: Type, processor: &Processor) -> Option<Minifloat> {
 
 /// The power of two that an E8M0 scale stands for.
 #[inline(always)]
-fn scale_factor(exponent: u8) -> f64 {
+pub fn scale_factor(exponent: u8) -> f64 {
     if exponent == 0xff {
         f64::NAN
     } else {
@@ -59,6 +59,8 @@ struct Repacking {
     /// Two of them take turns.
     data: Vec<Source>,
     scale: Option<Source>,
+    /// For a scale that is a byte: the first of the 16 lanes that hold it, and its byte for each half of the wave.
+    scale_place: Option<(usize, [u32; 2])>,
     seed: Option<Source>,
     row: u16,
     enabled: Slot,
@@ -81,7 +83,10 @@ impl Repacking {
         let Self { from, to, count, .. } = *self;
         let mut factors = [1.0; PASS];
         if let Some(scale) = self.scale {
-            let scales = scale.read_pass(wave, 0, pass);
+            let mut scales = scale.read_pass(wave, 0, pass);
+            if let Some((first, bytes)) = self.scale_place {
+                scales = each!(|lane| scales[first + lane % 16] >> (8 * bytes[lane / 16]) << 23);
+            }
             factors = each!(|lane| scale_factor((scales[lane] >> 23) as u8));
             if to.ty.bits() < from.ty.bits() {
                 factors = each!(|lane| factors[lane].recip());
@@ -185,11 +190,15 @@ fn nearest_f16(value: f32, mode: Mode) -> u32 {
 impl Lowering<'_> {
     pub fn repack(
         &mut self,
-        Repack { count, scaled, stochastic }: Repack,
+        Repack { count, scaled, stochastic, picks_scale }: Repack,
     ) -> Result<(), Unsupported> {
         let op = self.op;
         let count = u32::from(count);
         let (from, to) = self.elements(count);
+        if self.clamps() && self.plan.machine.processor.has(Feature::E5m3Conversions) {
+            return Err(Unsupported::Feature("conversions to and from E5M3"));
+        }
+        let scale_place = picks_scale.then(|| self.scale_place(from.ty)).transpose()?;
         let mut data = Vec::new();
         for (index, &ty) in op.sources().iter().enumerate() {
             data.push(if ty == Type::F32 {
@@ -211,11 +220,27 @@ impl Lowering<'_> {
             table,
             data,
             scale,
+            scale_place,
             seed,
             row,
             enabled,
         }));
         Ok(())
+    }
+
+    /// What `scale_sel` picks, for a source of this type.
+    fn scale_place(&self, from: Type) -> Result<(usize, [u32; 2]), Unsupported> {
+        let select = self.instruction.modifiers.integer("scale_sel").unwrap_or(0) as u32;
+        let [upper_lanes, second, third, fourth] = [0, 1, 2, 3].map(|bit| select >> bit & 1);
+        let bytes = match (from.bits(), third, fourth) {
+            (8, _, 0) => [2 * second + third; 2],
+            (8, ..) => {
+                return Err(Unsupported::Feature("scales for blocks of 16 bytes in conversions"));
+            }
+            (_, 0, _) => [2 * second, 2 * second + 1],
+            _ => [second, second + 2],
+        };
+        Ok((16 * upper_lanes as usize, bytes))
     }
 
     /// The source's and the result's elements. Those that fill less than a dword are selected by

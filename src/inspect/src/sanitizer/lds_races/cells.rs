@@ -9,8 +9,10 @@ use emulator::memory::AccessKind;
 use emulator::state::{Lanes, lanes_of, low_bits};
 
 /// Two for each wave of the largest workgroup.
-const TRACKS: usize = 64;
-const TRACK_BITS: u32 = 6;
+/// One for each counter that LDS accesses complete on.
+pub const TRACKS_OF_WAVE: usize = 4;
+const TRACKS: usize = 1 << TRACK_BITS;
+const TRACK_BITS: u32 = 7;
 const PC_BITS: u32 = 22;
 
 /// One access: from the top, its wave's step plus one, its instruction and its track. Zero is none.
@@ -193,7 +195,7 @@ impl Cells {
     #[inline(always)]
     fn write(&mut self, cell: usize, stamp: Stamp, clock: &Clock, value: u32) -> Meeting {
         let old = self.writes[cell];
-        let own = 1 << (stamp.track() / 2);
+        let own = 1 << (stamp.track() / TRACKS_OF_WAVE);
         let is_unordered = clock.misses(old.stamp);
         // Storing the value that is already there changes nothing, in either order.
         if is_unordered && old.twins != 0 && old.value == value {
@@ -221,7 +223,10 @@ impl Cells {
     #[inline(always)]
     fn unordered_write(&self, cell: usize, by: Stamp, clock: &Clock) -> Meeting {
         let Write { stamp, twins, .. } = self.writes[cell];
-        let is_twin = || twins >> (by.track() / 2) & 1 != 0 && stamp.track() / 2 != by.track() / 2;
+        let is_twin = || {
+            twins >> (by.track() / TRACKS_OF_WAVE) & 1 != 0
+                && stamp.track() / TRACKS_OF_WAVE != by.track() / TRACKS_OF_WAVE
+        };
         (clock.misses(stamp) && !is_twin()).then_some((stamp, AccessKind::Store, false))
     }
 

@@ -17,20 +17,21 @@ use super::waits;
 use crate::facts::{FlagRead, Transfer};
 use crate::occurrences::{Detail, Moment, Occurrences};
 use access_log::AccessLog;
-use cells::{Clock, Race, Stamp};
+use cells::{Clock, Race, Stamp, TRACKS_OF_WAVE};
 use diagnostic::Site;
 use emulator::memory::{Access, AccessKind, Regular};
 use emulator::state::{Wave, lanes_of};
 use emulator::{Barrier, Context, Workgroup};
-use isa::Counter;
+use isa::{Copier, Counter};
 
 pub use conflict::Conflict;
 use conflict::{Missing, Side};
 pub use report::{LDS_RACE, findings, instructions};
 
-/// The counters that LDS accesses complete on: LDS instructions, and loads straight into LDS. Each
-/// wave has a track of the clock for either.
-const COUNTERS: [Counter; 2] = [Counter::Lds, Counter::Load];
+/// The counters that LDS accesses complete on: that of LDS instructions, and those of copies. Each
+/// wave has a track of the clock for each.
+const COUNTERS: [Counter; TRACKS_OF_WAVE] =
+    [Counter::Lds, Counter::Load, Counter::Async, Counter::Tensor];
 
 pub struct Check<'a> {
     context: &'a Context<'a>,
@@ -63,7 +64,7 @@ struct WaveState {
 struct Arrival {
     at: Option<Moment>,
     /// For each of [`COUNTERS`], the steps at which its operations in flight were issued.
-    in_flight: [Vec<u64>; 2],
+    in_flight: [Vec<u64>; TRACKS_OF_WAVE],
 }
 
 impl<'a> Check<'a> {
@@ -111,7 +112,7 @@ impl<'a> Check<'a> {
         self.check(now, wave, (access, reach), stamp(now, transfer), waits);
         if access.kind != AccessKind::Load && reach.span.len() == reach.bytes as usize {
             let shared = self.handed_over.entry(reach.span.start).or_default();
-            shared.join(&self.waves[now.wave()].clock, 2 * self.context.waves());
+            shared.join(&self.waves[now.wave()].clock, TRACKS_OF_WAVE * self.context.waves());
             if transfer.roles.destination.is_some() {
                 self.take_over(now.wave(), reach.span.start);
             }
@@ -141,17 +142,18 @@ impl<'a> Check<'a> {
     ) {
         let index = now.wave();
         let step = now.site.step;
-        let to_lds = stamp.track() % 2 == 1;
+        let first = TRACKS_OF_WAVE * index;
         let clock = &mut self.waves[index].clock;
-        let oldest_load = waits.steps_in_flight(index, Counter::Load).next().unwrap_or(step);
         // A wave's own LDS instructions run in order.
-        clock.advance(2 * index, step + 1);
-        // Loads into LDS land in order, but a wave's LDS instructions do not wait for them.
-        clock.advance(2 * index + 1, oldest_load);
+        clock.advance(first, step + 1);
+        // Copies on one counter land in order, but a wave's LDS instructions do not wait for them.
+        for (track, counter) in (first..).zip(COUNTERS).skip(1) {
+            clock.advance(track, waits.steps_in_flight(index, counter).next().unwrap_or(step));
+        }
         let mut in_order;
-        let clock = if to_lds {
+        let clock = if stamp.track() != first {
             in_order = clock.clone();
-            in_order.advance(2 * index + 1, step + 1);
+            in_order.advance(stamp.track(), step + 1);
             &in_order
         } else {
             &*clock
@@ -178,7 +180,7 @@ impl<'a> Check<'a> {
     /// there have got that far, as when the last to count itself in reads the others' results.
     fn take_over(&mut self, wave: usize, address: u32) {
         if let Some(shared) = self.handed_over.get(&address) {
-            self.waves[wave].clock.join(shared, 2 * self.context.waves());
+            self.waves[wave].clock.join(shared, TRACKS_OF_WAVE * self.context.waves());
         }
     }
 
@@ -199,7 +201,7 @@ impl<'a> Check<'a> {
                     std::mem::swap(&mut wave.arrived, &mut wave.arriving);
                     wave.arriving.at = None;
                     let Arrival { at, in_flight } = &wave.arrived;
-                    for (track, steps) in (2 * index..).zip(in_flight) {
+                    for (track, steps) in (TRACKS_OF_WAVE * index..).zip(in_flight) {
                         // Only what a wave had waited for is released. One that has ended releases
                         // everything.
                         let done = at.map(|at| steps.first().copied().unwrap_or(at.site.step));
@@ -209,7 +211,7 @@ impl<'a> Check<'a> {
             }
             Barrier::Leave { wave } => {
                 let wave = &mut self.waves[wave];
-                wave.clock.join(&self.released, 2 * workgroup.waves.len());
+                wave.clock.join(&self.released, TRACKS_OF_WAVE * workgroup.waves.len());
                 wave.barriers = self.barriers;
                 wave.last_barrier = wave.arrived.at.map(|at| at.pc);
                 let has_left = |(index, wave): (usize, &WaveState)| {
@@ -232,9 +234,9 @@ impl<'a> Check<'a> {
         race: &Race,
         waits: &waits::Check,
     ) -> (Moment, Conflict) {
-        let other = race.stamp.track() / 2;
+        let other = race.stamp.track() / TRACKS_OF_WAVE;
         let step = race.stamp.step();
-        let track = race.stamp.track() % 2;
+        let track = race.stamp.track() % TRACKS_OF_WAVE;
         let mine = &self.waves[now.wave()];
         let theirs = &self.waves[other].arrived;
         let mut sides = [
@@ -251,9 +253,9 @@ impl<'a> Check<'a> {
             Some(barrier) if step < barrier.site.step && mine.barriers == self.barriers => {
                 (barrier, wait(&mut theirs.in_flight[track].iter().copied(), true))
             }
-            // A wave can race with itself only through a load into LDS.
+            // A wave can race with itself only through a copy.
             _ if other == now.wave() => {
-                (here, wait(&mut waits.steps_in_flight(other, Counter::Load), false))
+                (here, wait(&mut waits.steps_in_flight(other, COUNTERS[track]), false))
             }
             _ => {
                 // Code before the last barrier is reached by a loop, after the code that follows it.
@@ -275,5 +277,10 @@ impl<'a> Check<'a> {
 
 #[inline(always)]
 fn stamp(now: &Moment, transfer: &Transfer) -> Stamp {
-    Stamp::new(2 * now.wave() + usize::from(transfer.roles.to_lds), now.pc, now.site.step)
+    let track = match transfer.roles.copier {
+        None => transfer.roles.to_lds.into(),
+        Some(Copier::Lanes) => 2,
+        Some(Copier::Tensor) => 3,
+    };
+    Stamp::new(TRACKS_OF_WAVE * now.wave() + track, now.pc, now.site.step)
 }

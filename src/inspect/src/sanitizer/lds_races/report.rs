@@ -7,6 +7,7 @@ use crate::occurrences::{Cause, Line, Occurrences, causes, describe_bytes, line}
 use analysis::{LDS_AT_BARRIER, MISSING_LDS_WAIT, Needs};
 use diagnostic::{Code, Diagnostic, Severity};
 use emulator::Context;
+use emulator::memory::AccessKind;
 use isa::Counter;
 
 pub const LDS_RACE: Code = Code {
@@ -82,8 +83,7 @@ fn race(context: &Context, mut cause: Cause<Conflict>, after: Option<usize>) -> 
 /// LDS runs its own instructions in the order that they reach it, so one that is left in flight is
 /// likely to win its race. A load into LDS is likely to lose.
 fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool) -> Diagnostic {
-    let is_load =
-        |missing: Missing| matches!(missing, Missing::Wait { counter: Counter::Load, .. });
+    let is_load = |missing: Missing| matches!(missing, Missing::Wait { counter, .. } if counter != Counter::Lds);
     cause.0.sort_by_key(|it| !is_load(it.detail.missing));
     let program = context.program;
     let processor = context.machine.processor;
@@ -98,6 +98,7 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
     let bytes = describe_bytes(bytes);
     let wait = needs.quoted(processor);
     let verb = second.kind.verb();
+    let doing = if first.kind == AccessKind::Load { "reading" } else { "filling" };
     let operation = format!(
         "the {} {}",
         program.code[first.pc].instruction.mnemonic,
@@ -113,7 +114,7 @@ fn missing_wait(context: &Context, mut cause: Cause<Conflict>, at_barrier: bool)
     } else {
         (
             MISSING_LDS_WAIT,
-            format!("this {verb} LDS {bytes} while {operation} may still be filling them"),
+            format!("this {verb} LDS {bytes} while {operation} may still be {doing} them"),
         )
     };
     let severity = if is_load(missing) { Severity::Error } else { Severity::Warning };

@@ -32,7 +32,7 @@ impl Check<'_> {
     /// `reach` is that of the lanes that are in bounds.
     #[inline(always)]
     pub fn access(&mut self, now: &Moment, access: &Access, reach: &Reach, transfer: &Transfer) {
-        if reach.lanes != access.lanes {
+        if reach.lanes != access.lanes && access.kind == AccessKind::Load {
             self.load_parked(now, access, transfer);
         }
         match (access.space, access.kind) {
@@ -135,6 +135,9 @@ impl Check<'_> {
             lanes |= u64::from(taint.bits != 0 && !transfer.op.space.is_scalar()) << piece.lane;
             first = first.or(taint);
         }
+        if transfer.roles.is_copy() {
+            self.loaded.clear();
+        }
         if first.bits != 0 {
             let sink = Sink::Stored(Area::of(access));
             self.seen.add(now.in_lanes(lanes), Use { origin: first.origin, sink });
@@ -181,7 +184,7 @@ impl Check<'_> {
                 shadow.put(index, shifted(piece.mask(), shift), taint);
             }
         }
-        if transfer.roles.to_lds {
+        if transfer.roles.is_copy() {
             self.loaded.clear();
         }
     }
@@ -194,7 +197,7 @@ impl Check<'_> {
     #[inline(always)]
     fn has_tainted_data(&self, now: &Moment, lanes: u64, transfer: &Transfer) -> bool {
         let registers = &self.registers[now.wave()];
-        transfer.roles.to_lds && !self.loaded.is_empty()
+        transfer.roles.is_copy() && !self.loaded.is_empty()
             || transfer.data_slots.iter().any(|&slot| registers.lanes(slot.into()) & lanes != 0)
     }
 
@@ -203,7 +206,7 @@ impl Check<'_> {
         let read = |slot| self.registers[now.wave()].read(slot, piece.lane, now.pc);
         let data = transfer.data();
         let skip = if data.half == Some(Half::High) { 16 } else { 0 };
-        if transfer.roles.to_lds {
+        if transfer.roles.is_copy() {
             let own = self.loaded.iter().find(|it| (it.0, it.1) == (piece.dword, piece.lane));
             return own.map(|it| it.2).unwrap_or_default();
         }
