@@ -39,6 +39,7 @@ fn case(target: &str, body: &str) -> Case {
     let spellings = [
         (target.starts_with("gfx1"), "v_add_u32", "v_add_nc_u32"),
         (is_gfx12, "s_waitcnt vmcnt", "s_wait_loadcnt "),
+        (target == "gfx1250", "s_waitcnt lgkmcnt(0)", "s_wait_kmcnt 0"),
         (is_wave32, "u32 vcc,", "u32 vcc_lo,"),
         (is_wave32, "v0, vcc", "v0, vcc_lo"),
     ];

@@ -71,6 +71,15 @@ fn a_load_into_lds_must_land_before_it_is_read() {
 }
 
 #[test]
+fn an_asynchronous_copy_has_its_own_counter() {
+    let start = "global_load_async_to_lds_b32 v1, v1, s[0:1]\n";
+    on("gfx1250", &format!("{start}s_wait_asynccnt 0\nds_load_b32 v3, v1"));
+    let early =
+        "s_wait_loadcnt 0\nds_load_b32 v3, v1\n//^ error missing-lds-wait: s_wait_asynccnt 0";
+    on("gfx1250", &format!("{start}{early}"));
+}
+
+#[test]
 fn an_lds_write_in_flight_at_a_barrier_matters_only_to_its_own_bytes() {
     let body = "ds_write_b32 v1, v0
         ds_write_b32 v1, v0 offset:1024
