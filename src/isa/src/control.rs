@@ -1,7 +1,7 @@
 //! The table's rows for program control: branches, waits, barriers, modes and messages.
 
 use super::names::is_among;
-use super::{Feature, Op, Operand, Processor};
+use super::{Feature, Operand, Processor};
 
 /// A scalar instruction that steers the wave rather than computing a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,17 +146,14 @@ pub(super) fn lookup(name: &str) -> Option<(ControlOp, &'static str)> {
 
 /// The rows are for the workgroup's barrier. A cluster's holds nobody up here, where a workgroup never
 /// depends on another's loads, and named ones have no row.
-pub(super) fn for_barrier(op: Op, operands: &[Operand], processor: &Processor) -> Op {
+pub(super) fn for_barrier(op: C, operands: &[Operand], processor: &Processor) -> Option<C> {
     const WORKGROUP: i16 = -1;
     const CLUSTER: i16 = -3;
-    let Op::Control(own @ (C::BarrierSignal | C::BarrierSignalIsFirst | C::BarrierWait)) = op
-    else {
-        return op;
-    };
+    let has_id = matches!(op, C::BarrierSignal | C::BarrierSignalIsFirst | C::BarrierWait);
     match operands.first().and_then(Operand::integer).map(|id| id as i16) {
-        _ if !processor.has(Feature::NamedBarriers) => op,
-        Some(WORKGROUP) => op,
-        Some(CLUSTER | 0) if own != C::BarrierSignalIsFirst => Op::Control(C::Hint),
-        _ => Op::Unknown,
+        _ if !has_id || !processor.has(Feature::NamedBarriers) => Some(op),
+        Some(WORKGROUP) => Some(op),
+        Some(CLUSTER | 0) if op != C::BarrierSignalIsFirst => Some(C::Hint),
+        _ => None,
     }
 }

@@ -110,7 +110,12 @@ impl Instruction {
         let has_dpp = modifiers.text("row_mask").or(modifiers.text("dpp8")).is_some();
         let form = if has_dpp { Form::Dpp } else { form };
         let (op, summary) = lookup(mnemonic, processor).unwrap_or((Op::Unknown, ""));
-        let op = control::for_barrier(op, &operands, processor);
+        let op = match op {
+            Op::Control(op) => {
+                control::for_barrier(op, &operands, processor).map_or(Op::Unknown, Op::Control)
+            }
+            _ => op,
+        };
         let mut instruction = Self {
             text: text.into(),
             words: words.into(),
