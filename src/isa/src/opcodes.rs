@@ -56,8 +56,11 @@ const FORMATS: &[Format] = &[
     format(&[Gfx9], &[0xd1c0_0000], 16, 256, VOP3),
     format(RDNA, &[0xd540_0000], 16, 0x260, VOP3),
     format(&[Gfx9], &[0xd380_4080, 0xd380_0080, 0xd380_8080], 16, 128, VOP3P),
-    format(RDNA, &[0xcc00_4080], 16, 128, VOP3P),
-    format(&[Gfx125], &[0xcc00_0080], 16, 0x90, VOP3P),
+    format(&[Gfx10, Gfx10_3, Gfx11, Gfx12], &[0xcc00_4080], 16, 128, VOP3P),
+    format(&[Gfx125], &[0xcc00_4080], 16, 0x33, VOP3P),
+    // LLVM may crash on a WMMA with a source that is no VGPR, or on opcode 0x33 with a format that is none.
+    format(&[Gfx125], &[0xcc33_0080], 16, 0x5d, &[const { VOP3P[1] }]),
+    format(&[Gfx125], &[0xcc34_4080], 16, 0x5c, &[const { VOP3P[0] }]),
     format(&[Gfx11, Gfx12, Gfx125], &[0xca00_0120], 17, 32, &[NOPS << 32 | 0x080a_0121]),  // VOPD
     format(&[Gfx9], &[0xc002_0000, 0xc000_0000], 18, 256, &[0]),                           // SMEM
     format(RDNA_1_3, &[0xf400_0000], 18, 64, &[0]),

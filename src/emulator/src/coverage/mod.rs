@@ -71,10 +71,11 @@ fn survey(target: &str, wave_size: u32) -> Survey {
     survey
 }
 
-/// Every unscaled matrix instruction of every target, in each wave size.
+/// Every unscaled matrix instruction that runs, of every target, in each wave size.
 pub fn matrix_instructions() -> Vec<Instruction> {
     let wave64 = ["gfx1100", "gfx1201"].map(|target| survey(target, 64));
     let all = SURVEYS.iter().chain(&wave64).flat_map(Survey::values);
+    let all = all.filter(|probed| probed.refusal.is_none());
     let all = all.map(|probed| Instruction::clone(&probed.instruction));
     all.filter(|instruction| matches!(instruction.op, Op::Matrix(op) if !op.scaled)).collect()
 }

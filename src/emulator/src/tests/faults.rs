@@ -83,9 +83,8 @@ fn what_cannot_be_emulated_is_named_only_when_it_is_reached() {
         expect(&Case::new("gfx900", body), End::Unsupported);
         assert_eq!(Case::new("gfx900", &format!("s_endpgm\n{body}")).run().end, End::Finished);
     }
-    let outcome = Case::new("gfx1250", "").run();
-    assert!(outcome.diagnostics[0].message.contains("does not run gfx1250"), "{outcome:?}");
-    assert_eq!(outcome.end, End::Unsupported);
+    let named = "s_barrier_signal 1\n//^ error cannot-emulate: `s_barrier_signal`";
+    expect(&Case::new("gfx1250", named), End::Unsupported);
 }
 
 #[test]
