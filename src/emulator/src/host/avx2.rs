@@ -43,12 +43,16 @@ macro_rules! methods {
 }
 
 impl Host for Avx2 {
-    const IS_TUNED: bool = true;
+    #[inline(always)]
+    fn is_tuned(self) -> bool {
+        true
+    }
 
     methods! {
         widen(halves: [u32; PASS]) -> [u32; PASS];
         signs(values: &[u32; PASS]) -> u32;
         spread(row: &[u32; 2 * PASS], lanes: u64, first: u32, step: u32) -> ([u32; 3], u64);
+        agree(row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool;
         blend(lanes: u8, new: Group, old: Group) -> Group;
         gather<N>(from: Bytes, offsets: Group) -> [Group; N];
         scatter<N>(to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) -> ();
@@ -83,6 +87,44 @@ fn signs(values: &[u32; PASS]) -> u32 {
     _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)) as u32
 }
 
+/// Calls `take` with the number of each group in the passes that have some of `lanes`, and with
+/// whether they are a whole wave. The loops for one have a known length, so they are unrolled.
+macro_rules! each_group {
+    ($lanes:ident, $take:ident) => {
+        if is_whole_wave($lanes) {
+            for group in 0..PASS / GROUP {
+                $take(group, true);
+            }
+            if $lanes == u64::MAX {
+                for group in PASS / GROUP..2 * PASS / GROUP {
+                    $take(group, true);
+                }
+            }
+        } else {
+            for group in 0..if $lanes >> PASS == 0 { PASS / GROUP } else { 2 * PASS / GROUP } {
+                $take(group, false);
+            }
+        }
+    };
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn agree(row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool {
+    let value = _mm256_set1_epi32(value as i32);
+    let mut differences = _mm256_setzero_si256();
+    let mut take = |group: usize, is_whole: bool| {
+        let own = _mm256_xor_si256(cast(row.as_chunks::<GROUP>().0[group]), value);
+        let own = match is_whole {
+            true => own,
+            false => cast(blend((lanes >> (GROUP * group)) as u8, cast(own), [0; GROUP])),
+        };
+        differences = _mm256_or_si256(differences, own);
+    };
+    each_group!(lanes, take);
+    _mm256_testz_si256(differences, _mm256_set1_epi32(bits as i32)) != 0
+}
+
 #[inline]
 #[target_feature(enable = "avx2")]
 fn spread(row: &[u32; 2 * PASS], lanes: u64, first: u32, step: u32) -> ([u32; 3], u64) {
@@ -91,27 +133,24 @@ fn spread(row: &[u32; 2 * PASS], lanes: u64, first: u32, step: u32) -> ([u32; 3]
     let mut highest = first;
     let mut varying = _mm256_setzero_si256();
     let mut following = 0;
-    let is_whole = is_whole_wave(lanes);
-    let groups = if lanes >> PASS == 0 { PASS / GROUP } else { 2 * PASS / GROUP };
-    for (group, &values) in row.as_chunks::<GROUP>().0.iter().enumerate().take(groups) {
+    let mut take = |group: usize, is_whole: bool| {
         let start = GROUP * group;
+        let values: __m256i = cast(row.as_chunks::<GROUP>().0[group]);
         let below = match group {
-            0 => {
-                _mm256_permutevar8x32_epi32(cast(values), _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6))
-            }
+            0 => _mm256_permutevar8x32_epi32(values, _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6)),
             _ => cast(row[start - 1..].as_chunks::<GROUP>().0[0]),
         };
-        let follows = _mm256_cmpeq_epi32(_mm256_sub_epi32(cast(values), below), step);
+        let follows = _mm256_cmpeq_epi32(_mm256_sub_epi32(values, below), step);
         following |= (_mm256_movemask_ps(cast(follows)) as u64) << start;
-        let values = cast(if is_whole {
-            values
-        } else {
-            blend((lanes >> start) as u8, values, cast(first))
-        });
+        let values = match is_whole {
+            true => values,
+            false => cast(blend((lanes >> start) as u8, cast(values), cast(first))),
+        };
         lowest = _mm256_min_epu32(lowest, values);
         highest = _mm256_max_epu32(highest, values);
         varying = _mm256_or_si256(varying, _mm256_xor_si256(values, first));
-    }
+    };
+    each_group!(lanes, take);
     macro_rules! folded {
         ($values:expr, $join:ident) => {{
             let four =

@@ -15,7 +15,7 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 pub use avx2::Avx2;
 pub use bytes::Bytes;
-pub use portable::{GROUP, Group, Host, LANE_BITS, PASS, Portable, is_whole_wave};
+pub use portable::{GROUP, Group, Host, PASS, Portable, is_whole_wave};
 
 /// Compiles a function for each kind of host, and picks one when it is called. A closure written
 /// inside takes on that host's features, and so does whatever it inlines.

@@ -8,17 +8,6 @@ pub use formula::{GROUP, Group};
 /// The lanes that a loop takes at once: a wave32, or half of a wave64.
 pub const PASS: usize = 32;
 
-/// Each lane's bit within its pass's part of a mask. A table vectorises better than a shift.
-pub const LANE_BITS: [u32; PASS] = {
-    let mut bits = [0; PASS];
-    let mut lane = 0;
-    while lane < PASS {
-        bits[lane] = 1 << lane;
-        lane += 1;
-    }
-    bits
-};
-
 /// Whether a mask is all of a wave64 or of a wave32.
 #[inline(always)]
 pub fn is_whole_wave(lanes: u64) -> bool {
@@ -28,7 +17,10 @@ pub fn is_whole_wave(lanes: u64) -> bool {
 /// A kind of host. The provided methods say what each does, and any host can run them.
 pub trait Host: Copy + Send + Sync + 'static {
     /// Whether code is worth compiling more than once for it.
-    const IS_TUNED: bool = false;
+    #[inline(always)]
+    fn is_tuned(self) -> bool {
+        false
+    }
 
     /// The f16 in each low half as an f32. A NaN gives some NaN.
     #[inline(always)]
@@ -54,6 +46,12 @@ pub trait Host: Copy + Send + Sync + 'static {
             following |= u64::from(lane > 0 && value.wrapping_sub(row[lane - 1]) == step) << lane;
         }
         (found, following)
+    }
+
+    /// Whether some lanes of a row all agree with a value in some `bits`.
+    #[inline(always)]
+    fn agree(self, row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool {
+        (0..row.len()).all(|lane| lanes >> lane & 1 == 0 || (row[lane] ^ value) & bits == 0)
     }
 
     /// `new` in the lanes of a mask, and `old` in the others.

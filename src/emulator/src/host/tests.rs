@@ -26,6 +26,10 @@ fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outco
         for lanes in [u64::MAX, u32::MAX.into(), some, some << 32 >> 32] {
             let (spread, following) = host.spread(&row, lanes, row[20], bits[12] % 2);
             found.extend(spread.into_iter().chain([following as u32, (following >> 32) as u32]));
+            // One lane stands out, in one bit.
+            let mut level = [bits[13]; 2 * PASS];
+            level[bits[14] as usize % level.len()] ^= 1 << (bits[15] % 32);
+            found.push(host.agree(&level, lanes, bits[13], bits[16]).into());
         }
     }
     found.extend(host.load(bytes, offsets[0]));

@@ -37,8 +37,12 @@ pub struct Setting {
 #[derive(Default)]
 pub struct Blocks(OnceLock<Box<Entry>>);
 
+/// A setting and a length, in one word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key(u64);
+
 struct Entry {
-    key: (Setting, usize),
+    key: Key,
     block: Block,
     others: Blocks,
 }
@@ -73,19 +77,24 @@ impl Setting {
     }
 }
 
-impl Blocks {
-    /// The block that is to have `length` instructions in a setting. `compile` makes it the first time.
+impl Key {
     #[inline(always)]
-    pub fn get(&self, setting: Setting, length: usize, compile: impl Fn() -> Block) -> &Block {
-        let key = (setting, length);
-        match self.0.get() {
-            Some(entry) if entry.key == key => &entry.block,
-            _ => self.search(key, &compile),
-        }
+    fn new(setting: Setting, length: usize) -> Self {
+        let high = 2 * length as u64 + u64::from(setting.is_all_active);
+        Self(high << 32 | u64::from(setting.mode.0))
+    }
+}
+
+impl Blocks {
+    /// The first block to be compiled, if it has `length` instructions in this setting.
+    #[inline(always)]
+    pub fn usual(&self, setting: Setting, length: usize) -> Option<&Block> {
+        self.0.get().filter(|it| it.key == Key::new(setting, length)).map(|it| &it.block)
     }
 
-    #[inline(never)]
-    fn search(&self, key: (Setting, usize), compile: &dyn Fn() -> Block) -> &Block {
+    /// The block that is to have `length` instructions in a setting. `compile` makes it the first time.
+    pub fn get(&self, setting: Setting, length: usize, compile: impl Fn() -> Block) -> &Block {
+        let key = Key::new(setting, length);
         let mut blocks = self;
         loop {
             let new = || Box::new(Entry { key, block: compile(), others: Self::default() });

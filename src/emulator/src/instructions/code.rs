@@ -34,6 +34,8 @@ pub struct Step {
     pub operation: Operation,
     /// The first instruction after the run.
     pub run_end: usize,
+    /// The first from here on that is not idle.
+    pub idle_end: usize,
     /// Whether it is the last read of LDS before a write, with no barrier between.
     pub gives_way: bool,
     blocks: Blocks,
@@ -87,6 +89,12 @@ impl Code {
     /// The instructions from `pc` up to `end`, which must be within a run.
     #[inline(always)]
     pub fn block(&self, program: &Program, pc: usize, end: usize, setting: Setting) -> &Block {
+        let usual = self.steps[pc].blocks.usual(setting, end - pc);
+        usual.unwrap_or_else(|| self.other_block(program, pc, end, setting))
+    }
+
+    #[inline(never)]
+    fn other_block(&self, program: &Program, pc: usize, end: usize, setting: Setting) -> &Block {
         self.steps[pc].blocks.get(setting, end - pc, || self.compile(program, pc, end, setting))
     }
 
@@ -113,14 +121,17 @@ impl Code {
     }
 
     fn push(&mut self, operation: Operation) {
-        let run_end = self.steps.len();
-        self.steps.push(Step { operation, run_end, gives_way: false, blocks: Blocks::default() });
+        let blocks = Blocks::default();
+        self.steps.push(Step { operation, run_end: 0, idle_end: 0, gives_way: false, blocks });
     }
 
     fn find_runs(&mut self) {
         // Going backwards, each step learns where the nearest run ends.
         let mut end = 0;
+        let mut idle_end = 0;
         for (index, step) in self.steps.iter_mut().enumerate().rev() {
+            idle_end = if matches!(step.operation, Operation::Idle) { idle_end } else { index };
+            step.idle_end = idle_end;
             let is_in_run = matches!(step.operation, Operation::Idle | Operation::Compute);
             step.run_end = if is_in_run { end } else { index };
             end = if index.is_multiple_of(LONGEST_RUN) { index } else { step.run_end };

@@ -100,9 +100,8 @@ impl Regular<'_> {
     }
 
     /// Makes its bytes ready.
-    #[inline(always)]
-    pub(super) fn touch(&self, region: &Region) {
-        let Some(pages) = region.incomplete() else { return };
+    #[inline(never)]
+    pub(super) fn touch(&self, pages: &Pages) {
         match self.span() {
             span if span.end - span.start <= Pages::CHUNK_BYTES => pages.touch(span),
             _ => self.runs().for_each(|run| pages.touch(run)),

@@ -22,5 +22,5 @@ pub use bus::{Bus, Direction, Motion, Poll, Target, Window};
 pub use cells::{Lds, SCRATCH_BASE, scratch_offset_of_wave};
 pub use journal::Journal;
 pub use region::{MapError, NewRegion, Region, RegionKind};
-pub use regular::{Attempt, Offsets, attempt};
+pub use regular::{Attempt, Offsets, attempt, try_loads};
 pub use space::Memory;

@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{AccessKind, Bus, Direction, Motion, Regular, Space, Update, Window};
-use crate::host::{Bytes, GROUP, Group, Host, is_whole_wave, this_host, vectorised};
+use crate::host::{Bytes, GROUP, Group, Host, PASS, is_whole_wave, this_host, vectorised};
 use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
 use isa::{Atomic, Type};
 
@@ -46,7 +46,7 @@ vectorised! {
         macro_rules! known {
             ($($window:ident $direction:ident $bytes:literal,)*) => {
                 match (window, usual.direction, usual.bytes) {
-                    _ if !is_tuned(host) => any,
+                    _ if !host.is_tuned() => any,
                     $((Window::$window, Direction::$direction, $bytes) => Box::new(move |bus, wave, at, motion| {
                         match (at.window, motion.direction, motion.bytes, at.lanes) {
                             (Window::$window, Direction::$direction, $bytes, 1..) => {
@@ -61,16 +61,105 @@ vectorised! {
                 }
             };
         }
-        known! {
-            Lds Load 4, Lds Load 8, Lds Load 16, Lds Store 4, Lds Store 16,
-            Global Load 4, Global Load 16, Global Store 4, Global Store 16,
-        }
+        known! { Lds Store 4, Lds Store 16, Global Store 4, Global Store 16, }
     }
 }
 
-#[inline(always)]
-fn is_tuned<H: Host>(_: H) -> bool {
-    H::IS_TUNED
+/// Where an access lies, once it is known to be regular.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    space: Space<'a>,
+    /// As [`Regular::first`].
+    first: u64,
+    /// From its lowest byte to its highest.
+    length: u64,
+    survey: Survey,
+    /// Where the offsets are.
+    row: u16,
+}
+
+impl<'a> Place<'a> {
+    /// The place of an access of so many `bytes` a lane, if it is regular.
+    #[inline(always)]
+    fn find(bus: &Bus<'a>, at: Offsets, survey: Survey, bytes: u32) -> Option<Self> {
+        let length = u64::from(survey.highest - survey.lowest) + u64::from(bytes);
+        let (space, first, size) = match at.window {
+            Window::Lds => {
+                let first = survey.lowest.wrapping_add(at.base as u32);
+                (Space::Lds, u64::from(first), size_of_val(&*bus.lds.0) as u64)
+            }
+            Window::Global => {
+                let address = at.base.wrapping_add(survey.lowest.into());
+                let region = bus.memory.near(address)?;
+                (Space::Global(region), address.wrapping_sub(region.base), region.bytes)
+            }
+            Window::Scratch => return None,
+        };
+        let is_aligned = (first as u32 | survey.varying) & (bytes.min(4) - 1) == 0;
+        (is_aligned && first.checked_add(length)? <= size && length >> 31 == 0).then_some(Self {
+            space,
+            first,
+            length,
+            survey,
+            row: at.row,
+        })
+    }
+
+    /// Does all but the moves: it tells the observer, and readies and marks a region's bytes.
+    #[inline(always)]
+    fn open<'b>(
+        self,
+        host: impl Host,
+        bus: &'b mut Bus<'a>,
+        wave: &Wave,
+        motion: &Motion,
+    ) -> Moving<'b> {
+        let Self { space, first, length, survey, .. } = self;
+        let Motion { direction, bytes, row, .. } = *motion;
+        let kind = direction.kind();
+        let regular = || {
+            let offsets = &wave.rows()[usize::from(self.row)].0;
+            Regular { space, kind, bytes, first, survey, offsets, row }
+        };
+        let moved = u64::from(survey.lanes.count_ones() * bytes);
+        if let Space::Global(region) = space {
+            if let Some(pages) = region.incomplete() {
+                regular().touch(pages);
+            }
+            if kind == AccessKind::Atomic {
+                region.note_atomic();
+            }
+            *bus.bytes_moved += moved;
+        }
+        if let Some(observer) = &mut bus.observer
+            && let regular = regular()
+            && !observer.regular(wave, &regular)
+        {
+            regular.show(*observer, wave, motion.register);
+        }
+        let span = first as usize / 4..(first + length).div_ceil(4) as usize;
+        let (memory, is_shared) = match space {
+            Space::Global(region) => {
+                if kind != AccessKind::Load {
+                    for run in regular().runs() {
+                        region.mark_written(run);
+                    }
+                }
+                let dwords = region.dwords();
+                // After a dense access, the next wave or the next turn of a loop is likely to go on from here.
+                if length == moved {
+                    for dword in dwords[span.end..].iter().take(span.len()).step_by(LINE_DWORDS) {
+                        host.prefetch(dword);
+                    }
+                }
+                (Bytes::shared(&dwords[span]), true)
+            }
+            _ => (Bytes::own(&mut bus.lds.0.as_mut_slice()[span.start..span.end]), false),
+        };
+        // From here on, offsets count from the first dword of the span.
+        let origin = survey.lowest.wrapping_sub(if bytes < 4 { first as u32 % 4 } else { 0 });
+        Moving { memory, is_shared, origin, survey, row: self.row.into(), bytes }
+    }
 }
 
 #[inline(always)]
@@ -82,67 +171,13 @@ fn perform(
     motion: &Motion,
 ) -> Option<()> {
     let Motion { direction, bytes, row, .. } = *motion;
-    let survey = wave.survey(host, at.row, at.lanes);
-    let length = u64::from(survey.highest - survey.lowest) + u64::from(bytes);
-    let (space, first, size) = match at.window {
-        Window::Lds => {
-            let first = survey.lowest.wrapping_add(at.base as u32);
-            (Space::Lds, u64::from(first), size_of_val(&*bus.lds.0) as u64)
-        }
-        Window::Global => {
-            let address = at.base.wrapping_add(survey.lowest.into());
-            let region = bus.memory.near(address)?;
-            (Space::Global(region), address.wrapping_sub(region.base), region.bytes)
-        }
-        Window::Scratch => return None,
-    };
-    let kind = direction.kind();
-    let is_covered = match kind {
-        AccessKind::Atomic => bytes == 4,
+    let is_covered = match direction {
+        Direction::Update(_) => bytes == 4,
         _ => matches!(bytes, 1 | 2 | 4 | 8 | 16),
     };
-    let is_aligned = (first as u32 | survey.varying) & (bytes.min(4) - 1) == 0;
-    if !is_covered || !is_aligned || first.checked_add(length)? > size || length >> 31 != 0 {
-        return None;
-    }
-    let offsets = &wave.rows()[usize::from(at.row)].0;
-    let regular = || Regular { space, kind, bytes, first, survey, offsets, row };
-    let span = first as usize / 4..(first + length).div_ceil(4) as usize;
-    if let Space::Global(region) = space {
-        regular().touch(region);
-        if kind == AccessKind::Atomic {
-            region.note_atomic();
-        }
-        *bus.bytes_moved += u64::from(at.lanes.count_ones() * bytes);
-    }
-    if let Some(observer) = &mut bus.observer
-        && let regular = regular()
-        && !observer.regular(wave, &regular)
-    {
-        regular.show(*observer, wave, motion.register);
-    }
-    let (memory, is_shared) = match space {
-        Space::Global(region) => {
-            if kind != AccessKind::Load {
-                for run in regular().runs() {
-                    region.mark_written(run);
-                }
-            }
-            // After a dense access, the next wave or the next turn of a loop is likely to go on from here.
-            if length == u64::from(at.lanes.count_ones() * bytes) {
-                for dword in
-                    region.dwords()[span.end..].iter().take(span.len()).step_by(LINE_DWORDS)
-                {
-                    host.prefetch(dword);
-                }
-            }
-            (Bytes::shared(&region.dwords()[span]), true)
-        }
-        _ => (Bytes::own(&mut bus.lds.0.as_mut_slice()[span.start..span.end]), false),
-    };
-    // From here on, offsets count from the first dword of the span.
-    let origin = survey.lowest.wrapping_sub(first as u32 % 4);
-    let lanes = Moving { memory, is_shared, origin, survey, row: at.row.into(), bytes };
+    let survey = wave.survey(host, at.row, at.lanes);
+    let place = Place::find(bus, at, survey, bytes).filter(|_| is_covered)?;
+    let lanes = place.open(host, bus, wave, motion);
     let row = usize::from(row);
     match (direction, bytes) {
         (Direction::Load, 16) => lanes.load::<4>(host, wave, row),
@@ -156,6 +191,37 @@ fn perform(
             lanes.add(wave, row, data.into())
         }
         (Direction::Update(update), _) => lanes.update(wave, row, update),
+    }
+    Some(())
+}
+
+/// Makes one or two loads of `N` dwords, each at its distance from `at`, if all are regular. They
+/// share one survey, so the first must leave the offsets alone. There must be some lanes.
+#[inline(always)]
+pub fn try_loads<const N: usize, const PARTS: usize>(
+    host: impl Host,
+    bus: &mut Bus,
+    wave: &mut Wave,
+    at: Offsets,
+    parts: &[(u32, Motion); PARTS],
+) -> Option<()> {
+    const { assert!(matches!(PARTS, 1 | 2)) };
+    let bytes = 4 * N as u32;
+    let survey = wave.survey(host, at.row, at.lanes);
+    let offsets = |part: usize| Offsets { base: at.base.wrapping_add(parts[part].0.into()), ..at };
+    let first = Place::find(bus, offsets(0), survey, bytes)?;
+    let last =
+        if PARTS == 1 { first } else { Place::find(bus, offsets(PARTS - 1), survey, bytes)? };
+    // A loop would not be unrolled.
+    macro_rules! load {
+        ($place:expr, $part:expr) => {{
+            let motion = Motion { direction: Direction::Load, bytes, ..parts[$part].1 };
+            $place.open(host, bus, wave, &motion).load::<N>(host, wave, motion.row.into());
+        }};
+    }
+    load!(first, 0);
+    if const { PARTS == 2 } {
+        load!(last, PARTS - 1);
     }
     Some(())
 }
@@ -177,7 +243,7 @@ impl Bus<'_> {
         {
             return false;
         }
-        regular.touch(region);
+        region.incomplete().into_iter().for_each(|pages| regular.touch(pages));
         *self.bytes_moved += u64::from(bytes);
         for (to, from) in into.iter_mut().zip(&region.dwords()[first as usize / 4..]) {
             *to = from.load(Relaxed);
@@ -232,24 +298,33 @@ impl Moving<'_> {
         let Survey { lanes, following, step, .. } = self.survey;
         // Where each group of a whole wave reads one place or eight dwords in a row, it needs no gather.
         if is_whole_wave(lanes) && self.bytes >= 4 && (following | FIRST_LANES) & lanes == lanes {
-            let groups = 0..lanes.count_ones() as usize / GROUP;
-            let first = |rows: &[Lanes], group: usize| {
-                rows[self.row].groups()[group % (MAX_LANES / GROUP)][0].wrapping_sub(self.origin)
-            };
+            // Loops of a known length, so that they are unrolled.
+            macro_rules! each_group {
+                (|$group:ident, $first:ident| $work:block) => {{
+                    each_group!(0..PASS / GROUP, $group, $first, $work);
+                    if lanes == u64::MAX {
+                        each_group!(PASS / GROUP..MAX_LANES / GROUP, $group, $first, $work);
+                    }
+                    return;
+                }};
+                ($groups:expr, $group:ident, $first:ident, $work:block) => {
+                    for $group in $groups {
+                        let $first = rows[self.row].groups()[$group][0].wrapping_sub(self.origin);
+                        $work
+                    }
+                };
+            }
             if step == 0 {
-                for group in groups {
-                    let first = first(&*rows, group);
+                each_group!(|group, first| {
                     for dword in 0..N {
                         let value = self.memory.dword(first + 4 * dword as u32);
                         rows[row + dword].groups_mut()[group] = [value; GROUP];
                     }
-                }
-                return;
+                });
             } else if step == 4 && N == 1 {
-                for group in groups {
-                    rows[row].groups_mut()[group] = host.load(self.memory, first(&*rows, group));
-                }
-                return;
+                each_group!(|group, first| {
+                    rows[row].groups_mut()[group] = host.load(self.memory, first);
+                });
             }
         }
         for (group, lanes, is_even) in self.groups() {

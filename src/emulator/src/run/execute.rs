@@ -57,8 +57,11 @@ impl Workgroup {
                 step.run_end
             };
             if end > pc {
-                pc = run_block(context, wave, end)?;
-                wave.steps += (pc - wave.pc) as u64;
+                if end > step.idle_end {
+                    run_block(context, wave, end)?;
+                }
+                wave.steps += (end - pc) as u64;
+                pc = end;
                 continue;
             }
             let instruction = || &*context.program.code[pc].instruction;

@@ -24,10 +24,10 @@ impl Survey {
         let lane = lanes.trailing_zeros() as usize % row.len();
         let first = row[lane];
         let step = row[(lane + 1) % row.len()].wrapping_sub(first);
-        if is_whole_wave(lanes)
-            && let Some(highest) =
-                step.checked_mul(lanes.ilog2()).and_then(|it| it.checked_add(first))
-            && row[lanes.ilog2() as usize] == highest
+        let last = if lanes == u64::MAX { 2 * PASS - 1 } else { PASS - 1 };
+        let highest = row[last];
+        if u64::from(highest) == u64::from(first) + u64::from(step) * last as u64
+            && is_whole_wave(lanes)
             && is_even(row, lanes, step)
         {
             return Self {

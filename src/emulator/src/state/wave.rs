@@ -3,6 +3,7 @@
 //! Every register an instruction can name exists, whatever the descriptor allocates, so that
 //! indexing never fails. A wave32 uses the first 32 lanes of each row and the low half of a mask.
 
+use std::mem::take;
 use std::ops::{Deref, DerefMut, Range};
 
 use smallvec::SmallVec;
@@ -41,9 +42,9 @@ pub struct Wave {
     pub sgprs: [u32; 256 + 16],
     /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
     vgprs: VectorFile,
-    /// The rows that have been written since the wave started.
-    written: [u64; ROW_WORDS],
-    /// Those that have not changed since they were last surveyed.
+    /// The rows that have been written since they were last surveyed, or since the wave started.
+    changed: [u64; ROW_WORDS],
+    /// Those that have been surveyed since it started.
     surveyed: [u64; ROW_WORDS],
     /// The latest surveys, each with its row, at that row's number modulo their count.
     surveys: [(u16, Survey); 16],
@@ -116,7 +117,7 @@ impl Wave {
         let mut wave = Self {
             sgprs: [0; _],
             vgprs: VectorFile::new(),
-            written: [0; _],
+            changed: [0; _],
             surveyed: [0; _],
             surveys: Default::default(),
             mode: Mode::default(),
@@ -142,13 +143,14 @@ impl Wave {
     /// Makes the vector registers undefined.
     pub fn reset_vectors(&mut self) {
         let passes = self.lanes() / PASS;
-        let words = self.written[..usize::from(FIRST_TEMPORARY) / 64].iter_mut();
-        for (word, rows) in words.zip(self.vgprs.as_chunks_mut::<64>().0) {
-            for row in lanes_of(std::mem::take(word)) {
+        let words = self.changed.iter_mut().zip(&mut self.surveyed);
+        let named = &mut self.vgprs[..FIRST_TEMPORARY.into()];
+        for ((changed, surveyed), rows) in words.zip(named.as_chunks_mut::<64>().0) {
+            for row in lanes_of(take(changed) | take(surveyed)) {
                 rows[row].passes_mut().iter_mut().take(passes).for_each(|it| *it = [UNDEFINED; _]);
             }
         }
-        self.surveyed = [0; _];
+        self.surveys.iter_mut().for_each(|it| it.1.lanes = 0);
     }
 
     /// Makes the scalar registers undefined and every lane active.
@@ -272,24 +274,23 @@ impl Wave {
 
     #[inline(always)]
     fn note_writes(&mut self, word: usize, rows: u64) {
-        self.written[word] |= rows;
-        self.surveyed[word] &= !rows;
+        self.changed[word] |= rows;
     }
 
     /// How some lanes of a row lie, as addresses. Loops seldom change theirs, so it is remembered.
     #[inline(always)]
     pub(crate) fn survey(&mut self, host: impl Host, row: u16, lanes: u64) -> Survey {
         let index = usize::from(row);
+        let word = index / 64;
+        let bit = 1 << (index % 64);
         let known = &mut self.surveys[index % 16];
-        if self.surveyed[index / 64] >> (index % 64) & 1 != 0
-            && known.0 == row
-            && known.1.lanes == lanes
-        {
+        if self.changed[word] & bit == 0 && known.0 == row && known.1.lanes == lanes {
             return known.1;
         }
         let survey = Survey::of(host, &self.vgprs[index].0, lanes);
         *known = (row, survey);
-        self.surveyed[index / 64] |= 1 << (index % 64);
+        self.changed[word] &= !bit;
+        self.surveyed[word] |= bit;
         survey
     }
 }

@@ -79,6 +79,7 @@ fn sign_places(stage: &Stage) -> impl Iterator<Item = Place> {
 }
 
 impl Pool {
+    #[inline(always)]
     pub fn start(&self) -> *const u32 {
         self.0.as_ptr().cast()
     }

@@ -167,11 +167,14 @@ impl Operands {
                     for (bits, values) in
                         wave.vgpr_mut($row).as_chunks_mut::<PASS>().0.iter_mut().zip(values)
                     {
+                        // The compiler cannot tell that the two lie apart, unless one is a copy.
+                        let mut new = *bits;
                         for lane in 0..PASS {
                             let $value: f64 = values[lane].into();
-                            let $old = bits[lane];
-                            bits[lane] = $encode;
+                            let $old = new[lane];
+                            new[lane] = $encode;
                         }
+                        *bits = new;
                     }
                 };
             }

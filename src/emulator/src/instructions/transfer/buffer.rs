@@ -2,6 +2,7 @@
 
 use super::conversion::Conversion;
 use super::descriptor::{Check, Descriptor};
+use super::loads::{Addressing, shortcut};
 use super::payload::Payload;
 use super::source::{Source, required_row};
 use crate::host::{Host, PASS, this_host, vectorised};
@@ -46,18 +47,40 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
         }));
     }
     let payload = Payload::of(source)?;
-    let attempt = attempt(Window::Global, &payload.motion);
-    Ok(Box::new(move |wave, bus| {
-        let descriptor = address.descriptor(wave);
-        if let Some(offsets) = address.offsets(wave, &descriptor, payload.motion.bytes)
-            && let Some(done) =
-                payload.try_regular(&attempt, wave, bus, offsets, wave.exec() & !offsets.lanes)
-        {
-            return done;
-        }
-        std::hint::cold_path();
-        address.places(wave, descriptor.unformatted()).run(wave, bus, &payload, true)
-    }))
+    let reach = Reach { address, bytes: payload.motion.bytes };
+    Ok(shortcut(reach, [(0, payload)], general(address, payload)))
+}
+
+vectorised! {
+    fn general(address: Address, payload: Payload) -> Transfer {
+        let host = this_host!();
+        let attempt = attempt(Window::Global, &payload.motion);
+        Box::new(move |wave, bus| {
+            let descriptor = address.descriptor(wave);
+            if let Some(offsets) = address.offsets(host, wave, &descriptor, payload.motion.bytes)
+                && let Some(done) =
+                    payload.try_regular(&attempt, wave, bus, offsets, wave.exec() & !offsets.lanes)
+            {
+                return done;
+            }
+            std::hint::cold_path();
+            address.places(wave, descriptor.unformatted()).run(wave, bus, &payload, true)
+        })
+    }
+}
+
+/// An address, and how many bytes each lane takes from it.
+struct Reach {
+    address: Address,
+    bytes: u32,
+}
+
+impl Addressing for Reach {
+    #[inline(always)]
+    fn offsets(&self, host: impl Host, wave: &Wave) -> Option<Offsets> {
+        let offsets = self.address.offsets(host, wave, &self.address.descriptor(wave), self.bytes);
+        offsets.filter(|it| it.lanes == wave.exec())
+    }
 }
 
 impl Address {
@@ -78,7 +101,13 @@ impl Address {
     /// The lanes that are in range, if the access is by byte offsets and the range cuts through no
     /// lane. No region lies where scratch appears to, so that is never regular.
     #[inline(always)]
-    fn offsets(&self, wave: &Wave, descriptor: &Descriptor, bytes: u32) -> Option<Offsets> {
+    fn offsets(
+        &self,
+        host: impl Host,
+        wave: &Wave,
+        descriptor: &Descriptor,
+        bytes: u32,
+    ) -> Option<Offsets> {
         if self.index_row.is_some() || descriptor.element_bytes.is_some() || descriptor.adds_lane {
             return None;
         }
@@ -91,11 +120,11 @@ impl Address {
         let last = room.min(wraps_at).checked_sub(bytes.into())? as u32;
         let offsets = &wave.rows()[usize::from(row)].0;
         let exec = wave.exec();
-        let lanes = exec & lanes_up_to(offsets, wave.lanes(), last);
+        let lanes = exec & lanes_up_to(host, offsets, wave.lanes(), last);
         if lanes != exec {
-            let touching = lanes_up_to(offsets, wave.lanes(), last.saturating_add(bytes - 1));
+            let touching = lanes_up_to(host, offsets, wave.lanes(), last.saturating_add(bytes - 1));
             let unwrapped =
-                lanes_up_to(offsets, wave.lanes(), (wraps_at - u64::from(bytes)) as u32);
+                lanes_up_to(host, offsets, wave.lanes(), (wraps_at - u64::from(bytes)) as u32);
             if exec & !lanes & (touching | !unwrapped) != 0 {
                 return None;
             }
@@ -132,18 +161,16 @@ impl Address {
     }
 }
 
-vectorised! {
-    /// Among the first `lanes`, those whose value is at most `last`.
-    fn lanes_up_to(row: &[u32; MAX_LANES], lanes: usize, last: u32) -> u64 {
-        let host = this_host!();
-        let mut found = 0;
-        for (pass, values) in row.as_chunks::<PASS>().0.iter().enumerate().take(lanes / PASS) {
-            let mut marks = *values;
-            marks.iter_mut().for_each(|it| *it = u32::from(*it <= last).wrapping_neg());
-            found |= u64::from(host.signs(&marks)) << (PASS * pass);
-        }
-        found
+/// Among the first `lanes`, those whose value is at most `last`.
+#[inline(always)]
+fn lanes_up_to(host: impl Host, row: &[u32; MAX_LANES], lanes: usize, last: u32) -> u64 {
+    let mut found = 0;
+    for (pass, values) in row.as_chunks::<PASS>().0.iter().enumerate().take(lanes / PASS) {
+        let mut marks = *values;
+        marks.iter_mut().for_each(|it| *it = u32::from(*it <= last).wrapping_neg());
+        found |= u64::from(host.signs(&marks)) << (PASS * pass);
     }
+    found
 }
 
 impl Places {

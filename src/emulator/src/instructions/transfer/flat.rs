@@ -1,8 +1,9 @@
 //! Addresses of global, flat and scratch instructions.
 
+use super::loads::{Addressing, shortcut};
 use super::payload::Payload;
 use super::source::{Source, required_row};
-use crate::host::{LANE_BITS, PASS, is_whole_wave, vectorised};
+use crate::host::{Host, this_host, vectorised};
 use crate::instructions::operation::Transfer;
 use crate::memory::{Bus, Offsets, SCRATCH_BASE, Target, Window, attempt, scratch_offset_of_wave};
 use crate::state::{
@@ -37,20 +38,40 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     if payload.motion.bytes == u32::from(Data::BLOCK_BYTES) {
         return Ok(Box::new(move |wave, bus| block(&address, &payload, space, wave, bus)));
     }
-    let attempt = attempt(Window::Global, &payload.motion);
-    Ok(Box::new(move |wave, bus| {
-        // No region lies in an aperture, so a flat access to LDS or scratch is never regular.
-        if let Some(offsets) = address.offsets(wave).filter(|_| space != Space::Scratch)
-            && let Some(done) = payload.try_regular(&attempt, wave, bus, offsets, 0)
-        {
-            return done;
-        }
-        std::hint::cold_path();
-        let mut addresses = [0; MAX_LANES];
-        let addresses = &mut addresses[..wave.lanes()];
-        address.fill(wave, addresses);
-        route(&payload, space, wave, bus, addresses)
-    }))
+    if space == Space::Scratch {
+        return Ok(Box::new(move |wave, bus| by_lane(&address, &payload, space, wave, bus)));
+    }
+    Ok(shortcut(address, [(0, payload)], general(address, payload, space)))
+}
+
+vectorised! {
+    fn general(address: Address, payload: Payload, space: Space) -> Transfer {
+        let host = this_host!();
+        let attempt = attempt(Window::Global, &payload.motion);
+        Box::new(move |wave, bus| {
+            // No region lies in an aperture, so a flat access to LDS or scratch is never regular.
+            if let Some(offsets) = address.offsets(host, wave)
+                && let Some(done) = payload.try_regular(&attempt, wave, bus, offsets, 0)
+            {
+                return done;
+            }
+            by_lane(&address, &payload, space, wave, bus)
+        })
+    }
+}
+
+#[inline(never)]
+fn by_lane(
+    address: &Address,
+    payload: &Payload,
+    space: Space,
+    wave: &mut Wave,
+    bus: &mut Bus,
+) -> Result<(), Stop> {
+    let mut addresses = [0; MAX_LANES];
+    let addresses = &mut addresses[..wave.lanes()];
+    address.fill(wave, addresses);
+    route(payload, space, wave, bus, addresses)
 }
 
 #[inline(never)]
@@ -108,26 +129,6 @@ impl Address {
         Ok(Self { base, offset: roles.offset, per_lane })
     }
 
-    /// The addresses as offsets from one base, if they can be had so.
-    #[inline(always)]
-    fn offsets(&self, wave: &Wave) -> Option<Offsets> {
-        let lanes = wave.exec();
-        let (row, base) = match self.per_lane {
-            PerLane::Dword(row) => (row, self.base.value(wave)),
-            PerLane::Pair(row) => (row, u64::from(shared_value(wave.vgpr(row + 1), lanes)?) << 32),
-            PerLane::Scaled(row, 1) if lanes_of(lanes).all(|it| wave.vgpr(row)[it] >> 31 == 0) => {
-                (row, self.base.value(wave))
-            }
-            PerLane::Stride(_) | PerLane::Scaled(..) => return None,
-        };
-        Some(Offsets {
-            window: Window::Global,
-            lanes,
-            base: base.wrapping_add_signed(self.offset),
-            row,
-        })
-    }
-
     #[inline(always)]
     pub fn fill(&self, wave: &Wave, addresses: &mut [u64]) {
         let base = self.base.value(wave).wrapping_add_signed(self.offset);
@@ -157,26 +158,25 @@ impl Address {
     }
 }
 
-vectorised! {
-    /// The value that some lanes all have.
-    fn shared_value(row: &[u32; MAX_LANES], lanes: u64) -> Option<u32> {
-        let first = row[lanes.trailing_zeros() as usize % MAX_LANES];
-        let mut differences = 0;
-        if is_whole_wave(lanes) {
-            let last_pass = if lanes == u64::MAX { PASS } else { 0 };
-            for lane in 0..PASS {
-                differences |= (row[lane] ^ first) | (row[last_pass + lane] ^ first);
+impl Addressing for Address {
+    #[inline(always)]
+    fn offsets(&self, host: impl Host, wave: &Wave) -> Option<Offsets> {
+        let lanes = wave.exec();
+        let (row, base) = if let PerLane::Pair(row) = self.per_lane {
+            let high = wave.vgpr(row + 1);
+            let first = high[lanes.trailing_zeros() as usize % MAX_LANES];
+            host.agree(high, lanes, first, u32::MAX).then_some((row, u64::from(first) << 32))?
+        } else {
+            match self.per_lane {
+                PerLane::Dword(row) => (row, self.base.value(wave)),
+                PerLane::Scaled(row, 1) if host.agree(wave.vgpr(row), lanes, 0, 1 << 31) => {
+                    (row, self.base.value(wave))
+                }
+                _ => return None,
             }
-            return (differences == 0).then_some(first);
-        }
-        for pass in 0..if lanes >> PASS == 0 { 1 } else { 2 } {
-            let active = (lanes >> (PASS * pass)) as u32;
-            for lane in 0..PASS {
-                let is_active = u32::from(active & LANE_BITS[lane] != 0).wrapping_neg();
-                differences |= (row[PASS * pass + lane] ^ first) & is_active;
-            }
-        }
-        (differences == 0).then_some(first)
+        };
+        let base = base.wrapping_add_signed(self.offset);
+        Some(Offsets { window: Window::Global, lanes, base, row })
     }
 }
 

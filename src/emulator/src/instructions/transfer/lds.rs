@@ -2,8 +2,10 @@
 //!
 //! An address is 32 bits and wraps, which compilers rely on when they fold a negative base.
 
+use super::loads::{Addressing, shortcut};
 use super::payload::{OFFSETS_ROW, Payload};
 use super::source::{Source, required_row};
+use crate::host::Host;
 use crate::instructions::operation::Transfer;
 use crate::memory::{Denormals, Direction, Motion, Offsets, Target, Update, Window, attempt};
 use crate::state::{FIRST_TEMPORARY, MAX_LANES, Unsupported, Wave, lanes_of};
@@ -65,7 +67,7 @@ fn at_offsets<const N: usize>(
 
 fn at_row<const N: usize>(row: u16, parts: [(u32, Payload); N]) -> Transfer {
     let attempt = attempt(Window::Lds, &parts[0].1.motion);
-    Box::new(move |wave, bus| {
+    let general: Transfer = Box::new(move |wave, bus| {
         let lanes = wave.exec();
         for (offset, payload) in &parts {
             let offsets = Offsets { window: Window::Lds, lanes, base: (*offset).into(), row };
@@ -76,7 +78,18 @@ fn at_row<const N: usize>(row: u16, parts: [(u32, Payload); N]) -> Transfer {
             })?;
         }
         Ok(())
-    })
+    });
+    shortcut(Row(row), parts, general)
+}
+
+/// The row that holds an instruction's addresses.
+struct Row(u16);
+
+impl Addressing for Row {
+    #[inline(always)]
+    fn offsets(&self, _: impl Host, wave: &Wave) -> Option<Offsets> {
+        Some(Offsets { window: Window::Lds, lanes: wave.exec(), base: 0, row: self.0 })
+    }
 }
 
 /// The forms with two offsets, which count in elements.

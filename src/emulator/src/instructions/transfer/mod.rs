@@ -10,6 +10,7 @@ mod descriptor;
 mod flat;
 mod format;
 mod lds;
+mod loads;
 mod payload;
 mod permute;
 mod scalar;

@@ -100,6 +100,12 @@ impl Payload {
         Self { motion, shaping: Shaping::None, polls: false }
     }
 
+    /// Whether all that it does is to fill registers from memory.
+    pub fn is_plain_load(&self) -> bool {
+        matches!((self.motion.direction, self.shaping), (Direction::Load, Shaping::None))
+            && !self.polls
+    }
+
     fn staged(
         direction: Direction,
         bytes: u32,
