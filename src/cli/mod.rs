@@ -41,7 +41,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::{log, lsp, tui};
+use crate::{log, lsp};
 use diagnostic::{Diagnostic, Origin, closest, printable};
 use flags::{BuildFlags, LaunchFlags};
 use pipeline::{Report, Status, codes};

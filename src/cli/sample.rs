@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::output::print;
-use crate::samples::SAMPLES;
 use pipeline::Status;
+use tui::samples::SAMPLES;
 
 #[derive(clap::Args)]
 pub struct Args {

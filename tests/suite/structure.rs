@@ -66,16 +66,16 @@ fn each_layer_of_the_emulator_uses_only_those_before_it() {
 
 #[test]
 fn each_layer_of_the_workbench_uses_only_those_before_it_and_no_feature_another() {
-    const LAYERS: [&str; 4] = ["kit", "model", "features", "shell"];
-    let sources = product_code("src/tui");
+    const LAYERS: [&str; 5] = ["kit", "samples", "model", "features", "shell"];
+    let sources = product_code("src/tui/src");
     assert!(sources.len() > 60);
-    for (path, text) in sources.iter().filter(|(path, _)| path != "src/tui/mod.rs") {
-        let parts: Vec<&str> = path.split('/').skip(2).collect();
+    for (path, text) in sources.iter().filter(|(path, _)| !path.ends_with("/lib.rs")) {
+        let parts: Vec<&str> = path.trim_end_matches(".rs").split('/').skip(3).collect();
         let layer = LAYERS.iter().position(|&layer| layer == parts[0]);
         let layer = layer.unwrap_or_else(|| panic!("{path} is in no layer"));
         let is_feature = parts[0] == "features";
         let allowed = &LAYERS[..layer + usize::from(!is_feature)];
-        for named in text.split("crate::tui::").skip(1) {
+        for named in text.split("crate::").skip(1) {
             let line = named.lines().next().unwrap_or_default();
             assert!(allowed.iter().any(|it| named.starts_with(it)), "{path} names {line}");
         }

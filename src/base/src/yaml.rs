@@ -88,7 +88,7 @@ struct Collection {
 pub fn parse_lines(
     text: &str,
     format: &'static Format,
-    place: impl Fn(u32, u32) -> Span,
+    place: &dyn Fn(u32, u32) -> Span,
 ) -> Parsed {
     let at = |marker: &Marker| place(marker.line() as u32, marker.col() as u32 + 1);
     let mut builder = Builder { format, open: Vec::new(), anchors: HashMap::new(), root: None };
@@ -184,7 +184,7 @@ impl Node {
         // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
         let text = &text.replace('\u{a0}', " ");
         let place = |line, column| Span::line(file.clone(), line).with_column(column);
-        let Parsed { root, error } = parse_lines(text, format, place);
+        let Parsed { root, error } = parse_lines(text, format, &place);
         match error {
             None => Ok(root),
             Some(Problem::Syntax(span, reason)) => Err(syntax_error(text, format, span, &reason)),

@@ -105,7 +105,7 @@ impl LaunchFile {
     /// Reads what a program wrote in place of a launch file. Whatever is on a line of `text`, from
     /// 1, is taken to be at the `place` for that line.
     pub fn generated(text: &str, place: impl Fn(u32) -> Span) -> Result<Self, Vec<Diagnostic>> {
-        let parsed = parse_lines(text, &FORMAT, |line, _| place(line));
+        let parsed = parse_lines(text, &FORMAT, &|line, _| place(line));
         let root = parsed.root.filter(|_| parsed.error.is_none());
         let root =
             root.ok_or_else(|| vec![mistake(place(1), "the launches are too many or too large")])?;

@@ -58,7 +58,7 @@ impl Source {
         let lines = self.block(opening);
         // LLVM takes tabs in many places where YAML does not.
         let text: String = lines.iter().map(|line| line.code.replace('\t', " ") + "\n").collect();
-        yaml::parse_lines(&text, &FORMAT, |line, _| {
+        yaml::parse_lines(&text, &FORMAT, &|line, _| {
             let statement = lines.get((line as usize).saturating_sub(1)).or(lines.last());
             self.span(statement.unwrap_or(&self.statements[opening]))
         })
