@@ -91,6 +91,11 @@ impl FactTable {
 
     #[inline(always)]
     pub fn facts(&self, program: &Program, pc: usize) -> &Facts {
+        self.0[pc].get().map(Box::as_ref).unwrap_or_else(|| self.work_out(program, pc))
+    }
+
+    #[cold]
+    fn work_out(&self, program: &Program, pc: usize) -> &Facts {
         self.0[pc].get_or_init(|| {
             let mut facts = Facts::of(&program.code[pc].instruction);
             if let Role::Transfer(transfer) = &mut facts.role {

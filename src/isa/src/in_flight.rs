@@ -131,10 +131,11 @@ impl<T> InFlight<T> {
         let ordered = &mut self.ordered[counter as usize];
         while let Some(behind) = ordered.len().checked_sub(1)
             && covers(limit, behind as u32)
+            && let Some(oldest) = ordered.pop_front()
         {
-            ordered.pop_front().into_iter().for_each(&mut done);
+            done(oldest);
         }
-        if covers(limit, 0) {
+        if covers(limit, 0) && !self.unordered[counter as usize].is_empty() {
             self.unordered[counter as usize].drain(..).for_each(done);
         }
     }

@@ -9,6 +9,7 @@ mod backing;
 mod bus;
 mod cells;
 mod journal;
+mod moves;
 mod region;
 mod region_cells;
 mod regular;

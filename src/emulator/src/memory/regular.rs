@@ -4,13 +4,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::moves::Moving;
 use super::{AccessKind, Bus, Direction, Motion, Regular, Space, Update, Window};
-use crate::host::{Bytes, GROUP, Group, Host, PASS, is_whole_wave, this_host, vectorised};
-use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
+use crate::host::{Bytes, Host, this_host, vectorised};
+use crate::state::{MAX_LANES, Survey, Wave};
 use isa::{Atomic, Type};
-
-/// The first lane of each group.
-const FIRST_LANES: u64 = 0x0101_0101_0101_0101;
 
 /// The size of the host's cache lines.
 const LINE_DWORDS: usize = 16;
@@ -105,6 +103,17 @@ impl<'a> Place<'a> {
         })
     }
 
+    #[inline(always)]
+    fn regular<'b>(self, wave: &'b Wave, motion: &Motion) -> Regular<'b>
+    where
+        'a: 'b,
+    {
+        let Self { space, first, survey, .. } = self;
+        let Motion { direction, bytes, row, .. } = *motion;
+        let offsets = &wave.rows()[usize::from(self.row)].0;
+        Regular { space, kind: direction.kind(), bytes, first, survey, offsets, row }
+    }
+
     /// Does all but the moves: it tells the observer, and readies and marks a region's bytes.
     #[inline(always)]
     fn open<'b>(
@@ -115,16 +124,12 @@ impl<'a> Place<'a> {
         motion: &Motion,
     ) -> Moving<'b> {
         let Self { space, first, length, survey, .. } = self;
-        let Motion { direction, bytes, row, .. } = *motion;
+        let Motion { direction, bytes, .. } = *motion;
         let kind = direction.kind();
-        let regular = || {
-            let offsets = &wave.rows()[usize::from(self.row)].0;
-            Regular { space, kind, bytes, first, survey, offsets, row }
-        };
         let moved = u64::from(survey.lanes.count_ones() * bytes);
         if let Space::Global(region) = space {
             if let Some(pages) = region.incomplete() {
-                regular().touch(pages);
+                self.regular(wave, motion).touch(pages);
             }
             if kind == AccessKind::Atomic {
                 region.note_atomic();
@@ -132,19 +137,19 @@ impl<'a> Place<'a> {
             *bus.bytes_moved += moved;
         }
         if let Some(observer) = &mut bus.observer
-            && let regular = regular()
+            && let regular = self.regular(wave, motion)
             && !observer.regular(wave, &regular)
         {
             regular.show(*observer, wave, motion.register);
         }
-        let span = first as usize / 4..(first + length).div_ceil(4) as usize;
-        let (memory, is_shared) = match space {
+        let (memory, start) = match space {
             Space::Global(region) => {
                 if kind != AccessKind::Load {
-                    for run in regular().runs() {
+                    for run in self.regular(wave, motion).runs() {
                         region.mark_written(run);
                     }
                 }
+                let span = first as usize / 4..(first + length).div_ceil(4) as usize;
                 let dwords = region.dwords();
                 // After a dense access, the next wave or the next turn of a loop is likely to go on from here.
                 if length == moved {
@@ -152,12 +157,12 @@ impl<'a> Place<'a> {
                         host.prefetch(dword);
                     }
                 }
-                (Bytes::shared(&dwords[span]), true)
+                (Bytes::shared(&dwords[span]), first as u32 % 4)
             }
-            _ => (Bytes::own(&mut bus.lds.0.as_mut_slice()[span.start..span.end]), false),
+            _ => (Bytes::own(&mut bus.lds.0), first as u32),
         };
-        // From here on, offsets count from the first dword of the span.
-        let origin = survey.lowest.wrapping_sub(if bytes < 4 { first as u32 % 4 } else { 0 });
+        let is_shared = matches!(space, Space::Global(_));
+        let origin = survey.lowest.wrapping_sub(start);
         Moving { memory, is_shared, origin, survey, row: self.row.into(), bytes }
     }
 }
@@ -249,184 +254,5 @@ impl Bus<'_> {
             *to = from.load(Relaxed);
         }
         true
-    }
-}
-
-/// An access that has been found to be regular.
-#[derive(Clone, Copy)]
-struct Moving<'a> {
-    /// The dwords from its lowest to its highest.
-    memory: Bytes<'a>,
-    /// Whether other threads may be using them.
-    is_shared: bool,
-    /// The offset that stands for the first of them.
-    origin: u32,
-    survey: Survey,
-    /// Where the offsets are.
-    row: usize,
-    bytes: u32,
-}
-
-impl Moving<'_> {
-    /// Each group that has active lanes: its number, those lanes, and whether all follow its first.
-    #[inline(always)]
-    fn groups(self) -> impl Iterator<Item = (usize, u8, bool)> {
-        let Survey { lanes, following, .. } = self.survey;
-        let end = (u64::BITS - lanes.leading_zeros()).div_ceil(GROUP as u32) as usize;
-        let of = move |mask: u64, group: usize| (mask >> (GROUP * group)) as u8;
-        (0..end.min(MAX_LANES / GROUP))
-            .map(move |group| (group, of(lanes, group), of(following, group) | 1 == u8::MAX))
-            .filter(|it| it.1 != 0)
-    }
-
-    #[inline(always)]
-    fn offsets(self, row: &Lanes, group: usize) -> Group {
-        let mut offsets = row.groups()[group];
-        offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(self.origin));
-        offsets
-    }
-
-    #[inline(always)]
-    fn offset(self, wave: &Wave, lane: usize) -> u32 {
-        wave.rows()[self.row].0[lane].wrapping_sub(self.origin)
-    }
-
-    /// A group's results replace only that group's offsets, which it has read by then.
-    #[inline(always)]
-    fn load<const N: usize>(self, host: impl Host, wave: &mut Wave, row: usize) {
-        let rows = wave.all_rows_mut::<N>(row);
-        let Survey { lanes, following, step, .. } = self.survey;
-        // Where each group of a whole wave reads one place or eight dwords in a row, it needs no gather.
-        if is_whole_wave(lanes) && self.bytes >= 4 && (following | FIRST_LANES) & lanes == lanes {
-            // Loops of a known length, so that they are unrolled.
-            macro_rules! each_group {
-                (|$group:ident, $first:ident| $work:block) => {{
-                    each_group!(0..PASS / GROUP, $group, $first, $work);
-                    if lanes == u64::MAX {
-                        each_group!(PASS / GROUP..MAX_LANES / GROUP, $group, $first, $work);
-                    }
-                    return;
-                }};
-                ($groups:expr, $group:ident, $first:ident, $work:block) => {
-                    for $group in $groups {
-                        let $first = rows[self.row].groups()[$group][0].wrapping_sub(self.origin);
-                        $work
-                    }
-                };
-            }
-            if step == 0 {
-                each_group!(|group, first| {
-                    for dword in 0..N {
-                        let value = self.memory.dword(first + 4 * dword as u32);
-                        rows[row + dword].groups_mut()[group] = [value; GROUP];
-                    }
-                });
-            } else if step == 4 && N == 1 {
-                each_group!(|group, first| {
-                    rows[row].groups_mut()[group] = host.load(self.memory, first);
-                });
-            }
-        }
-        for (group, lanes, is_even) in self.groups() {
-            let from = &rows[self.row];
-            let first = || from.0[GROUP * group].wrapping_sub(self.origin);
-            let mut values = match (N, self.bytes, step) {
-                (1, 4, 4) if is_even => [host.load(self.memory, first()); N],
-                (1, ..4, _) => {
-                    let offsets = self.offsets(from, group);
-                    let [mut values] = host.gather(self.memory, offsets);
-                    let mask = u32::MAX >> (32 - 8 * self.bytes);
-                    for (value, offset) in values.iter_mut().zip(offsets) {
-                        *value = value.wrapping_shr(8 * (offset % 4)) & mask;
-                    }
-                    [values; N]
-                }
-                _ => host.gather(self.memory, self.offsets(from, group)),
-            };
-            for (values, row) in values.iter_mut().zip(&mut rows[row..row + N]) {
-                let to = &mut row.groups_mut()[group];
-                *to = if lanes == u8::MAX { *values } else { host.blend(lanes, *values, *to) };
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn store<const N: usize>(self, host: impl Host, wave: &Wave, row: usize) {
-        let rows = &wave.rows()[row..row + N];
-        for (group, lanes, is_even) in self.groups() {
-            // A plain loop, since the library's array functions are not compiled for this host.
-            let mut values = [[0; GROUP]; N];
-            for dword in 0..N {
-                values[dword] = rows[dword].groups()[group];
-            }
-            if N == 1 && self.survey.step == 4 && is_even {
-                host.store(self.memory, self.offset(wave, GROUP * group), values[0]);
-            } else {
-                host.scatter(
-                    self.memory,
-                    self.offsets(&wave.rows()[self.row], group),
-                    lanes,
-                    values,
-                );
-            }
-        }
-    }
-
-    /// Lanes that fill a dword between them store it together.
-    #[inline(never)]
-    fn store_narrow(self, wave: &Wave, row: usize) {
-        let whole = u32::MAX >> (32 - 8 * self.bytes);
-        let mut lanes =
-            lanes_of(self.survey.lanes).map(|it| (self.offset(wave, it), it)).peekable();
-        let mut bits = 0;
-        let mut mask = 0;
-        while let Some((offset, lane)) = lanes.next() {
-            let shift = 8 * (offset % 4);
-            bits = bits & !(whole << shift) | (wave.rows()[row].0[lane] & whole) << shift;
-            mask |= whole << shift;
-            if lanes.peek().is_none_or(|next| next.0 / 4 != offset / 4) {
-                match std::mem::take(&mut mask) {
-                    u32::MAX => self.memory.set_dword(offset, bits),
-                    mask => _ = self.change(offset, |old| old & !mask | bits & mask),
-                }
-            }
-        }
-    }
-
-    /// The commonest atomic, which the host has too.
-    #[inline(never)]
-    fn add(self, wave: &mut Wave, row: usize, data: usize) {
-        let [offsets, values] = [self.row, data].map(|it| wave.rows()[it].0);
-        let old = wave.vgpr_mut(row as u16);
-        for lane in lanes_of(self.survey.lanes) {
-            old[lane] = self.memory.add(
-                offsets[lane].wrapping_sub(self.origin),
-                values[lane],
-                self.is_shared,
-            );
-        }
-    }
-
-    #[inline(never)]
-    fn update(self, wave: &mut Wave, row: usize, update: Update) {
-        let mode = wave.mode;
-        let rows = wave.all_rows_mut::<1>(row);
-        for lane in lanes_of(self.survey.lanes) {
-            let [offset, data, other] =
-                [self.row, update.data.into(), update.other.into()].map(|row| rows[row].0[lane]);
-            let new = |old: u32| update.apply(old.into(), data.into(), other.into(), mode) as u32;
-            rows[row].0[lane] = self.change(offset.wrapping_sub(self.origin), new);
-        }
-    }
-
-    /// Replaces the dword that holds a byte, and gives what it was.
-    #[inline(always)]
-    fn change(self, offset: u32, new: impl Fn(u32) -> u32) -> u32 {
-        if self.is_shared {
-            return self.memory.update(offset, new);
-        }
-        let old = self.memory.dword(offset);
-        self.memory.set_dword(offset, new(old));
-        old
     }
 }

@@ -15,12 +15,14 @@ pub struct Survey {
     pub step: u32,
     /// Those that are one `step` on from the lane just below, which was looked at too.
     pub following: u64,
+    /// No other survey by its wave has the same, so two accesses that share it have the same offsets.
+    pub number: u64,
 }
 
 impl Survey {
     /// There must be some `lanes`.
     #[inline(always)]
-    pub(super) fn of(host: impl Host, row: &[u32; 2 * PASS], lanes: u64) -> Self {
+    pub(super) fn of(host: impl Host, row: &[u32; 2 * PASS], lanes: u64, number: u64) -> Self {
         let lane = lanes.trailing_zeros() as usize % row.len();
         let first = row[lane];
         let step = row[(lane + 1) % row.len()].wrapping_sub(first);
@@ -37,10 +39,11 @@ impl Survey {
                 varying: step,
                 step,
                 following: lanes - 1,
+                number,
             };
         }
         let ([lowest, highest, varying], following) = host.spread(row, lanes, first, step);
-        Self { lanes, lowest, highest, varying, step, following: following & lanes << 1 }
+        Self { lanes, lowest, highest, varying, step, following: following & lanes << 1, number }
     }
 }
 

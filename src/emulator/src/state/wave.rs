@@ -48,6 +48,7 @@ pub struct Wave {
     surveyed: [u64; ROW_WORDS],
     /// The latest surveys, each with its row, at that row's number modulo their count.
     surveys: [(u16, Survey); 16],
+    surveys_made: u64,
     pub mode: Mode,
     /// One bit for each lane that the wave size gives it.
     pub all_lanes: u64,
@@ -120,6 +121,7 @@ impl Wave {
             changed: [0; _],
             surveyed: [0; _],
             surveys: Default::default(),
+            surveys_made: 0,
             mode: Mode::default(),
             all_lanes: low_bits(lanes),
             index: 0,
@@ -287,7 +289,8 @@ impl Wave {
         if self.changed[word] & bit == 0 && known.0 == row && known.1.lanes == lanes {
             return known.1;
         }
-        let survey = Survey::of(host, &self.vgprs[index].0, lanes);
+        self.surveys_made += 1;
+        let survey = Survey::of(host, &self.vgprs[index].0, lanes, self.surveys_made);
         *known = (row, survey);
         self.changed[word] &= !bit;
         self.surveyed[word] |= bit;

@@ -47,10 +47,17 @@ impl RunTable {
     /// The instructions from `pc` up to `limit` are all arithmetic or idle.
     #[inline(always)]
     pub fn run(&self, context: &Context, facts: &FactTable, pc: usize, limit: usize) -> &Run {
-        self.runs[pc].get_or_init(|| self.new_run(context, facts, pc, limit).into())
+        self.runs[pc]
+            .get()
+            .map(Box::as_ref)
+            .unwrap_or_else(|| self.work_out(context, facts, pc, limit))
     }
 
     #[cold]
+    fn work_out(&self, context: &Context, facts: &FactTable, pc: usize, limit: usize) -> &Run {
+        self.runs[pc].get_or_init(|| self.new_run(context, facts, pc, limit).into())
+    }
+
     fn new_run(&self, context: &Context, table: &FactTable, pc: usize, limit: usize) -> Run {
         let facts = |pc| table.facts(context.program, pc);
         let mut run = Run { start: pc, leads_on: true, ..Run::default() };

@@ -165,7 +165,9 @@ impl<'a> Check<'a> {
     #[inline(always)]
     pub fn wait(&mut self, wave: &Wave, limits: &[(Counter, u32)]) {
         let loads = &mut self.waves[wave.index as usize];
-        limits.iter().for_each(|&(counter, count)| loads.wait(counter, count));
+        for &(counter, count) in limits {
+            loads.wait(counter, count);
+        }
     }
 
     #[inline(always)]

@@ -482,6 +482,9 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     pub fn settle(&mut self, wave: usize, waits: &waits::Check) {
         let WaveState { in_flight, arrivals, .. } = &mut self.waves[wave];
+        if in_flight.is_empty() {
+            return;
+        }
         in_flight.retain(|&(id, counter)| {
             let event = &mut self.log.events[id as usize];
             let is_in_flight = waits.is_in_flight(wave, counter, event.step);

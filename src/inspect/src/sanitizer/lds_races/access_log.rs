@@ -14,8 +14,8 @@ use dispatch::words_of;
 use emulator::memory::{AccessKind, Regular};
 use emulator::state::{Lanes, Survey, Wave};
 
-/// With this many rows kept for listed accesses, they are stamped.
-const MOST_ROWS: usize = 2048;
+/// With this many listed accesses, they are stamped.
+const MOST_LISTED: usize = 1024;
 
 #[derive(Default)]
 pub struct AccessLog {
@@ -24,8 +24,10 @@ pub struct AccessLog {
     reads: Recent,
     writes: Recent,
     listed: Vec<Listed>,
-    /// The offsets of each listed access, and then a store's data.
+    /// The offsets of the listed accesses, and the data of the stores.
     rows: Vec<Lanes>,
+    /// Some of those offsets, which a run of accesses is likely to use again.
+    shared: [Option<Shared>; 4],
     /// What the listed loads, stores and atomics span.
     spans: [Range<u32>; 3],
     /// A bit for each byte of a listed store.
@@ -48,9 +50,13 @@ struct Listed {
     bytes: u32,
     first: u32,
     survey: Survey,
-    /// Its place in [`AccessLog::rows`].
-    row: usize,
+    /// The places of its offsets and of its data in [`AccessLog::rows`].
+    offsets: u32,
+    data: u32,
 }
+
+/// The wave and the number of a survey, and the place of its offsets.
+type Shared = ((u32, u64), u32);
 
 impl AccessLog {
     pub fn reset(&mut self, lds_bytes: u32) {
@@ -74,7 +80,7 @@ impl AccessLog {
             AccessKind::Atomic => meets(read) | meets(stored) | meets(&self.reads.span),
         };
         if meets_other_kind | meets(&self.writes.span) | meets(&self.contested)
-            || self.rows.len() > MOST_ROWS
+            || self.listed.len() > MOST_LISTED
         {
             return false;
         }
@@ -85,15 +91,17 @@ impl AccessLog {
             return false;
         }
         let Regular { kind, bytes, survey, .. } = *access;
-        self.listed.push(Listed {
-            stamp,
-            kind,
-            bytes,
-            first: span.start,
-            survey,
-            row: self.rows.len(),
-        });
-        self.rows.push(Lanes(*access.offsets));
+        let key = (wave.index, survey.number);
+        let offsets = match &mut self.shared[survey.number as usize % 4] {
+            Some((known, place)) if *known == key => *place,
+            shared => {
+                let place = self.rows.len() as u32;
+                self.rows.push(Lanes(*access.offsets));
+                shared.insert((key, place)).1
+            }
+        };
+        let data = self.rows.len() as u32;
+        self.listed.push(Listed { stamp, kind, bytes, first: span.start, survey, offsets, data });
         if kind == AccessKind::Store {
             self.rows
                 .extend_from_slice(&wave.rows()[access.row.into()..][..bytes.div_ceil(4) as usize]);
@@ -112,11 +120,11 @@ impl AccessLog {
         clock: &Clock,
     ) -> Option<Race> {
         // It must find those near it stamped, and they must be stamped in order.
-        if self.spans.iter().any(|it| meet(it, &reach.span)) || self.rows.len() > MOST_ROWS {
+        if self.spans.iter().any(|it| meet(it, &reach.span)) || self.listed.len() > MOST_LISTED {
             for index in 0..self.listed.len() {
-                let Listed { stamp, kind, row, .. } = self.listed[index];
+                let Listed { stamp, kind, data, .. } = self.listed[index];
                 let reach = Reach::of(&self.listed[index].access(&self.rows));
-                self.cells.stamp(kind, &reach, &self.rows[row + 1..], stamp, &Clock::END);
+                self.cells.stamp(kind, &reach, &self.rows[data as usize..], stamp, &Clock::END);
                 self.recent(kind).add(stamp, &reach.span);
             }
             self.forget_listed();
@@ -140,21 +148,23 @@ impl AccessLog {
         self.writes.settle(clock);
         self.forget_places();
         self.listed.retain(|it| clock.misses(it.stamp));
-        let mut kept_rows = 0;
+        let all_rows = self.rows.len();
         for listed in &mut self.listed {
-            let data = if listed.kind == AccessKind::Store { listed.bytes.div_ceil(4) } else { 0 };
-            let rows = listed.row..listed.row + 1 + data as usize;
-            self.rows.copy_within(rows.clone(), kept_rows);
-            listed.row = kept_rows;
-            kept_rows += rows.len();
+            // Its rows are copied past the others, which then go.
+            let count = if listed.kind == AccessKind::Store { listed.bytes.div_ceil(4) } else { 0 };
+            let place = (self.rows.len() - all_rows) as u32;
+            self.rows.push(self.rows[listed.offsets as usize]);
+            self.rows.extend_from_within(listed.data as usize..(listed.data + count) as usize);
             let access = listed.access(&self.rows);
             let own = &mut self.spans[slot(access.kind)];
             *own = hull(own, &span_of(&access));
             if access.kind == AccessKind::Store {
                 mark(&mut self.stored, &access);
             }
+            listed.offsets = place;
+            listed.data = place + 1;
         }
-        self.rows.truncate(kept_rows);
+        self.rows.drain(..all_rows);
     }
 
     fn recent(&mut self, kind: AccessKind) -> &mut Recent {
@@ -168,6 +178,7 @@ impl AccessLog {
     }
 
     fn forget_places(&mut self) {
+        self.shared = [None; _];
         let [_, stored, _] = std::mem::take(&mut self.spans);
         self.stored[stored.start as usize / 64..stored.end.div_ceil(64) as usize].fill(0);
     }
@@ -175,9 +186,10 @@ impl AccessLog {
 
 impl Listed {
     fn access<'a>(&self, rows: &'a [Lanes]) -> Regular<'a> {
-        let Self { kind, bytes, first, survey, row, .. } = *self;
+        let Self { kind, bytes, first, survey, offsets, .. } = *self;
+        let offsets = &rows[offsets as usize].0;
         let space = emulator::memory::Space::Lds;
-        Regular { space, kind, bytes, first: first.into(), survey, offsets: &rows[row].0, row: 0 }
+        Regular { space, kind, bytes, first: first.into(), survey, offsets, row: 0 }
     }
 }
 
@@ -200,9 +212,11 @@ impl Recent {
 #[inline(always)]
 fn mark(bits: &mut [u64], access: &Regular) -> bool {
     let mut overlap = 0;
-    for (word, marks) in access.runs().flat_map(words_of) {
-        overlap |= bits[word] & marks;
-        bits[word] |= marks;
+    for run in access.runs() {
+        for (word, marks) in words_of(run) {
+            overlap |= bits[word] & marks;
+            bits[word] |= marks;
+        }
     }
     overlap == 0
 }

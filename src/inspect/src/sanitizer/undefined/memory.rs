@@ -251,7 +251,9 @@ impl Check<'_> {
         if keeps_taint || !self.loaded.is_empty() {
             return self.deliver(wave, transfer, destination);
         }
-        names.0.iter().for_each(|word| registers.define_outputs(word, wave.exec()));
+        for word in &names.0 {
+            registers.define_outputs(word, wave.exec());
+        }
     }
 
     fn deliver(&mut self, wave: &Wave, transfer: &Transfer, destination: Register) {

@@ -88,7 +88,9 @@ impl<'a> Check<'a> {
         if names.0.iter().any(reads_taint) {
             return false;
         }
-        names.0.iter().for_each(|word| registers.define_outputs(word, exec));
+        for word in &names.0 {
+            registers.define_outputs(word, exec);
+        }
         true
     }
 

@@ -128,8 +128,9 @@ impl Registers {
     pub fn define_outputs(&mut self, word: &Word, exec: u64) {
         let whole = if exec == self.all_lanes { word.outputs } else { word.whole_outputs };
         self.tainted[word.index] &= !whole;
-        word.slots(self.tainted[word.index] & word.outputs)
-            .for_each(|slot| self.define(slot, exec));
+        for slot in word.slots(self.tainted[word.index] & word.outputs) {
+            self.define(slot, exec);
+        }
     }
 
     #[inline(always)]
@@ -233,8 +234,18 @@ impl Shadow {
             return true;
         }
         let Some(bits) = self.bits.get(..end) else { return false };
-        let tainted = |run| bits[dwords(run)].iter().fold(0, |all, bits| all | bits);
-        access.runs().fold(0, |all, run| all | tainted(run)) == 0
+        let mut tainted = 0;
+        if access.bytes <= 4 && access.survey.step > access.bytes {
+            // A column of a tile, in which each lane is a run of its own.
+            for lane in lanes_of(access.survey.lanes) {
+                tainted |= bits[access.offset(lane) as usize / 4];
+            }
+        } else {
+            for run in access.runs() {
+                tainted |= bits[dwords(run)].iter().fold(0, |all, bits| all | bits);
+            }
+        }
+        tainted == 0
     }
 
     /// Gives the bytes of a store their values.
