@@ -159,8 +159,12 @@ impl Pressure {
 
 impl Live {
     fn of(set: &RegisterSet) -> Self {
-        let count = |file| set.count(whole(file)) as u16;
-        Self { vgprs: count(File::Vgpr), agprs: count(File::Agpr), sgprs: count(File::Scalar) }
+        // With each file a constant, its words are too.
+        Self {
+            vgprs: set.count(whole(File::Vgpr)) as u16,
+            agprs: set.count(whole(File::Agpr)) as u16,
+            sgprs: set.count(whole(File::Scalar)) as u16,
+        }
     }
 
     /// The larger count for each file.

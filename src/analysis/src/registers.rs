@@ -16,18 +16,23 @@ impl RegisterSet {
     pub const ALL: Self = Self([u64::MAX; WORDS]);
 
     /// Adds each register of a run.
+    #[inline]
     pub fn insert(&mut self, run: Register) {
-        parts(run).for_each(|(word, bits)| self.0[word] |= bits);
+        change(&mut self.0, run, |word, bits| word | bits);
     }
 
     /// Takes out each register of a run.
+    #[inline]
     pub fn remove(&mut self, run: Register) {
-        parts(run).for_each(|(word, bits)| self.0[word] &= !bits);
+        change(&mut self.0, run, |word, bits| word & !bits);
     }
 
     /// Whether it holds any register of a run.
     pub fn intersects(&self, run: Register) -> bool {
-        parts(run).any(|(word, bits)| self.0[word] & bits != 0)
+        match only_part(run) {
+            Some((word, bits)) => self.0[word] & bits != 0,
+            None => parts(run).any(|(word, bits)| self.0[word] & bits != 0),
+        }
     }
 
     /// Whether it holds every register of a run.
@@ -36,8 +41,10 @@ impl RegisterSet {
     }
 
     /// How many registers of a run it holds.
+    #[inline(always)]
     pub fn count(&self, run: Register) -> u32 {
-        parts(run).map(|(word, bits)| (self.0[word] & bits).count_ones()).sum()
+        let held = parts(run).filter(|&(word, _)| self.0[word] != 0);
+        held.map(|(word, bits)| (self.0[word] & bits).count_ones()).sum()
     }
 
     /// Adds another set, and says whether that added anything.
@@ -92,6 +99,24 @@ pub const fn whole(file: File) -> Register {
         File::Agpr => Register::AGPRS,
     };
     Register { file, index: 0, count }
+}
+
+/// Replaces each word that a run has bits in.
+#[inline(always)]
+fn change(words: &mut [u64; WORDS], run: Register, new: impl Fn(u64, u64) -> u64) {
+    match only_part(run) {
+        Some((word, bits)) => words[word] = new(words[word], bits),
+        None => parts(run).for_each(|(word, bits)| words[word] = new(words[word], bits)),
+    }
+}
+
+/// The one part that nearly every run has.
+#[inline(always)]
+fn only_part(run: Register) -> Option<(usize, u64)> {
+    let slots = run.slots();
+    let shift = slots.start % 64;
+    (shift + slots.len() < 64 && slots.start < 64 * WORDS)
+        .then(|| (slots.start / 64, ((1 << slots.len()) - 1) << shift))
 }
 
 /// The words that a run touches, each with its bits there.

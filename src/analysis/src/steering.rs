@@ -76,8 +76,11 @@ impl Flow for Steers<'_> {
         let whole_writes = instruction.writes.iter().skip(instruction.partial_write.into());
         whole_writes.for_each(|&written| state.registers.remove(written));
         let mut data = [None; 2];
-        match (instruction.op, instruction.memory_operands()) {
-            (Op::Memory(op), Some(roles)) if !instruction.crosses_lanes() => {
+        match instruction.op {
+            Op::Memory(op)
+                if !instruction.crosses_lanes()
+                    && let Some(roles) = instruction.memory_operands() =>
+            {
                 let read = memories(instruction, op.space, true);
                 let written = memories(instruction, op.space, false);
                 let stores = !matches!(op.action, Action::Load(_));
@@ -88,7 +91,7 @@ impl Flow for Steers<'_> {
                 roles.address.into_iter().for_each(|run| state.registers.insert(run));
                 steers = true;
             }
-            (Op::Scalar(_) | Op::Vector(_) | Op::Matrix(_) | Op::Memory(_), _) => {}
+            Op::Scalar(_) | Op::Vector(_) | Op::Matrix(_) | Op::Memory(_) => {}
             _ => steers = true,
         }
         for &read in instruction.reads.iter().filter(|&&it| steers && !data.contains(&Some(it))) {

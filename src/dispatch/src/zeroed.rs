@@ -2,16 +2,17 @@
 
 #![allow(unsafe_code)]
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, RangeInclusive};
 use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
 
 /// Below this the allocator is quicker than the system.
 const SMALL_BYTES: usize = 256 << 10;
-/// Up to this, an array is filled by huge pages, which is several times quicker. In a larger one they
-/// could turn a sparse access into more memory than there is.
-const HUGE_PAGES_BYTES: usize = 1 << 30;
+/// An array of such a size is filled by huge pages, which is several times quicker. Smaller ones would
+/// share a page and clear all of it. In a larger one they could turn a sparse access into more memory
+/// than there is.
+const HUGE_PAGES_BYTES: RangeInclusive<usize> = 2 << 20..=1 << 30;
 
 /// A slice, which may be larger than the machine's memory.
 pub struct Zeroed<T> {
@@ -39,8 +40,11 @@ impl<T: Zeroable> Zeroed<T> {
         // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0) };
         let start = NonNull::new(start).filter(|it| it.as_ptr() != libc::MAP_FAILED)?;
-        let advice =
-            if bytes <= HUGE_PAGES_BYTES { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
+        let advice = if HUGE_PAGES_BYTES.contains(&bytes) {
+            libc::MADV_HUGEPAGE
+        } else {
+            libc::MADV_NOHUGEPAGE
+        };
         // SAFETY: this advice changes no contents.
         unsafe { libc::madvise(start.as_ptr(), bytes, advice) };
         Some(Self { items: NonNull::slice_from_raw_parts(start.cast(), count), small: None })

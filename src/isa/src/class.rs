@@ -124,9 +124,10 @@ impl Instruction {
     /// Whether it reads past the caches that would hide another workgroup's store.
     pub fn is_coherent_read(&self) -> bool {
         let Op::Memory(op) = self.op else { return false };
-        let bypasses = ["glc", "sc0", "sc1"].iter().any(|flag| self.modifiers.flag(flag))
-            || self.modifiers.text("scope").is_some()
-            || matches!(op.action, Action::Atomic(..));
-        bypasses && !self.writes.is_empty() && op.space != Space::Lds
+        !self.writes.is_empty()
+            && op.space != Space::Lds
+            && (["glc", "sc0", "sc1"].iter().any(|flag| self.modifiers.flag(flag))
+                || self.modifiers.text("scope").is_some()
+                || matches!(op.action, Action::Atomic(..)))
     }
 }

@@ -192,6 +192,8 @@ impl Instruction {
             Op::Memory(MemoryOp { space: Space::Lds, .. }) => Unit::Lds,
             Op::Memory(op) if op.space.is_scalar() => Unit::ScalarMemory,
             Op::Memory(_) => Unit::VectorMemory,
+            Op::Vector(_) => Unit::Vector,
+            Op::Matrix(_) => Unit::Matrix,
             _ if starts(&["v_mfma", "v_smfmac", "v_wmma", "v_swmmac"]) => Unit::Matrix,
             _ if starts(&[
                 "image_",

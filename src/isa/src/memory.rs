@@ -341,7 +341,8 @@ impl Instruction {
         {
             return Some(self.copy_operands(data, matches!(action, Action::Load(_))));
         }
-        let to_lds = self.modifiers.flag("lds") || self.mnemonic.contains("_lds_");
+        let to_lds =
+            space != Space::Lds && (self.modifiers.flag("lds") || self.mnemonic.contains("_lds_"));
         let returns = match action {
             Action::Store(_) | Action::Cache => false,
             Action::Atomic(..) => self.atomic_returns(space),

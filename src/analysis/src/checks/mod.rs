@@ -34,6 +34,8 @@ mod wait_states;
 mod waits;
 mod wave_size;
 
+use rayon::prelude::*;
+
 use super::paths::Paths;
 use diagnostic::Code;
 
@@ -46,8 +48,11 @@ pub type Check = fn(&Context, &mut Findings);
 /// Checks, each with the kinds of finding that it raises.
 type Checks = &'static [(Check, &'static [Code])];
 
+/// Every check. The groups run side by side, and a check sees only its own group's findings.
+const CHECKS: [Checks; 4] = [DECLARATIONS, WAITS, HAZARDS, VALUES];
+
 /// The checks of what a kernel declares and is given.
-const CHECKS: Checks = &[
+const DECLARATIONS: Checks = &[
     (allocation::check, allocation::CODES),
     (arguments::check, arguments::CODES),
     (ending::check, ending::CODES),
@@ -61,29 +66,33 @@ const CHECKS: Checks = &[
     (unwritten::check, unwritten::CODES),
 ];
 
-/// The checks that follow [`Paths`]. They run beside the others, and do not see their findings.
-const PATH_CHECKS: Checks = &[
-    (waits::check, waits::CODES),
+const WAITS: Checks = &[(waits::check, waits::CODES)];
+
+/// The checks of what must lie between two instructions.
+const HAZARDS: Checks = &[
     (wait_states::check, wait_states::CODES),
     (rdna::check, rdna::CODES),
     (replay::check, replay::CODES),
     (translation::check, &[]),
+];
+
+/// The checks of values that are lost, and of what cannot be checked.
+const VALUES: Checks = &[
     (carry::check, carry::CODES),
     (scalar_stores::check, scalar_stores::CODES),
     (truncated::check, truncated::CODES),
-    // Last, as it says whether the others ran out of steps.
     (unchecked::check, unchecked::CODES),
 ];
 
 /// Every kind of finding that a static check raises.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    CHECKS.iter().chain(PATH_CHECKS).flat_map(|(_, codes)| *codes)
+    CHECKS.into_iter().flatten().flat_map(|(_, codes)| *codes)
 }
 
 /// Runs every check.
 pub fn all(cx: &Context, findings: &mut Findings) {
     let &Context { program, kernel, options, cfg, liveness, kernargs, resources, .. } = cx;
-    let run = |checks: Checks, findings: &mut Findings| {
+    let run = |checks: Checks| {
         let paths = Paths::new(program, cfg);
         let steering = Default::default();
         let cx = Context {
@@ -97,9 +106,17 @@ pub fn all(cx: &Context, findings: &mut Findings) {
             paths,
             steering,
         };
-        checks.iter().for_each(|(check, _)| check(&cx, findings));
+        let mut findings = Findings::default();
+        checks.iter().for_each(|(check, _)| check(&cx, &mut findings));
+        (findings, cx.paths.gave_up())
     };
-    let mut along_paths = Findings::default();
-    rayon::join(|| run(CHECKS, findings), || run(PATH_CHECKS, &mut along_paths));
-    findings.append(along_paths);
+    let groups: Vec<_> = CHECKS.into_par_iter().map(run).collect();
+    let mut gave_up = false;
+    for (own, ran_out) in groups {
+        findings.append(own);
+        gave_up |= ran_out;
+    }
+    if gave_up {
+        unchecked::too_many_paths(cx, findings);
+    }
 }

@@ -49,15 +49,19 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     note(indexed, "registers that are chosen by an index are not checked");
     note(graphics, "waits for image, export and interpolation instructions are not checked");
 
-    let entry = || cx.cfg.instructions().take(1).collect();
-    if cx.paths.gave_up() {
-        note(entry(), "this kernel has too many paths to follow, so some waits are not checked");
-    }
     let open = cx.cfg.instructions().filter(|&it| cx.instruction(it).has_unknown_registers);
     note(
         open.collect(),
         "the high bits of these VGPR numbers differ by path, so no register is checked",
     );
+}
+
+/// Says that some check has spent its budget of steps.
+pub fn too_many_paths(cx: &Context, findings: &mut Findings) {
+    let message = "this kernel has too many paths to follow, so some waits are not checked";
+    if let Some(entry) = cx.cfg.instructions().next() {
+        findings.push_apart(cx.finding(Severity::Note, &NOT_CHECKED, entry, message));
+    }
 }
 
 #[cfg(test)]

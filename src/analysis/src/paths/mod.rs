@@ -2,7 +2,7 @@
 //!
 //! Paths are kept apart, so a count along one is exact, and a function returns to its own caller.
 //! The paths to whatever is found are then walked with the branch conditions in mind, and it is
-//! dropped if each contradicts itself. All searches of one kernel share a budget of steps.
+//! dropped if each contradicts itself. The searches of one group of checks share a budget of steps.
 
 mod certainty;
 mod feasibility;

@@ -42,10 +42,6 @@ pub struct Wave {
     pub sgprs: [u32; 256 + 16],
     /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
     vgprs: VectorFile,
-    /// The rows that have been written since they were last surveyed, or since the wave started.
-    changed: [u64; ROW_WORDS],
-    /// Those that have been surveyed since it started.
-    surveyed: [u64; ROW_WORDS],
     /// The latest surveys, each with its row, at that row's number modulo their count.
     surveys: [(u16, Survey); 16],
     surveys_made: u64,
@@ -67,7 +63,15 @@ pub struct Wave {
 }
 
 /// The rows of a wave. Those that nothing touches take no memory.
-struct VectorFile(Zeroed<[Lanes; VECTOR_ROWS]>);
+struct VectorFile {
+    rows: Zeroed<[Lanes; VECTOR_ROWS]>,
+    /// Those that have been written since they were last surveyed, or since the wave started.
+    changed: [u64; ROW_WORDS],
+    /// Those that have been surveyed since it started.
+    surveyed: [u64; ROW_WORDS],
+    /// Those that were made undefined at a start.
+    reset: [u64; ROW_WORDS],
+}
 
 /// One vector register: a dword for each lane, aligned for the host's widest vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -118,8 +122,6 @@ impl Wave {
         let mut wave = Self {
             sgprs: [0; _],
             vgprs: VectorFile::new(),
-            changed: [0; _],
-            surveyed: [0; _],
             surveys: Default::default(),
             surveys_made: 0,
             mode: Mode::default(),
@@ -145,11 +147,13 @@ impl Wave {
     /// Makes the vector registers undefined.
     pub fn reset_vectors(&mut self) {
         let passes = self.lanes() / PASS;
-        let words = self.changed.iter_mut().zip(&mut self.surveyed);
-        let named = &mut self.vgprs[..FIRST_TEMPORARY.into()];
-        for ((changed, surveyed), rows) in words.zip(named.as_chunks_mut::<64>().0) {
-            for row in lanes_of(take(changed) | take(surveyed)) {
-                rows[row].passes_mut().iter_mut().take(passes).for_each(|it| *it = [UNDEFINED; _]);
+        let file = &mut self.vgprs;
+        for word in 0..usize::from(FIRST_TEMPORARY) / 64 {
+            let rows = take(&mut file.changed[word]) | take(&mut file.surveyed[word]);
+            file.reset[word] |= rows;
+            for row in lanes_of(rows) {
+                let row = file[64 * word + row].passes_mut();
+                row.iter_mut().take(passes).for_each(|it| *it = [UNDEFINED; _]);
             }
         }
         self.surveys.iter_mut().for_each(|it| it.1.lanes = 0);
@@ -276,7 +280,7 @@ impl Wave {
 
     #[inline(always)]
     fn note_writes(&mut self, word: usize, rows: u64) {
-        self.changed[word] |= rows;
+        self.vgprs.changed[word] |= rows;
     }
 
     /// How some lanes of a row lie, as addresses. Loops seldom change theirs, so it is remembered.
@@ -286,14 +290,14 @@ impl Wave {
         let word = index / 64;
         let bit = 1 << (index % 64);
         let known = &mut self.surveys[index % 16];
-        if self.changed[word] & bit == 0 && known.0 == row && known.1.lanes == lanes {
+        if self.vgprs.changed[word] & bit == 0 && known.0 == row && known.1.lanes == lanes {
             return known.1;
         }
         self.surveys_made += 1;
         let survey = Survey::of(host, &self.vgprs[index].0, lanes, self.surveys_made);
         *known = (row, survey);
-        self.changed[word] &= !bit;
-        self.surveyed[word] |= bit;
+        self.vgprs.changed[word] &= !bit;
+        self.vgprs.surveyed[word] |= bit;
         survey
     }
 }
@@ -301,10 +305,10 @@ impl Wave {
 /// What an instruction keeps while it runs does not count.
 impl PartialEq for Wave {
     fn eq(&self, other: &Self) -> bool {
-        let rows = ..usize::from(FIRST_TEMPORARY);
+        let mut rows = self.vgprs.used().chain(other.vgprs.used());
         let slots = ..usize::from(Slot::VCCZ.0);
         let place = |it: &Self| (it.mode, it.all_lanes, it.index, it.pc, it.steps, it.lds_bytes);
-        self.vgprs[rows] == other.vgprs[rows]
+        rows.all(|row| row >= FIRST_TEMPORARY.into() || self.vgprs[row] == other.vgprs[row])
             && self.sgprs[slots] == other.sgprs[slots]
             && place(self) == place(other)
             && (&self.scratch, &self.calls) == (&other.scratch, &other.calls)
@@ -314,7 +318,16 @@ impl PartialEq for Wave {
 impl VectorFile {
     fn new() -> Self {
         let layout = std::alloc::Layout::new::<[Lanes; VECTOR_ROWS]>();
-        Self(Zeroed::new(1).unwrap_or_else(|| std::alloc::handle_alloc_error(layout)))
+        let rows = Zeroed::new(1).unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
+        Self { rows, changed: [0; _], surveyed: [0; _], reset: [0; _] }
+    }
+
+    /// The rows that may not be zero.
+    fn used(&self) -> impl Iterator<Item = usize> {
+        (0..ROW_WORDS).flat_map(|word| {
+            let rows = self.changed[word] | self.surveyed[word] | self.reset[word];
+            lanes_of(rows).map(move |row| 64 * word + row)
+        })
     }
 }
 
@@ -323,24 +336,21 @@ impl Deref for VectorFile {
 
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
-        &self.0[0]
+        &self.rows[0]
     }
 }
 
 impl DerefMut for VectorFile {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0[0]
+        &mut self.rows[0]
     }
 }
 
 impl Clone for VectorFile {
     fn clone(&self) -> Self {
-        let mut copy = Self::new();
-        copy.iter_mut()
-            .zip(&**self)
-            .filter(|it| *it.1 != Lanes::splat(0))
-            .for_each(|(to, from)| *to = *from);
+        let mut copy = Self { rows: Self::new().rows, ..*self };
+        self.used().for_each(|row| copy[row] = self[row]);
         copy
     }
 }

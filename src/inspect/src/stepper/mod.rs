@@ -28,7 +28,7 @@ use watch::contents;
 pub use watch::{Watch, WatchError};
 
 /// Instructions between checkpoints, and so the most that a step back has to replay.
-const CHECKPOINT_INTERVAL: u64 = 8192;
+const CHECKPOINT_INTERVAL: u64 = 4096;
 /// A wave's last instruction is replayed to see what it changed, unless it is further back.
 const MAX_LOOK_BACK: u64 = 1 << 18;
 

@@ -117,7 +117,8 @@ fn finish(model: &Model, buffer: &mut Buffer) {
     for cell in &mut buffer.content {
         cell.fg = depth.reduce(cell.fg);
         cell.bg = depth.reduce(cell.bg);
-        if let Cow::Owned(safe) = printable(cell.symbol()) {
+        let is_plain = matches!(cell.symbol().as_bytes(), [b' '..=b'~']);
+        if !is_plain && let Cow::Owned(safe) = printable(cell.symbol()) {
             cell.set_symbol(&safe);
         }
     }

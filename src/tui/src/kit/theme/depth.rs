@@ -25,6 +25,7 @@ impl Depth {
     }
 
     /// The nearest colour at this depth.
+    #[inline(always)]
     pub fn reduce(self, colour: Color) -> Color {
         match (self, colour) {
             (Self::None, _) => Color::Reset,

@@ -6,7 +6,7 @@
 mod depth;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Cursor, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
+use rustc_hash::FxHashMap;
 use syntect::highlighting::{self, FontStyle, Highlighter, StyleModifier, ThemeSet};
 use syntect::parsing::Scope;
 
@@ -38,7 +39,9 @@ const BUILT_IN: [(&str, &str); 3] = [
 pub struct Theme {
     /// The first layer that styles a scope decides it.
     layers: Vec<highlighting::Theme>,
-    resolved: RefCell<HashMap<Scope, Style>>,
+    resolved: RefCell<FxHashMap<Scope, Style>>,
+    /// The same by name, since making a scope takes a lock.
+    named: RefCell<FxHashMap<String, Style>>,
 }
 
 impl Theme {
@@ -70,7 +73,8 @@ impl Theme {
     /// The built-in theme of this name, or else the default.
     pub fn built_in(name: &str) -> Self {
         let (_, text) = BUILT_IN.iter().find(|&&(known, _)| known == name).unwrap_or(&BUILT_IN[0]);
-        Self { layers: parse(text.as_bytes()).into_iter().collect(), resolved: RefCell::default() }
+        let layers = parse(text.as_bytes()).into_iter().collect();
+        Self { layers, resolved: RefCell::default(), named: RefCell::default() }
     }
 
     /// The built-in themes and those in the user's `folder`.
@@ -92,7 +96,12 @@ impl Theme {
 
     /// The style of a scope such as `ui.border.focus`.
     pub fn style(&self, scope: &str) -> Style {
-        Scope::new(scope).map_or(Style::new(), |scope| self.scope_style(scope))
+        if let Some(&style) = self.named.borrow().get(scope) {
+            return style;
+        }
+        let style = Scope::new(scope).map_or(Style::new(), |scope| self.scope_style(scope));
+        self.named.borrow_mut().insert(scope.into(), style);
+        style
     }
 
     /// Text in the style of a scope, made safe to print on one line.
