@@ -162,6 +162,7 @@ impl Addressing for Address {
     #[inline(always)]
     fn offsets(&self, host: impl Host, wave: &Wave) -> Option<Offsets> {
         let lanes = wave.exec();
+        // One `match` would become a jump table, which the commonest form would wait on.
         let (row, base) = if let PerLane::Pair(row) = self.per_lane {
             let high = wave.vgpr(row + 1);
             let first = high[lanes.trailing_zeros() as usize % MAX_LANES];
