@@ -39,7 +39,15 @@ impl Constants {
     }
 
     /// Runs one instruction.
+    #[inline]
     pub fn step(&mut self, instruction: &Instruction) {
+        let is_scalar = matches!(instruction.op, Op::Scalar(_));
+        if is_scalar || !self.0.is_empty() && instruction.writes.iter().any(|it| !it.is_vector()) {
+            self.write(instruction);
+        }
+    }
+
+    fn write(&mut self, instruction: &Instruction) {
         let result = match instruction.op {
             Op::Scalar(op) if is_indexed_write(op) => return self.0.clear(),
             Op::Scalar(op) => self.evaluate(instruction, op),

@@ -5,6 +5,7 @@
 
 use std::cell::LazyCell;
 
+use multiversion::multiversion;
 use serde::Serialize;
 
 use super::cfg::{Block, Cfg, Exit};
@@ -132,16 +133,8 @@ impl Pressure {
                 held.push(so_far);
                 Written(program).step(&mut so_far, index);
             }
-            let mut live = liveness.0.entering(id).copied().unwrap_or_default();
-            let start = counts.len();
-            for (index, held) in block.instructions.clone().zip(&held).rev() {
-                let mut after = live.within(held);
-                Written(program).step(&mut after, index);
-                Needed(program).step(&mut live, index);
-                let count = Live::of(&live.within(held)).max(Live::of(&after));
-                counts.push((program.code[index].address, count));
-            }
-            counts[start..].reverse();
+            let live = liveness.0.entering(id).copied().unwrap_or_default();
+            count_block(program, block, &held, live, &mut counts);
         }
         Self(counts)
     }
@@ -157,7 +150,28 @@ impl Pressure {
     }
 }
 
+/// Adds a block's counts, given what is `held` before each instruction and `live` after the last.
+#[multiversion(targets("x86_64+avx2+popcnt"))]
+fn count_block(
+    program: &Program,
+    block: &Block,
+    held: &[RegisterSet],
+    mut live: RegisterSet,
+    counts: &mut Vec<(u64, Live)>,
+) {
+    let start = counts.len();
+    for (index, held) in block.instructions.clone().zip(held).rev() {
+        let mut after = live.within(held);
+        Written(program).step(&mut after, index);
+        Needed(program).step(&mut live, index);
+        let count = Live::of(&live.within(held)).max(Live::of(&after));
+        counts.push((program.code[index].address, count));
+    }
+    counts[start..].reverse();
+}
+
 impl Live {
+    #[inline(always)]
     fn of(set: &RegisterSet) -> Self {
         // With each file a constant, its words are too.
         Self {

@@ -36,8 +36,12 @@ impl RegisterSet {
     }
 
     /// Whether it holds every register of a run.
+    #[inline]
     pub fn contains(&self, run: Register) -> bool {
-        parts(run).all(|(word, bits)| self.0[word] & bits == bits)
+        match only_part(run) {
+            Some((word, bits)) => self.0[word] & bits == bits,
+            None => parts(run).all(|(word, bits)| self.0[word] & bits == bits),
+        }
     }
 
     /// How many registers of a run it holds.

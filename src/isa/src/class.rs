@@ -99,7 +99,7 @@ impl Instruction {
 
     /// Whether it is the message that gives the wave's VGPRs back.
     pub fn releases_vgprs(&self) -> bool {
-        &*self.mnemonic == "s_sendmsg" && self.text.contains("DEALLOC_VGPRS")
+        self.op == Op::Control(super::ControlOp::SendMessage) && self.text.contains("DEALLOC_VGPRS")
     }
 
     /// Whether a lane's result may come from another lane's registers.

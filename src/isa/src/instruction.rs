@@ -156,6 +156,7 @@ impl Instruction {
     }
 
     /// The length of its encoding.
+    #[inline]
     pub fn size_bytes(&self) -> u64 {
         4 * self.words.len() as u64
     }

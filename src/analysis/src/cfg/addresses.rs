@@ -6,7 +6,7 @@
 
 use crate::constants::Constants;
 use code_object::Located;
-use isa::{AddressStep, Instruction, Register};
+use isa::{AddressStep, ControlOp, Instruction, Op, Register};
 
 /// A pointer that walks a table in a loop would otherwise collect addresses for ever.
 const MOST_ADDRESSES: usize = 256;
@@ -41,12 +41,16 @@ impl Addresses {
     }
 
     /// Runs one instruction, given the constants before it.
+    #[inline]
     pub fn step(&mut self, located: &Located, constants: &Constants) {
+        if !self.0.is_empty() || located.instruction.op == Op::Control(ControlOp::GetPc) {
+            self.write(located, constants);
+        }
+    }
+
+    fn write(&mut self, located: &Located, constants: &Constants) {
         let instruction = &*located.instruction;
         let step = instruction.address_step();
-        if self.0.is_empty() && step != Some(AddressStep::ProgramCounter) {
-            return;
-        }
         let Some(&destination) = instruction.writes.first() else { return };
         let results = self.results(located, constants);
         let spills = step == Some(AddressStep::Spill);

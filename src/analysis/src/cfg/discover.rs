@@ -104,20 +104,21 @@ impl Explorer<'_> {
     fn transfer(&mut self, function: Function, index: usize, state: &State) -> bool {
         let located = &self.program.code[index];
         let instruction = &*located.instruction;
-        let direct = instruction.branch_target(located.address);
+        let direct = || instruction.branch_target(located.address);
         match instruction.op {
+            Op::Scalar(_) | Op::Vector(_) | Op::Matrix(_) | Op::Memory(_) => return false,
             Op::Control(ControlOp::Branch(branch)) => {
                 let taken = state.constants.decides(branch);
                 self.record(index, Exit::Branch);
                 if taken != Some(true) {
                     self.go_on(function, index, state);
                 }
-                if let Some(address) = direct.filter(|_| taken != Some(false)) {
+                if let Some(address) = direct().filter(|_| taken != Some(false)) {
                     self.go_to(function, index, address, state);
                 }
             }
             Op::Control(ControlOp::SetPc) => self.jump(function, index, state),
-            Op::Control(ControlOp::Call) => self.call(function, index, direct.as_slice(), state),
+            Op::Control(ControlOp::Call) => self.call(function, index, direct().as_slice(), state),
             Op::Control(ControlOp::SwapPc) => {
                 let held = state.addresses.in_operand(instruction, 1).into_iter().map(u64::from);
                 let known: Vec<_> =

@@ -36,10 +36,15 @@ const ACCUM_OFFSET: Declaration = Directive(".amdhsa_accum_offset");
 const SGPR_GRANULE: u32 = 16;
 
 pub fn check(cx: &Context, findings: &mut Findings) {
-    let end = |file| named(cx, file).map(|(_, run)| u32::from(run.end())).max().unwrap_or(0);
-    let vgprs = end(File::Vgpr);
-    let agprs = end(File::Agpr);
-    let sgprs = end(File::Scalar);
+    let [mut vgprs, mut agprs, mut sgprs] = [0_u32; 3];
+    numbered(cx).for_each(|(_, run)| {
+        let end = match run.file {
+            File::Vgpr => &mut vgprs,
+            File::Agpr => &mut agprs,
+            File::Scalar => &mut sgprs,
+        };
+        *end = u32::from(run.end()).max(*end);
+    });
     let vectors_fit = vectors(cx, findings, vgprs, agprs).is_none();
     let scalars_fit = scalars(cx, findings, sgprs).is_none();
     let Some(metadata) = &cx.kernel.metadata else { return };
@@ -57,13 +62,18 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     }
 }
 
-/// Each run of a file's numbered registers that an instruction names, in order of address.
-fn named(cx: &Context, file: File) -> impl Iterator<Item = (usize, Register)> {
+/// Each run of numbered registers that an instruction names, in order of address.
+fn numbered(cx: &Context) -> impl Iterator<Item = (usize, Register)> {
     let runs = cx.cfg.instructions().flat_map(|index| {
         let instruction = cx.instruction(index);
         instruction.writes.iter().chain(&instruction.reads).map(move |&run| (index, run))
     });
-    runs.filter(move |(_, run)| run.file == file && (run.is_vector() || run.is_sgpr()))
+    runs.filter(|(_, run)| run.is_vector() || run.is_sgpr())
+}
+
+/// Those of one file.
+fn named(cx: &Context, file: File) -> impl Iterator<Item = (usize, Register)> {
+    numbered(cx).filter(move |(_, run)| run.file == file)
 }
 
 fn first_beyond(cx: &Context, file: File, limit: u32) -> Option<(usize, Register)> {

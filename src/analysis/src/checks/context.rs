@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use rustc_hash::FxHashMap;
+
 use super::super::paths::Paths;
 use super::super::steering::Steering;
 use super::super::{Cfg, Kernargs, Liveness, Options, Resources};
@@ -82,12 +84,25 @@ impl<'a> Context<'a> {
         mut of: impl FnMut(usize, &Instruction) -> T,
     ) -> Table<T> {
         let first = self.cfg.blocks.first().map_or(0, |block| block.instructions.start);
-        let mut rows = Vec::new();
+        let end = self.cfg.blocks.last().map_or(0, |block| block.instructions.end);
+        let mut rows = Vec::with_capacity(end - first);
         for index in self.cfg.instructions() {
-            rows.resize(index - first, T::default());
+            rows.resize_with(index - first, T::default);
             rows.push(of(index, self.instruction(index)));
         }
         Table { first, rows }
+    }
+
+    /// The same for what depends on the instruction alone, which a long kernel has many times.
+    pub fn table_by_encoding<T: Clone + Default>(
+        &self,
+        mut of: impl FnMut(&Instruction) -> T,
+    ) -> Table<T> {
+        let mut known = FxHashMap::default();
+        self.table(|_, instruction| {
+            let shared = std::ptr::from_ref(instruction);
+            known.entry(shared).or_insert_with(|| of(instruction)).clone()
+        })
     }
 
     /// Words for where an instruction is, to follow its name in a finding about another: "on line

@@ -78,7 +78,9 @@ pub fn check(cx: &Context, findings: &mut Findings) {
     for (id, block) in blocks {
         let Some(mut valued) = solution.entering(id).copied() else { continue };
         for index in block.instructions.clone() {
-            for part in parts(cx.instruction(index)).filter(|it| !may_spill(cx, it.instruction)) {
+            let instruction = cx.instruction(index);
+            let is_suspect = !has_all_sources(instruction, &valued) && !may_spill(cx, instruction);
+            for part in is_suspect.then(|| parts(instruction)).into_iter().flatten() {
                 trace(part, index, &valued, &mut origins, |(origin, register)| {
                     faults
                         .entry(origin)
@@ -100,6 +102,10 @@ fn may_spill(cx: &Context, instruction: &Instruction) -> bool {
         Op::Memory(MemoryOp { space: Space::Buffer, action: Action::Store(_) })
     ) && cx.kernel.descriptor.scratch_enabled()
         && !cx.processor().has(Feature::ArchitectedScratch)
+}
+
+fn has_all_sources(instruction: &Instruction, valued: &RegisterSet) -> bool {
+    instruction.reads.iter().all(|&it| valued.contains(it))
 }
 
 fn parts(instruction: &Instruction) -> impl Iterator<Item = Part<'_>> {
@@ -236,6 +242,9 @@ impl Flow for Valued<'_> {
         };
         if writes_any {
             return *valued = RegisterSet::ALL;
+        }
+        if has_all_sources(instruction, valued) {
+            return instruction.writes.iter().for_each(|&it| valued.insert(it));
         }
         let before = *valued;
         for part in parts(instruction) {

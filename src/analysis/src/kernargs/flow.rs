@@ -40,14 +40,17 @@ impl Flow for Tracker<'_> {
 
     fn step(&self, state: &mut State, index: usize) {
         let instruction = &*self.0.code[index].instruction;
-        let effect = Effect::of(instruction, index, state);
+        // Only scalar registers have facts.
+        if instruction.writes.iter().any(|written| !written.is_vector()) {
+            let effect = Effect::of(instruction, index, state);
+            instruction.writes.iter().for_each(|&written| state.clear(written));
+            effect.facts.iter().for_each(|&fact| state.add(fact));
+            effect.open.iter().for_each(|&register| state.open(register));
+        }
         for &written in &instruction.writes {
-            state.clear(written);
             state.written.insert(written);
             state.nonzero.insert(written);
         }
-        effect.facts.into_iter().for_each(|fact| state.add(fact));
-        effect.open.into_iter().for_each(|register| state.open(register));
         state.constants.step(instruction);
         for half in std::iter::once(instruction).chain(instruction.dual.as_deref()) {
             let moves = half.is(Class::VectorCopy);
@@ -71,7 +74,7 @@ impl Effect {
     /// The effect of the instruction at `index`, given the state before it.
     pub fn of(instruction: &Instruction, index: usize, state: &State) -> Self {
         let mut effect = Self::default();
-        if instruction.reads.iter().all(|&read| state.about(read).is_empty()) {
+        if !state.knows_a_source_of(instruction) {
             if let (true, Some(kept)) = (instruction.partial_write, instruction.register(0)) {
                 effect.copy(kept, Some(kept), index, state);
                 effect.open.extend(kept.each());

@@ -9,7 +9,7 @@ use crate::RegisterSet;
 use crate::constants::Constants;
 use abi::{EntryState, EntryValue};
 use code_object::{Kernel, UserSgpr};
-use isa::{Feature, Register};
+use isa::{Feature, Instruction, Register};
 
 /// The registers at one point of the code.
 #[derive(Clone, Debug)]
@@ -120,6 +120,11 @@ impl State {
     /// The facts about a run of registers.
     pub fn about(&self, run: Register) -> &[Fact] {
         &self.facts[self.range(run)]
+    }
+
+    /// Whether there is a fact about any register that an instruction reads.
+    pub(super) fn knows_a_source_of(&self, instruction: &Instruction) -> bool {
+        instruction.reads.iter().any(|&read| !self.about(read).is_empty())
     }
 
     fn range(&self, run: Register) -> Range<usize> {

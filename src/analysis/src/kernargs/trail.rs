@@ -50,7 +50,13 @@ impl Trail {
         let exits = cfg.blocks.iter().filter(|block| unfollowed(block.exit));
         let exits: Vec<usize> = exits.map(|block| block.last()).collect();
         solution.visit(cfg, &tracker, |index, state| {
+            let escapes =
+                exits.binary_search(&index).is_ok() && state.facts().iter().any(is_pointer);
+            complete &= !escapes && !state.lost_pointer;
             let instruction = &*program.code[index].instruction;
+            if !state.knows_a_source_of(instruction) {
+                return;
+            }
             let effect = Effect::of(instruction, index, state);
             for &operand in &instruction.reads {
                 for &fact in state.about(operand) {
@@ -60,10 +66,7 @@ impl Trail {
                     complete &= effect.follows_pointer || !is_pointer(&fact);
                 }
             }
-            let escapes =
-                exits.binary_search(&index).is_ok() && state.facts().iter().any(is_pointer);
-            complete &= !escapes && !state.lost_pointer;
-            accesses.extend(effect.accesses);
+            accesses.extend_from_slice(&effect.accesses);
         });
         Self { solution, accesses, uses, complete }
     }

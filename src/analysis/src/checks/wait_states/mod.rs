@@ -9,6 +9,8 @@ mod mfma;
 mod report;
 mod table;
 
+use std::rc::Rc;
+
 use super::{Context, Findings, Table};
 use crate::paths::{Hit, Verdict};
 use class::Class;
@@ -33,7 +35,7 @@ struct Traits {
 
 struct Checker<'a> {
     cx: &'a Context<'a>,
-    traits: Table<Traits>,
+    traits: Table<Rc<Traits>>,
     column: usize,
     /// The numbered SGPRs that hold VCC: the last two of the allocation, which comes in sixteens.
     vcc_alias: Register,
@@ -74,7 +76,7 @@ impl<'a> Checker<'a> {
         let column = (cx.processor().matrix as usize).saturating_sub(Matrix::Gfx908 as usize);
         let rules = || RULES.iter().zip(0..).filter(|(rule, _)| rule.states[column] > 0);
         let mut by_class = rustc_hash::FxHashMap::default();
-        let traits = cx.table(|_, instruction| {
+        let traits = cx.table_by_encoding(|instruction| {
             let class = class::of(instruction);
             let traits = *by_class.entry(class).or_insert_with(|| {
                 let firsts = || rules().filter(|(rule, _)| rule.first & class != 0);
@@ -88,7 +90,7 @@ impl<'a> Checker<'a> {
                 }
             });
             let mfma = Mfma::of(instruction);
-            Traits { mfma, reach: mfma.map_or(traits.reach, |_| mfma::LONGEST), ..traits }
+            Rc::new(Traits { mfma, reach: mfma.map_or(traits.reach, |_| mfma::LONGEST), ..traits })
         });
         let allocated = cx.kernel.descriptor.sgprs().unwrap_or(0).next_multiple_of(16) as u16;
         let vcc_alias = Register::sgprs(allocated.saturating_sub(2), 2);
@@ -97,7 +99,7 @@ impl<'a> Checker<'a> {
 
     /// The instructions that come too soon after `first`, by the rules that `counts` accepts.
     fn follow(&self, first: usize, mut counts: impl FnMut(&Hazard) -> bool) -> Vec<Hit<Gap>> {
-        let Traits { class, reach, mfma, .. } = self.traits[first];
+        let Traits { class, reach, mfma, .. } = *self.traits[first];
         let written = &self.cx.instruction(first).writes;
         let start = Gap { busy_until: mfma.map_or(0, |it| it.passes - 1), ..Gap::default() };
         self.cx.paths.follow(first, start, |gap, second| {

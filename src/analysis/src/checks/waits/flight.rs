@@ -53,7 +53,8 @@ impl Topics {
         Self((slots.start / 2..slots.end.div_ceil(2)).fold(0, |bits, pair| bits | bit(pair)))
     }
 
-    fn of(instruction: &Instruction, effects: Effects) -> Self {
+    fn of(instruction: &Instruction) -> Self {
+        let effects = instruction.counter_effects();
         let registers = instruction.reads.iter().chain(&instruction.writes);
         let mut topics = registers.fold(Self(0), |topics, &it| topics | Self::registers(it));
         let mut add = |holds, topic: Self| topics.0 |= if holds { topic.0 } else { 0 };
@@ -79,8 +80,8 @@ impl std::ops::BitOr for Topics {
 
 impl<'a> Traffic<'a> {
     pub fn of(cx: &'a Context<'a>) -> Self {
-        let effects = cx.table(|_, instruction| instruction.counter_effects());
-        let topics = cx.table(|index, instruction| Topics::of(instruction, effects[index]));
+        let effects = cx.table_by_encoding(Instruction::counter_effects);
+        let topics = cx.table_by_encoding(Topics::of);
         Self { cx, effects, topics }
     }
 
