@@ -69,6 +69,12 @@ impl RegisterSet {
         Some(Register::from_slot(word * 64 + bits.trailing_zeros() as usize))
     }
 
+    /// Each register of a file that it holds, numbered or not.
+    pub fn each_in(&self, file: File) -> Vec<Register> {
+        let slots = (0..Register::SLOTS).filter(|slot| self.0[slot / 64] >> (slot % 64) & 1 == 1);
+        slots.map(Register::from_slot).filter(|it| it.file == file).collect()
+    }
+
     /// The numbered registers of a file that it holds, as the longest runs.
     pub fn runs_in(&self, file: File) -> Vec<Register> {
         self.runs(whole(file))

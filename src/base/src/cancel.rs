@@ -14,6 +14,7 @@ impl Cancel {
     }
 
     /// Whether the work should stop.
+    #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Counter, Instruction, Order, Processor};
+use super::{Counter, Instruction, Op, Order, Processor};
 
 impl Order {
     /// Whether an operation of this order is sure to complete after an `older` one.
@@ -175,7 +175,14 @@ impl<T> InFlight<T> {
 
 impl InFlight {
     /// Takes in an instruction that has run.
+    #[inline]
     pub fn follow(&mut self, pc: usize, step: u64, instruction: &Instruction) {
+        if !matches!(instruction.op, Op::Scalar(_) | Op::Vector(_) | Op::Matrix(_)) {
+            self.count(pc, step, instruction);
+        }
+    }
+
+    fn count(&mut self, pc: usize, step: u64, instruction: &Instruction) {
         for counter in instruction.counters() {
             let operation = Issued { pc, step, data: () };
             self.issue(counter, instruction.order(), operation, instruction.processor, drop);

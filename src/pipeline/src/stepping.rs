@@ -89,9 +89,7 @@ impl SteppedLaunch {
     }
 
     fn named(&self, file: File) -> impl Iterator<Item = Register> {
-        let slots = (0..Register::SLOTS).map(Register::from_slot).filter(move |it| it.file == file);
-        let named = self.analysis().map(|analysis| &analysis.resources.named);
-        slots.filter(move |&register| named.is_some_and(|named| named.intersects(register)))
+        self.analysis().into_iter().flat_map(move |it| it.resources.named.each_in(file))
     }
 
     /// What the source calls a register.

@@ -55,6 +55,8 @@ pub enum Effect {
     Die(i32),
     Suspend,
     Repaint,
+    /// Hold the next frame back for a moment, as a job that was just started may answer at once.
+    Linger,
     Copy(Vec<u8>),
     /// Open the user's editor at a line, counted from 1.
     Edit(PathBuf, usize),

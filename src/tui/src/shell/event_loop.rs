@@ -24,6 +24,8 @@ use pipeline::config::Folders;
 
 /// A flood of messages still gets a frame this often.
 const LONGEST_BATCH: Duration = Duration::from_millis(30);
+/// An answer that comes this soon is drawn without a frame before it that says it is awaited.
+const QUICK_ANSWER: Duration = Duration::from_millis(8);
 /// A frame that takes longer than one refresh of a screen is logged.
 const SLOW_FRAME: Duration = Duration::from_millis(16);
 /// On a busy machine, the ctrl-c that ended the editor can reach us this much later.
@@ -102,13 +104,15 @@ impl EventLoop {
             let started = Instant::now();
             while let Some(message) = next {
                 app.update(message);
+                let lingers = app.model.effects.contains(&Effect::Linger);
                 for effect in std::mem::take(&mut app.model.effects) {
                     if let ControlFlow::Break(signal) = self.perform(effect, app)? {
                         return Ok(signal);
                     }
                 }
+                let patience = if lingers { QUICK_ANSWER } else { Duration::ZERO };
                 next = (started.elapsed() < LONGEST_BATCH)
-                    .then(|| self.messages.try_recv().ok())
+                    .then(|| self.messages.recv_timeout(patience).ok())
                     .flatten();
             }
         }
@@ -118,6 +122,7 @@ impl EventLoop {
         match effect {
             Effect::Quit => return Ok(ControlFlow::Break(None)),
             Effect::Die(signal) => return Ok(ControlFlow::Break(Some(signal))),
+            Effect::Linger => {}
             Effect::Repaint => self.terminal.repaint()?,
             Effect::Copy(bytes) => self.terminal.copy(&bytes)?,
             Effect::Suspend => {

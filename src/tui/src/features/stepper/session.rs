@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::{PANE, Stepping};
-use crate::model::Model;
+use crate::model::{Effect, Model};
 use diagnostic::Span;
 use emulator::Options;
 use inspect::stepper::{Focus, Moment, Move, StageError, Stepper, Traps};
@@ -154,6 +154,7 @@ impl Stepping {
         let Some((to, moves_cursor)) = session.moves.pop_front() else { return };
         let stepper = session.stepper.take();
         let ticket = session.ticket.insert(Arc::new(())).clone();
+        model.effects.push(Effect::Linger);
         model.jobs.spawn(JOB, move |job| {
             let open = || Ok(Stepper::new(subject.stage(focus.workgroup, &job.cancel)?, focus));
             let moved = stepper.map_or_else(open, Ok).map(|mut it| (it.go(&to, &job.cancel), it));
