@@ -82,6 +82,8 @@ type OfDwords = dyn Fn(&[u32]) -> u32 + Send + Sync;
 struct Graph {
     nodes: Vec<Node>,
     known: FxHashMap<Node, Value>,
+    /// Those that have one dword in every lane, which are asked for most.
+    splats: FxHashMap<u32, Value>,
     /// How many nodes cost an instruction.
     size: usize,
 }
@@ -111,6 +113,10 @@ pub fn with_nodes<T>(look: impl FnOnce(&[Node]) -> T) -> T {
 impl Value {
     pub fn of(action: Action, operands: &[Self]) -> Self {
         GRAPH.with_borrow_mut(|graph| graph.add(action, operands))
+    }
+
+    pub fn splat(dword: u32) -> Self {
+        GRAPH.with_borrow_mut(|graph| graph.splat(dword))
     }
 
     pub fn constant(group: Group) -> Self {
@@ -213,7 +219,12 @@ impl Graph {
     }
 
     fn splat(&mut self, dword: u32) -> Value {
-        self.add(Action::Constant([dword; GROUP]), &[])
+        if let Some(&known) = self.splats.get(&dword) {
+            return known;
+        }
+        let value = self.add(Action::Constant([dword; GROUP]), &[]);
+        self.splats.insert(dword, value);
+        value
     }
 }
 

@@ -53,7 +53,7 @@ macro_rules! integer {
 
         impl From<$plain> for $type {
             fn from(value: $plain) -> Self {
-                Self(Value::constant([value as u32; GROUP]))
+                Self(Value::splat(value as u32))
             }
         }
 

@@ -20,7 +20,8 @@ impl Silences {
     /// line, and for everything that a macro called there expands to.
     pub fn in_comments(source: &SourceMap) -> Self {
         let mut silences = Self::default();
-        let has_mark = |text: &str| memchr::memmem::find(text.as_bytes(), MARK.as_bytes()).is_some();
+        let has_mark =
+            |text: &str| memchr::memmem::find(text.as_bytes(), MARK.as_bytes()).is_some();
         for file in source.files.iter().filter(|file| has_mark(file.text())) {
             for (line, text) in (1..).zip(file.lines()) {
                 let span = || Span::line(file.path.clone(), line);

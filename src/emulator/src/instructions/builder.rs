@@ -5,6 +5,7 @@
 //! which runs first. Both are closed when something needs a whole register that they write.
 
 use std::array::from_fn;
+use std::cell::OnceCell;
 
 use smallvec::SmallVec;
 
@@ -29,6 +30,8 @@ pub struct Builder {
     pub mode: Mode,
     /// Whether every lane is sure to be active.
     is_all_active: bool,
+    /// EXEC as it is in its register.
+    stored_exec: OnceCell<Mask>,
     parts: SmallVec<[Part; 1]>,
     /// Those of the routine that is to be the next part.
     stages: Vec<Stage>,
@@ -74,6 +77,7 @@ impl Builder {
             machine,
             mode,
             is_all_active,
+            stored_exec: OnceCell::new(),
             parts: SmallVec::new(),
             stages: Vec::new(),
             written: RowSet::default(),
@@ -225,7 +229,10 @@ impl Builder {
 
     /// The active lanes.
     pub fn exec(&self) -> Mask {
-        if self.is_all_active { true.into() } else { self.stored_mask(Slot::EXEC) }
+        match self.is_all_active {
+            true => true.into(),
+            false => *self.stored_exec.get_or_init(|| self.stored_mask(Slot::EXEC)),
+        }
     }
 
     fn stored_mask(&self, slot: Slot) -> Mask {

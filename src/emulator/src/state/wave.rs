@@ -4,43 +4,26 @@
 //! indexing never fails. A wave32 uses the first 32 lanes of each row and the low half of a mask.
 
 use std::mem::take;
-use std::ops::{Deref, DerefMut, Range};
-
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::Mode;
+use super::rows::{
+    FIRST_TEMPORARY, Lanes, MAX_LANES, RowSet, VECTOR_ROWS, VectorFile, ZERO_ROW, lanes_of,
+    low_bits,
+};
 use super::survey::Survey;
-use crate::host::{GROUP, Group, Host, PASS};
-use dispatch::Zeroed;
+use crate::host::{Host, PASS};
 
-/// The most lanes a wave has.
-pub const MAX_LANES: usize = 64;
-/// The row of `a0`. Rows below it are the VGPRs.
-pub const FIRST_AGPR: u16 = isa::Register::VGPRS;
-/// The first of the rows in which an instruction keeps values while it runs. No value in them
-/// outlives the instruction.
-pub const FIRST_TEMPORARY: u16 = FIRST_AGPR + 256;
-/// The first of two rows, after the temporaries, that are always zero.
-pub const ZERO_ROW: u16 = FIRST_TEMPORARY + 40;
-/// Rows in the vector register file.
-pub const VECTOR_ROWS: usize = ZERO_ROW as usize + 2;
 /// What registers, LDS and scratch hold until written. It is finite in every float format, so that
 /// a kernel that multiplies leftovers by zero works, as it mostly does on hardware.
 pub const UNDEFINED: u32 = dispatch::Pages::PADDING;
-
-/// The words of a set that has a bit for each row.
-const ROW_WORDS: usize = VECTOR_ROWS.div_ceil(64);
-
-/// Some rows, as the words of such a set that have any bit.
-#[derive(Default)]
-pub struct RowSet(SmallVec<[(usize, u64); 2]>);
 
 /// The state of one wave.
 #[derive(Clone, Debug)]
 pub struct Wave {
     /// Indexed by [`Slot`], with room for the widest operand that starts at the last one.
     pub sgprs: [u32; 256 + 16],
-    /// VGPRs, AGPRs from [`FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
+    /// VGPRs, AGPRs from [`super::FIRST_AGPR`], and temporaries from [`FIRST_TEMPORARY`].
     vgprs: VectorFile,
     /// The latest surveys, each with its row, at that row's number modulo their count.
     surveys: [(u16, Survey); 16],
@@ -61,22 +44,6 @@ pub struct Wave {
     /// The calls that have not returned, as indices into the code, the outermost first.
     pub calls: Vec<usize>,
 }
-
-/// The rows of a wave. Those that nothing touches take no memory.
-struct VectorFile {
-    rows: Zeroed<[Lanes; VECTOR_ROWS]>,
-    /// Those that have been written since they were last surveyed, or since the wave started.
-    changed: [u64; ROW_WORDS],
-    /// Those that have been surveyed since it started.
-    surveyed: [u64; ROW_WORDS],
-    /// Those that were made undefined at a start.
-    reset: [u64; ROW_WORDS],
-}
-
-/// One vector register: a dword for each lane, aligned for the host's widest vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-pub struct Lanes(pub [u32; MAX_LANES]);
 
 /// A place in the scalar register file. Slots are numbered as [`isa::Register`] numbers
 /// that file, with a few more after it.
@@ -313,110 +280,4 @@ impl PartialEq for Wave {
             && place(self) == place(other)
             && (&self.scratch, &self.calls) == (&other.scratch, &other.calls)
     }
-}
-
-impl VectorFile {
-    fn new() -> Self {
-        let layout = std::alloc::Layout::new::<[Lanes; VECTOR_ROWS]>();
-        let rows = Zeroed::new(1).unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
-        Self { rows, changed: [0; _], surveyed: [0; _], reset: [0; _] }
-    }
-
-    /// The rows that may not be zero.
-    fn used(&self) -> impl Iterator<Item = usize> {
-        (0..ROW_WORDS).flat_map(|word| {
-            let rows = self.changed[word] | self.surveyed[word] | self.reset[word];
-            lanes_of(rows).map(move |row| 64 * word + row)
-        })
-    }
-}
-
-impl Deref for VectorFile {
-    type Target = [Lanes; VECTOR_ROWS];
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        &self.rows[0]
-    }
-}
-
-impl DerefMut for VectorFile {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.rows[0]
-    }
-}
-
-impl Clone for VectorFile {
-    fn clone(&self) -> Self {
-        let mut copy = Self { rows: Self::new().rows, ..*self };
-        self.used().for_each(|row| copy[row] = self[row]);
-        copy
-    }
-}
-
-impl std::fmt::Debug for VectorFile {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (**self).fmt(f)
-    }
-}
-
-impl RowSet {
-    pub fn of(rows: impl IntoIterator<Item = u16>) -> Self {
-        let mut set = Self::default();
-        rows.into_iter().for_each(|row| set.add(row));
-        set
-    }
-
-    pub fn add(&mut self, row: u16) {
-        let word = usize::from(row / 64);
-        match self.0.iter_mut().find(|it| it.0 == word) {
-            Some(known) => known.1 |= 1 << (row % 64),
-            None => self.0.push((word, 1 << (row % 64))),
-        }
-    }
-}
-
-impl Lanes {
-    /// The same value in every lane.
-    pub const fn splat(value: u32) -> Self {
-        Self([value; MAX_LANES])
-    }
-
-    #[inline(always)]
-    pub(crate) fn groups(&self) -> &[Group; MAX_LANES / GROUP] {
-        bytemuck::cast_ref(&self.0)
-    }
-
-    #[inline(always)]
-    pub(crate) fn groups_mut(&mut self) -> &mut [Group; MAX_LANES / GROUP] {
-        bytemuck::cast_mut(&mut self.0)
-    }
-
-    /// Its two halves.
-    #[inline(always)]
-    pub(crate) fn passes(&self) -> &[[u32; PASS]; 2] {
-        bytemuck::cast_ref(&self.0)
-    }
-
-    #[inline(always)]
-    pub(crate) fn passes_mut(&mut self) -> &mut [[u32; PASS]; 2] {
-        bytemuck::cast_mut(&mut self.0)
-    }
-}
-
-/// A mask of the lowest `count` bits, or of all 64.
-#[inline(always)]
-pub fn low_bits(count: u32) -> u64 {
-    1u64.unbounded_shl(count).wrapping_sub(1)
-}
-
-/// The lanes of a mask, lowest first.
-#[inline(always)]
-pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % MAX_LANES);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
 }

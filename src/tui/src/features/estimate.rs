@@ -41,7 +41,7 @@ impl Feature for Estimating {
         }
         *self = Self { asked: Arc::downgrade(&report), refusals: Vec::new() };
         let options = model.runs.request.run.clone();
-        model.jobs.spawn(JOB, move |job| {
+        model.jobs.spawn_aside(JOB, move |job| {
             let mut launches: Vec<&LaunchReport> = report.launches.iter().collect();
             // Under two devices a launch comes twice.
             launches.dedup_by_key(|launch| &launch.name);

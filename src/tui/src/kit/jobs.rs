@@ -9,6 +9,9 @@ use tracing::debug;
 use super::message::Message;
 use base::Cancel;
 
+/// Gives a job about a tenth of a core that others want.
+const NICENESS: i32 = 10;
+
 /// The jobs under way. Dropping this cancels them and waits, so that they clean up after themselves.
 pub struct Jobs<S> {
     inbox: Sender<Message<S>>,
@@ -47,6 +50,17 @@ impl<S: 'static> Jobs<S> {
             debug!(name, cancelled = job.cancel.is_cancelled(), took = ?since.elapsed(), "job ended");
         });
         self.running.push(Running { name, since, cancel, thread });
+    }
+
+    /// The same for work that nobody has asked for, which must not hold up a key or a save.
+    pub fn spawn_aside(&mut self, name: &'static str, work: impl FnOnce(&Job<S>) + Send + 'static) {
+        self.spawn(name, |job| {
+            // On Linux this holds for the one thread, and those that it starts.
+            if let Err(error) = rustix::process::nice(NICENESS) {
+                debug!(%error, "a job keeps its priority");
+            }
+            work(job);
+        });
     }
 
     /// Cancels the job of this name.

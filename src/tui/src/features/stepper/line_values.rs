@@ -34,7 +34,7 @@ impl Stepping {
         let subject = subject.clone();
         state.asked = Some((subject.clone(), focus));
         state.found = None;
-        model.jobs.spawn(JOB, move |job| {
+        model.jobs.spawn_aside(JOB, move |job| {
             // Whatever keeps the launch from running is among the findings already.
             let Ok(stage) = subject.stage(focus.workgroup, &job.cancel) else { return };
             let survey = stage.survey(focus, &job.cancel);
