@@ -138,7 +138,9 @@ impl<'a> Recorder<'a> {
             dwords: wave.read(register, self.effect.lane),
             notation: Notation::of(instruction, register, is_written),
         };
-        registers.iter().enumerate().filter(is_first).map(reading).collect()
+        let mut readings = Vec::with_capacity(registers.len());
+        readings.extend(registers.iter().enumerate().filter(is_first).map(reading));
+        readings
     }
 }
 

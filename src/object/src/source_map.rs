@@ -162,9 +162,10 @@ impl Stretch {
     }
 
     /// Whether the line holds this statement or one of the calls that led to it.
+    #[inline]
     pub fn comes_from(&self, file: &Path, line: u32) -> bool {
-        let mut spans = std::iter::once(&self.span).chain(self.calls());
-        spans.any(|span| span.line == line && *span.file == *file)
+        let is_it = |span: &Span| span.line == line && *span.file == *file;
+        is_it(&self.span) || self.call.is_some() && self.calls().any(is_it)
     }
 }
 

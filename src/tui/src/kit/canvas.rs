@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span, StyledGrapheme};
-use ratatui::widgets::{Block, BorderType, Borders, Clear, Widget};
+use ratatui::widgets::{Block, BorderType, Borders, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::theme::Theme;
@@ -119,8 +119,12 @@ impl Canvas<'_> {
 
     /// Wipes what is here.
     pub fn clear(&mut self) {
-        Clear.render(self.area, self.buffer);
-        self.buffer.set_style(self.area, self.theme.base());
+        let mut blank = Cell::EMPTY;
+        blank.set_style(self.theme.base());
+        for row in self.area.intersection(self.buffer.area).rows().filter(|row| !row.is_empty()) {
+            let start = self.buffer.index_of(row.x, row.y);
+            self.buffer.content[start..][..row.width.into()].fill(blank.clone());
+        }
     }
 
     /// Draws a border, with `title` at its top left and `detail` at its top right if there is

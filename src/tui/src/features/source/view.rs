@@ -289,7 +289,11 @@ fn draw_line(
         if underlined.contains(&glyph.byte) {
             style = style.patch(theme.style("invalid"));
         }
-        row.buffer.set_string(area.x + column as u16, area.y, &glyph.text, style);
+        let x = area.x + column as u16;
+        match row.buffer.cell_mut((x, area.y)).filter(|_| glyph.text.len() == 1) {
+            Some(cell) => _ = cell.set_symbol(&glyph.text).set_style(style),
+            None => row.buffer.set_string(x, area.y, &glyph.text, style),
+        }
     }
     if viewport.left > 0 && !text.is_empty() {
         row.part(Rect { width: area.width.min(1), ..area }).push(theme.span("ui.muted", "‹"));
