@@ -4,6 +4,7 @@
 //! whenever the chosen one has to wait. Earlier workgroups have run, and later ones have not.
 
 mod stage;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -21,7 +22,8 @@ use isa::InFlight;
 use timeline::State;
 
 pub use stage::Focus;
-pub use stage::{Stage, StageError, Survey};
+pub use stage::{Stage, StageError};
+pub use survey::{Stretches, Survey};
 pub(super) use timeline::Timeline;
 pub use types::{Origin, Types};
 use watch::contents;

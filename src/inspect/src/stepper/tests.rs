@@ -182,7 +182,8 @@ fn values_show_in_the_types_that_the_instruction_gives_them() {
     let case = Case::new("gfx942", body);
     let stepper = stepper(&case, 0, 0, 2);
     let context = stepper.stage.context();
-    let survey = stepper.stage.survey(stepper.focus, &Cancel::default());
+    let survey =
+        Survey::of(&stepper.stage, stepper.focus, &Stretches::around(&[0]), &Cancel::default());
     let shown = |pc| {
         let (effect, _) = &survey.effects[&pc];
         let readings = effect.reads.iter().chain(&effect.writes).map(|it| it.show(context));
@@ -200,4 +201,27 @@ fn values_show_in_the_types_that_the_instruction_gives_them() {
         "v[4:5]=&data[3] v9=? data[3]",
     ];
     assert_eq!((0..6).map(shown).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_survey_counts_the_chosen_waves_runs_of_the_wanted_stretch_alone() {
+    let body = "v_mov_b32 v1, 0
+        .rept 3000
+        v_add_u32 v1, 1, v1
+        .endr
+        s_mov_b32 s4, 0
+    .Lagain:
+        s_add_u32 s4, s4, 1
+        s_cmp_lt_u32 s4, 3
+        s_cbranch_scc1 .Lagain";
+    let case = Case::new("gfx942", body);
+    let stepper = stepper(&case, 0, 0, 2);
+    let wanted = Stretches::around(&[3000]);
+    let survey = Survey::of(&stepper.stage, stepper.focus, &wanted, &Cancel::default());
+    let seen = |pc| {
+        let (effect, count) = survey.effects.get(&pc)?;
+        Some((effect.writes[0].dwords[0], *count))
+    };
+    assert_eq!([5, 3001, 3003].map(seen), [None, Some((3000, 1)), Some((1, 3))]);
+    assert!(survey.is_complete);
 }

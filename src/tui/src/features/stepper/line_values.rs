@@ -6,7 +6,7 @@ use super::paint::effect_line;
 use super::{PANE, Stepping};
 use crate::model::Model;
 use diagnostic::{Span, counted};
-use inspect::stepper::{Focus, Stage, Survey};
+use inspect::stepper::{Focus, Stage, Stretches, Survey};
 use pipeline::query::lines::statements_of;
 use pipeline::stepping::SteppedLaunch;
 
@@ -17,27 +17,36 @@ const JOB: &str = "reading values";
 pub struct State {
     pub is_hidden: bool,
     /// What `found` is about, or will be.
-    asked: Option<(SteppedLaunch, Focus)>,
+    asked: Option<(SteppedLaunch, Focus, Stretches)>,
     found: Option<(Stage, Survey)>,
 }
 
 impl Stepping {
-    /// Runs the chosen workgroup again whenever the launch or the choice has changed.
+    /// Runs the chosen workgroup again whenever the launch or the choice has changed, or the cursor
+    /// has moved far.
     pub(super) fn refresh_line_values(&mut self, model: &mut Model) {
         let focus = self.focus;
         let is_wanted = !self.lines.is_hidden && !model.panes.is_open(PANE);
         let Some(subject) = self.session.subject().filter(|_| is_wanted) else { return };
         let state = &mut self.lines;
-        if state.asked.as_ref().is_some_and(|asked| asked.0.is(subject) && asked.1 == focus) {
+        let line = model.cursor_span();
+        let pcs = line.map(|line| statements_of(&subject.program, &line)).unwrap_or_default();
+        if let Some((asked, its_focus, stretches)) = &state.asked
+            && asked.is(subject)
+            && *its_focus == focus
+            && pcs.iter().all(|&pc| stretches.contains(pc))
+        {
             return;
         }
         let subject = subject.clone();
-        state.asked = Some((subject.clone(), focus));
+        // A short kernel is then covered before the cursor comes to its code.
+        let stretches = Stretches::around(if pcs.is_empty() { &[0] } else { &pcs });
+        state.asked = Some((subject.clone(), focus, stretches.clone()));
         state.found = None;
         model.jobs.spawn_aside(JOB, move |job| {
             // Whatever keeps the launch from running is among the findings already.
             let Ok(stage) = subject.stage(focus.workgroup, &job.cancel) else { return };
-            let survey = stage.survey(focus, &job.cancel);
+            let survey = Survey::of(&stage, focus, &stretches, &job.cancel);
             job.deliver(|it: &mut Self, _| it.lines.found = Some((stage, survey)));
         });
     }
@@ -48,7 +57,7 @@ impl Stepping {
         let is_superseded = model.panes.shows_values();
         let is_wanted =
             !state.is_hidden && !is_superseded && !model.runs.is_stale(&model.runs.launched);
-        let (true, Some((subject, focus)), Some((stage, survey))) =
+        let (true, Some((subject, focus, _)), Some((stage, survey))) =
             (is_wanted, &state.asked, &state.found)
         else {
             return Vec::new();
