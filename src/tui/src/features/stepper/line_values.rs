@@ -1,5 +1,8 @@
 //! Under the source: what the cursor's line read and wrote in the chosen wave, with no stepping.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use ratatui::text::Line;
 
 use super::paint::effect_line;
@@ -19,6 +22,17 @@ pub struct State {
     /// What `found` is about, or will be.
     asked: Option<(SteppedLaunch, Focus, Stretches)>,
     found: Option<(Stage, Survey)>,
+    /// Finding a line's instructions reads the whole source map, which is too slow for each key.
+    statements: RefCell<Option<(SteppedLaunch, Span, Rc<[usize]>)>>,
+}
+
+impl State {
+    fn statements_of(&self, subject: &SteppedLaunch, line: &Span) -> Rc<[usize]> {
+        let mut kept = self.statements.borrow_mut();
+        kept.take_if(|(of, at, _)| !of.is(subject) || at != line);
+        let find = || (subject.clone(), line.clone(), statements_of(&subject.program, line).into());
+        kept.get_or_insert_with(find).2.clone()
+    }
 }
 
 impl Stepping {
@@ -30,7 +44,7 @@ impl Stepping {
         let Some(subject) = self.session.subject().filter(|_| is_wanted) else { return };
         let state = &mut self.lines;
         let line = model.cursor_span();
-        let pcs = line.map(|line| statements_of(&subject.program, &line)).unwrap_or_default();
+        let pcs = line.map(|line| state.statements_of(subject, &line)).unwrap_or_default();
         if let Some((asked, its_focus, stretches)) = &state.asked
             && asked.is(subject)
             && *its_focus == focus
@@ -63,7 +77,7 @@ impl Stepping {
             return Vec::new();
         };
         let context = stage.context();
-        let pcs = statements_of(&subject.program, line);
+        let pcs = state.statements_of(subject, line);
         let kernel = subject.program.range_of(&context.kernel);
         let wave =
             format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);
