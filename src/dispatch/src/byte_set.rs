@@ -24,7 +24,12 @@ impl ByteSet {
     }
 
     pub fn add(&mut self, bytes: Range<u64>) {
-        by_page(bytes).for_each(|(page, bytes)| self.add_words(page, words_of(bytes)));
+        for (page, bytes) in by_page(bytes) {
+            match bytes == (0..PAGE_BYTES) {
+                true => _ = self.0.insert(page, Page::All),
+                false => self.add_words(page, words_of(bytes)),
+            }
+        }
     }
 
     /// Adds all of another's.

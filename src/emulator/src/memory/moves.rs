@@ -2,7 +2,7 @@
 
 use super::Update;
 use crate::host::{Bytes, GROUP, Group, Host, PASS, is_whole_wave};
-use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
+use crate::state::{Lanes, MAX_LANES, Survey, VECTOR_ROWS, Wave, lanes_of};
 
 /// The first lane of each group.
 const FIRST_LANES: u64 = 0x0101_0101_0101_0101;
@@ -151,14 +151,17 @@ impl Moving<'_> {
     /// The commonest atomic, which the host has too.
     #[inline(never)]
     pub fn add(self, wave: &mut Wave, row: usize, data: usize) {
-        let [offsets, values] = [self.row, data].map(|it| wave.rows()[it].0);
-        let old = wave.vgpr_mut(row as u16);
-        for lane in lanes_of(self.survey.lanes) {
-            old[lane] = self.memory.add(
-                offsets[lane].wrapping_sub(self.origin),
-                values[lane],
-                self.is_shared,
-            );
+        let rows = wave.all_rows_mut::<1>(row);
+        // With these in range, the loops have no check but the memory's.
+        let [row, offsets, data] = [row, self.row, data].map(|it| it.min(VECTOR_ROWS - 1));
+        let mut add = |lane: usize, is_shared| {
+            let offset = rows[offsets].0[lane].wrapping_sub(self.origin);
+            rows[row].0[lane] = self.memory.add(offset, rows[data].0[lane], is_shared);
+        };
+        let lanes = self.survey.lanes;
+        match is_whole_wave(lanes) && !self.is_shared {
+            true => (0..lanes.count_ones() as usize).for_each(|lane| add(lane, false)),
+            false => lanes_of(lanes).for_each(|lane| add(lane, self.is_shared)),
         }
     }
 

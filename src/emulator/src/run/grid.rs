@@ -311,20 +311,28 @@ impl<O: GridObserver> Grid<'_, O> {
         (exists && batch < self.first_stopped.load(Relaxed)).then_some(batch)
     }
 
-    fn start(&self, batch: u64, spare: Option<Job<O>>, observer: &impl Fn() -> O) -> Job<O> {
+    fn start(
+        &self,
+        batch: u64,
+        spare: Option<Box<Job<O>>>,
+        observer: &impl Fn() -> O,
+    ) -> Box<Job<O>> {
         let first = batch * self.batch_size;
         let index = self.context.nth_launched(first);
         // Reusing the last job spares allocating its waves and its observer again.
-        let (mut workgroup, observer) = match spare {
-            Some(Job { mut workgroup, mut observer, .. }) => {
-                workgroup.restart(self.context, index, &mut observer);
-                (workgroup, observer)
+        let mut job = match spare {
+            Some(mut job) => {
+                job.workgroup.restart(self.context, index, &mut job.observer);
+                job
             }
             None => {
                 let mut observer = observer();
-                (Workgroup::new(self.context, index, &mut observer), observer)
+                let workgroup = Workgroup::new(self.context, index, &mut observer);
+                let report = Report::default();
+                Box::new(Job { batch, rest: 0..0, workgroup, observer, report, waits: (0, 0) })
             }
         };
+        let workgroup = &mut job.workgroup;
         workgroup.cluster = self.clusters.as_ref().map(|clusters| {
             let mut clusters = clusters.lock().unwrap_or_else(PoisonError::into_inner);
             let new = || Cluster::new(volume(self.context.template.cluster) as u32);
@@ -334,8 +342,10 @@ impl<O: GridObserver> Grid<'_, O> {
                 .member()
                 .into()
         });
-        let rest = first + 1..first.saturating_add(self.batch_size).min(self.context.launched());
-        Job { batch, rest, workgroup, observer, report: Report::default(), waits: (0, 0) }
+        job.batch = batch;
+        job.rest = first + 1..first.saturating_add(self.batch_size).min(self.context.launched());
+        job.waits = (0, 0);
+        job
     }
 
     /// Runs a batch until it is over, which gives true, or stalls.
@@ -386,17 +396,21 @@ impl<O: GridObserver> Grid<'_, O> {
         let summary = job.observer.take_summary();
         let mut merged = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
         let Merged { total, next_batch, early } = &mut *merged;
-        early.insert(job.batch, Report { workgroups, instructions, bytes_moved, stop, summary });
+        let report = Report { workgroups, instructions, bytes_moved, stop, summary };
         // A report waits in `early` until all those before it have been merged.
-        while total.stop.is_none()
-            && let Some(report) = early.remove(next_batch)
-        {
+        if job.batch != *next_batch || total.stop.is_some() {
+            early.insert(job.batch, report);
+            return;
+        }
+        let mut next = Some(report);
+        while let Some(report) = next {
             total.workgroups += report.workgroups;
             total.instructions += report.instructions;
             total.bytes_moved += report.bytes_moved;
             total.stop = report.stop;
             O::merge(&mut total.summary, report.summary);
             *next_batch += 1;
+            next = if total.stop.is_none() { early.remove(next_batch) } else { None };
         }
     }
 }

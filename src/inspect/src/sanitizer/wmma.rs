@@ -1,5 +1,7 @@
 //! On gfx11, a WMMA whose inputs are not the same in every 16 lanes.
 
+use multiversion::multiversion;
+
 use crate::occurrences::{Detail, Moment, Occurrences, causes};
 use diagnostic::{Code, Diagnostic, Severity};
 use emulator::Context;
@@ -38,13 +40,13 @@ pub fn check(
     seen: &mut Occurrences<Difference>,
 ) {
     for (position, input) in [(1, "A"), (2, "B")] {
-        for register in instruction.register(position).into_iter().flat_map(Register::each) {
+        let Some(run) = instruction.register(position) else { continue };
+        if is_repeated(wave, run) {
+            continue;
+        }
+        for register in run.each() {
             let dwords = wave.dwords(register.slots().start);
-            let (groups, _) = dwords.as_chunks::<GROUP>();
-            let differences = |group: &[u32; GROUP]| {
-                group.iter().zip(&groups[0]).fold(0, |any, it| any | it.0 ^ it.1)
-            };
-            if groups.iter().skip(1).any(|group| differences(group) != 0) {
+            if !is_repeated(wave, register) {
                 let differ = (GROUP..dwords.len()).filter(|&it| dwords[it] != dwords[it % GROUP]);
                 let lanes = differ.fold(0_u64, |lanes, lane| lanes | 1 << lane);
                 let lane = lanes.trailing_zeros() as usize;
@@ -52,6 +54,23 @@ pub fn check(
             }
         }
     }
+}
+
+/// Whether every 16 lanes of some registers are the same.
+#[multiversion(targets("x86_64+avx2"))]
+fn is_repeated(wave: &Wave, run: Register) -> bool {
+    let mut differences = [0; GROUP];
+    for slot in run.slots() {
+        let Some((first, others)) = wave.dwords(slot).as_chunks::<GROUP>().0.split_first() else {
+            continue;
+        };
+        for group in others {
+            for lane in 0..GROUP {
+                differences[lane] |= group[lane] ^ first[lane];
+            }
+        }
+    }
+    differences == [0; GROUP]
 }
 
 /// One finding for A and one for B, since an unrolled loop loads each the same way.

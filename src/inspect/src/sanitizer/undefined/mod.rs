@@ -85,7 +85,10 @@ impl<'a> Check<'a> {
             word.slots(suspects & word.inputs).any(|it| registers.lanes(it) & read != 0)
                 || word.slots(suspects & word.crossed).any(|it| registers.lanes(it) & !exec != 0)
         };
-        if names.0.iter().any(reads_taint) {
+        // More often it is only an output, which is getting its first value.
+        if names.meet(registers.tainted(), |it| it.inputs | it.crossed)
+            && names.0.iter().any(reads_taint)
+        {
             return false;
         }
         for word in &names.0 {
