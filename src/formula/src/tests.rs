@@ -8,7 +8,7 @@ use crate::op::{Op, RealOp};
 use crate::*;
 
 const ROWS: u32 = 24;
-const LANES: u32 = 64;
+const LANES: u32 = 128;
 const EDGES: [u32; 12] = [
     0,
     1,
@@ -106,7 +106,8 @@ fn stage(choices: &[[u32; 5]], rounds: u32, folds: bool) -> Stage {
                 scalar(3 * number),
                 *value,
             ),
-            _ => Store::Bits(scalar(2 * number), value.signed().below(0)),
+            4 | 8 => Store::Bits(scalar(2 * number), value.signed().below(0)),
+            _ => Store::Value(Shape::Group, row(number), *value),
         });
     }
     let rounds: Vec<_> = (0..rounds).map(|it| [GROUP as u32 * it, 0, 0]).collect();
@@ -124,7 +125,7 @@ proptest! {
     #[test]
     fn a_routine_gives_what_its_formulas_say(
         choices in prop::collection::vec(prop::collection::vec(any::<[u32; 5]>(), 1..200), 1..3),
-        rounds in prop::sample::select(&[1_u32, 4, 8][..]),
+        rounds in prop::sample::select(&[1_u32, 4, 8, 16][..]),
         seed in any::<u32>(),
     ) {
         let stages = |folds| with_graph(|| choices.iter().map(|it| stage(it, rounds, folds)).collect());

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::assembler::{Address, Assembler, Gpr, Link, Vex, Ymm};
 use super::frame::{AREAS, FRAME, Frame, INDICES, POOL, ROUND, SIGNS, VECTORS};
 use super::opcodes::{self, Form, LOAD, STORE};
+use super::pairs::in_pairs;
 use super::registers::{Home, Registers};
 use crate::graph::{Action, Index, LaneFunction, Node, Place, Shape, Value};
 use crate::op::{GROUP, Group, Op};
@@ -54,11 +55,12 @@ struct Compiler<'a> {
 
 /// Gives nothing if a stage has more values at once than a frame holds.
 pub fn compile(stages: &[Stage]) -> Option<Compiled> {
+    let paired: Vec<_> = stages.iter().map(in_pairs).collect();
     let mut compiler = Compiler::default();
     let signs = &SIGNS[..stages.iter().map(|it| sign_places(it).count()).max().unwrap_or(0)];
     signs.iter().for_each(|&it| compiler.code.push(it));
-    for stage in stages {
-        compiler.stage(stage)?;
+    for (stage, paired) in stages.iter().zip(&paired) {
+        compiler.stage(paired.as_ref().unwrap_or(stage))?;
     }
     let Compiler { mut code, rare, out, back, pool, repairs, .. } = compiler;
     signs.iter().rev().for_each(|&it| code.pop(it));

@@ -10,6 +10,7 @@ mod compile;
 mod frame;
 mod opcodes;
 mod pages;
+mod pairs;
 mod registers;
 
 use std::mem::MaybeUninit;
