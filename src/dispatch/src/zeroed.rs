@@ -51,6 +51,17 @@ impl<T: Zeroable> Zeroed<T> {
     }
 }
 
+impl<T> Zeroed<T> {
+    /// Asks the system for all of its memory now, which is quicker than a page at a time.
+    pub fn make_resident(&self) {
+        if self.small.is_none() {
+            let start = self.items.as_ptr().cast();
+            // SAFETY: `new` mapped just this, and the advice changes no contents.
+            unsafe { libc::madvise(start, size_of_val(&**self), libc::MADV_POPULATE_WRITE) };
+        }
+    }
+}
+
 impl<T> Deref for Zeroed<T> {
     type Target = [T];
 

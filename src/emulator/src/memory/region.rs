@@ -239,17 +239,25 @@ impl Region {
     /// Sets bits in one word of the written marks.
     #[inline(always)]
     pub(super) fn mark(&self, word: usize, marks: u64) {
-        // Looking first spares a locked instruction, and keeps threads off each other's lines.
-        if let Some(bits) = self.written.get(word)
-            && marks & !bits.load(Relaxed) != 0
-        {
-            match marks {
-                u64::MAX => bits.store(marks, Relaxed),
-                _ => _ = bits.fetch_or(marks, Relaxed),
-            }
-            if !self.has_stores() {
-                self.has_stores.store(true, Relaxed);
-            }
+        let Some(bits) = self.written.get(word).filter(|_| marks != 0) else { return };
+        if !self.has_stores() {
+            self.note_first_store();
+        }
+        if marks == u64::MAX {
+            bits.store(marks, Relaxed);
+        } else if marks & !bits.load(Relaxed) != 0 {
+            // Looking first has often spared this locked instruction.
+            bits.fetch_or(marks, Relaxed);
+        }
+    }
+
+    #[cold]
+    fn note_first_store(&self) {
+        // A page of marks that is read before it is written faults twice, and the second time it
+        // interrupts every other thread. Those of a buffer that is all in memory can be made at once.
+        let is_resident = self.resident_bytes() == self.bytes;
+        if !self.has_stores.swap(true, Relaxed) && is_resident {
+            self.written.make_resident();
         }
     }
 
