@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::overwritten::overwritten;
 use super::packet::{Packet, coordinates, volume};
 use crate::instructions::scratch_descriptor;
 use crate::memory::{Memory, SCRATCH_BASE, scratch_offset_of_wave};
-use crate::state::{Lanes, Machine, Mode, Slot, Wave, low_bits};
+use crate::state::{Lanes, Machine, Mode, RowSet, Slot, Wave, low_bits};
 use abi::{EntryState, EntryValue, Place};
 use code_object::{Kernel, Program, UserSgpr};
 use dispatch::Entry;
@@ -17,6 +18,8 @@ pub struct EntryTemplate {
     scratch_bytes: u32,
     pc: usize,
     mode: Mode,
+    /// The rows that need not be made undefined, if every lane is active.
+    overwritten: RowSet,
     sgprs: Vec<(Slot, u32)>,
     /// Fields of scalar registers that differ from wave to wave, each with its shift.
     varying: Vec<(Slot, u32, EntryValue)>,
@@ -70,11 +73,13 @@ impl EntryTemplate {
     ) -> Self {
         let preloads = entry == Entry::Preload;
         let address = kernel.preload_entry().filter(|_| preloads).unwrap_or(kernel.entry);
+        // A wave that enters where no instruction starts faults as one that runs off the end.
+        let pc = program.index_of(address).unwrap_or(program.code.len());
         let mut template = Self {
             machine,
             scratch_bytes: packet.scratch_bytes,
-            // A wave that enters where no instruction starts faults as one that runs off the end.
-            pc: program.index_of(address).unwrap_or(program.code.len()),
+            pc,
+            overwritten: overwritten(&program.code[pc..]),
             mode: Mode::at_entry(&kernel.descriptor),
             sgprs: Vec::new(),
             varying: Vec::new(),
@@ -133,7 +138,7 @@ impl EntryTemplate {
         &self.shapes[cut(0) | cut(1) | cut(2)]
     }
 
-    /// Puts `wave` at the entry of the workgroup `id`. Nothing of its last workgroup is left, so
+    /// Puts `wave` at the entry of the workgroup `id`. Nothing of its last workgroup can show, so
     /// that a result never depends on which thread ran what.
     pub fn start(&self, id: [u32; 3], wave: &mut Wave) {
         let shape = self.shape(id);
@@ -143,12 +148,15 @@ impl EntryTemplate {
         wave.scratch.clear();
         wave.calls.clear();
         wave.reset_scalars();
-        wave.reset_vectors();
-        let ids = &shape.workitem_ids[wave.index as usize];
-        wave.rows_mut(0..ids.len()).copy_from_slice(ids);
         let earlier_items = wave.index * self.machine.wave_size;
         let exec = low_bits(volume(shape.size) as u32 - earlier_items) & wave.all_lanes;
         wave.set_sgpr64(Slot::EXEC, exec);
+        match exec == wave.all_lanes {
+            true => wave.reset_vectors(&self.overwritten),
+            false => wave.reset_vectors(&RowSet::default()),
+        }
+        let ids = &shape.workitem_ids[wave.index as usize];
+        wave.rows_mut(0..ids.len()).copy_from_slice(ids);
         let scratch_offset = scratch_offset_of_wave(wave, self.scratch_bytes);
         if self.machine.processor.has(Feature::ArchitectedScratch) {
             wave.set_sgpr64(Slot::FLAT_SCRATCH, SCRATCH_BASE + scratch_offset);

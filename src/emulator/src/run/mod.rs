@@ -10,6 +10,7 @@ mod faults;
 mod grid;
 mod module;
 mod observer;
+mod overwritten;
 mod packet;
 mod printf;
 mod services;

@@ -122,6 +122,12 @@ impl RowSet {
         set
     }
 
+    /// The bits of 64 rows.
+    #[inline(always)]
+    pub(super) fn word(&self, word: usize) -> u64 {
+        self.0.iter().find(|it| it.0 == word).map_or(0, |it| it.1)
+    }
+
     pub fn add(&mut self, row: u16) {
         let word = usize::from(row / 64);
         match self.0.iter_mut().find(|it| it.0 == word) {

@@ -101,7 +101,7 @@ impl Wave {
             calls: Vec::new(),
         };
         wave.files_mut(rows);
-        wave.reset_vectors();
+        wave.reset_vectors(&RowSet::default());
         wave.reset_scalars();
         wave
     }
@@ -111,14 +111,15 @@ impl Wave {
         Self { index, lds_bytes, ..self }
     }
 
-    /// Makes the vector registers undefined.
-    pub fn reset_vectors(&mut self) {
+    /// Makes the vector registers undefined, but for those that are `spared`.
+    pub(crate) fn reset_vectors(&mut self, spared: &RowSet) {
         let passes = self.lanes() / PASS;
         let file = &mut self.vgprs;
         for word in 0..usize::from(FIRST_TEMPORARY) / 64 {
             let rows = take(&mut file.changed[word]) | take(&mut file.surveyed[word]);
+            file.changed[word] = rows & spared.word(word);
             file.reset[word] |= rows;
-            for row in lanes_of(rows) {
+            for row in lanes_of(rows & !file.changed[word]) {
                 let row = file[64 * word + row].passes_mut();
                 row.iter_mut().take(passes).for_each(|it| *it = [UNDEFINED; _]);
             }

@@ -65,6 +65,34 @@ fn nothing_is_left_over_from_an_earlier_workgroup() {
     assert_eq!(dwords(&outcome)[..12], [0xdead_beef; 12]);
 }
 
+#[test]
+fn nothing_is_left_over_where_a_write_misses() {
+    // Each leaves the top half of lane 63 of v4 alone.
+    for (lanes, write) in [
+        (63, "v_mov_b32 v4, 0"),
+        (64, "s_bitset0_b32 exec_hi, 31\nv_mov_b32 v4, 0"),
+        (64, "s_branch .Lpast\nv_mov_b32 v4, 0\n.Lpast:"),
+        (64, "v_writelane_b32 v4, 0, 0"),
+        (64, "v_mov_b32_dpp v4, v0 row_mirror row_mask:1"),
+        (64, "v_mov_b32_sdwa v4, v0 dst_sel:WORD_0 dst_unused:UNUSED_PRESERVE"),
+        (64, "v_mov_b32 v5, v4\nv_mov_b32 v4, v5"),
+    ] {
+        let body = format!(
+            "{write}
+            v_readlane_b32 s4, v4, 63
+            s_mov_b64 exec, -1
+            s_lshl_b32 s3, s2, 2
+            v_mov_b32 v1, s3
+            v_mov_b32 v4, s4
+            v_lshrrev_b32 v4, 16, v4
+            global_store_dword v1, v4, s[0:1]"
+        );
+        let outcome =
+            on_threads(&mut Case::new("gfx942", &body).sized([3, 1, 1], [lanes, 1, 1]), 1);
+        assert_eq!(dwords(&outcome)[..3], [0xdead; 3], "{write}");
+    }
+}
+
 fn on_threads(case: &mut Case, threads: usize) -> dispatch::Outcome {
     case.options.threads = NonZero::new(threads);
     case.run()

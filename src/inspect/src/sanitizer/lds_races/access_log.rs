@@ -29,11 +29,18 @@ pub struct AccessLog {
     /// Some of those offsets, which a run of accesses is likely to use again.
     shared: [Option<Shared>; 4],
     /// What the listed loads, stores and atomics span.
-    spans: [Range<u32>; 3],
+    spans: [Spanned; 3],
     /// A bit for each byte of a listed store.
     stored: Vec<u64>,
     /// The bytes of stores that have raced unread. An access to them is never only listed.
     contested: Range<u32>,
+}
+
+/// The bytes that some accesses span, and their track if they have only one.
+#[derive(Default)]
+struct Spanned {
+    span: Range<u32>,
+    track: Option<usize>,
 }
 
 /// For each track, its latest access and the bytes that all of its accesses span.
@@ -73,11 +80,15 @@ impl AccessLog {
     pub fn defer(&mut self, access: &Regular, wave: &Wave, stamp: Stamp) -> bool {
         let span = span_of(access);
         let meets = |other: &Range<u32>| meet(other, &span);
-        let [read, stored, updated] = &self.spans;
+        // The accesses of one track are in order.
+        let [read, stored, updated] = self.spans.each_ref().map(
+            #[inline(always)]
+            |it| meets(&it.span) && it.track != Some(stamp.track()),
+        );
         let meets_other_kind = match access.kind {
-            AccessKind::Load => meets(stored) | meets(updated),
-            AccessKind::Store => meets(read) | meets(updated) | meets(&self.reads.span),
-            AccessKind::Atomic => meets(read) | meets(stored) | meets(&self.reads.span),
+            AccessKind::Load => stored | updated,
+            AccessKind::Store => read | updated | meets(&self.reads.span),
+            AccessKind::Atomic => read | stored | meets(&self.reads.span),
         };
         if meets_other_kind | meets(&self.writes.span) | meets(&self.contested)
             || self.listed.len() > MOST_LISTED
@@ -85,8 +96,7 @@ impl AccessLog {
             return false;
         }
         // If a store turns out to overlap another, this makes the list be stamped and its marks go.
-        let own = &mut self.spans[slot(access.kind)];
-        *own = hull(own, &span);
+        self.spans[slot(access.kind)].add(stamp, &span);
         if access.kind == AccessKind::Store && !mark(&mut self.stored, access) {
             return false;
         }
@@ -120,7 +130,9 @@ impl AccessLog {
         clock: &Clock,
     ) -> Option<Race> {
         // It must find those near it stamped, and they must be stamped in order.
-        if self.spans.iter().any(|it| meet(it, &reach.span)) || self.listed.len() > MOST_LISTED {
+        if self.spans.iter().any(|it| meet(&it.span, &reach.span))
+            || self.listed.len() > MOST_LISTED
+        {
             for index in 0..self.listed.len() {
                 let Listed { stamp, kind, data, .. } = self.listed[index];
                 let reach = Reach::of(&self.listed[index].access(&self.rows));
@@ -156,8 +168,7 @@ impl AccessLog {
             self.rows.push(self.rows[listed.offsets as usize]);
             self.rows.extend_from_within(listed.data as usize..(listed.data + count) as usize);
             let access = listed.access(&self.rows);
-            let own = &mut self.spans[slot(access.kind)];
-            *own = hull(own, &span_of(&access));
+            self.spans[slot(access.kind)].add(listed.stamp, &span_of(&access));
             if access.kind == AccessKind::Store {
                 mark(&mut self.stored, &access);
             }
@@ -179,7 +190,7 @@ impl AccessLog {
 
     fn forget_places(&mut self) {
         self.shared = [None; _];
-        let [_, stored, _] = std::mem::take(&mut self.spans);
+        let [_, Spanned { span: stored, .. }, _] = std::mem::take(&mut self.spans);
         self.stored[stored.start as usize / 64..stored.end.div_ceil(64) as usize].fill(0);
     }
 }
@@ -190,6 +201,15 @@ impl Listed {
         let offsets = &rows[offsets as usize].0;
         let space = emulator::memory::Space::Lds;
         Regular { space, kind, bytes, first: first.into(), survey, offsets, row: 0 }
+    }
+}
+
+impl Spanned {
+    #[inline(always)]
+    fn add(&mut self, stamp: Stamp, span: &Range<u32>) {
+        let track = Some(stamp.track());
+        self.track = track.filter(|_| self.span.is_empty() || self.track == track);
+        self.span = hull(&self.span, span);
     }
 }
 

@@ -235,3 +235,20 @@ fn the_last_lane_of_a_read_races_with_a_later_write() {
         on(target, &(at(bytes - 4) + "\n//^ error lds-race: writes LDS"));
     }
 }
+
+#[test]
+fn a_wave_that_rewrites_what_it_has_read_still_races_with_another_reader() {
+    let start = "ds_write_b32 v1, v0
+        s_waitcnt lgkmcnt(0)
+        s_barrier
+        v_and_b32 v2, 124, v1
+        v_readfirstlane_b32 s4, v0
+        s_cmp_lg_u32 s4, 0";
+    let rewrite = "ds_read_b32 v3, v2\ns_waitcnt lgkmcnt(0)\nv_add_nc_u32 v3, 1, v3";
+    let write = "ds_write_b32 v2, v3";
+    for (writer_skips, other_skips) in [("scc0", "scc1"), ("scc1", "scc0")] {
+        on("gfx1100", &format!("{start}\ns_cbranch_{other_skips} end\n{rewrite}\n{write}\nend:"));
+        let both_read = format!("{start}\n{rewrite}\ns_cbranch_{writer_skips} end\n{write}");
+        on("gfx1100", &format!("{both_read}\n//^ error lds-race: writes LDS\nend:"));
+    }
+}
