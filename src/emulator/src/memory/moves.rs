@@ -1,8 +1,10 @@
 //! The moves of a regular access, between memory and the vector registers.
 
+use std::cell::Cell;
+
 use super::Update;
 use crate::host::{Bytes, GROUP, Group, Host, PASS, is_whole_wave};
-use crate::state::{Lanes, MAX_LANES, Survey, VECTOR_ROWS, Wave, lanes_of};
+use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
 
 /// The first lane of each group.
 const FIRST_LANES: u64 = 0x0101_0101_0101_0101;
@@ -151,17 +153,20 @@ impl Moving<'_> {
     /// The commonest atomic, which the host has too.
     #[inline(never)]
     pub fn add(self, wave: &mut Wave, row: usize, data: usize) {
-        let rows = wave.all_rows_mut::<1>(row);
-        // With these in range, the loops have no check but the memory's.
-        let [row, offsets, data] = [row, self.row, data].map(|it| it.min(VECTOR_ROWS - 1));
-        let mut add = |lane: usize, is_shared| {
-            let offset = rows[offsets].0[lane].wrapping_sub(self.origin);
-            rows[row].0[lane] = self.memory.add(offset, rows[data].0[lane], is_shared);
-        };
-        let lanes = self.survey.lanes;
-        match is_whole_wave(lanes) && !self.is_shared {
-            true => (0..lanes.count_ones() as usize).for_each(|lane| add(lane, false)),
-            false => lanes_of(lanes).for_each(|lane| add(lane, self.is_shared)),
+        let Self { memory, is_shared, origin, survey: Survey { lanes, .. }, .. } = self;
+        // The result may replace either source.
+        let dwords: &mut [u32] = bytemuck::cast_slice_mut(wave.all_rows_mut::<1>(row));
+        let rows = Cell::from_mut(dwords).as_slice_of_cells().as_chunks::<MAX_LANES>().0;
+        let [old, offsets, values] = [&rows[row], &rows[self.row], &rows[data]];
+        let offset = |lane: usize| offsets[lane].get().wrapping_sub(origin);
+        if is_whole_wave(lanes) && !is_shared {
+            for lane in 0..if lanes == u64::MAX { MAX_LANES } else { PASS } {
+                old[lane].set(memory.add(offset(lane), values[lane].get(), false));
+            }
+        } else {
+            for lane in lanes_of(lanes) {
+                old[lane].set(memory.add(offset(lane), values[lane].get(), is_shared));
+            }
         }
     }
 

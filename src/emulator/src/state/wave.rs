@@ -117,6 +117,9 @@ impl Wave {
         let file = &mut self.vgprs;
         for word in 0..usize::from(FIRST_TEMPORARY) / 64 {
             let rows = take(&mut file.changed[word]) | take(&mut file.surveyed[word]);
+            if rows == 0 {
+                continue;
+            }
             file.changed[word] = rows & spared.word(word);
             file.reset[word] |= rows;
             for row in lanes_of(rows & !file.changed[word]) {

@@ -81,14 +81,12 @@ impl AccessLog {
         let span = span_of(access);
         let meets = |other: &Range<u32>| meet(other, &span);
         // The accesses of one track are in order.
-        let [read, stored, updated] = self.spans.each_ref().map(
-            #[inline(always)]
-            |it| meets(&it.span) && it.track != Some(stamp.track()),
-        );
+        let crosses = |it: &Spanned| meets(&it.span) && it.track != Some(stamp.track());
+        let [read, stored, updated] = &self.spans;
         let meets_other_kind = match access.kind {
-            AccessKind::Load => stored | updated,
-            AccessKind::Store => read | updated | meets(&self.reads.span),
-            AccessKind::Atomic => read | stored | meets(&self.reads.span),
+            AccessKind::Load => crosses(stored) | crosses(updated),
+            AccessKind::Store => crosses(read) | crosses(updated) | meets(&self.reads.span),
+            AccessKind::Atomic => crosses(read) | crosses(stored) | meets(&self.reads.span),
         };
         if meets_other_kind | meets(&self.writes.span) | meets(&self.contested)
             || self.listed.len() > MOST_LISTED

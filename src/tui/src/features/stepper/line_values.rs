@@ -23,15 +23,26 @@ pub struct State {
     asked: Option<(SteppedLaunch, Focus, Stretches)>,
     found: Option<(Stage, Survey)>,
     /// Finding a line's instructions reads the whole source map, which is too slow for each key.
-    statements: RefCell<Option<(SteppedLaunch, Span, Rc<[usize]>)>>,
+    statements: RefCell<Option<Statements>>,
+}
+
+/// The instructions of one line.
+struct Statements {
+    subject: SteppedLaunch,
+    line: Span,
+    pcs: Rc<[usize]>,
 }
 
 impl State {
     fn statements_of(&self, subject: &SteppedLaunch, line: &Span) -> Rc<[usize]> {
         let mut kept = self.statements.borrow_mut();
-        kept.take_if(|(of, at, _)| !of.is(subject) || at != line);
-        let find = || (subject.clone(), line.clone(), statements_of(&subject.program, line).into());
-        kept.get_or_insert_with(find).2.clone()
+        kept.take_if(|it| !it.subject.is(subject) || it.line != *line);
+        let find = || Statements {
+            subject: subject.clone(),
+            line: line.clone(),
+            pcs: statements_of(&subject.program, line).into(),
+        };
+        kept.get_or_insert_with(find).pcs.clone()
     }
 }
 
