@@ -79,7 +79,8 @@ pub fn check(cx: &Context, findings: &mut Findings) {
         let Some(mut valued) = solution.entering(id).copied() else { continue };
         for index in block.instructions.clone() {
             let instruction = cx.instruction(index);
-            let is_suspect = !has_all_sources(instruction, &valued) && !may_spill(cx, instruction);
+            let is_suspect =
+                !has_all_sources(&instruction.reads, &valued) && !may_spill(cx, instruction);
             for part in is_suspect.then(|| parts(instruction)).into_iter().flatten() {
                 trace(part, index, &valued, &mut origins, |(origin, register)| {
                     faults
@@ -104,8 +105,8 @@ fn may_spill(cx: &Context, instruction: &Instruction) -> bool {
         && !cx.processor().has(Feature::ArchitectedScratch)
 }
 
-fn has_all_sources(instruction: &Instruction, valued: &RegisterSet) -> bool {
-    instruction.reads.iter().all(|&it| valued.contains(it))
+fn has_all_sources(reads: &[Register], valued: &RegisterSet) -> bool {
+    reads.iter().all(|&it| valued.contains(it))
 }
 
 fn parts(instruction: &Instruction) -> impl Iterator<Item = Part<'_>> {
@@ -184,7 +185,7 @@ fn unvalued<'a>(part: Part<'a>, valued: &'a RegisterSet) -> impl Iterator<Item =
 }
 
 fn role(Part { instruction, reads, .. }: Part, valued: &RegisterSet) -> Role {
-    if reads.iter().all(|&it| valued.contains(it)) {
+    if has_all_sources(reads, valued) {
         return Role::Ignores;
     }
     let copy = || instruction.register(1).map_or(Role::Ignores, Role::Copies);
@@ -243,7 +244,7 @@ impl Flow for Valued<'_> {
         if writes_any {
             return *valued = RegisterSet::ALL;
         }
-        if has_all_sources(instruction, valued) {
+        if has_all_sources(&instruction.reads, valued) {
             return instruction.writes.iter().for_each(|&it| valued.insert(it));
         }
         let before = *valued;

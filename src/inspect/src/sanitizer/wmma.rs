@@ -46,9 +46,9 @@ pub fn check(
         }
         for register in run.each() {
             let dwords = wave.dwords(register.slots().start);
-            if !is_repeated(wave, register) {
-                let differ = (GROUP..dwords.len()).filter(|&it| dwords[it] != dwords[it % GROUP]);
-                let lanes = differ.fold(0_u64, |lanes, lane| lanes | 1 << lane);
+            let differ = (GROUP..dwords.len()).filter(|&it| dwords[it] != dwords[it % GROUP]);
+            let lanes = differ.fold(0_u64, |lanes, lane| lanes | 1 << lane);
+            if lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize;
                 return seen.add(now.in_lanes(lanes), Difference { input, register, lane });
             }

@@ -1,13 +1,13 @@
 //! Under the source: what the cursor's line read and wrote in the chosen wave, with no stepping.
 
-use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ratatui::text::Line;
 
 use super::paint::effect_line;
 use super::{PANE, Stepping};
-use crate::model::Model;
+use crate::model::{Memo, Model};
 use diagnostic::{Span, counted};
 use inspect::stepper::{Focus, Stage, Stretches, Survey};
 use pipeline::query::lines::statements_of;
@@ -23,26 +23,15 @@ pub struct State {
     asked: Option<(SteppedLaunch, Focus, Stretches)>,
     found: Option<(Stage, Survey)>,
     /// Finding a line's instructions reads the whole source map, which is too slow for each key.
-    statements: RefCell<Option<Statements>>,
-}
-
-/// The instructions of one line.
-struct Statements {
-    subject: SteppedLaunch,
-    line: Span,
-    pcs: Rc<[usize]>,
+    statements: Memo<(usize, Span), Vec<usize>>,
 }
 
 impl State {
-    fn statements_of(&self, subject: &SteppedLaunch, line: &Span) -> Rc<[usize]> {
-        let mut kept = self.statements.borrow_mut();
-        kept.take_if(|it| !it.subject.is(subject) || it.line != *line);
-        let find = || Statements {
-            subject: subject.clone(),
-            line: line.clone(),
-            pcs: statements_of(&subject.program, line).into(),
-        };
-        kept.get_or_insert_with(find).pcs.clone()
+    fn statements_of(&self, model: &Model, subject: &SteppedLaunch, line: &Span) -> Rc<Vec<usize>> {
+        let Some(report) = model.shown_report() else { return Rc::default() };
+        // The steps of one report may have different programs.
+        let key = (Arc::as_ptr(&subject.program).addr(), line.clone());
+        self.statements.get(report, key, || statements_of(&subject.program, line))
     }
 }
 
@@ -55,7 +44,7 @@ impl Stepping {
         let Some(subject) = self.session.subject().filter(|_| is_wanted) else { return };
         let state = &mut self.lines;
         let line = model.cursor_span();
-        let pcs = line.map(|line| state.statements_of(subject, &line)).unwrap_or_default();
+        let pcs = line.map(|line| state.statements_of(model, subject, &line)).unwrap_or_default();
         if let Some((asked, its_focus, stretches)) = &state.asked
             && asked.is(subject)
             && *its_focus == focus
@@ -88,7 +77,7 @@ impl Stepping {
             return Vec::new();
         };
         let context = stage.context();
-        let pcs = state.statements_of(subject, line);
+        let pcs = state.statements_of(model, subject, line);
         let kernel = subject.program.range_of(&context.kernel);
         let wave =
             format!("workgroup {}, wave {}", subject.workgroup_name(focus.workgroup), focus.wave);
