@@ -81,6 +81,8 @@ type OfDwords = dyn Fn(&[u32]) -> u32 + Send + Sync;
 #[derive(Default)]
 struct Graph {
     nodes: Vec<Node>,
+    /// For each, the bits that may be set in any lane.
+    bits: Vec<u32>,
     known: FxHashMap<Node, Value>,
     /// Those that have one dword in every lane, which are asked for most.
     splats: FxHashMap<u32, Value>,
@@ -135,10 +137,66 @@ impl Value {
 impl Graph {
     fn add(&mut self, action: Action, operands: &[Value]) -> Value {
         let node = Node { action, operands: SmallVec::from_slice(operands) };
+        let bits = self.bits_of(&node);
         *self.known.entry(node).or_insert_with_key(|node| {
+            self.bits.push(bits);
             self.size += usize::from(!node.operands.is_empty());
             self.nodes.push(node.clone());
             Value(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    fn bits_of(&self, Node { action, operands }: &Node) -> u32 {
+        let bits = |operand: usize| self.bits[operands[operand].index()];
+        let places = || self.uniform(operands[1]);
+        match action {
+            Action::Constant(group) => group.iter().fold(0, |all, it| all | it),
+            Action::Apply(Op::And) => bits(0) & bits(1),
+            Action::Apply(Op::AndNot) => bits(1),
+            Action::Apply(Op::Or | Op::Xor | Op::Select) => bits(0) | bits(1),
+            Action::Apply(Op::ShiftLeft) if let Some(by) = places() => bits(0).unbounded_shl(by),
+            Action::Apply(Op::ShiftRight) if let Some(by) = places() => bits(0).unbounded_shr(by),
+            Action::Apply(Op::ShortToDword) => 0xffff,
+            _ => u32::MAX,
+        }
+    }
+
+    /// A value that has the same `wanted` bits, and may take less work.
+    fn only(&self, value: Value, wanted: u32) -> Value {
+        let lacks = |it: Value| self.bits[it.index()] & wanted == 0;
+        let Node { action, operands } = &self.nodes[value.index()];
+        match (action, &operands[..]) {
+            (Action::Apply(Op::Or), &[a, b]) if lacks(b) => self.only(a, wanted),
+            (Action::Apply(Op::Or), &[a, b]) if lacks(a) => self.only(b, wanted),
+            (Action::Apply(Op::And), &[a, b])
+                if self.uniform(b).is_some_and(|it| wanted & !it == 0) =>
+            {
+                self.only(a, wanted)
+            }
+            _ => value,
+        }
+    }
+
+    /// A mask or a shift by a constant, without the work on bits that it drops.
+    fn narrowed(&mut self, op: Op, value: Value, constant: Value) -> Option<Value> {
+        let dword = self.uniform(constant)?;
+        let wanted = match op {
+            Op::And => dword,
+            Op::ShiftLeft => u32::MAX.unbounded_shr(dword),
+            Op::ShiftRight => u32::MAX.unbounded_shl(dword),
+            _ => return None,
+        };
+        let bits = self.bits[value.index()];
+        let simpler = self.only(value, wanted);
+        Some(match self.with_constant(value, Op::ShiftLeft) {
+            _ if bits & wanted == 0 => self.splat(0),
+            _ if op == Op::And && bits & !wanted == 0 => value,
+            _ if simpler != value => self.apply(op, &[simpler, constant]),
+            Some((inner, places)) if op == Op::ShiftRight && places == constant => {
+                let kept = self.splat(u32::MAX.unbounded_shr(dword));
+                self.apply(Op::And, &[inner, kept])
+            }
+            _ => return None,
         })
     }
 
@@ -169,6 +227,11 @@ impl Graph {
         {
             return self.apply(op, &[b, a]);
         }
+        if let &[a, b] = operands
+            && let Some(narrowed) = self.narrowed(op, a, b)
+        {
+            return narrowed;
+        }
         self.simplified(op, operands).unwrap_or_else(|| self.add(Action::Apply(op), operands))
     }
 
@@ -180,14 +243,11 @@ impl Graph {
             (Select, _, Some(mask)) => operands[usize::from(mask >> 31 != 0)],
             (Select, ..) if a == operands[1] => a,
             (Add | Sub | Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, _, Some(0))
-            | (And, _, Some(u32::MAX))
             | (Mul, _, Some(1))
             | (ShiftLeft | ShiftRight | ShiftRightSigned, Some(0), _) => a,
-            (And | AndNot | Mul, _, Some(0)) | (Or, _, Some(u32::MAX)) | (AndNot, Some(0), _) => {
-                last
-            }
+            (AndNot | Mul, _, Some(0)) | (Or, _, Some(u32::MAX)) | (AndNot, Some(0), _) => last,
             (And | Or, ..) if a == last => a,
-            (AndNot, Some(u32::MAX), _) | (ShiftLeft | ShiftRight, _, Some(32..)) => self.splat(0),
+            (AndNot, Some(u32::MAX), _) => self.splat(0),
             (Equal, ..) if a == last => self.splat(u32::MAX),
             (Max { signed: false }, _, Some(0)) => a,
             (Sub, _, Some(constant)) => {

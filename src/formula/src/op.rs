@@ -38,8 +38,6 @@ pub enum Op {
     ShiftRightSigned,
     /// `b` where `c` has its top bit set, and else `a`.
     Select,
-    Add64,
-    ShiftLeft64,
     ShiftRight64,
     /// The whole product of the even lanes.
     Mul64 {
@@ -168,7 +166,7 @@ impl Op {
     /// Whether `a` and `b` may change places. Floats may not, since the first NaN wins.
     pub fn commutes(self) -> bool {
         use Op::*;
-        matches!(self, Add | Mul | And | Or | Xor | Equal | Min { .. } | Max { .. } | Add64)
+        matches!(self, Add | Mul | And | Or | Xor | Equal | Min { .. } | Max { .. })
     }
 
     /// Applies it to some groups of each operand.
@@ -191,8 +189,6 @@ impl Op {
             Self::ShiftRight => lanes!(to, from, u32, |a, b| a.unbounded_shr(b)),
             Self::ShiftRightSigned => lanes!(to, from, i32, |a, b| a.unbounded_shr(b as u32)),
             Self::Select => lanes!(to, from, i32, |a, b, c| if c < 0 { b } else { a }),
-            Self::Add64 => lanes!(to, from, u64, |a, b| a.wrapping_add(b)),
-            Self::ShiftLeft64 => lanes!(to, from, u64, |a, b| a.unbounded_shl(b.min(64) as u32)),
             Self::ShiftRight64 => lanes!(to, from, u64, |a, b| a.unbounded_shr(b.min(64) as u32)),
             Self::Mul64 { signed: false } => {
                 lanes!(to, from, u64, |a, b| u64::from(a as u32) * u64::from(b as u32))

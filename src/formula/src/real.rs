@@ -210,14 +210,6 @@ impl Single {
     }
 }
 
-impl Double {
-    /// Adds the low bits of `shifted` to its exponent field.
-    pub fn scaled_by_bits(self, shifted: Self) -> Self {
-        let places = Self([Value::constant(bytemuck::cast([52_u64; 4])); 2]);
-        Self::apply(Op::Add64, [self, Self::apply(Op::ShiftLeft64, [shifted, places])])
-    }
-}
-
 /// A constant, rounded to nearest.
 impl<const N: usize> From<f64> for Real<N> {
     fn from(value: f64) -> Self {

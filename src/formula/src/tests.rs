@@ -29,7 +29,7 @@ fn operations() -> Vec<(Op, usize)> {
     use Op::*;
     let mut all = vec![(Select, 3)];
     let binary = [Add, Sub, Mul, And, AndNot, Or, Xor, Equal, Greater, ShiftLeft, ShiftRight];
-    let more = [ShiftRightSigned, Add64, ShiftLeft64, ShiftRight64, Join, Permute, PermuteBytes];
+    let more = [ShiftRightSigned, ShiftRight64, Join, Permute, PermuteBytes];
     all.extend(binary.into_iter().chain(more).chain([Shuffle(0x9c)]).map(|op| (op, 2)));
     let to_wider = [IntToSingle, IntToDouble, SingleToDouble, HalfToSingle, ShortToDword];
     let to_narrower = [SingleToInt, DoubleToInt, DoubleToSingle, SingleToHalf, SecondHalf];
@@ -146,6 +146,36 @@ proptest! {
     }
 
     #[test]
+    fn dropping_work_on_unwanted_bits_changes_no_value(
+        steps in prop::collection::vec((0..5, any::<[usize; 3]>()), 1..40),
+        dwords: [u32; 3],
+    ) {
+        const CONSTANTS: [u32; 8] = [0, 8, 16, 32, 0xff, 0xffff, 0xffff_0000, u32::MAX];
+        let mut expected = dwords.to_vec();
+        let routine = with_graph(|| {
+            let mut values: Vec<_> = (0..3).map(|it| Uint::load(Shape::Dword, scalar(it))).collect();
+            for (kind, [a, b, constant]) in steps {
+                let [a, b] = [a, b].map(|it| values.len() - 1 - it % values.len().min(5));
+                let constant = CONSTANTS[constant % CONSTANTS.len()];
+                let (value, dword) = match kind {
+                    0 => (values[a] & constant, expected[a] & constant),
+                    1 => (values[a] << constant, expected[a].unbounded_shl(constant)),
+                    2 => (values[a] >> constant, expected[a].unbounded_shr(constant)),
+                    _ => (values[a] | values[b], expected[a] | expected[b]),
+                };
+                values.push(value);
+                expected.push(dword);
+            }
+            let place = |offset| Place { area: Area::First, offset, index: None };
+            let stores = (0..).zip(values).map(|(at, it)| Store::Value(Shape::Dword, place(at), it));
+            Routine::new(vec![Stage::new(Walk::once(), stores)])
+        });
+        let mut found = vec![0; expected.len()];
+        routine.run(&mut found, &mut { dwords });
+        prop_assert_eq!(found, expected);
+    }
+
+    #[test]
     fn pairs_are_64_bit_integers(a in any::<u64>(), b in any::<u64>(), places in 0..64_u32) {
         let known = |pair: Pair| u64::from(constant(pair.0)) | u64::from(constant(pair.1)) << 32;
         let holds = |mask: Mask| constant(mask.bits()) != 0;
@@ -180,4 +210,17 @@ fn a_routine_refuses_an_area_that_is_too_short() {
     let store = || Store::Value(Shape::Group, Place { index: None, ..row(1) }, 7.into());
     let routine = with_graph(|| Routine::new(vec![Stage::new(Walk::once(), [store()])]));
     routine.run(&mut [0; LANES as usize + 7], &mut []);
+}
+
+#[test]
+fn a_stage_that_is_too_full_to_pair_is_still_machine_code() {
+    let routine = with_graph(|| {
+        let values: Vec<_> = (1..120).map(|it| Uint::load(Shape::Group, row(0)) * it).collect();
+        let sum = values.iter().fold(Uint::from(0), |sum, &it| sum + it);
+        let mixed = values.iter().fold(sum, |all, &it| all * it);
+        let rounds: Vec<_> = (0..16).map(|it| [GROUP as u32 * it, 0, 0]).collect();
+        let walk = Walk { independent: rounds.len(), rounds: rounds.into() };
+        Routine::new(vec![Stage::new(walk, [Store::Value(Shape::Group, row(1), mixed)])])
+    });
+    assert_eq!(routine.is_native(), Routine::new(Vec::new()).is_native());
 }

@@ -56,11 +56,17 @@ struct Compiler<'a> {
 /// Gives nothing if a stage has more values at once than a frame holds.
 pub fn compile(stages: &[Stage]) -> Option<Compiled> {
     let paired: Vec<_> = stages.iter().map(in_pairs).collect();
+    // Two rounds at once have up to twice as many.
+    in_forms(stages, &paired).or_else(|| in_forms(stages, &[]))
+}
+
+/// Each of `forms` stands for the stage in its place.
+fn in_forms(stages: &[Stage], forms: &[Option<Stage>]) -> Option<Compiled> {
     let mut compiler = Compiler::default();
     let signs = &SIGNS[..stages.iter().map(|it| sign_places(it).count()).max().unwrap_or(0)];
     signs.iter().for_each(|&it| compiler.code.push(it));
-    for (stage, paired) in stages.iter().zip(&paired) {
-        compiler.stage(paired.as_ref().unwrap_or(stage))?;
+    for (number, stage) in stages.iter().enumerate() {
+        compiler.stage(forms.get(number).and_then(Option::as_ref).unwrap_or(stage))?;
     }
     let Compiler { mut code, rare, out, back, pool, repairs, .. } = compiler;
     signs.iter().rev().for_each(|&it| code.pop(it));

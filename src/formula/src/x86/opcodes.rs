@@ -56,8 +56,6 @@ pub fn of(op: Op) -> (Form, Vex) {
         Op::ShiftRight => binary(2, 0x45),
         Op::ShiftRightSigned => binary(2, 0x46),
         Op::Select => (Blend, vex(1, 3, 0x4a)),
-        Op::Add64 => binary(1, 0xd4),
-        Op::ShiftLeft64 => (Binary, Vex { w: true, ..vex(1, 2, 0x47) }),
         Op::ShiftRight64 => (Binary, Vex { w: true, ..vex(1, 2, 0x45) }),
         Op::Mul64 { signed: false } => binary(1, 0xf4),
         Op::Mul64 { signed: true } => binary(2, 0x28),

@@ -9,7 +9,7 @@ use super::float::Float;
 use super::kernel::{Kernel, formula, slow};
 use super::typed::Unless;
 use super::value::Unflushed;
-use formula::{Direction, Double, Single};
+use formula::{Direction, Double, Single, Uint};
 use isa::Transcendental;
 
 /// The meaning for f32, and for f16 by way of it.
@@ -35,9 +35,9 @@ pub fn single(function: Transcendental) -> Kernel {
             Unless(!is_positive(a), (Double::from(1.0) / Double::from_single(a).sqrt()).to_single())
         }),
         Exp => formula(|Unflushed(a): Unflushed<Single>| {
-            // All that is lower gives zero, as this does once it is flushed.
-            let Unless(is_near_tie, value) = narrowed(exp2(Single::from(-128.0).if_greater(a)));
-            Unless(is_near_tie | !a.below(128.0), Unflushed(value.flushed()))
+            let Unless(is_near_tie, value) = exp2(a);
+            let flushed = Single::of_dword(value.dword().only_in(a.at_least(-126.0)));
+            Unless(is_near_tie | !a.below(128.0), Unflushed(flushed))
         }),
         Log => formula(move |a: Single| {
             let Unless(is_near_tie, value) = narrowed(log2(a));
@@ -83,13 +83,31 @@ fn polynomial(x: Double, coefficients: &[f64]) -> Double {
     chain(1).mul_add(x, chain(0))
 }
 
-/// For -128 up to 128.
-fn exp2(a: Single) -> Double {
-    // Adding this rounds to a whole number, which is then in the low bits.
-    const SHIFTER: f64 = (3u64 << 51) as f64;
-    let a = Double::from_single(a);
+/// For -126 up to 128. It takes half the work in singles, where each value that needs more digits
+/// is a rounded part and the rest.
+fn exp2(a: Single) -> Unless<Single> {
+    // Adding this rounds to eighths, which are then in the low bits.
+    const SHIFTER: f64 = (3 << 19) as f64;
+    const SERIES: [f64; 6] = exponential_series(LN_2);
+    // The least multiple of 2^-23 with which every input that is not in doubt is right.
+    const DOUBT: f64 = 2.0 / (1 << 23) as f64;
     let shifted = a + SHIFTER;
-    polynomial(a - (shifted - SHIFTER), &exponential_series::<11>(LN_2)).scaled_by_bits(shifted)
+    let (eighths, x) = (shifted.dword(), a - (shifted - SHIFTER));
+    let rounded = |value: f64| f64::from(value as f32);
+    let look_up = |part: &dyn Fn(f64) -> f64| {
+        let entry = |eighth: usize| (part(libm::exp2(eighth as f64 / 8.0)) as f32).to_bits();
+        Single::of_dword(Uint::group(std::array::from_fn(entry)).permuted(eighths))
+    };
+    // The result is `power` times 1 + `first` + `others`.
+    let (power, error) = (look_up(&|it| it), look_up(&|it| it / rounded(it) - 1.0));
+    let first = x * LN_2;
+    let tail = x.mul_add(SERIES[5], SERIES[4]).mul_add(x, SERIES[3]).mul_add(x, SERIES[2]);
+    let slope = x.mul_add(tail, error.mul_add(LN_2, LN_2 - rounded(LN_2)));
+    let others = x.mul_add(slope, error - x.mul_add(-LN_2, first));
+    let most = power.mul_add(first, power);
+    let rest = power.mul_add(others, power.mul_add(first, power - most));
+    let [one, other] = [1.0 + DOUBT, 1.0 - DOUBT].map(|it| rest.mul_add(it, most).dword());
+    Unless(!one.equals(other), Single::of_dword(one + (eighths << 20 & 0xff80_0000)))
 }
 
 /// For a normal number above zero.
@@ -152,6 +170,28 @@ fn sine_of_turns(turns: f64) -> f64 {
 mod tests {
     use super::super::testing::evaluator;
     use super::*;
+    use formula::Pair;
+
+    /// Some of the few inputs that half the margin would get wrong.
+    const HARD: [u32; 4] = [0x3e2a_d15c, 0x3eac_eb4a, 0xbdbd_5d67, 0xbf37_2416];
+
+    #[test]
+    fn a_power_of_two_is_rounded_right_or_else_in_doubt() {
+        let evaluate = evaluator(|[a]| {
+            let Unless(is_in_doubt, value) = exp2(Single::of_dword(a));
+            Pair(value.dword(), is_in_doubt.one())
+        });
+        let sizes = (1e-9_f32.to_bits()..126_f32.to_bits()).step_by(997);
+        let inputs = sizes.flat_map(|it| [it, it | 1 << 31]).chain(HARD);
+        let mut doubts = 0;
+        for bits in inputs {
+            let exact = libm::exp2(f32::from_bits(bits).into()) as f32;
+            let found = evaluate([bits]);
+            doubts += found >> 32;
+            assert!(found >> 32 != 0 || found as u32 == exact.to_bits(), "{bits:#x}");
+        }
+        assert!((1..2000).contains(&doubts), "{doubts}");
+    }
 
     #[test]
     fn each_polynomial_is_as_close_as_its_rounding_assumes() {
@@ -159,12 +199,11 @@ mod tests {
             let evaluate = evaluator(move |[a]| function(Single::of_dword(a)).to_bits());
             move |a: f32| f64::from_bits(evaluate([a.to_bits()]))
         };
-        let [exp2, log2, sine] = [exp2, log2, |a| sine(Double::from_single(a))].map(compiled);
+        let [log2, sine] = [log2, |a| sine(Double::from_single(a))].map(compiled);
         let is_close =
             |found: f64, exact: f64| (found - exact).abs() <= exact.abs() / 2f64.powi(41);
         for step in -20_000..=20_000 {
             let x = step as f32 / 20_000.0;
-            assert!(is_close(exp2(127.5 * x), libm::exp2((127.5 * x).into())), "{x}");
             let turn = x * std::f32::consts::FRAC_PI_2;
             assert!(is_close(sine(turn), libm::sin(turn.into())), "{x}");
             for a in [1.0 + x / 2.0, (100.0 * x).exp2()] {
