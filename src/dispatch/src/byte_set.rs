@@ -8,14 +8,34 @@ const PAGE_WORDS: usize = 64;
 const PAGE_BYTES: u64 = 64 * PAGE_WORDS as u64;
 
 /// Some bytes, such as those of a buffer that were stored to.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct ByteSet(FxHashMap<u64, Page>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 enum Page {
+    Run(Range<u64>),
     /// A bit for each byte, and how many of the words are full.
-    Some(Box<[u64; PAGE_WORDS]>, usize),
-    All,
+    Bits(Box<[u64; PAGE_WORDS]>, usize),
+}
+
+impl Page {
+    #[inline]
+    fn add_words(&mut self, new: impl Iterator<Item = (usize, u64)>) {
+        if let Self::Run(run) = self {
+            let mut words = Box::new([0; _]);
+            words_of(run.clone()).for_each(|(word, bits)| words[word] = bits);
+            let full = words.iter().filter(|&&it| it == u64::MAX).count();
+            *self = Self::Bits(words, full);
+        }
+        let Self::Bits(words, full) = self else { return };
+        for (word, bits) in new {
+            *full += usize::from(words[word] != u64::MAX && words[word] | bits == u64::MAX);
+            words[word] |= bits;
+        }
+        if *full == PAGE_WORDS {
+            *self = Self::Run(0..PAGE_BYTES);
+        }
+    }
 }
 
 impl ByteSet {
@@ -25,9 +45,11 @@ impl ByteSet {
 
     pub fn add(&mut self, bytes: Range<u64>) {
         for (page, bytes) in by_page(bytes) {
-            match bytes == (0..PAGE_BYTES) {
-                true => _ = self.0.insert(page, Page::All),
-                false => self.add_words(page, words_of(bytes)),
+            match self.0.entry(page).or_insert(Page::Run(bytes.clone())) {
+                Page::Run(run) if run.start <= bytes.end && bytes.start <= run.end => {
+                    *run = run.start.min(bytes.start)..run.end.max(bytes.end);
+                }
+                page => page.add_words(words_of(bytes)),
             }
         }
     }
@@ -40,22 +62,12 @@ impl ByteSet {
     /// Adds the set bits of a bitmap that starts at a multiple of 4096.
     pub fn add_bitmap(&mut self, start: u64, words: &[u64]) {
         for (page, words) in (start / PAGE_BYTES..).zip(words.chunks(PAGE_WORDS)) {
-            if words.iter().any(|&word| word != 0) {
-                self.add_words(page, words.iter().copied().enumerate());
+            if words == [u64::MAX; PAGE_WORDS] {
+                self.0.insert(page, Page::Run(0..PAGE_BYTES));
+            } else if words.iter().any(|&word| word != 0) {
+                let page = self.0.entry(page).or_insert(Page::Run(0..0));
+                page.add_words(words.iter().copied().enumerate());
             }
-        }
-    }
-
-    #[inline]
-    fn add_words(&mut self, page: u64, new: impl Iterator<Item = (usize, u64)>) {
-        let page = self.0.entry(page).or_insert_with(|| Page::Some(Box::new([0; _]), 0));
-        let Page::Some(words, full) = page else { return };
-        for (word, bits) in new {
-            *full += usize::from(words[word] != u64::MAX && words[word] | bits == u64::MAX);
-            words[word] |= bits;
-        }
-        if *full == PAGE_WORDS {
-            *page = Page::All;
         }
     }
 
@@ -64,10 +76,11 @@ impl ByteSet {
     pub fn any(&self, bytes: Range<u64>) -> bool {
         !self.is_empty()
             && by_page(bytes).any(|(page, bytes)| match self.0.get(&page) {
-                Some(Page::Some(words, _)) => {
+                Some(Page::Bits(words, _)) => {
                     words_of(bytes).any(|(word, bits)| words[word] & bits != 0)
                 }
-                other => other.is_some(),
+                Some(Page::Run(run)) => run.start < bytes.end && bytes.start < run.end,
+                None => false,
             })
     }
 
@@ -75,10 +88,11 @@ impl ByteSet {
     #[inline]
     pub fn all(&self, bytes: Range<u64>) -> bool {
         by_page(bytes).all(|(page, bytes)| match self.0.get(&page) {
-            Some(Page::Some(words, _)) => {
+            Some(Page::Bits(words, _)) => {
                 words_of(bytes).all(|(word, bits)| bits & !words[word] == 0)
             }
-            other => other.is_some(),
+            Some(Page::Run(run)) => run.start <= bytes.start && bytes.end <= run.end,
+            None => false,
         })
     }
 
@@ -92,9 +106,12 @@ impl ByteSet {
             _ => runs.push(start..start + bytes),
         };
         for (&number, page) in pages {
-            let Page::Some(words, _) = page else {
-                add(number * PAGE_BYTES, PAGE_BYTES);
-                continue;
+            let words = match page {
+                Page::Bits(words, _) => words,
+                Page::Run(run) => {
+                    add(number * PAGE_BYTES + run.start, run.end - run.start);
+                    continue;
+                }
             };
             for (start, mut word) in (number * PAGE_BYTES..).step_by(64).zip(**words) {
                 while word != 0 {
@@ -108,6 +125,14 @@ impl ByteSet {
         runs
     }
 }
+
+impl PartialEq for ByteSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.runs() == other.runs()
+    }
+}
+
+impl Eq for ByteSet {}
 
 impl FromIterator<bool> for ByteSet {
     fn from_iter<I: IntoIterator<Item = bool>>(bytes: I) -> Self {

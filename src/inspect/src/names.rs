@@ -18,6 +18,8 @@ pub struct Word {
     pub index: usize,
     /// Read before they are written.
     pub inputs: u64,
+    /// The same, but they make no difference if every lane is active.
+    pub masked: u64,
     /// Vector registers of which inactive lanes may be read.
     pub crossed: u64,
     /// Written in the active lanes at least, and written in all.
@@ -42,6 +44,19 @@ impl Names {
         }
     }
 
+    /// Adds a [`Word::masked`] input of the next instruction.
+    pub fn add_masked(&mut self, slot: u16) {
+        let (word, bit) = self.bit(slot);
+        word.masked |= bit & !word.outputs;
+    }
+
+    /// All that are read or written.
+    pub fn all(&self) -> SlotBits {
+        let mut all = [0; _];
+        self.0.iter().for_each(|word| all[word.index] = word.named());
+        all
+    }
+
     fn bit(&mut self, slot: u16) -> (&mut Word, u64) {
         let index = usize::from(slot / 64);
         let place = self.0.iter().position(|it| it.index == index).unwrap_or_else(|| {
@@ -59,16 +74,22 @@ impl Names {
 
     /// Whether a register is read or written.
     pub fn has(&self, slot: u16) -> bool {
-        self.0
-            .iter()
-            .any(|it| it.index == usize::from(slot / 64) && it.named() >> (slot % 64) & 1 != 0)
+        self.word(slot).named() >> (slot % 64) & 1 != 0
+    }
+
+    pub fn writes(&self, slot: u16) -> bool {
+        self.word(slot).outputs >> (slot % 64) & 1 != 0
+    }
+
+    fn word(&self, slot: u16) -> Word {
+        self.0.iter().find(|it| it.index == usize::from(slot / 64)).copied().unwrap_or_default()
     }
 }
 
 impl Word {
     #[inline(always)]
     pub fn named(&self) -> u64 {
-        self.inputs | self.outputs
+        self.inputs | self.masked | self.outputs
     }
 
     /// The slots of some of its bits.

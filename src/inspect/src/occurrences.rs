@@ -37,8 +37,10 @@ pub struct Occurrence<D> {
     latest: Site,
 }
 
-/// Occurrences in order of first appearance.
-pub struct Occurrences<D: Detail> {
+/// Occurrences in order of first appearance. Each workgroup hands over a dozen, mostly empty.
+pub struct Occurrences<D: Detail>(Option<Box<Listed<D>>>);
+
+struct Listed<D: Detail> {
     all: Vec<Occurrence<D>>,
     places: FxHashMap<(usize, D::Key), usize>,
 }
@@ -60,7 +62,7 @@ impl Moment {
 
 impl<D: Detail> Default for Occurrences<D> {
     fn default() -> Self {
-        Self { all: Vec::new(), places: FxHashMap::default() }
+        Self(None)
     }
 }
 
@@ -72,12 +74,16 @@ impl<D: Detail> Occurrences<D> {
 
     /// Adds those of later workgroups.
     pub fn merge(&mut self, later: Self) {
-        later.all.into_iter().for_each(|occurrence| self.insert(occurrence));
+        if let Some(later) = later.0 {
+            later.all.into_iter().for_each(|occurrence| self.insert(occurrence));
+        }
     }
 
     fn insert(&mut self, new: Occurrence<D>) {
-        let place = *self.places.entry((new.at.pc, new.detail.key())).or_insert(self.all.len());
-        let Some(old) = self.all.get_mut(place) else { return self.all.push(new) };
+        let empty = || Box::new(Listed { all: Vec::new(), places: FxHashMap::default() });
+        let Listed { all, places } = &mut **self.0.get_or_insert_with(empty);
+        let place = *places.entry((new.at.pc, new.detail.key())).or_insert(all.len());
+        let Some(old) = all.get_mut(place) else { return all.push(new) };
         let is_same_moment = Site { lanes: 0, ..old.at.site } == new.latest;
         if is_same_moment {
             old.at.site.lanes |= new.at.site.lanes;
@@ -89,7 +95,7 @@ impl<D: Detail> Occurrences<D> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Occurrence<D>> {
-        self.all.iter()
+        self.0.iter().flat_map(|it| &it.all)
     }
 }
 

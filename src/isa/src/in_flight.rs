@@ -17,7 +17,7 @@ impl Order {
 
     /// Whether it completes in order, if `flat_` operations do.
     #[inline(always)]
-    fn is_likely_in_order(self) -> bool {
+    pub fn is_likely_in_order(self) -> bool {
         self != Self::Any
     }
 }
@@ -116,7 +116,7 @@ impl<T> InFlight<T> {
     ) -> bool {
         if order.is_likely_in_order() {
             self.ordered[counter as usize].push_back(operation);
-            self.wait(counter, counter.max(processor), done);
+            self.wait_in_order(counter, counter.max(processor), done);
             return true;
         }
         let unordered = &mut self.unordered[counter as usize];
@@ -128,6 +128,15 @@ impl<T> InFlight<T> {
     /// Waits for `limit` on a counter, and gives `done` each operation that this covers.
     #[inline(always)]
     pub fn wait(&mut self, counter: Counter, limit: u32, mut done: impl FnMut(Issued<T>)) {
+        self.wait_in_order(counter, limit, &mut done);
+        if covers(limit, 0) && !self.unordered[counter as usize].is_empty() {
+            self.unordered[counter as usize].drain(..).for_each(done);
+        }
+    }
+
+    /// The same for only the operations that complete in order.
+    #[inline(always)]
+    pub fn wait_in_order(&mut self, counter: Counter, limit: u32, mut done: impl FnMut(Issued<T>)) {
         let ordered = &mut self.ordered[counter as usize];
         while let Some(behind) = ordered.len().checked_sub(1)
             && covers(limit, behind as u32)
@@ -135,14 +144,16 @@ impl<T> InFlight<T> {
         {
             done(oldest);
         }
-        if covers(limit, 0) && !self.unordered[counter as usize].is_empty() {
-            self.unordered[counter as usize].drain(..).for_each(done);
-        }
     }
 
     /// The operations on a counter that complete in order, oldest first.
-    pub fn ordered(&self, counter: Counter) -> impl Iterator<Item = &Issued<T>> {
+    pub fn ordered(&self, counter: Counter) -> impl DoubleEndedIterator<Item = &Issued<T>> {
         self.ordered[counter as usize].iter()
+    }
+
+    /// The others.
+    pub fn unordered(&self, counter: Counter) -> &[Issued<T>] {
+        &self.unordered[counter as usize]
     }
 
     /// The first operation on a counter among those that complete as this `order` says.

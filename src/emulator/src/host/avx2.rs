@@ -7,7 +7,6 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
-use std::sync::atomic::AtomicU32;
 
 use bytemuck::cast;
 
@@ -56,7 +55,9 @@ impl Host for Avx2 {
         blend(lanes: u8, new: Group, old: Group) -> Group;
         gather<N>(from: Bytes, offsets: Group) -> [Group; N];
         scatter<N>(to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) -> ();
-        prefetch(dword: &AtomicU32) -> ();
+        deal<N>(records: [Group; N]) -> [Group; N];
+        collect<N>(groups: [Group; N]) -> [Group; N];
+        prefetch(from: Bytes, offset: u32) -> ();
         load(from: Bytes, offset: u32) -> Group;
         store(to: Bytes, offset: u32, values: Group) -> ();
     }
@@ -177,8 +178,60 @@ fn blend(lanes: u8, new: Group, old: Group) -> Group {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn prefetch(dword: &AtomicU32) {
-    _mm_prefetch::<_MM_HINT_T1>(dword.as_ptr().cast());
+fn prefetch(from: Bytes, offset: u32) {
+    _mm_prefetch::<_MM_HINT_T0>(from.start().wrapping_byte_add(offset as usize).cast());
+}
+
+/// The first halves of two vectors together, and the second halves.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn halves(a: __m256i, b: __m256i) -> [__m256i; 2] {
+    [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)]
+}
+
+/// Four vectors, of which the first `N` are these groups.
+#[inline(always)]
+fn padded<const N: usize>(groups: [Group; N]) -> [__m256i; 4] {
+    const { assert!(matches!(N, 1 | 2 | 4)) };
+    cast([groups[0], groups[1 % N], groups[2 % N], groups[3 % N]])
+}
+
+/// The reverse.
+#[inline(always)]
+fn first_groups<const N: usize>(vectors: [__m256i; 4]) -> [Group; N] {
+    let mut groups = [[0; GROUP]; N];
+    groups.copy_from_slice(&cast::<_, [Group; 4]>(vectors)[..N]);
+    groups
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn deal<const N: usize>(records: [Group; N]) -> [Group; N] {
+    let [a, b, c, d] = padded(records);
+    first_groups(match N {
+        1 => [a; 4],
+        2 => {
+            let [low, high] = cast::<_, [__m256; 2]>(halves(a, b));
+            let even = _mm256_shuffle_ps::<0b10_00_10_00>(low, high);
+            cast([[even, _mm256_shuffle_ps::<0b11_01_11_01>(low, high)]; 2])
+        }
+        _ => transpose(cast([halves(a, c), halves(b, d)])),
+    })
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn collect<const N: usize>(groups: [Group; N]) -> [Group; N] {
+    let [a, b, c, d] = padded(groups);
+    first_groups(match N {
+        1 => [a; 4],
+        2 => cast([halves(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)); 2]),
+        _ => {
+            let [a, b, c, d] = transpose([a, b, c, d]);
+            let ([first, third], [second, fourth]) = (halves(a, b), halves(c, d));
+            [first, second, third, fourth]
+        }
+    })
 }
 
 /// Turns the four vectors' 128-bit halves, as two 4 by 4 matrices, about their diagonals.
@@ -263,19 +316,15 @@ fn gather<const N: usize>(from: Bytes, offsets: Group) -> [Group; N] {
             "vpblendd {pair}, {pair}, {other}, 0xf0"
         )),
     };
-    let mut result = [[0; GROUP]; N];
-    result.copy_from_slice(&cast::<_, [Group; 4]>(groups)[..N]);
-    result
+    first_groups(groups)
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
 fn scatter<const N: usize>(to: Bytes, offsets: Group, lanes: u8, values: [Group; N]) {
-    const { assert!(matches!(N, 1 | 2 | 4)) };
     let offsets = held(to, offsets, N);
     let offsets = std::hint::black_box(&offsets);
-    let groups = cast([values[0], values[1 % N], values[2 % N], values[3 % N]]);
-    let pairs: [[__m128i; 2]; 4] = cast(transpose(groups));
+    let pairs: [[__m128i; 2]; 4] = cast(transpose(padded(values)));
     macro_rules! lane {
         ($lane:expr, $line:literal) => {
             // SAFETY: `held` has left room for N dwords at each offset, which are atomics and so

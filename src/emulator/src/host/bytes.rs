@@ -26,6 +26,12 @@ impl<'a> Bytes<'a> {
         Self::shared(unsafe { &*(std::ptr::from_mut(dwords) as *const [AtomicU32]) })
     }
 
+    /// All of them.
+    #[inline(always)]
+    pub fn dwords(self) -> &'a [AtomicU32] {
+        self.0
+    }
+
     /// The last offset at which it has this many bytes. Callers have made sure that there is one.
     #[inline(always)]
     pub(super) fn last(self, bytes: usize) -> u32 {

@@ -1,7 +1,5 @@
 //! What a host is asked to do, in a form that any can run.
 
-use std::sync::atomic::AtomicU32;
-
 use super::{Bytes, half};
 pub use formula::{GROUP, Group};
 
@@ -79,9 +77,23 @@ pub trait Host: Copy + Send + Sync + 'static {
         }
     }
 
-    /// Asks for the cache line of a dword, which may be wanted soon.
+    /// Turns eight records of `N` dwords into a group for each dword.
     #[inline(always)]
-    fn prefetch(self, _dword: &AtomicU32) {}
+    fn deal<const N: usize>(self, records: [Group; N]) -> [Group; N] {
+        let dwords = records.as_flattened();
+        std::array::from_fn(|dword| std::array::from_fn(|lane| dwords[lane * N + dword]))
+    }
+
+    /// The reverse.
+    #[inline(always)]
+    fn collect<const N: usize>(self, groups: [Group; N]) -> [Group; N] {
+        let dword = |at: usize| groups[at % N][at / N];
+        std::array::from_fn(|group| std::array::from_fn(|lane| dword(group * GROUP + lane)))
+    }
+
+    /// Asks for the cache line at an offset, which may lie beyond the bytes.
+    #[inline(always)]
+    fn prefetch(self, _from: Bytes, _offset: u32) {}
 
     /// Consecutive dwords, from an offset that is held likewise.
     #[inline(always)]

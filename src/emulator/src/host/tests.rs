@@ -32,6 +32,9 @@ fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outco
             found.push(host.agree(&level, lanes, bits[13], bits[16]).into());
         }
     }
+    let pair = [groups[1], groups[2]];
+    found.extend([host.deal(groups), host.collect(groups)].concat().concat());
+    found.extend([host.deal(pair), host.collect(pair)].concat().concat());
     found.extend(host.load(bytes, offsets[0]));
     found.extend(host.gather::<1>(bytes, offsets).concat());
     found.extend(host.gather::<2>(bytes, offsets).concat());

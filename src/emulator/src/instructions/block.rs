@@ -1,18 +1,17 @@
-//! Straight arithmetic, compiled for one [`Setting`].
+//! Straight code, compiled for one [`Setting`].
 
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::operation::Compute;
-use crate::state::{Mode, RowSet, Unsupported, Wave};
+use super::operation::{Compute, Transfer};
+use crate::memory::Bus;
+use crate::state::{Cause, Mode, RowSet, Stop, Unsupported, Wave};
 use formula::Routine;
 
-/// Instructions that follow one another and touch nothing but their wave's registers.
+/// Instructions that follow one another: arithmetic, and perhaps accesses to memory.
 pub struct Block {
     pub(super) parts: SmallVec<[Part; 1]>,
-    /// The vector registers that its routines write.
-    pub(super) rows: RowSet,
     /// How many instructions it has.
     pub length: usize,
     /// Why the next cannot run, if it was to have more.
@@ -20,9 +19,12 @@ pub struct Block {
 }
 
 pub(super) enum Part {
-    /// Its first area is the vector registers, and its second the scalar ones.
-    Routine(Routine),
+    /// Its first area is the vector registers, of which it writes these rows, and its second the
+    /// scalar ones.
+    Routine(Routine, RowSet),
     Whole(Compute),
+    /// With how many instructions come before it.
+    Transfer(usize, Transfer),
 }
 
 /// What a block takes for granted of the wave that enters it.
@@ -33,31 +35,65 @@ pub struct Setting {
     pub is_all_active: bool,
 }
 
-/// The blocks that start at one instruction. There is seldom more than one.
+/// The blocks that start at one instruction: for some lanes, and for all.
 #[derive(Default)]
-pub struct Blocks(OnceLock<Box<Entry>>);
+pub struct Blocks([List; 2]);
 
-/// A setting and a length, in one word.
+/// It seldom has more than one.
+#[derive(Default)]
+struct List(OnceLock<Box<Entry>>);
+
+/// A mode and a length, in one word.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Key(u64);
 
 struct Entry {
     key: Key,
     block: Block,
-    others: Blocks,
+    others: List,
 }
 
 impl Block {
+    /// Runs one that makes no access.
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave) {
+        self.parts.iter().for_each(|part| part.compute(wave));
+    }
+
+    /// Runs it and moves the wave on. It stops early after an access that has roused the observer.
+    #[inline(always)]
+    pub(crate) fn run_on(&self, wave: &mut Wave, bus: &mut Bus) -> Result<(), Stop> {
+        let first = (wave.pc, wave.steps);
+        let go_to = |wave: &mut Wave, number: usize| {
+            (wave.pc, wave.steps) = (first.0 + number, first.1 + number as u64);
+        };
         for part in &self.parts {
-            match part {
-                Part::Routine(routine) => {
-                    let (rows, sgprs) = wave.files_mut(&self.rows);
-                    routine.run(rows, sgprs);
-                }
-                Part::Whole(compute) => compute(wave),
+            let &Part::Transfer(number, ref transfer) = part else {
+                part.compute(wave);
+                continue;
+            };
+            go_to(wave, number);
+            transfer(wave, bus)?;
+            if bus.is_shown {
+                go_to(wave, number + 1);
+                return Ok(());
             }
+        }
+        go_to(wave, self.length);
+        self.failure.map_or(Ok(()), |why| Err(Cause::Unsupported(why).in_lanes(0)))
+    }
+}
+
+impl Part {
+    #[inline(always)]
+    fn compute(&self, wave: &mut Wave) {
+        match self {
+            Self::Routine(routine, written) => {
+                let (rows, sgprs) = wave.files_mut(written);
+                routine.run(rows, sgprs);
+            }
+            Self::Whole(compute) => compute(wave),
+            Self::Transfer(..) => unreachable!("a transfer needs a bus"),
         }
     }
 }
@@ -80,8 +116,7 @@ impl Setting {
 impl Key {
     #[inline(always)]
     fn new(setting: Setting, length: usize) -> Self {
-        let high = 2 * length as u64 + u64::from(setting.is_all_active);
-        Self(high << 32 | u64::from(setting.mode.0))
+        Self((length as u64) << 32 | u64::from(setting.mode.0))
     }
 }
 
@@ -89,15 +124,16 @@ impl Blocks {
     /// The first block to be compiled, if it has `length` instructions in this setting.
     #[inline(always)]
     pub fn usual(&self, setting: Setting, length: usize) -> Option<&Block> {
-        self.0.get().filter(|it| it.key == Key::new(setting, length)).map(|it| &it.block)
+        let first = self.0[usize::from(setting.is_all_active)].0.get();
+        first.filter(|it| it.key == Key::new(setting, length)).map(|it| &it.block)
     }
 
     /// The block that is to have `length` instructions in a setting. `compile` makes it the first time.
     pub fn get(&self, setting: Setting, length: usize, compile: impl Fn() -> Block) -> &Block {
         let key = Key::new(setting, length);
-        let mut blocks = self;
+        let mut blocks = &self.0[usize::from(setting.is_all_active)];
         loop {
-            let new = || Box::new(Entry { key, block: compile(), others: Self::default() });
+            let new = || Box::new(Entry { key, block: compile(), others: List::default() });
             match &**blocks.0.get_or_init(new) {
                 entry if entry.key == key => return &entry.block,
                 entry => blocks = &entry.others,

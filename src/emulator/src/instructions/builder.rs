@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 use smallvec::SmallVec;
 
 use super::block::{Block, Part, Setting};
-use super::operation::Compute;
+use super::operation::{Compute, Transfer};
 use crate::state::{MAX_LANES, Machine, Mode, RowSet, Scalar, Slot, Unsupported, ZERO_ROW};
 use formula::{
     Area, GROUP, Index, Mask, Pair, Place, Routine, Shape, Stage, Store, Uint, Walk, graph_size,
@@ -33,7 +33,7 @@ pub struct Builder {
     /// EXEC as it is in its register.
     stored_exec: OnceCell<Mask>,
     parts: SmallVec<[Part; 1]>,
-    /// Those of the routine that is to be the next part.
+    /// Those of the routine that is to be the next part, and the rows that they write.
     stages: Vec<Stage>,
     written: RowSet,
     walk: Walk,
@@ -91,9 +91,8 @@ impl Builder {
             let failure =
                 (0..length).find_map(|it| add(&mut builder, it).err().map(|why| (it, why)));
             builder.end_routine();
-            let Self { parts, written: rows, .. } = builder;
             let (length, failure) = failure.map_or((length, None), |it| (it.0, Some(it.1)));
-            Block { parts, rows, length, failure }
+            Block { parts: builder.parts, length, failure }
         })
     }
 
@@ -101,6 +100,12 @@ impl Builder {
     pub fn then(&mut self, whole: Compute) {
         self.end_routine();
         self.parts.push(Part::Whole(whole));
+    }
+
+    /// The same for an access, by the instruction with this number.
+    pub fn then_transfer(&mut self, number: usize, transfer: Transfer) {
+        self.end_routine();
+        self.parts.push(Part::Transfer(number, transfer));
     }
 
     /// Takes in that an instruction has been added.
@@ -111,7 +116,8 @@ impl Builder {
     fn end_routine(&mut self) {
         self.close();
         if !self.stages.is_empty() {
-            self.parts.push(Part::Routine(Routine::new(std::mem::take(&mut self.stages))));
+            let routine = Routine::new(std::mem::take(&mut self.stages));
+            self.parts.push(Part::Routine(routine, std::mem::take(&mut self.written)));
         }
     }
 

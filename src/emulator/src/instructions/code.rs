@@ -4,14 +4,14 @@ use super::approximation::Approximations;
 use super::block::{Block, Blocks, Setting};
 use super::builder::Builder;
 use super::indexing::IndexedCache;
-use super::operation::{Control, Decoded, Operation};
+use super::operation::{Control, Decoded, Operation, Transfer};
 use super::overlap::Twins;
 use super::{arithmetic, control, overlap, transfer};
 use crate::state::{Cause, FIRST_AGPR, FIRST_TEMPORARY, Machine, RowSet, Unsupported, row};
 use code_object::{Located, Program};
-use isa::{Action, Class, ControlOp, MemoryOp, Op, Space, Unit};
+use isa::{Action, Class, ControlOp, MemoryOp, Op, Register, Space, Unit};
 
-/// A run ends at each multiple of this, so that jumps into a long one do not each compile all of it.
+/// Straight code ends at each multiple of this, so that jumps into a long one do not each compile all of it.
 const LONGEST_RUN: usize = 512;
 
 /// The operations of a program, in step with its instructions.
@@ -27,13 +27,17 @@ pub struct Code {
     twins: Vec<(usize, Twins)>,
 }
 
-/// One instruction, and the straight run that starts with it.
+/// One instruction, and the straight code that starts with it. Either kind may be empty.
 ///
-/// A run is arithmetic and idle instructions, which no other wave can see. It may be empty.
+/// A run is arithmetic and idle instructions, which no other wave can see. A stretch may also make
+/// accesses and end in a branch, and its vector instructions all run under one EXEC.
 pub struct Step {
     pub operation: Operation,
     /// The first instruction after the run.
     pub run_end: usize,
+    /// The first after the stretch, without its branch and with it.
+    pub block_end: usize,
+    pub stretch_end: usize,
     /// The first from here on that is not idle.
     pub idle_end: usize,
     /// Whether it is the last read of LDS before a write, with no barrier between.
@@ -59,25 +63,24 @@ impl Code {
         for (index, located) in program.iter().enumerate() {
             let next = program.get(index + 1).map(|next| next.address);
             let is_last = next != Some(located.address + located.instruction.size_bytes());
-            let operation = match (decode(whole, base, machine, located), code.mirror(index)) {
+            let operation = match decode(whole, base, machine, located) {
                 // With no instruction after it, one that does not jump can only run off the end.
-                (Ok(decoded), _) if is_last && decoded.falls_through() => {
+                Ok(decoded) if is_last && decoded.falls_through() => {
                     Operation::Fail(Cause::RanOffEnd)
                 }
-                (Ok(Decoded::Other(Operation::Transfer(transfer))), Some(mirror)) => {
-                    Operation::Transfer(Box::new(move |wave, bus| {
-                        transfer(wave, bus).map(|()| mirror(wave))
-                    }))
+                Ok(Decoded::Other(Operation::Transfer(transfer))) => {
+                    Operation::Transfer(code.mirrored(index, transfer))
                 }
-                (Ok(Decoded::Other(operation)), _) => operation,
-                (Ok(Decoded::Arithmetic | Decoded::Compute(_)), _) => Operation::Compute,
-                (Err(why), _) => Operation::Fail(Cause::Unsupported(why)),
+                Ok(Decoded::Other(operation)) => operation,
+                Ok(Decoded::Arithmetic | Decoded::Compute(_)) => Operation::Compute,
+                Err(why) => Operation::Fail(Cause::Unsupported(why)),
             };
             code.push(operation);
         }
         code.push(Operation::Fail(Cause::RanOffEnd));
         code.find_runs();
         code.find_last_reads(program);
+        code.find_stretches(program);
         tracing::debug!(
             instructions = program.len(),
             machine.wave_size,
@@ -86,7 +89,7 @@ impl Code {
         code
     }
 
-    /// The instructions from `pc` up to `end`, which must be within a run.
+    /// The instructions from `pc` up to `end`, which must be within a run or a stretch.
     #[inline(always)]
     pub fn block(&self, program: &Program, pc: usize, end: usize, setting: Setting) -> &Block {
         let usual = self.steps[pc].blocks.usual(setting, end - pc);
@@ -106,6 +109,10 @@ impl Code {
             match decode(program, self.base, self.machine, located)? {
                 Decoded::Arithmetic => arithmetic::lower(builder, &located.instruction)?,
                 Decoded::Compute(compute) => builder.then(compute),
+                Decoded::Other(Operation::Transfer(transfer)) => {
+                    builder.then_transfer(number, self.mirrored(pc, transfer));
+                    return Ok(());
+                }
                 Decoded::Other(_) => {}
             }
             self.mirror(pc).into_iter().for_each(|it| builder.then(it));
@@ -120,9 +127,21 @@ impl Code {
         Some(overlap::mirror(self.twins[at].1.clone()))
     }
 
+    fn mirrored(&self, pc: usize, transfer: Transfer) -> Transfer {
+        let Some(mirror) = self.mirror(pc) else { return transfer };
+        Box::new(move |wave, bus| transfer(wave, bus).map(|()| mirror(wave)))
+    }
+
     fn push(&mut self, operation: Operation) {
-        let blocks = Blocks::default();
-        self.steps.push(Step { operation, run_end: 0, idle_end: 0, gives_way: false, blocks });
+        self.steps.push(Step {
+            operation,
+            run_end: 0,
+            block_end: 0,
+            stretch_end: 0,
+            idle_end: 0,
+            gives_way: false,
+            blocks: Blocks::default(),
+        });
     }
 
     fn find_runs(&mut self) {
@@ -135,6 +154,46 @@ impl Code {
             let is_in_run = matches!(step.operation, Operation::Idle | Operation::Compute);
             step.run_end = if is_in_run { end } else { index };
             end = if index.is_multiple_of(LONGEST_RUN) { index } else { step.run_end };
+        }
+    }
+
+    fn find_stretches(&mut self, program: &[Located]) {
+        let mut is_target = vec![false; self.steps.len()];
+        for step in &self.steps {
+            if let Operation::Control(Control::Branch { target: Ok(target), .. }) = step.operation {
+                is_target[target] = true;
+            }
+        }
+        // Where the stretch from the next instruction ends, and where its scalar instructions do.
+        let mut end = program.len();
+        let mut scalar_end = end;
+        self.steps[end].block_end = end;
+        self.steps[end].stretch_end = end;
+        for (index, Located { instruction, .. }) in program.iter().enumerate().rev() {
+            let step = &self.steps[index];
+            let run_end = step.run_end;
+            let (is_straight, is_scalar) = match step.operation {
+                Operation::Idle => (true, true),
+                Operation::Compute => (true, instruction.unit() == Unit::Scalar),
+                Operation::Transfer(_) => (!step.gives_way, false),
+                _ => (false, false),
+            };
+            if !is_straight {
+                end = index;
+            } else if instruction.writes.iter().any(|it| it.overlaps(Register::EXEC)) {
+                end = end.min(scalar_end);
+            }
+            let branches = matches!(
+                self.steps[end].operation,
+                Operation::Control(Control::Branch { target: Ok(_), .. })
+            );
+            self.steps[index].block_end = end;
+            self.steps[index].stretch_end = end + usize::from(branches);
+            // What follows a label would be compiled twice, which is cheap only for a run.
+            if index.is_multiple_of(LONGEST_RUN) || is_target[index] && end > run_end {
+                end = index;
+            }
+            scalar_end = if is_scalar { scalar_end } else { index };
         }
     }
 

@@ -111,29 +111,18 @@ impl Regular<'_> {
     /// Whether each lane's bytes lie beyond those of the lane before, so that no two overlap.
     #[inline(always)]
     pub fn is_ascending(&self) -> bool {
+        if self.survey.is_even() {
+            return self.survey.step >= self.bytes;
+        }
         let mut end = 0;
         let is_next = |run: Range<u64>| std::mem::replace(&mut end, run.end) <= run.start;
         (self.survey.step != 0 || self.survey.following == 0) && self.runs().all(is_next)
-    }
-
-    /// Shows it to an observer as any other access.
-    #[inline(never)]
-    pub(super) fn show(
-        &self,
-        observer: &mut dyn AccessObserver,
-        wave: &Wave,
-        register: Option<Register>,
-    ) {
-        let Self { space, kind, bytes, row, .. } = *self;
-        let access =
-            Access { space, kind, lanes: self.survey.lanes, addresses: &[], bytes, register, row };
-        let addresses: [u64; MAX_LANES] = std::array::from_fn(|it| access.base() + self.offset(it));
-        observer.access(wave, &Access { addresses: &addresses[..wave.lanes()], ..access });
     }
 }
 
 /// The hooks of an observer that concern memory.
 pub trait AccessObserver {
+    fn rouse(&mut self, wave: &Wave);
     fn access(&mut self, wave: &Wave, access: &Access);
     fn regular(&mut self, wave: &Wave, access: &Regular) -> bool;
 }

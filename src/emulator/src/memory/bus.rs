@@ -3,8 +3,10 @@
 
 use super::cells::{Cells, Scratch};
 use super::region_cells::RegionCells;
-use super::{Access, AccessKind, AccessObserver, Lds, Memory, Region, Space, Update, cells};
-use crate::state::{Cause, Stop, Wave, lanes_of, low_bits};
+use super::{
+    Access, AccessKind, AccessObserver, Lds, Memory, Region, Regular, Space, Update, cells,
+};
+use crate::state::{Cause, MAX_LANES, Stop, Survey, Wave, lanes_of, low_bits};
 use isa::Register;
 
 /// The memories that one workgroup sees.
@@ -17,6 +19,8 @@ pub struct Bus<'a> {
     pub bytes_moved: &'a mut u64,
     pub poll: &'a mut Poll,
     pub observer: Option<&'a mut dyn AccessObserver>,
+    /// Whether the observer has been shown the running instruction.
+    pub is_shown: bool,
 }
 
 /// Where an instruction's lanes point.
@@ -26,6 +30,23 @@ pub struct Target<'a> {
     pub lanes: u64,
     /// One for each lane of the wave, or just one for a scalar instruction.
     pub addresses: &'a [u64],
+}
+
+/// Some lanes, each at its offset in a row from a base. In LDS the sum wraps at 32 bits.
+#[derive(Clone, Copy)]
+pub struct Offsets {
+    pub window: Window,
+    pub lanes: u64,
+    pub base: u64,
+    pub row: u16,
+}
+
+impl Offsets {
+    /// Each lane's address.
+    pub fn addresses(&self, wave: &Wave) -> [u64; MAX_LANES] {
+        let mask = if self.window == Window::Lds { u32::MAX.into() } else { u64::MAX };
+        wave.rows()[usize::from(self.row)].0.map(|it| self.base.wrapping_add(it.into()) & mask)
+    }
 }
 
 /// Which memory a [`Target`]'s addresses are in.
@@ -189,11 +210,59 @@ impl Bus<'_> {
         Ok(())
     }
 
+    /// Makes sure that the observer has been shown the running instruction.
+    #[inline(always)]
+    pub fn rouse(&mut self, wave: &Wave) {
+        if let Some(observer) = &mut self.observer
+            && !std::mem::replace(&mut self.is_shown, true)
+        {
+            observer.rouse(wave);
+        }
+    }
+
     #[inline(always)]
     fn show(&mut self, wave: &Wave, access: &Access) {
+        self.rouse(wave);
         if let Some(observer) = &mut self.observer {
             observer.access(wave, access);
         }
+    }
+}
+
+impl<'a> Bus<'a> {
+    /// The memory that holds one of some offsets, how far into it that is, and its size.
+    #[inline(always)]
+    pub(super) fn locate(&self, at: Offsets, offset: u32) -> Option<(Space<'a>, u64, u64)> {
+        Some(match at.window {
+            Window::Lds => {
+                let first = offset.wrapping_add(at.base as u32);
+                (Space::Lds, first.into(), size_of_val(&*self.lds.0) as u64)
+            }
+            Window::Global => {
+                let address = at.base.wrapping_add(offset.into());
+                let region = self.memory.near(address)?;
+                (Space::Global(region), address.wrapping_sub(region.base), region.bytes)
+            }
+            Window::Scratch => return None,
+        })
+    }
+
+    /// Tells the observer of a regular access, in as much detail as it wants.
+    #[inline(always)]
+    pub(super) fn tell(&mut self, wave: &Wave, access: &Regular, motion: &Motion) {
+        if self.observer.as_mut().is_some_and(|it| !it.regular(wave, access)) {
+            self.show_regular(wave, access, motion.register);
+        }
+    }
+
+    /// Shows it as any other access.
+    #[inline(never)]
+    fn show_regular(&mut self, wave: &Wave, regular: &Regular, register: Option<Register>) {
+        let Regular { space, kind, bytes, row, survey: Survey { lanes, .. }, .. } = *regular;
+        let access = Access { space, kind, lanes, addresses: &[], bytes, register, row };
+        let addresses: [u64; MAX_LANES] =
+            std::array::from_fn(|it| access.base() + regular.offset(it));
+        self.show(wave, &Access { addresses: &addresses[..wave.lanes()], ..access });
     }
 }
 

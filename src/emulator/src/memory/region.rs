@@ -185,6 +185,19 @@ impl Region {
     /// Counts these bytes as stored to, as when the host has given them values.
     #[inline(always)]
     pub fn mark_written(&self, offsets: Range<u64>) {
+        let words = (offsets.start / 64) as usize..(offsets.end / 64) as usize;
+        if (offsets.start | offsets.end).is_multiple_of(64)
+            && offsets.end <= self.bytes
+            && self.has_stores()
+            && let Some(words) = self.written.get(words)
+        {
+            return words.iter().for_each(|it| it.store(u64::MAX, Relaxed));
+        }
+        self.mark_any(offsets);
+    }
+
+    #[inline(never)]
+    fn mark_any(&self, offsets: Range<u64>) {
         words_of(offsets.start..offsets.end.min(self.bytes))
             .for_each(|(word, marks)| self.mark(word, marks));
     }

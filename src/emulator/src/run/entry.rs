@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::overwritten::overwritten;
 use super::packet::{Packet, coordinates, volume};
+use crate::host::vectorised;
 use crate::instructions::scratch_descriptor;
 use crate::memory::{Memory, SCRATCH_BASE, scratch_offset_of_wave};
 use crate::state::{Lanes, Machine, Mode, RowSet, Slot, Wave, low_bits};
@@ -138,9 +139,8 @@ impl EntryTemplate {
         &self.shapes[cut(0) | cut(1) | cut(2)]
     }
 
-    /// Puts `wave` at the entry of the workgroup `id`. Nothing of its last workgroup can show, so
-    /// that a result never depends on which thread ran what.
-    pub fn start(&self, id: [u32; 3], wave: &mut Wave) {
+    #[inline(always)]
+    fn start_wave(&self, id: [u32; 3], wave: &mut Wave, rows: &RowSet) {
         let shape = self.shape(id);
         wave.pc = self.pc;
         wave.steps = 0;
@@ -152,11 +152,12 @@ impl EntryTemplate {
         let exec = low_bits(volume(shape.size) as u32 - earlier_items) & wave.all_lanes;
         wave.set_sgpr64(Slot::EXEC, exec);
         match exec == wave.all_lanes {
-            true => wave.reset_vectors(&self.overwritten),
-            false => wave.reset_vectors(&RowSet::default()),
+            true => wave.reset_vectors(rows, &self.overwritten),
+            false => wave.reset_vectors(rows, &RowSet::default()),
         }
-        let ids = &shape.workitem_ids[wave.index as usize];
-        wave.rows_mut(0..ids.len()).copy_from_slice(ids);
+        for (row, ids) in (0..).zip(&shape.workitem_ids[wave.index as usize]) {
+            *wave.vgpr_mut(row) = ids.0;
+        }
         let scratch_offset = scratch_offset_of_wave(wave, self.scratch_bytes);
         if self.machine.processor.has(Feature::ArchitectedScratch) {
             wave.set_sgpr64(Slot::FLAT_SCRATCH, SCRATCH_BASE + scratch_offset);
@@ -189,6 +190,16 @@ impl EntryTemplate {
         [last, depth - 1, height - 1, width - 1, z, y, x]
             .iter()
             .fold(0, |all, it| all << 4 | it & 15)
+    }
+}
+
+vectorised! {
+    /// Puts some waves of a program that uses these `rows` at the entry of the workgroup `id`. Nothing
+    /// of their last workgroup can show, so that a result never depends on which thread ran what.
+    pub fn start(template: &EntryTemplate, id: [u32; 3], waves: &mut [Wave], rows: &RowSet) {
+        for wave in waves {
+            template.start_wave(id, wave, rows);
+        }
     }
 }
 

@@ -46,64 +46,89 @@ impl Workgroup {
         let wave = &mut self.waves[self.current];
         let turn_end = self.turn_end;
         let steps = &context.code.steps[..];
-        let mut pc = wave.pc;
+        let code = &context.program.code[..];
+        macro_rules! bus {
+            ($is_shown:literal) => {
+                Bus {
+                    memory: &context.memory,
+                    lds: &mut self.lds,
+                    scratch_bytes: context.scratch_bytes,
+                    bytes_moved: &mut self.bytes_moved,
+                    poll: &mut self.poll,
+                    observer: if O::WATCHES { Some(&mut *observer) } else { None },
+                    is_shown: $is_shown,
+                }
+            };
+        }
+        // A jump that ends the turn, or goes nowhere, is left to `execute`.
+        let branch = |wave: &Wave| match steps[wave.pc].operation {
+            Operation::Control(Control::Branch { when, target }) => match is_taken(when, wave) {
+                true => target.ok().filter(|_| wave.steps + 1 < turn_end),
+                false => Some(wave.pc + 1),
+            },
+            _ => None,
+        };
         loop {
+            // As much of a stretch as the observer lets through.
+            let pc = wave.pc;
             let step = &steps[pc];
-            wave.pc = pc;
-            // As much of a straight run as the observer lets by, or else one instruction.
-            let end = if O::WATCHES && step.run_end > pc {
-                pc + observer.let_by(wave, &context.program.code[pc..step.run_end])
-            } else {
-                step.run_end
+            let stretch_end = match O::WATCHES {
+                true => pc + observer.let_through(wave, &code[pc..step.stretch_end]),
+                false => step.stretch_end,
+            };
+            if stretch_end > pc {
+                let end = stretch_end.min(step.block_end);
+                if end > step.idle_end {
+                    let mut bus = bus!(false);
+                    let block = context.code.block(context.program, pc, end, Setting::of(wave));
+                    block.run_on(wave, &mut bus)?;
+                    if O::WATCHES && bus.is_shown {
+                        observer.after(wave, wave.pc - 1, &code[wave.pc - 1].instruction);
+                        continue;
+                    }
+                } else {
+                    wave.steps += (end - pc) as u64;
+                    wave.pc = end;
+                }
+                observer.passed(wave);
+                if end < stretch_end {
+                    let Some(next) = branch(wave) else { return Ok(()) };
+                    wave.steps += 1;
+                    wave.pc = next;
+                }
+                continue;
+            } else if !O::WATCHES {
+                return Ok(());
+            }
+            // Or else as much of a run as it lets by, or else one instruction.
+            let end = match step.run_end > pc {
+                true => pc + observer.let_by(wave, &code[pc..step.run_end]),
+                false => pc,
             };
             if end > pc {
                 if end > step.idle_end {
                     run_block(context, wave, end)?;
                 }
                 wave.steps += (end - pc) as u64;
-                pc = end;
+                wave.pc = end;
                 continue;
             }
-            let instruction = || &*context.program.code[pc].instruction;
-            macro_rules! watched {
-                ($work:expr) => {{
-                    if O::WATCHES {
-                        observer.before(wave, instruction());
-                    }
-                    $work
-                }};
-            }
             let next = match step.operation {
-                Operation::Transfer(ref transfer) if !step.gives_way => watched!({
-                    let mut bus = Bus {
-                        memory: &context.memory,
-                        lds: &mut self.lds,
-                        scratch_bytes: context.scratch_bytes,
-                        bytes_moved: &mut self.bytes_moved,
-                        poll: &mut self.poll,
-                        observer: if O::WATCHES { Some(observer) } else { None },
-                    };
-                    transfer(wave, &mut bus)?;
-                    pc + 1
-                }),
-                Operation::Control(Control::Branch { when, target }) => {
-                    match (is_taken(when, wave), target) {
-                        (false, _) => watched!(pc + 1),
-                        // A jump that ends the turn, or goes nowhere, is left to `execute`.
-                        (true, Ok(target)) if wave.steps + 1 < turn_end => watched!(target),
-                        (true, _) => return Ok(()),
-                    }
-                }
-                Operation::Idle if O::WATCHES => watched!(pc + 1),
-                Operation::Compute if O::WATCHES => watched!(run_block(context, wave, pc + 1)?),
-                _ => return Ok(()),
+                Operation::Transfer(_) if step.gives_way => None,
+                Operation::Transfer(_) | Operation::Idle | Operation::Compute => Some(pc + 1),
+                _ => branch(wave),
             };
-            wave.steps += 1;
-            if O::WATCHES {
-                wave.pc = next;
-                observer.after(wave, pc, instruction());
+            let Some(next) = next else { return Ok(()) };
+            let instruction = &*code[pc].instruction;
+            observer.before(wave, instruction);
+            match step.operation {
+                Operation::Transfer(ref transfer) => transfer(wave, &mut bus!(true))?,
+                Operation::Compute => run_block(context, wave, next)?,
+                _ => {}
             }
-            pc = next;
+            wave.steps += 1;
+            wave.pc = next;
+            observer.after(wave, pc, instruction);
         }
     }
 
@@ -148,7 +173,7 @@ impl Workgroup {
             Operation::Idle => {}
             Operation::Compute | Operation::Relative => match compute {
                 Some(restated) => restated(wave),
-                None => _ = run_block(context, wave, next)?,
+                None => run_block(context, wave, next)?,
             },
             Operation::Transfer(transfer) => {
                 let mut bus = Bus {
@@ -158,6 +183,7 @@ impl Workgroup {
                     bytes_moved: &mut self.bytes_moved,
                     poll: &mut self.poll,
                     observer: if O::WATCHES { Some(observer) } else { None },
+                    is_shown: true,
                 };
                 transfer(wave, &mut bus)?;
                 flow = if step.gives_way { Flow::GiveWay } else { Flow::Next };
@@ -184,12 +210,12 @@ impl Workgroup {
     }
 }
 
-/// Runs the wave's straight arithmetic up to the index `end`, and gives that.
+/// Runs the wave's straight arithmetic up to the index `end`.
 #[inline(always)]
-fn run_block(context: &Context, wave: &mut Wave, end: usize) -> Result<usize, Stop> {
+fn run_block(context: &Context, wave: &mut Wave, end: usize) -> Result<(), Stop> {
     let block = context.code.block(context.program, wave.pc, end, Setting::of(wave));
     block.run(wave);
-    let Some(why) = block.failure else { return Ok(end) };
+    let Some(why) = block.failure else { return Ok(()) };
     wave.pc += block.length;
     wave.steps += block.length as u64;
     Err(Cause::Unsupported(why).in_lanes(0))

@@ -21,6 +21,20 @@ pub trait Observer {
     /// Every wave has ended. A fault skips this.
     fn workgroup_end(&mut self, workgroup: &Workgroup) {}
 
+    /// `wave` has come to these instructions: straight code whose vector instructions run under one
+    /// EXEC, and perhaps a branch. Gives how many of them may run with no hook but [`Self::regular`].
+    /// Either [`Self::passed`] or [`Self::rouse`] then follows. If none may, [`Self::let_by`] is asked.
+    fn let_through(&mut self, wave: &Wave, stretch: &[Located]) -> usize {
+        0
+    }
+
+    /// What was let through has run, but for its branch.
+    fn passed(&mut self, wave: &Wave) {}
+
+    /// It has run only up to `wave.pc`, where an access is not regular or has a flawed descriptor.
+    /// This stands for [`Self::before`], and the other hooks follow as usual.
+    fn rouse(&mut self, wave: &Wave) {}
+
     /// `wave` has come to these instructions, which are arithmetic or idle. Gives how many of them
     /// may run with no hook. If none may, the first is shown.
     fn let_by(&mut self, wave: &Wave, run: &[Located]) -> usize {
@@ -47,6 +61,10 @@ pub trait Observer {
 }
 
 impl<O: Observer> AccessObserver for O {
+    fn rouse(&mut self, wave: &Wave) {
+        Observer::rouse(self, wave);
+    }
+
     fn access(&mut self, wave: &Wave, access: &Access) {
         Observer::access(self, wave, access);
     }

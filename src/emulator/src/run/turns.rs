@@ -7,7 +7,7 @@
 
 use super::barriers::{Effect, Named, Round};
 use super::workgroup::{WaveSets, Workgroup};
-use super::{Barrier, Context, Observer};
+use super::{Barrier, Context, Observer, entry};
 use crate::memory::{Lds, Poll};
 use crate::state::{Cause, Fault, Scalar, Slot, UNDEFINED, Wave, lanes_of, low_bits};
 use isa::BarrierAction;
@@ -64,9 +64,7 @@ impl Workgroup {
             Wave::with_rows(context.machine.wave_size, &context.code.rows)
                 .in_workgroup(index as u32, context.lds_allocated_bytes())
         }));
-        for wave in &mut self.waves {
-            context.template.start(self.id, wave);
-        }
+        entry::start(&context.template, self.id, &mut self.waves, &context.code.rows);
         self.lds.0.fill(UNDEFINED);
         self.current = 0;
         self.bytes_moved = 0;

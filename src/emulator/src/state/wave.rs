@@ -101,7 +101,7 @@ impl Wave {
             calls: Vec::new(),
         };
         wave.files_mut(rows);
-        wave.reset_vectors(&RowSet::default());
+        wave.reset_vectors(rows, &RowSet::default());
         wave.reset_scalars();
         wave
     }
@@ -111,15 +111,13 @@ impl Wave {
         Self { index, lds_bytes, ..self }
     }
 
-    /// Makes the vector registers undefined, but for those that are `spared`.
-    pub(crate) fn reset_vectors(&mut self, spared: &RowSet) {
+    /// Makes the vector registers that a program `uses` undefined, but for those that are `spared`.
+    #[inline(always)]
+    pub(crate) fn reset_vectors(&mut self, uses: &RowSet, spared: &RowSet) {
         let passes = self.lanes() / PASS;
         let file = &mut self.vgprs;
-        for word in 0..usize::from(FIRST_TEMPORARY) / 64 {
+        for &(word, _) in &uses.0 {
             let rows = take(&mut file.changed[word]) | take(&mut file.surveyed[word]);
-            if rows == 0 {
-                continue;
-            }
             file.changed[word] = rows & spared.word(word);
             file.reset[word] |= rows;
             for row in lanes_of(rows & !file.changed[word]) {
@@ -131,6 +129,7 @@ impl Wave {
     }
 
     /// Makes the scalar registers undefined and every lane active.
+    #[inline(always)]
     pub fn reset_scalars(&mut self) {
         let (named, rest) = self.sgprs.split_at_mut(Slot::SCC.0.into());
         named.fill(UNDEFINED);

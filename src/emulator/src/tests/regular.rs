@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use crate::host::{this_host, vectorised};
 use crate::memory::{
     Bus, Denormals, Direction, Lds, Memory, Motion, NewRegion, Offsets, Poll, RegionKind, Target,
-    Update, Window, attempt, try_loads,
+    Update, Window, attempt, try_plain,
 };
 use crate::state::{Lanes, Wave};
 use dispatch::ByteSet;
@@ -69,6 +69,7 @@ fn outcome(
         bytes_moved: &mut bytes_moved,
         poll: &mut Poll::default(),
         observer: None,
+        is_shown: true,
     };
     let base = if window == Window::Lds { 16 } else { region.base + 16 };
     access(bus, &mut wave, Offsets { window, lanes, base, row: 1 }).then(|| {
@@ -83,11 +84,19 @@ fn generally(bus: &mut Bus, wave: &mut Wave, at: Offsets, motion: &Motion) -> bo
 }
 
 vectorised! {
-    fn load_pair(bus: &mut Bus, wave: &mut Wave, at: Offsets, parts: &[(u32, Motion); 2]) -> bool {
-        match parts[0].1.bytes {
-            4 => try_loads::<1, 2>(this_host!(), bus, wave, at, parts).is_some(),
-            _ => try_loads::<2, 2>(this_host!(), bus, wave, at, parts).is_some(),
-        }
+    fn plainly<const PARTS: usize>(
+        bus: &mut Bus,
+        wave: &mut Wave,
+        at: Offsets,
+        parts: &[(u32, Motion); PARTS],
+    ) -> bool {
+        let at = (at, parts[0].1.direction);
+        let done = match parts[0].1.bytes {
+            4 => try_plain::<1, 4, PARTS>(this_host!(), bus, wave, at, parts),
+            8 => try_plain::<2, 8, PARTS>(this_host!(), bus, wave, at, parts),
+            _ => try_plain::<4, 16, PARTS>(this_host!(), bus, wave, at, parts),
+        };
+        done.is_some()
     }
 }
 
@@ -117,23 +126,46 @@ proptest! {
         row in 0..3_u16,
     ) {
         let motion = &Motion { direction, bytes, row, register: None };
-        let regular = outcome(place, |bus, wave, at| attempt(at.window, motion)(bus, wave, at, motion));
+        let regular = outcome(place, |bus, wave, at| attempt()(bus, wave, at, motion));
         let general = outcome(place, |bus, wave, at| generally(bus, wave, at, motion));
         prop_assert!(regular.is_some() || !is_inside(&place.0, 0));
         prop_assert!(regular.is_none() || regular == general);
+        if bytes >= 4 && !matches!(direction, Direction::Update(_)) {
+            let plain = outcome(place, |bus, wave, at| plainly(bus, wave, at, &[(0, *motion)]));
+            prop_assert!(plain == regular);
+        }
     }
 
     #[test]
-    fn two_loads_that_share_a_survey_give_what_each_gives_alone(
+    fn a_dense_access_gives_what_the_general_way_gives(
+        (_, lanes, window) in place(),
+        (direction, bytes) in direction(),
+        first in prop::sample::select(&[0_u32, 2, 4, 48, 112, BYTES - 272][..]),
+        row in 0..3_u16,
+    ) {
+        let place = (from_fn(|lane| first + lane as u32 * bytes), lanes, window);
+        let motion = Motion { direction, bytes, row, register: None };
+        let quick = outcome(place, |bus, wave, at| match direction {
+            Direction::Load | Direction::Store if bytes >= 4 => plainly(bus, wave, at, &[(0, motion)]),
+            _ => attempt()(bus, wave, at, &motion),
+        });
+        prop_assert!(quick.is_some() || first == 2 || first > 112);
+        let general = || outcome(place, |bus, wave, at| generally(bus, wave, at, &motion));
+        prop_assert!(quick.is_none() || quick == general());
+    }
+
+    #[test]
+    fn two_accesses_that_share_a_survey_give_what_each_gives_alone(
         place in place(),
         dwords in 1..3_u16,
+        direction in prop::sample::select(&[Direction::Load, Direction::Store][..]),
         distance in prop::sample::select(&[0, 2, 4, 64, BYTES / 2, BYTES][..]),
         // The second may overwrite the offsets.
         last_row in prop::sample::select(&[1_u16, 6][..]),
     ) {
-        let load = |row| Motion { direction: Direction::Load, bytes: 4 * u32::from(dwords), row, register: None };
-        let parts = [(0, load(4)), (distance, load(last_row))];
-        let together = outcome(place, |bus, wave, at| load_pair(bus, wave, at, &parts));
+        let motion = |row| Motion { direction, bytes: 4 * u32::from(dwords), row, register: None };
+        let parts = [(0, motion(4)), (distance, motion(last_row))];
+        let together = outcome(place, |bus, wave, at| plainly(bus, wave, at, &parts));
         let apart = outcome(place, |bus, wave, at| {
             parts.iter().all(|(distance, motion)| {
                 generally(bus, wave, Offsets { base: at.base + u64::from(*distance), ..at }, motion)

@@ -14,6 +14,7 @@ mod offsets;
 mod reach;
 mod runs;
 mod sizes;
+mod stretches;
 #[cfg(test)]
 mod tests;
 mod undefined;
@@ -36,6 +37,7 @@ use emulator::{Barrier, Context, GridObserver, GridRun, Observer, Workgroup, run
 use isa::{Feature, Instruction};
 use reach::Reach;
 use runs::{Run, RunTable};
+use stretches::{Passage, Stretch, StretchTable};
 
 /// The kinds of finding that it gives, beside those that it shares with the static checks.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
@@ -89,8 +91,9 @@ fn run_with(
     progress: &mut dyn FnMut(Progress),
 ) -> GridRun {
     let fact_table = FactTable::new(context);
-    let run_table = RunTable::new(context);
-    let sanitizer = || Sanitizer::new(context, &fact_table, &run_table, launch);
+    let stretch_table = StretchTable::new(context);
+    let run_table = RunTable::new(context, &stretch_table);
+    let sanitizer = || Sanitizer::new(context, &fact_table, &stretch_table, &run_table, launch);
     let (mut run, summary) = run_grid(context, options, cancel, progress, sanitizer);
     if run.outcome.end != End::Cancelled {
         let mut findings = summary.findings(context, &fact_table, launch);
@@ -105,8 +108,12 @@ fn run_with(
 struct Sanitizer<'a> {
     context: &'a Context<'a>,
     fact_table: &'a FactTable,
-    run_table: &'a RunTable,
-    /// The rest of the last run that failed its check.
+    stretch_table: &'a StretchTable,
+    run_table: &'a RunTable<'a>,
+    /// The stretch that the running wave has been let through.
+    passing: Option<Passing<'a>>,
+    /// The rest of the last stretch that failed its check, and of the last run that did.
+    refused: Range<usize>,
     watched: Range<usize>,
     workgroup: [u32; 3],
     /// The running instruction, if it reaches memory.
@@ -125,6 +132,10 @@ struct Sanitizer<'a> {
     wmma: Occurrences<wmma::Difference>,
     barriers: barriers::Check,
 }
+
+/// A stretch, and its wave's step and EXEC at its start.
+#[derive(Clone, Copy)]
+struct Passing<'a>(&'a Stretch, u64, u64);
 
 /// What some workgroups have shown.
 #[derive(Default)]
@@ -145,13 +156,17 @@ impl<'a> Sanitizer<'a> {
     fn new(
         context: &'a Context<'a>,
         fact_table: &'a FactTable,
-        run_table: &'a RunTable,
+        stretch_table: &'a StretchTable,
+        run_table: &'a RunTable<'a>,
         launch: &'a global::Launch,
     ) -> Self {
         Self {
             context,
             fact_table,
+            stretch_table,
             run_table,
+            passing: None,
+            refused: 0..0,
             watched: 0..0,
             workgroup: [0; 3],
             transfer: None,
@@ -204,6 +219,14 @@ impl<'a> Sanitizer<'a> {
         passes
     }
 
+    /// Takes in what has run of a stretch.
+    #[inline(always)]
+    fn catch_up(&mut self, wave: &Wave, passage: &Passage, Passing(_, step, exec): Passing) {
+        self.undefined.define(wave, &passage.names, exec);
+        self.waits.apply(wave, &passage.effect, step, exec);
+        self.global.settle(wave.index as usize, &self.waits);
+    }
+
     /// Takes a regular access to LDS, if it has nothing to show.
     #[inline(always)]
     fn passes_in_lds(&mut self, wave: &Wave, access: &Regular, transfer: &Transfer) -> bool {
@@ -214,9 +237,7 @@ impl<'a> Sanitizer<'a> {
         {
             return false;
         }
-        let now = self.now(wave);
-        let passes = self.undefined.passes_in_lds(&now, access, transfer)
-            && self.lds_races.defer(&now, wave, access, transfer);
+        let passes = self.lds_races.defer(&self.now(wave), wave, access, transfer);
         if passes && access.kind == AccessKind::Store {
             self.undefined.define_in_lds(access);
         }
@@ -256,6 +277,7 @@ impl Observer for Sanitizer<'_> {
     fn workgroup_start(&mut self, workgroup: &Workgroup) {
         self.workgroup = workgroup.id;
         self.transfer = None;
+        self.passing = None;
         self.waits.start();
         self.undefined.start();
         self.lds_races.start(workgroup);
@@ -263,6 +285,47 @@ impl Observer for Sanitizer<'_> {
         self.sizes.start(workgroup.waves.len());
         self.offsets.iter_mut().for_each(|it| it.start(workgroup.waves.len()));
         self.barriers.start(workgroup);
+    }
+
+    #[inline(always)]
+    fn let_through(&mut self, wave: &Wave, instructions: &[Located]) -> usize {
+        if self.refused.contains(&wave.pc) {
+            return 0;
+        }
+        self.refused = 0..0;
+        if instructions.is_empty() || self.offsets.is_some() {
+            return 0;
+        }
+        let code = (self.context, self.fact_table);
+        let stretch = self.stretch_table.stretch(code, wave.pc..wave.pc + instructions.len());
+        let Passage { places, names, effect } = &stretch.whole;
+        if places.is_empty() {
+            return 0;
+        } else if self.undefined.reads_taint(wave, names)
+            || self.sizes.is_following_any(wave, names)
+            || !self.waits.is_awaited(wave, names, effect)
+        {
+            // It may end in a branch back into it.
+            self.refused = places.start + 1..places.end - 1;
+            return 0;
+        }
+        self.passing = Some(Passing(stretch, wave.steps, wave.exec()));
+        places.len()
+    }
+
+    #[inline(always)]
+    fn passed(&mut self, wave: &Wave) {
+        if let Some(passing @ Passing(stretch, ..)) = self.passing.take() {
+            self.catch_up(wave, &stretch.whole, passing);
+        }
+    }
+
+    fn rouse(&mut self, wave: &Wave) {
+        let Some(passing @ Passing(stretch, ..)) = self.passing.take() else { return };
+        let code = (self.context, self.fact_table);
+        self.catch_up(wave, self.stretch_table.before(code, stretch, wave.pc), passing);
+        self.refused = wave.pc..stretch.whole.places.end - 1;
+        self.before(wave, &self.context.program.code[wave.pc].instruction);
     }
 
     #[inline(always)]
@@ -351,17 +414,26 @@ impl Observer for Sanitizer<'_> {
 
     #[inline(always)]
     fn regular(&mut self, wave: &Wave, access: &Regular) -> bool {
-        let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer else {
-            return false;
+        let facts = match self.passing {
+            Some(_) => Some(self.fact_table.facts(self.context.program, wave.pc)),
+            None => self.transfer,
         };
+        let Some(Facts { role: Role::Transfer(transfer), .. }) = facts else { return false };
+        let is_suspect = || {
+            transfer.flag_read != FlagRead::No
+                || self.offsets.as_ref().is_some_and(offsets::Check::is_suspicious)
+                || access.kind != AccessKind::Load
+                    && self.undefined.has_tainted_data(
+                        &self.now(wave),
+                        access.survey.lanes,
+                        transfer,
+                    )
+        };
+        if self.passing.is_none() && is_suspect() || !self.undefined.finds_values(access) {
+            return false;
+        }
         match access.space {
-            _ if transfer.flag_read != FlagRead::No => false,
-            _ if self.offsets.as_ref().is_some_and(offsets::Check::is_suspicious) => false,
-            Space::Global(region) => {
-                let now = self.now(wave);
-                self.undefined.passes_in_global(&now, access, region, transfer)
-                    && self.global.passes(&now, access, region, transfer)
-            }
+            Space::Global(region) => self.global.passes(&self.now(wave), access, region, transfer),
             Space::Lds => self.passes_in_lds(wave, access, transfer),
             Space::Scratch => false,
         }

@@ -1,4 +1,4 @@
-//! Straight runs of arithmetic, which are checked as a whole.
+//! Short runs of arithmetic, which are checked as a whole where their stretch cannot be.
 //!
 //! If no register that a run names is loading, and none that it reads from before is uninitialised,
 //! its instructions have nothing to show one by one.
@@ -7,19 +7,19 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
+use super::stretches::StretchTable;
 use crate::facts::{FactTable, Interest, Role};
 use crate::names::Names;
 use emulator::Context;
-use isa::{Counter, Feature, Op, Register, Space, Unit};
+use isa::{Counter, Register, Unit};
 
 /// A run that fails its check is watched to its end, so runs are kept short.
 const LONGEST: usize = 48;
 
 /// The run from each instruction on, worked out when it is first needed.
-pub struct RunTable {
+pub struct RunTable<'a> {
     runs: Vec<OnceLock<Box<Run>>>,
-    /// Without any, no product needs watching as the size in a descriptor.
-    has_buffers: bool,
+    stretches: &'a StretchTable,
 }
 
 /// Perhaps a wait, and then instructions of which the vector ones all run under one EXEC.
@@ -35,13 +35,9 @@ pub struct Run {
     pub matrices: u32,
 }
 
-impl RunTable {
-    pub fn new(context: &Context) -> Self {
-        let code = &context.program.code;
-        let has_buffers = code
-            .iter()
-            .any(|it| matches!(it.instruction.op, Op::Memory(op) if op.space == Space::Buffer));
-        Self { runs: code.iter().map(|_| OnceLock::new()).collect(), has_buffers }
+impl<'a> RunTable<'a> {
+    pub fn new(context: &Context, stretches: &'a StretchTable) -> Self {
+        Self { runs: context.program.code.iter().map(|_| OnceLock::new()).collect(), stretches }
     }
 
     /// The instructions from `pc` up to `limit` are all arithmetic or idle.
@@ -66,20 +62,15 @@ impl RunTable {
             run.start += 1;
         }
         run.end = run.start;
-        let looks_at_matrices = context.machine.processor.has(Feature::RepeatedWmma);
         while run.end < limit.min(pc + LONGEST) {
             let next = facts(run.end);
             let unit = context.program.code[run.end].instruction.unit();
-            let is_plain = match (&next.role, next.interest) {
-                (Role::Waits(_), _) => break,
-                _ if !run.leads_on && !matches!(unit, Unit::Scalar | Unit::Control) => break,
-                _ if !next.counters.is_empty() => false,
-                (Role::Computes | Role::Other, None) => true,
-                (_, Some(Interest::Matrix)) => !looks_at_matrices,
-                (_, Some(Interest::MayWrap)) => !self.has_buffers,
-                _ => false,
-            };
-            if !is_plain {
+            if matches!(next.role, Role::Waits(_))
+                || !run.leads_on && !matches!(unit, Unit::Scalar | Unit::Control)
+            {
+                break;
+            }
+            if !next.counters.is_empty() || !self.stretches.is_plain(context, next) {
                 run.leads_on = false;
                 break;
             }

@@ -2,8 +2,8 @@
 
 use super::conversion::Conversion;
 use super::descriptor::{Check, Descriptor};
-use super::loads::{Addressing, shortcut};
 use super::payload::Payload;
+use super::plain::{Addressing, shortcut};
 use super::source::{Source, required_row};
 use crate::host::{Host, PASS, this_host, vectorised};
 use crate::instructions::operation::Transfer;
@@ -40,7 +40,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
     {
         let conversion = Conversion::of(source, data)?;
         return Ok(Box::new(move |wave, bus| {
-            let descriptor = address.descriptor(wave);
+            let descriptor = address.shown_descriptor(wave, bus);
             let places = address.places(wave, descriptor);
             conversion
                 .run(wave, &descriptor, |wave, payload| places.run(wave, bus, &payload, false))
@@ -54,9 +54,9 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
 vectorised! {
     fn general(address: Address, payload: Payload) -> Transfer {
         let host = this_host!();
-        let attempt = attempt(Window::Global, &payload.motion);
+        let attempt = attempt();
         Box::new(move |wave, bus| {
-            let descriptor = address.descriptor(wave);
+            let descriptor = address.shown_descriptor(wave, bus);
             if let Some(offsets) = address.offsets(host, wave, &descriptor, payload.motion.bytes)
                 && let Some(done) =
                     payload.try_regular(&attempt, wave, bus, offsets, wave.exec() & !offsets.lanes)
@@ -78,8 +78,9 @@ struct Reach {
 impl Addressing for Reach {
     #[inline(always)]
     fn offsets(&self, host: impl Host, wave: &Wave) -> Option<Offsets> {
-        let offsets = self.address.offsets(host, wave, &self.address.descriptor(wave), self.bytes);
-        offsets.filter(|it| it.lanes == wave.exec())
+        let descriptor = self.address.descriptor(wave);
+        let offsets = self.address.offsets(host, wave, &descriptor, self.bytes);
+        offsets.filter(|it| it.lanes == wave.exec() && descriptor.flaw().is_none())
     }
 }
 
@@ -139,6 +140,15 @@ impl Address {
 
     fn descriptor(&self, wave: &Wave) -> Descriptor {
         Descriptor::read(wave, self.descriptor, self.processor)
+    }
+
+    /// The same, having roused the observer if it has a flaw.
+    fn shown_descriptor(&self, wave: &Wave, bus: &mut Bus) -> Descriptor {
+        let descriptor = self.descriptor(wave);
+        if descriptor.flaw().is_some() {
+            bus.rouse(wave);
+        }
+        descriptor
     }
 
     fn places(&self, wave: &Wave, descriptor: Descriptor) -> Places {

@@ -1,7 +1,7 @@
 //! Addresses of global, flat and scratch instructions.
 
-use super::loads::{Addressing, shortcut};
 use super::payload::Payload;
+use super::plain::{Addressing, shortcut};
 use super::source::{Source, required_row};
 use crate::host::{Host, this_host, vectorised};
 use crate::instructions::operation::Transfer;
@@ -47,7 +47,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
 vectorised! {
     fn general(address: Address, payload: Payload, space: Space) -> Transfer {
         let host = this_host!();
-        let attempt = attempt(Window::Global, &payload.motion);
+        let attempt = attempt();
         Box::new(move |wave, bus| {
             // No region lies in an aperture, so a flat access to LDS or scratch is never regular.
             if let Some(offsets) = address.offsets(host, wave)

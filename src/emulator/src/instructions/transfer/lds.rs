@@ -2,8 +2,8 @@
 //!
 //! An address is 32 bits and wraps, which compilers rely on when they fold a negative base.
 
-use super::loads::{Addressing, shortcut};
 use super::payload::{OFFSETS_ROW, Payload};
+use super::plain::{Addressing, shortcut};
 use super::source::{Source, required_row};
 use crate::host::Host;
 use crate::instructions::operation::Transfer;
@@ -66,7 +66,7 @@ fn at_offsets<const N: usize>(
 }
 
 fn at_row<const N: usize>(row: u16, parts: [(u32, Payload); N]) -> Transfer {
-    let attempt = attempt(Window::Lds, &parts[0].1.motion);
+    let attempt = attempt();
     let general: Transfer = Box::new(move |wave, bus| {
         let lanes = wave.exec();
         for (offset, payload) in &parts {

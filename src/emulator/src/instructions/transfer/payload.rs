@@ -100,10 +100,9 @@ impl Payload {
         Self { motion, shaping: Shaping::None, polls: false }
     }
 
-    /// Whether all that it does is to fill registers from memory.
-    pub fn is_plain_load(&self) -> bool {
-        matches!((self.motion.direction, self.shaping), (Direction::Load, Shaping::None))
-            && !self.polls
+    /// Whether its motion is all that it does.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.shaping, Shaping::None) && !self.polls
     }
 
     fn staged(
@@ -233,7 +232,7 @@ impl Payload {
         offsets: Offsets,
         dropped: u64,
     ) -> Option<Result<(), Stop>> {
-        if matches!(self.shaping, Shaping::None) && !self.polls && dropped == 0 {
+        if self.is_plain() && dropped == 0 {
             return attempt(bus, wave, offsets, &self.motion).then_some(Ok(()));
         }
         let polled = lanes_of(offsets.lanes).next().filter(|_| self.polls).map(|lane| {

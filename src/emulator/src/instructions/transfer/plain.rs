@@ -1,4 +1,4 @@
-//! Loads of whole dwords straight into registers, which are most of what an inner loop moves.
+//! Loads and stores of whole registers, which are most of what an inner loop moves.
 //!
 //! Each gets one function from its operands to its moves, in which the size and the memory are
 //! constants. What that cannot do, it leaves to the instruction's general form.
@@ -6,7 +6,7 @@
 use super::payload::Payload;
 use crate::host::{Host, this_host, vectorised};
 use crate::instructions::operation::Transfer;
-use crate::memory::{Offsets, try_loads};
+use crate::memory::{Direction, Offsets, try_plain};
 use crate::state::Wave;
 
 /// A family's way to find an instruction's offsets.
@@ -24,27 +24,31 @@ vectorised! {
     ) -> Transfer {
         let host = this_host!();
         let bytes = parts[0].1.motion.bytes;
-        if !host.is_tuned() || !parts.iter().all(|it| it.1.is_plain_load()) {
+        if !host.is_tuned() || !parts.iter().all(|it| it.1.is_plain()) {
             return general;
         }
         let parts = parts.map(|(distance, payload)| (distance, payload.motion));
-        macro_rules! loads {
-            ($dwords:literal) => {
-                Box::new(move |wave, bus| match addressing.offsets(host, wave) {
-                    Some(at)
-                        if at.lanes != 0
-                            && try_loads::<$dwords, PARTS>(host, bus, wave, at, &parts).is_some() =>
-                    {
-                        Ok(())
+        macro_rules! moves {
+            ($direction:ident $dwords:literal) => {
+                Box::new(move |wave, bus| {
+                    if let Some(at) = addressing.offsets(host, wave).filter(|it| it.lanes != 0) {
+                        let at = (at, Direction::$direction);
+                        let done = try_plain::<$dwords, { 4 * $dwords }, PARTS>(host, bus, wave, at, &parts);
+                        if done.is_some() {
+                            return Ok(());
+                        }
                     }
-                    _ => general(wave, bus),
+                    general(wave, bus)
                 })
             };
         }
-        match bytes {
-            4 => loads!(1),
-            8 => loads!(2),
-            16 if const { PARTS == 1 } => loads!(4),
+        match (parts[0].1.direction, bytes) {
+            (Direction::Load, 4) => moves!(Load 1),
+            (Direction::Load, 8) => moves!(Load 2),
+            (Direction::Load, 16) if const { PARTS == 1 } => moves!(Load 4),
+            (Direction::Store, 4) => moves!(Store 1),
+            (Direction::Store, 8) if const { PARTS == 1 } => moves!(Store 2),
+            (Direction::Store, 16) if const { PARTS == 1 } => moves!(Store 4),
             _ => general,
         }
     }

@@ -41,13 +41,10 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
             (wave.sgpr64(base), motion)
         };
         let address = (start & aligned).wrapping_add(offset);
-        let mut loaded = [0; 16];
-        if let Some(loaded) = loaded
-            .get_mut(..results.1.into())
-            .filter(|it| is_plain && size_of_val(*it) == motion.bytes as usize)
-            && bus.try_scalar_load(wave, address, loaded)
+        if is_plain
+            && motion.bytes == 4 * u32::from(results.1)
+            && bus.try_scalar_load(wave, address, results)
         {
-            wave.sgprs[results.0.0.into()..][..loaded.len()].copy_from_slice(loaded);
             return Ok(());
         }
         (0..results.1).for_each(|dword| wave.vgpr_mut(FIRST_TEMPORARY + dword)[0] = 0);

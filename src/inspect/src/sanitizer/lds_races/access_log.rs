@@ -57,8 +57,8 @@ struct Listed {
     bytes: u32,
     first: u32,
     survey: Survey,
-    /// The places of its offsets and of its data in [`AccessLog::rows`].
-    offsets: u32,
+    /// The places in [`AccessLog::rows`] of its offsets, unless they are even, and of its data.
+    offsets: Option<u32>,
     data: u32,
 }
 
@@ -101,11 +101,12 @@ impl AccessLog {
         let Regular { kind, bytes, survey, .. } = *access;
         let key = (wave.index, survey.number);
         let offsets = match &mut self.shared[survey.number as usize % 4] {
-            Some((known, place)) if *known == key => *place,
+            _ if survey.is_even() => None,
+            Some((known, place)) if *known == key => Some(*place),
             shared => {
                 let place = self.rows.len() as u32;
                 self.rows.push(Lanes(*access.offsets));
-                shared.insert((key, place)).1
+                Some(shared.insert((key, place)).1)
             }
         };
         let data = self.rows.len() as u32;
@@ -132,8 +133,8 @@ impl AccessLog {
             || self.listed.len() > MOST_LISTED
         {
             for index in 0..self.listed.len() {
-                let Listed { stamp, kind, data, .. } = self.listed[index];
-                let reach = Reach::of(&self.listed[index].access(&self.rows));
+                let listed @ Listed { stamp, kind, data, .. } = self.listed[index];
+                let reach = Reach::of(&listed.access(&listed.offsets(&self.rows)));
                 self.cells.stamp(kind, &reach, &self.rows[data as usize..], stamp, &Clock::END);
                 self.recent(kind).add(stamp, &reach.span);
             }
@@ -163,14 +164,15 @@ impl AccessLog {
             // Its rows are copied past the others, which then go.
             let count = if listed.kind == AccessKind::Store { listed.bytes.div_ceil(4) } else { 0 };
             let place = (self.rows.len() - all_rows) as u32;
-            self.rows.push(self.rows[listed.offsets as usize]);
+            let offsets = listed.offsets(&self.rows);
+            self.rows.push(offsets);
             self.rows.extend_from_within(listed.data as usize..(listed.data + count) as usize);
-            let access = listed.access(&self.rows);
+            let access = listed.access(&offsets);
             self.spans[slot(access.kind)].add(listed.stamp, &span_of(&access));
             if access.kind == AccessKind::Store {
                 mark(&mut self.stored, &access);
             }
-            listed.offsets = place;
+            listed.offsets = Some(place);
             listed.data = place + 1;
         }
         self.rows.drain(..all_rows);
@@ -194,9 +196,14 @@ impl AccessLog {
 }
 
 impl Listed {
-    fn access<'a>(&self, rows: &'a [Lanes]) -> Regular<'a> {
-        let Self { kind, bytes, first, survey, offsets, .. } = *self;
-        let offsets = &rows[offsets as usize].0;
+    fn offsets(&self, rows: &[Lanes]) -> Lanes {
+        let Survey { lowest, step, .. } = self.survey;
+        let even = |lane: usize| lowest.wrapping_add(step.wrapping_mul(lane as u32));
+        self.offsets.map_or_else(|| Lanes(std::array::from_fn(even)), |it| rows[it as usize])
+    }
+
+    fn access<'a>(&self, Lanes(offsets): &'a Lanes) -> Regular<'a> {
+        let Self { kind, bytes, first, survey, .. } = *self;
         let space = emulator::memory::Space::Lds;
         Regular { space, kind, bytes, first: first.into(), survey, offsets, row: 0 }
     }

@@ -9,6 +9,7 @@ mod bounds;
 mod global;
 mod packets;
 mod races;
+mod stretches;
 mod undefined;
 mod waits;
 

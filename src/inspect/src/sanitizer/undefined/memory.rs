@@ -3,8 +3,6 @@
 //! LDS and scratch keep them. A buffer is where they are reported, and holds one only where the
 //! launch gave it no contents and the kernel has not written.
 
-use std::ops::Range;
-
 use super::Check;
 use super::origin::{Origin, Sink, Source, Use};
 use super::shadow::{Shadow, Taint};
@@ -56,38 +54,22 @@ impl Check<'_> {
         }
     }
 
-    /// Whether a regular access to LDS moves no taint.
+    /// Whether a regular access finds no taint in its memory.
     #[inline(always)]
-    pub fn passes_in_lds(&mut self, now: &Moment, access: &Regular, transfer: &Transfer) -> bool {
-        (access.kind == AccessKind::Load
-            || !self.has_tainted_data(now, access.survey.lanes, transfer))
-            && (access.kind == AccessKind::Store || self.lds.is_all_clean(access))
+    pub fn finds_values(&mut self, access: &Regular) -> bool {
+        match (access.space, access.kind) {
+            (Space::Global(region), AccessKind::Load) if region.is_blank => access
+                .runs()
+                .all(|run| region.is_all_written(run.clone()) || region.has_earlier_stores(run)),
+            (Space::Lds, AccessKind::Load | AccessKind::Atomic) => self.lds.is_all_clean(access),
+            _ => true,
+        }
     }
 
-    /// Takes in such a store.
+    /// Takes in a regular store to LDS that has no taint.
     #[inline(always)]
     pub fn define_in_lds(&mut self, access: &Regular) {
         self.lds.define(access);
-    }
-
-    /// Whether a regular access to a region moves no taint.
-    #[inline(always)]
-    pub fn passes_in_global(
-        &self,
-        now: &Moment,
-        access: &Regular,
-        region: &Region,
-        transfer: &Transfer,
-    ) -> bool {
-        match access.kind {
-            AccessKind::Load => {
-                let has_values = |run: Range<u64>| {
-                    region.is_all_written(run.clone()) || region.has_earlier_stores(run)
-                };
-                !region.is_blank || access.runs().all(has_values)
-            }
-            _ => !self.has_tainted_data(now, access.survey.lanes, transfer),
-        }
     }
 
     #[cold]
@@ -195,8 +177,9 @@ impl Check<'_> {
         if area == Area::Lds { &mut self.lds } else { &mut self.scratch[now.wave()] }
     }
 
+    /// Whether the running instruction has a taint to store in any of these lanes.
     #[inline(always)]
-    fn has_tainted_data(&self, now: &Moment, lanes: u64, transfer: &Transfer) -> bool {
+    pub fn has_tainted_data(&self, now: &Moment, lanes: u64, transfer: &Transfer) -> bool {
         let registers = &self.registers[now.wave()];
         transfer.roles.is_copy() && !self.loaded.is_empty()
             || transfer.data_slots.iter().any(|&slot| registers.lanes(slot.into()) & lanes != 0)
@@ -251,9 +234,7 @@ impl Check<'_> {
         if keeps_taint || !self.loaded.is_empty() {
             return self.deliver(wave, transfer, destination);
         }
-        for word in &names.0 {
-            registers.define_outputs(word, wave.exec());
-        }
+        self.define(wave, names, wave.exec());
     }
 
     fn deliver(&mut self, wave: &Wave, transfer: &Transfer, destination: Register) {

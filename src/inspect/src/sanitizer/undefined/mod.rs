@@ -73,28 +73,36 @@ impl<'a> Check<'a> {
     /// Gives the outputs of some arithmetic their values, unless it reads a taint.
     #[inline(always)]
     pub fn passes(&mut self, wave: &Wave, names: &Names) -> bool {
-        let registers = &mut self.registers[wave.index as usize];
-        let exec = wave.exec();
-        if !names.meet(registers.tainted(), |it| it.named()) {
-            return true;
+        let passes = !self.reads_taint(wave, names);
+        if passes {
+            self.define(wave, names, wave.exec());
         }
+        passes
+    }
+
+    /// Whether some instructions that are about to run do.
+    #[inline(always)]
+    pub fn reads_taint(&self, wave: &Wave, names: &Names) -> bool {
+        let registers = &self.registers[wave.index as usize];
+        let exec = wave.exec();
+        let inputs =
+            |word: &Word| word.inputs | if exec == wave.all_lanes { 0 } else { word.masked };
         // A scalar's taint is in every lane, and must show even when none is active.
         let read = if exec == 0 { wave.all_lanes } else { exec };
         let reads_taint = |word: &Word| {
             let suspects = registers.tainted()[word.index];
-            word.slots(suspects & word.inputs).any(|it| registers.lanes(it) & read != 0)
+            word.slots(suspects & inputs(word)).any(|it| registers.lanes(it) & read != 0)
                 || word.slots(suspects & word.crossed).any(|it| registers.lanes(it) & !exec != 0)
         };
-        // More often it is only an output, which is getting its first value.
-        if names.meet(registers.tainted(), |it| it.inputs | it.crossed)
+        names.meet(registers.tainted(), |it| inputs(it) | it.crossed)
             && names.0.iter().any(reads_taint)
-        {
-            return false;
-        }
-        for word in &names.0 {
-            registers.define_outputs(word, exec);
-        }
-        true
+    }
+
+    /// Gives the outputs of some instructions that ran under `exec` their values.
+    #[inline(always)]
+    pub fn define(&mut self, wave: &Wave, names: &Names, exec: u64) {
+        let registers = &mut self.registers[wave.index as usize];
+        names.0.iter().for_each(|word| registers.define_outputs(word, exec));
     }
 
     /// Checks an instruction that is about to run, and passes taints through it.

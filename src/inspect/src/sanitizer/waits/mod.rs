@@ -4,17 +4,21 @@
 //! operation stays in flight until a wait, or a full counter, proves that it is done. Where the
 //! order of `flat_` operations is in doubt they are taken to keep it, which the static check covers.
 
-use std::ops::Range;
+mod effect;
+mod loads;
 
-use crate::facts::{Facts, Role, Transfer};
-use crate::names::{Names, SlotBits};
+use crate::facts::{Facts, Transfer};
+use crate::names::Names;
 use crate::occurrences::{Detail, Moment, Occurrences, causes, line};
 use analysis::{LONG_AGO_SLOTS, MATRIX_SLOTS, MISSING_WAIT, Needs, Touch, dependency};
 use diagnostic::{Diagnostic, Severity};
 use emulator::Context;
 use emulator::memory::{Access, Space};
 use emulator::state::Wave;
-use isa::{Counter, InFlight, Instruction, Issued, Order, Processor, Register, Unit};
+use isa::{Counter, Instruction, Issued, Order, Register, Unit};
+use loads::{Destination, Loads};
+
+pub use effect::{Effect, Tally};
 
 /// A use of a register that is still loading.
 pub struct EarlyUse {
@@ -35,32 +39,6 @@ pub struct Check<'a> {
     pub seen: Occurrences<EarlyUse>,
 }
 
-/// What one wave has in flight.
-struct Loads {
-    in_flight: InFlight<Destination>,
-    loading: Loading,
-    /// How many matrix instructions it has run.
-    matrices: u32,
-    /// When the youngest vector operation that it has waited for was issued.
-    landed: u64,
-}
-
-/// For each register, how many operations it is waiting for.
-struct Loading {
-    counts: [u16; Register::SLOTS],
-    /// Those whose count is not zero.
-    any: SlotBits,
-}
-
-/// What an operation will write when it completes.
-#[derive(Default)]
-struct Destination {
-    lanes: u64,
-    slots: Range<usize>,
-    /// Its wave's count of matrix instructions.
-    matrices: u32,
-}
-
 impl Detail for EarlyUse {
     type Key = ();
 
@@ -72,51 +50,9 @@ impl Detail for EarlyUse {
     }
 }
 
-impl Loads {
-    #[inline(always)]
-    fn wait(&mut self, counter: Counter, limit: u32) {
-        self.in_flight.wait(counter, limit, |done| {
-            self.landed = if counter == Counter::Load { done.step } else { self.landed };
-            release(&mut self.loading, done);
-        });
-    }
-
-    #[inline(always)]
-    fn issue(
-        &mut self,
-        counter: Counter,
-        order: Order,
-        operation: Issued<Destination>,
-        processor: &Processor,
-    ) {
-        let slots = operation.data.slots.clone();
-        let done = |done| release(&mut self.loading, done);
-        if self.in_flight.issue(counter, order, operation, processor, done) {
-            for slot in slots {
-                self.loading.counts[slot] += 1;
-                self.loading.any[slot / 64] |= 1 << (slot % 64);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn release(loading: &mut Loading, done: Issued<Destination>) {
-    for slot in done.data.slots {
-        loading.counts[slot] -= 1;
-        loading.any[slot / 64] ^= u64::from(loading.counts[slot] == 0) << (slot % 64);
-    }
-}
-
 impl<'a> Check<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        let loads = |_| Loads {
-            in_flight: InFlight::default(),
-            loading: Loading { counts: [0; _], any: [0; _] },
-            matrices: 0,
-            landed: 0,
-        };
-        let waves = (0..context.waves()).map(loads).collect();
+        let waves = (0..context.waves()).map(|_| Loads::new()).collect();
         Self { context, waves, lds_lanes: 0, seen: Occurrences::default() }
     }
 
@@ -148,17 +84,28 @@ impl<'a> Check<'a> {
     /// Whether any of these registers is waiting for a load.
     #[inline(always)]
     pub fn is_loading(&self, wave: &Wave, names: &Names) -> bool {
-        names.meet(&self.waves[wave.index as usize].loading.any, |it| it.named())
+        names.meet(self.waves[wave.index as usize].loading(), |it| it.named())
+    }
+
+    /// Whether some code with these names and this effect waits for all that it needs.
+    #[inline(always)]
+    pub fn is_awaited(&self, wave: &Wave, names: &Names, effect: &Effect) -> bool {
+        !self.is_loading(wave, names) || effect.awaits(&self.waves[wave.index as usize], names)
+    }
+
+    /// Moves the counters for such code, which started at this `step` under this `exec`.
+    #[inline(always)]
+    pub fn apply(&mut self, wave: &Wave, effect: &Effect, step: u64, exec: u64) {
+        let loads = &mut self.waves[wave.index as usize];
+        effect.apply(loads, step, exec, self.context.machine.processor);
     }
 
     /// Moves the counters for an instruction that is about to run.
     #[inline(always)]
     pub fn count(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        match &facts.role {
-            Role::Waits(limits) => self.wait(wave, limits),
-            _ if !facts.counters.is_empty() => self.issue(wave, instruction, facts),
-            _ => {}
-        }
+        let at = Issued { pc: wave.pc, step: wave.steps, data: wave.exec() };
+        self.waves[wave.index as usize].follow(at, instruction, facts);
+        self.lds_lanes = 0;
     }
 
     /// Lets each counter fall to its limit.
@@ -168,20 +115,6 @@ impl<'a> Check<'a> {
         for &(counter, count) in limits {
             loads.wait(counter, count);
         }
-    }
-
-    #[inline(always)]
-    fn issue(&mut self, wave: &Wave, instruction: &Instruction, facts: &Facts) {
-        let slots = instruction.writes.first().map_or(0..0, |run| run.slots());
-        let lanes = if facts.writes_all_lanes { u64::MAX } else { wave.exec() };
-        let processor = self.context.machine.processor;
-        for &counter in &facts.counters {
-            let matrices = self.waves[wave.index as usize].matrices;
-            let data = Destination { lanes, slots: slots.clone(), matrices };
-            let operation = Issued { pc: wave.pc, step: wave.steps, data };
-            self.waves[wave.index as usize].issue(counter, facts.order, operation, processor);
-        }
-        self.lds_lanes = 0;
     }
 
     #[inline(always)]
