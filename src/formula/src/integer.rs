@@ -161,7 +161,12 @@ impl Uint {
         Self(Value::apply(Op::Permute, &[from.0, self.0]))
     }
 
-    /// For each byte of `indices`, which are under 16, that entry of a table.
+    /// With some bits cleared.
+    pub fn without(self, bits: Self) -> Self {
+        Self(Value::apply(Op::AndNot, &[bits.0, self.0]))
+    }
+
+    /// For each byte of `indices`, which are under 128, the entry of a table that its low half names.
     pub fn look_up_bytes(table: [u8; 16], indices: Self) -> Self {
         let table = Value::constant(bytemuck::cast([table; 2]));
         Self(Value::apply(Op::PermuteBytes, &[table, indices.0]))

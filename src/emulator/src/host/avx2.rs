@@ -7,6 +7,7 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use bytemuck::cast;
 
@@ -45,6 +46,17 @@ impl Host for Avx2 {
     #[inline(always)]
     fn is_tuned(self) -> bool {
         true
+    }
+
+    #[inline(always)]
+    fn have_sizes<const BITS: u32>(
+        self,
+        rows: &[[u32; 2 * PASS]],
+        lanes: usize,
+        sizes: Range<u32>,
+    ) -> bool {
+        // SAFETY: `self` proves that the host has the function's features.
+        unsafe { have_sizes::<BITS>(rows, lanes, sizes) }
     }
 
     methods! {
@@ -166,6 +178,38 @@ fn spread(row: &[u32; 2 * PASS], lanes: u64, first: u32, step: u32) -> ([u32; 3]
         folded!(varying, _mm_or_si128),
     ];
     (found, following & lanes & !1)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn have_sizes<const BITS: u32>(rows: &[[u32; 2 * PASS]], lanes: usize, sizes: Range<u32>) -> bool {
+    let splat =
+        |size: u32| _mm256_set1_epi32((if BITS == 16 { size * 0x1_0001 } else { size }) as i32);
+    let allowed = [splat(sizes.start - 1), splat(sizes.end - 1)];
+    let [mut lowest, mut highest] = allowed;
+    for row in rows {
+        for pass in row.as_chunks::<PASS>().0.iter().take(lanes / PASS) {
+            for group in cast::<_, [__m256i; 4]>(*pass) {
+                // Taking one away turns zero into the largest number.
+                let size = _mm256_and_si256(group, splat(u32::MAX >> (33 - BITS)));
+                (lowest, highest) = match BITS {
+                    16 => (
+                        _mm256_min_epu16(lowest, _mm256_sub_epi16(size, splat(1))),
+                        _mm256_max_epu16(highest, size),
+                    ),
+                    _ => (
+                        _mm256_min_epu32(lowest, _mm256_sub_epi32(size, splat(1))),
+                        _mm256_max_epu32(highest, size),
+                    ),
+                };
+            }
+        }
+    }
+    let moved = _mm256_or_si256(
+        _mm256_xor_si256(lowest, allowed[0]),
+        _mm256_xor_si256(highest, allowed[1]),
+    );
+    _mm256_testz_si256(moved, moved) != 0
 }
 
 #[inline]

@@ -1,5 +1,7 @@
 //! What a host is asked to do, in a form that any can run.
 
+use std::ops::Range;
+
 use super::{Bytes, half};
 pub use formula::{GROUP, Group};
 
@@ -50,6 +52,21 @@ pub trait Host: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn agree(self, row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool {
         (0..row.len()).all(|lane| lanes >> lane & 1 == 0 || (row[lane] ^ value) & bits == 0)
+    }
+
+    /// Whether every float of 16 or 32 `BITS` in the first `lanes` of some rows is zero, or has its
+    /// other bits than the sign in a range that starts above zero.
+    #[inline(always)]
+    fn have_sizes<const BITS: u32>(
+        self,
+        rows: &[[u32; 2 * PASS]],
+        lanes: usize,
+        sizes: Range<u32>,
+    ) -> bool {
+        let dwords = rows.iter().flat_map(|row| &row[..lanes]);
+        let mut found = dwords
+            .flat_map(|it| (0..32 / BITS).map(move |at| it << (at * BITS) << 1 >> (33 - BITS)));
+        found.all(|size| size == 0 || sizes.contains(&size))
     }
 
     /// `new` in the lanes of a mask, and `old` in the others.

@@ -32,6 +32,13 @@ fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outco
             found.push(host.agree(&level, lanes, bits[13], bits[16]).into());
         }
     }
+    // One dword stands out, near either end of the range.
+    let mut rows = [[0x8000_0000; 2 * PASS]; 2];
+    rows.as_flattened_mut()[bits[17] as usize % (4 * PASS)] = bits[18] & 0x8007_8007;
+    for lanes in [PASS, 2 * PASS] {
+        found.push(host.have_sizes::<16>(&rows, lanes, 2..6).into());
+        found.push(host.have_sizes::<32>(&rows, lanes, 0x2_0000..0x6_0000).into());
+    }
     let pair = [groups[1], groups[2]];
     found.extend([host.deal(groups), host.collect(groups)].concat().concat());
     found.extend([host.deal(pair), host.collect(pair)].concat().concat());

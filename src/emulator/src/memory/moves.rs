@@ -1,10 +1,9 @@
 //! The moves of a regular access, between memory and the vector registers.
 
-use std::cell::Cell;
-
 use super::Update;
 use crate::host::{Bytes, GROUP, Group, Host, PASS, is_whole_wave};
-use crate::state::{Lanes, MAX_LANES, Survey, Wave, lanes_of};
+use crate::state::{FIRST_TEMPORARY, Lanes, MAX_LANES, Survey, Wave, lanes_of};
+use isa::{Atomic, Type};
 
 /// The first lane of each group.
 const FIRST_LANES: u64 = 0x0101_0101_0101_0101;
@@ -150,28 +149,43 @@ impl Moving<'_> {
         }
     }
 
+    #[inline(always)]
+    pub fn update(self, wave: &mut Wave, row: usize, update: Update) {
+        match update {
+            Update { function: Atomic::Add, ty: Type::U32, data, .. } => {
+                self.add(wave, row, data.into())
+            }
+            _ => self.combine(wave, row, update),
+        }
+    }
+
     /// The commonest atomic, which the host has too.
-    #[inline(never)]
-    pub fn add(self, wave: &mut Wave, row: usize, data: usize) {
+    #[inline(always)]
+    fn add(self, wave: &mut Wave, row: usize, data: usize) {
         let Self { memory, is_shared, origin, survey: Survey { lanes, .. }, .. } = self;
-        // The result may replace either source.
-        let dwords: &mut [u32] = bytemuck::cast_slice_mut(wave.all_rows_mut::<1>(row));
-        let rows = Cell::from_mut(dwords).as_slice_of_cells().as_chunks::<MAX_LANES>().0;
-        let [old, offsets, values] = [&rows[row], &rows[self.row], &rows[data]];
-        let offset = |lane: usize| offsets[lane].get().wrapping_sub(origin);
-        if is_whole_wave(lanes) && !is_shared {
-            for lane in 0..if lanes == u64::MAX { MAX_LANES } else { PASS } {
-                old[lane].set(memory.add(offset(lane), values[lane].get(), false));
+        // A result that nobody gets is not worth keeping.
+        if is_whole_wave(lanes) && !is_shared && row >= FIRST_TEMPORARY.into() {
+            let [offsets, values] = [self.row, data].map(|it| wave.rows()[it].groups());
+            for group in 0..if lanes == u64::MAX { MAX_LANES / GROUP } else { PASS / GROUP } {
+                for lane in 0..GROUP {
+                    memory.add(
+                        offsets[group][lane].wrapping_sub(origin),
+                        values[group][lane],
+                        false,
+                    );
+                }
             }
-        } else {
-            for lane in lanes_of(lanes) {
-                old[lane].set(memory.add(offset(lane), values[lane].get(), is_shared));
-            }
+            return;
+        }
+        let rows = wave.all_rows_mut::<1>(row);
+        for lane in lanes_of(lanes) {
+            let offset = rows[self.row].0[lane].wrapping_sub(origin);
+            rows[row].0[lane] = memory.add(offset, rows[data].0[lane], is_shared);
         }
     }
 
     #[inline(never)]
-    pub fn update(self, wave: &mut Wave, row: usize, update: Update) {
+    fn combine(self, wave: &mut Wave, row: usize, update: Update) {
         let mode = wave.mode;
         let rows = wave.all_rows_mut::<1>(row);
         for lane in lanes_of(self.survey.lanes) {

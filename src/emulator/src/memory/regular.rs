@@ -6,10 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::dense::Dense;
 use super::moves::Moving;
-use super::{AccessKind, Bus, Direction, Motion, Offsets, Regular, Space, Update};
+use super::{AccessKind, Bus, Direction, Motion, Offsets, Regular, Space};
 use crate::host::{Bytes, Host, this_host, vectorised};
 use crate::state::{Slot, Survey, Wave};
-use isa::{Atomic, Type};
 
 /// The way to make a regular access, or else to do nothing and give false.
 pub type Attempt = Box<dyn Fn(&mut Bus, &mut Wave, Offsets, &Motion) -> bool + Send + Sync>;
@@ -152,15 +151,12 @@ fn perform(
         (Direction::Store, 8) => lanes.store::<2>(host, wave, row),
         (Direction::Store, 4) => lanes.store::<1>(host, wave, row),
         (Direction::Store, _) => lanes.store_narrow(wave, row),
-        (Direction::Update(Update { function: Atomic::Add, ty: Type::U32, data, .. }), _) => {
-            lanes.add(wave, row, data.into())
-        }
         (Direction::Update(update), _) => lanes.update(wave, row, update),
     }
     Some(())
 }
 
-/// Makes one or two loads or stores of `N` dwords, which are so many `BYTES`, if all are regular. Each
+/// Makes one or two accesses of `N` dwords, which are so many `BYTES`, if all are regular. Each
 /// lies at its distance from `at`. They share one survey, so the first must leave the offsets alone.
 /// There must be some lanes.
 #[inline(always)]
@@ -192,16 +188,17 @@ pub fn try_plain<const N: usize, const BYTES: usize, const PARTS: usize>(
             Some(())
         }};
     }
-    if let Some(survey) = Dense::<BYTES>::survey(wave, at) {
+    if let Some(survey) = Dense::<BYTES>::survey(wave, at).filter(|_| kind != AccessKind::Atomic) {
         return each_part!(|at| Dense::<BYTES>::find(bus, at, survey), |dense, motion| dense
             .perform::<N>(host, bus, wave, kind, motion));
     }
     let survey = wave.survey(host, at.row, at.lanes);
     each_part!(|at| Place::find(bus, at, survey, bytes), |place, motion| {
         let lanes = place.open(bus, wave, motion);
-        match kind {
-            AccessKind::Load => lanes.load::<N>(host, wave, motion.row.into()),
-            _ => lanes.store::<N>(host, wave, motion.row.into()),
+        match direction {
+            Direction::Load => lanes.load::<N>(host, wave, motion.row.into()),
+            Direction::Store => lanes.store::<N>(host, wave, motion.row.into()),
+            Direction::Update(update) => lanes.update(wave, motion.row.into(), update),
         }
     })
 }

@@ -1,7 +1,5 @@
 //! On gfx11, a WMMA whose inputs are not the same in every 16 lanes.
 
-use multiversion::multiversion;
-
 use crate::occurrences::{Detail, Moment, Occurrences, causes};
 use diagnostic::{Code, Diagnostic, Severity};
 use emulator::Context;
@@ -57,20 +55,11 @@ pub fn check(
 }
 
 /// Whether every 16 lanes of some registers are the same.
-#[multiversion(targets("x86_64+avx2"))]
 fn is_repeated(wave: &Wave, run: Register) -> bool {
-    let mut differences = [0; GROUP];
-    for slot in run.slots() {
-        let Some((first, others)) = wave.dwords(slot).as_chunks::<GROUP>().0.split_first() else {
-            continue;
-        };
-        for group in others {
-            for lane in 0..GROUP {
-                differences[lane] |= group[lane] ^ first[lane];
-            }
-        }
-    }
-    differences == [0; GROUP]
+    run.slots().all(|slot| {
+        let groups = wave.dwords(slot).as_chunks::<GROUP>().0;
+        groups.windows(2).all(|pair| pair[0] == pair[1])
+    })
 }
 
 /// One finding for A and one for B, since an unrolled loop loads each the same way.

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use bytemuck::Pod;
 
 use super::byte_scales::ByteScales;
+use super::in_place::InPlace;
 use crate::host::{Host, PASS};
 use crate::instructions::sums::{Format, flushes, least_exponent};
 use crate::instructions::vector::float::Float;
@@ -108,6 +109,22 @@ impl Operands {
             clamps: instruction.modifiers.flag("clamp"),
             mode_clamps: machine.processor.has(Feature::MfmaClampsByMode),
         })
+    }
+
+    /// The same registers, if they can be multiplied where they are.
+    pub fn in_place(&self) -> Option<InPlace> {
+        let [a, b, c] = &self.sources;
+        let rows = |elements: &Elements| match elements.dwords {
+            Dwords::Rows(first) if elements.is_plain() && elements.scale.is_none() => {
+                let count = (elements.items * elements.ty.bits()).div_ceil(32);
+                Some(usize::from(first)..usize::from(first) + count as usize)
+            }
+            _ => None,
+        };
+        let is_usual =
+            matches!((a.ty, c.ty, self.result), (Type::F16 | Type::Bf16, Type::F32, Type::F32));
+        let sources = (is_usual && a.ty == b.ty).then_some([rows(a)?, rows(b)?, rows(c)?])?;
+        Some(InPlace::new(a.ty, a.denormals == Denormals::Flush, sources, self.destination.into()))
     }
 
     /// The rows from a sparse A's indices on.
@@ -279,18 +296,22 @@ impl Elements {
         Ok(elements)
     }
 
+    /// Whether nothing but a flush changes its values as they are read.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        !self.abs
+            && self.neg == [false; 2]
+            && self.broadcast.is_none()
+            && self.byte_scales.is_none()
+    }
+
     #[inline(always)]
     fn read<T: Float>(&self, host: impl Host, wave: &Wave, items: &mut Items<T>) {
         let flush = self.denormals == Denormals::Flush
             || self.denormals == Denormals::AsModeSays && wave.mode.single().flush_inputs;
         let Some((zeros, items)) = items.split_last_mut() else { return };
         *zeros = [T::ZERO; _];
-        let is_plain = !flush
-            && !self.abs
-            && self.neg == [false; 2]
-            && self.broadcast.is_none()
-            && self.byte_scales.is_none();
-        if let (Dwords::Rows(first), true) = (self.dwords, is_plain) {
+        if let (Dwords::Rows(first), true) = (self.dwords, !flush && self.is_plain()) {
             // With the type known to the compiler, the commonest are a few instructions for each row.
             match self.ty {
                 Type::F16 => {

@@ -8,6 +8,7 @@
 mod byte_scales;
 mod elements;
 mod fused;
+mod in_place;
 mod routines;
 mod stepped;
 #[cfg(test)]
@@ -57,6 +58,7 @@ pub fn compile(
         format: operands.format(mode),
         least: [a, b],
         is_scaled: op.scaled,
+        wave_size: machine.wave_size,
     };
     Ok(stepped::compile(operands, recipe))
 }

@@ -7,10 +7,11 @@ use std::array::from_fn;
 
 use super::tiles::{TILE, Tiling};
 use crate::instructions::sums::{self, Factor, Format, Product};
+use crate::state::MAX_LANES;
 use formula::{
     Area, GROUP, Index, Place, Routine, Shape, Single, Stage, Store, Uint, Walk, with_graph,
 };
-use isa::Summation;
+use isa::{Summation, Type};
 
 /// All that the routines of an instruction depend on.
 #[derive(PartialEq, Eq)]
@@ -23,6 +24,7 @@ pub struct Recipe {
     /// The exponent of the smallest normal value of A, and of B.
     pub least: [i32; 2],
     pub is_scaled: bool,
+    pub wave_size: u32,
 }
 
 /// The second area of each is the room for factors.
@@ -36,12 +38,21 @@ pub struct Routines {
     pub room_dwords: usize,
 }
 
+/// Where routines find A, B and C.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// Widened, as [`super::elements::Items`].
+    Items,
+    /// In their registers. A and B are pairs of this type, and C is f32.
+    Rows(Type),
+}
+
 /// For each `k`, where a block's 16 values start in their matrix.
 type Block = Vec<u32>;
 
 impl Recipe {
     /// For sums in floats of `N` dwords.
-    pub fn routines<const N: usize>(&self) -> Routines {
+    pub fn routines<const N: usize>(&self, source: Source) -> Routines {
         let Tiling { tiles, a_steps, b_steps, indices, .. } = &self.tiling;
         let depth = a_steps.len();
         let stride = (Factor::<N>::DWORDS * TILE) as u32;
@@ -65,7 +76,8 @@ impl Recipe {
                     false => (0..depth).map(|k| ((number * depth + k) * TILE) as u32).collect(),
                 },
             );
-            groups.extend(self.firsts().map(|lane| [d as u32 + lane, a + row as u32, b + lane]));
+            let d = self.in_source(source, d as u32, 1);
+            groups.extend(self.firsts().map(|lane| [d + lane, a + row as u32, b + lane]));
         }
         let sizes = blocks.each_ref().map(|it| (it.len() * depth) as u32 * stride);
         let scales_offset = sizes[0] + sizes[1];
@@ -77,7 +89,7 @@ impl Recipe {
         let prepare = from_fn(|side| {
             let first = sizes[0] * side as u32;
             with_graph(|| {
-                self.prepare::<N>(&blocks[side], [first, scales_offset], self.least[side])
+                self.prepare::<N>(source, &blocks[side], [first, scales_offset], self.least[side])
             })
         });
         // No matrix has more elements than a block of factors for each of its tiles.
@@ -90,6 +102,19 @@ impl Recipe {
         }
     }
 
+    /// Where an element is, given its place among the items and how many a dword has.
+    fn in_source(&self, source: Source, offset: u32, in_dword: u32) -> u32 {
+        let (item, lane) = (offset / self.wave_size, offset % self.wave_size);
+        if source == Source::Items { offset } else { item / in_dword * MAX_LANES as u32 + lane }
+    }
+
+    /// Whether each even `k` and the next share a dword, as [`Source::Rows`] takes them.
+    pub fn has_pairs(&self) -> bool {
+        let Tiling { a_steps, b_steps, indices, is_narrow, .. } = &self.tiling;
+        let is_pair = |steps: &[u32]| matches!(*steps, [even, odd] if (even / self.wave_size).is_multiple_of(2) && odd == even + self.wave_size);
+        indices.is_empty() && !is_narrow && a_steps.chunks(2).chain(b_steps.chunks(2)).all(is_pair)
+    }
+
     /// The first lane of each group in a row of a tile.
     fn firsts(&self) -> impl Iterator<Item = u32> {
         (0..if self.tiling.is_narrow { 1 } else { TILE as u32 }).step_by(GROUP)
@@ -97,26 +122,31 @@ impl Recipe {
 
     fn prepare<const N: usize>(
         &self,
+        source: Source,
         blocks: &[Block],
         [first, scales]: [u32; 2],
         least: i32,
     ) -> Routine {
-        let places = blocks.iter().flatten().zip((first..).step_by(Factor::<N>::DWORDS * TILE));
+        let dword = Uint::load(Shape::Group, place(Area::First, 0, Index::First));
+        let values = match source {
+            Source::Items => vec![Single::of_dword(dword)],
+            Source::Rows(Type::F16) => [false, true].map(|it| Single::from_half(dword, it)).into(),
+            Source::Rows(_) => [dword << 16, dword & 0xffff_0000].map(Single::of_dword).into(),
+        };
+        let stride = Factor::<N>::DWORDS * TILE;
+        let places = blocks.iter().flatten().zip((first..).step_by(stride)).step_by(values.len());
         let rounds: Vec<_> = places
+            .map(|(&from, to)| (self.in_source(source, from, 2), to))
             .flat_map(|(from, to)| self.firsts().map(move |lane| [from + lane, to + lane, 0]))
             .collect();
-        let value = Uint::load(Shape::Group, place(Area::First, 0, Index::First));
         let scale = Uint::load(Shape::Group, place(Area::Second, scales as usize, Index::First));
-        let factor = Factor::<N>::new(
-            Single::of_dword(value),
-            scale.signed().only_in(self.is_scaled.into()),
-            least,
-        );
-        let stores = factor.dwords().into_iter().take(Factor::<N>::DWORDS).enumerate().map(
-            |(dword, value)| {
-                Store::Value(Shape::Group, place(Area::Second, dword * TILE, Index::Second), value)
-            },
-        );
+        let scale = scale.signed().only_in(self.is_scaled.into());
+        let dwords = values.into_iter().flat_map(|value| {
+            Factor::<N>::new(value, scale, least).dwords().into_iter().take(Factor::<N>::DWORDS)
+        });
+        let stores = dwords.enumerate().map(|(dword, value)| {
+            Store::Value(Shape::Group, place(Area::Second, dword * TILE, Index::Second), value)
+        });
         Routine::new(vec![Stage::new(
             Walk { independent: rounds.len(), rounds: rounds.into() },
             stores,

@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::elements::Operands;
-use super::routines::{Recipe, Routines};
+use super::in_place::InPlace;
+use super::routines::{Recipe, Routines, Source};
 use super::tiles::{TILE, Tiling, along};
 use crate::host::{this_host, vectorised};
 use crate::instructions::operation::Compute;
 use crate::instructions::sums::{MODERATE_FACTORS, MODERATE_SUMS, is_moderate};
-use crate::state::{Lanes, MAX_LANES};
+use crate::state::{Lanes, MAX_LANES, Wave};
 use isa::Type;
 
 thread_local! {
@@ -22,6 +23,8 @@ struct Shared {
     recipe: Recipe,
     /// In singles, and in doubles.
     routines: [OnceLock<Routines>; 2],
+    /// For the registers themselves: of f16, and of bf16.
+    in_place: [OnceLock<Routines>; 2],
 }
 
 /// There are only so many opcodes and formats.
@@ -30,16 +33,25 @@ static KINDS: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
 vectorised! {
     pub fn compile(operands: Operands, recipe: Recipe) -> Compute {
         let host = this_host!();
+        let in_place = operands.in_place().filter(|_| recipe.has_pairs());
         let shared = Shared::of(recipe);
-        Box::new(move |wave| operands.with_matrices::<f32>(host, wave, #[inline(always)] |wave, [a, b, d]| {
-            let scales = operands.scales(wave, [a, b]);
-            let [a, b, d] = [a.as_flattened_mut(), b.as_flattened_mut(), d.as_flattened_mut()];
-            let is_moderate = shared.recipe.format.ty != Type::F16
-                && are_moderate(a, &scales[0])
-                && are_moderate(b, &scales[1])
-                && is_moderate(d, MODERATE_SUMS);
-            shared.run(is_moderate, [a, b, d], &scales, operands.indices(wave));
-        }))
+        let by_items = {
+            let shared = shared.clone();
+            Box::new(move |wave: &mut Wave| operands.with_matrices::<f32>(host, wave, #[inline(always)] |wave, [a, b, d]| {
+                let scales = operands.scales(wave, [a, b]);
+                let [a, b, d] = [a.as_flattened_mut(), b.as_flattened_mut(), d.as_flattened_mut()];
+                let is_moderate = shared.recipe.format.ty != Type::F16
+                    && are_moderate(a, &scales[0])
+                    && are_moderate(b, &scales[1])
+                    && is_moderate(d, MODERATE_SUMS);
+                shared.run(is_moderate, [a, b, d], &scales, operands.indices(wave));
+            })) as Compute
+        };
+        let Some(in_place) = in_place else { return by_items };
+        Box::new(move |wave| match in_place.is_moderate(host, wave) {
+            true => shared.run_in_place(&in_place, wave),
+            false => by_items(wave),
+        })
     }
 }
 
@@ -54,8 +66,22 @@ impl Shared {
         let mut kinds = KINDS.lock().unwrap_or_else(PoisonError::into_inner);
         let known = kinds.iter().find(|it| it.recipe == recipe).cloned();
         known.unwrap_or_else(|| {
-            kinds.push_mut(Arc::new(Self { recipe, routines: Default::default() })).clone()
+            kinds
+                .push_mut(Arc::new(Self {
+                    recipe,
+                    routines: Default::default(),
+                    in_place: Default::default(),
+                }))
+                .clone()
         })
+    }
+
+    fn run_in_place(&self, in_place: &InPlace, wave: &mut Wave) {
+        let routines = self.in_place[usize::from(in_place.ty != Type::F16)]
+            .get_or_init(|| self.recipe.routines::<1>(Source::Rows(in_place.ty)));
+        let mut room = room_for(routines);
+        in_place.multiply(wave, routines, bytemuck::cast_slice_mut(&mut room));
+        ROOM.set(room);
     }
 
     fn run(
@@ -66,11 +92,10 @@ impl Shared {
         indices: &[Lanes],
     ) {
         let routines = match is_moderate {
-            true => self.routines[0].get_or_init(|| self.recipe.routines::<1>()),
-            false => self.routines[1].get_or_init(|| self.recipe.routines::<2>()),
+            true => self.routines[0].get_or_init(|| self.recipe.routines::<1>(Source::Items)),
+            false => self.routines[1].get_or_init(|| self.recipe.routines::<2>(Source::Items)),
         };
-        let mut room = ROOM.take();
-        room.resize(room.len().max(routines.room_dwords.div_ceil(MAX_LANES)), Lanes::splat(0));
+        let mut room = room_for(routines);
         let factors: &mut [u32] = bytemuck::cast_slice_mut(&mut room);
         let tiling = &self.recipe.tiling;
         let b = if tiling.indices.is_empty() { b } else { &mut chosen_rows(tiling, b, indices) };
@@ -82,6 +107,16 @@ impl Shared {
         routines.steps.run(bytemuck::cast_slice_mut(d), factors);
         ROOM.set(room);
     }
+}
+
+/// Takes this thread's, which must be put back.
+fn room_for(routines: &Routines) -> Vec<Lanes> {
+    let mut room = ROOM.take();
+    let rows = routines.room_dwords.div_ceil(MAX_LANES);
+    if room.len() < rows {
+        room.resize(rows, Lanes::splat(0));
+    }
+    room
 }
 
 /// For each row of each tile of a sparse A, the rows of B that its values multiply.

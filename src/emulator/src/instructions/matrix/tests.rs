@@ -92,6 +92,34 @@ fn every_shape_equals_a_product_on_the_host() {
     all.iter().for_each(multiplies);
 }
 
+/// One huge element of C sends a whole instruction the general way.
+#[test]
+fn a_product_in_place_gives_what_the_general_way_gives() {
+    let mut count = 0;
+    for instruction in crate::coverage::matrix_instructions() {
+        let op = Layout::of(&instruction).unwrap().op;
+        if !matches!((op.a, op.addend, op.sparse), (Type::F16 | Type::Bf16, Type::F32, false)) {
+            continue;
+        }
+        let rows = |at| instruction.register(at).unwrap().each().flat_map(crate::state::row);
+        let mut wave = Wave::new(instruction.wave_size);
+        for row in (1..4).flat_map(rows) {
+            // As a pair of either type or as an f32, this is moderate.
+            let noise = |lane: usize| (64 * u32::from(row) + lane as u32).wrapping_mul(0x9e37_79b1);
+            *wave.vgpr_mut(row) = std::array::from_fn(|it| noise(it) & 0x87ff_87ff | 0x3800_3800);
+        }
+        let mut general = wave.clone();
+        let [d, c] = [0, 3].map(|at| rows(at).next().unwrap());
+        general.vgpr_mut(c)[0] = 1e30_f32.to_bits();
+        execute(&instruction, &mut wave);
+        execute(&instruction, &mut general);
+        [d, c].into_iter().for_each(|row| general.vgpr_mut(row)[0] = wave.vgpr(row)[0]);
+        assert!(wave == general, "{} in wave{}", instruction.text, instruction.wave_size);
+        count += 1;
+    }
+    assert!(count > 20, "{count}");
+}
+
 #[test]
 fn mixed_formats_and_index_sets() {
     let gfx950 = "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:3], v[8:15], a[4:7] cbsz:4 blgp:1

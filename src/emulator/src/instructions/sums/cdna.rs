@@ -1,7 +1,9 @@
 //! The sums of MFMA.
 
+use std::array::from_fn;
+
 use super::terms::{Aligned, Exponent, Product};
-use formula::{Direction, Double, Int, Mask, Pair, Real, Single, Uint};
+use formula::{Direction, Double, Mask, Pair, Real, Single, Uint};
 
 /// gfx908 adds the products and C with no error, and rounds once.
 pub fn exact<const N: usize>(products: &[Product<N>], c: Single) -> Real<N> {
@@ -51,19 +53,21 @@ pub fn chopped<const N: usize>(products: &[Product<N>], c: Single, least: i32) -
     let top = sum.exponent.max(own);
     let addend = (Real::from_single(c) * top.units_in_one()).round(Direction::Down).chop();
     let is_dropped = Mask::from(has_bytes) & own.0.below((top + -25).0);
-    let whole = sum.floored(top) + addend.only_in(!is_dropped);
-    // The products keep eight bits more than C does.
-    let shift = top.places_above(sum.exponent);
-    let kept = shift.min(8);
-    let below = sum.units >> (shift - kept) << (Uint::from(8) - kept);
+    let whole = addend.only_in(!is_dropped) + sum.floored(top);
+    // The products keep eight bits more than C does. From 32 places below it, they are too small
+    // to move it either way.
+    let shift = top.places_above(sum.exponent).min(32);
+    let below = sum.units.unsigned() << (Uint::from(32) - shift) >> 24;
     // Only 32 bits of the total reach the rounding, so each bit that `whole` has beyond 24 takes one
     // from `below`. A denormal counts from the least exponent.
-    let beyond = (whole ^ whole >> 31) >> 24 | (Mask::from(N == 2) & top.is(least)).one().signed();
-    // The exponent of a float is the quickest way to count its bits.
-    let lost = ((Single::from_int(beyond) + 0.5).dword() >> 23) - 126;
-    let below = below & Int::from(-1) << lost & 0xff;
+    let size = (whole ^ whole >> 31).unsigned();
+    let beyond = size >> 24 | (Mask::from(N == 2) & top.is(least)).one();
+    let filled_from =
+        |first: usize| from_fn(|it| (((it << first) + 1).next_power_of_two() - 1) as u8);
+    let lost = Uint::look_up_bytes(filled_from(0), beyond)
+        | Uint::look_up_bytes(filled_from(4), size >> 28);
     // Either part is exact even in f32.
-    let low = Real::from_int((whole & 0xff) << 8 | below);
+    let low = Real::from_int((whole << 8 & 0xff00) | below.without(lost).signed());
     low.mul_add(1.0 / 256.0, Real::from_int(whole & !0xff)) * top.unit()
 }
 

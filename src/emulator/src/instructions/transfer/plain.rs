@@ -1,4 +1,4 @@
-//! Loads and stores of whole registers, which are most of what an inner loop moves.
+//! Loads, stores and atomics of whole registers, which are most of what an inner loop moves.
 //!
 //! Each gets one function from its operands to its moves, in which the size and the memory are
 //! constants. What that cannot do, it leaves to the instruction's general form.
@@ -29,10 +29,10 @@ vectorised! {
         }
         let parts = parts.map(|(distance, payload)| (distance, payload.motion));
         macro_rules! moves {
-            ($direction:ident $dwords:literal) => {
+            ($direction:expr, $dwords:literal) => {
                 Box::new(move |wave, bus| {
                     if let Some(at) = addressing.offsets(host, wave).filter(|it| it.lanes != 0) {
-                        let at = (at, Direction::$direction);
+                        let at = (at, $direction);
                         let done = try_plain::<$dwords, { 4 * $dwords }, PARTS>(host, bus, wave, at, &parts);
                         if done.is_some() {
                             return Ok(());
@@ -43,12 +43,13 @@ vectorised! {
             };
         }
         match (parts[0].1.direction, bytes) {
-            (Direction::Load, 4) => moves!(Load 1),
-            (Direction::Load, 8) => moves!(Load 2),
-            (Direction::Load, 16) if const { PARTS == 1 } => moves!(Load 4),
-            (Direction::Store, 4) => moves!(Store 1),
-            (Direction::Store, 8) if const { PARTS == 1 } => moves!(Store 2),
-            (Direction::Store, 16) if const { PARTS == 1 } => moves!(Store 4),
+            (Direction::Load, 4) => moves!(Direction::Load, 1),
+            (Direction::Load, 8) => moves!(Direction::Load, 2),
+            (Direction::Load, 16) if const { PARTS == 1 } => moves!(Direction::Load, 4),
+            (Direction::Store, 4) => moves!(Direction::Store, 1),
+            (Direction::Store, 8) if const { PARTS == 1 } => moves!(Direction::Store, 2),
+            (Direction::Store, 16) if const { PARTS == 1 } => moves!(Direction::Store, 4),
+            (Direction::Update(update), 4) if const { PARTS == 1 } => moves!(Direction::Update(update), 1),
             _ => general,
         }
     }
