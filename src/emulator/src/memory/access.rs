@@ -108,6 +108,12 @@ impl Regular<'_> {
         }
     }
 
+    /// Whether a whole wave's lanes lie end to end.
+    #[inline(always)]
+    pub fn is_dense(&self) -> bool {
+        self.survey.step == self.bytes && self.survey.is_even()
+    }
+
     /// Whether each lane's bytes lie beyond those of the lane before, so that no two overlap.
     #[inline(always)]
     pub fn is_ascending(&self) -> bool {

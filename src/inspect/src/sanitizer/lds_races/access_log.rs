@@ -9,8 +9,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::cells::{Cells, Clock, Race, Stamp};
+use super::owners::Owners;
 use crate::sanitizer::reach::Reach;
-use dispatch::words_of;
 use emulator::memory::{AccessKind, Regular};
 use emulator::state::{Lanes, Survey, Wave};
 
@@ -30,8 +30,10 @@ pub struct AccessLog {
     shared: [Option<Shared>; 4],
     /// What the listed loads, stores and atomics span.
     spans: [Spanned; 3],
-    /// A bit for each byte of a listed store.
-    stored: Vec<u64>,
+    /// Who has made the listed stores, and the loads among the first `marked` of the list.
+    writers: Owners,
+    readers: Owners,
+    marked: usize,
     /// The bytes of stores that have raced unread. An access to them is never only listed.
     contested: Range<u32>,
 }
@@ -71,7 +73,8 @@ impl AccessLog {
         self.reads = Recent::default();
         self.writes = Recent::default();
         self.contested = 0..0;
-        self.stored.resize(lds_bytes.div_ceil(64) as usize, 0);
+        self.writers.reset(lds_bytes as usize);
+        self.readers.reset(lds_bytes as usize);
         self.forget_listed();
     }
 
@@ -83,19 +86,25 @@ impl AccessLog {
         // The accesses of one track are in order.
         let crosses = |it: &Spanned| meets(&it.span) && it.track != Some(stamp.track());
         let [read, stored, updated] = &self.spans;
+        let (is_read, is_stored) = (crosses(read), crosses(stored));
         let meets_other_kind = match access.kind {
-            AccessKind::Load => crosses(stored) | crosses(updated),
-            AccessKind::Store => crosses(read) | crosses(updated) | meets(&self.reads.span),
-            AccessKind::Atomic => crosses(read) | crosses(stored) | meets(&self.reads.span),
+            AccessKind::Load => crosses(updated),
+            AccessKind::Store => crosses(updated) | meets(&self.reads.span),
+            AccessKind::Atomic => meets(&self.reads.span),
         };
         if meets_other_kind | meets(&self.writes.span) | meets(&self.contested)
             || self.listed.len() > MOST_LISTED
+            || is_read && access.kind != AccessKind::Load && !self.readers().are_own(access, stamp)
         {
             return false;
         }
-        // If a store turns out to overlap another, this makes the list be stamped and its marks go.
+        // If it turns out to meet a store, this makes the list be stamped and its marks go.
         self.spans[slot(access.kind)].add(stamp, &span);
-        if access.kind == AccessKind::Store && !mark(&mut self.stored, access) {
+        let is_clear = match access.kind {
+            AccessKind::Store => self.writers.add(access, stamp),
+            _ => !is_stored || self.writers.are_own(access, stamp),
+        };
+        if !is_clear {
             return false;
         }
         let Regular { kind, bytes, survey, .. } = *access;
@@ -116,6 +125,15 @@ impl AccessLog {
                 .extend_from_slice(&wave.rows()[access.row.into()..][..bytes.div_ceil(4) as usize]);
         }
         true
+    }
+
+    /// Most kernels never store among their recent loads, so these are marked only when one does.
+    fn readers(&mut self) -> &mut Owners {
+        let unmarked = &self.listed[std::mem::replace(&mut self.marked, self.listed.len())..];
+        for listed in unmarked.iter().filter(|it| it.kind == AccessKind::Load) {
+            self.readers.add(&listed.access(&listed.offsets(&self.rows)), listed.stamp);
+        }
+        &mut self.readers
     }
 
     /// Enters an access, and gives the first earlier one that it races with. A store's bytes are in
@@ -170,7 +188,7 @@ impl AccessLog {
             let access = listed.access(&offsets);
             self.spans[slot(access.kind)].add(listed.stamp, &span_of(&access));
             if access.kind == AccessKind::Store {
-                mark(&mut self.stored, &access);
+                self.writers.add(&access, listed.stamp);
             }
             listed.offsets = Some(place);
             listed.data = place + 1;
@@ -190,8 +208,10 @@ impl AccessLog {
 
     fn forget_places(&mut self) {
         self.shared = [None; _];
-        let [_, Spanned { span: stored, .. }, _] = std::mem::take(&mut self.spans);
-        self.stored[stored.start as usize / 64..stored.end.div_ceil(64) as usize].fill(0);
+        self.spans = Default::default();
+        self.writers.clear();
+        self.readers.clear();
+        self.marked = 0;
     }
 }
 
@@ -231,19 +251,6 @@ impl Recent {
         self.tracks.retain(|it| clock.misses(it.0));
         self.span = self.tracks.iter().fold(0..0, |all, it| hull(&all, &it.1));
     }
-}
-
-/// Sets the bits of a store's bytes, and says whether all were clear.
-#[inline(always)]
-fn mark(bits: &mut [u64], access: &Regular) -> bool {
-    let mut overlap = 0;
-    for run in access.runs() {
-        for (word, marks) in words_of(run) {
-            overlap |= bits[word] & marks;
-            bits[word] |= marks;
-        }
-    }
-    overlap == 0
 }
 
 /// A kind's place in [`AccessLog::spans`].

@@ -101,6 +101,10 @@ impl Clock {
         self.0[track] = 0;
     }
 
+    pub fn copy(&mut self, other: &Self, tracks: usize) {
+        self.0[..tracks].copy_from_slice(&other.0[..tracks]);
+    }
+
     pub fn join(&mut self, other: &Self, tracks: usize) {
         self.0[..tracks].iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));
     }

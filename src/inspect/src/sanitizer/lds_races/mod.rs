@@ -7,6 +7,7 @@
 mod access_log;
 mod cells;
 mod conflict;
+mod owners;
 mod report;
 
 use rustc_hash::FxHashMap;
@@ -230,7 +231,7 @@ impl<'a> Check<'a> {
                 *at = Some(arrival(workgroup, wave, pc));
                 for (steps, counter) in in_flight.iter_mut().zip(COUNTERS) {
                     steps.clear();
-                    steps.extend(waits.steps_in_flight(wave, counter));
+                    waits.steps_in_flight(wave, counter).for_each(|step| steps.push(step));
                 }
             }
             Barrier::Complete { .. } => {
@@ -250,7 +251,11 @@ impl<'a> Check<'a> {
             }
             Barrier::Leave { wave } => {
                 let wave = &mut self.waves[wave];
-                wave.clock.join(&self.released, tracks);
+                // What it knows of its own accesses is worked out again at each.
+                match wave.learnt {
+                    Some(_) => wave.clock.join(&self.released, tracks),
+                    None => wave.clock.copy(&self.released, tracks),
+                }
                 wave.barriers = self.barriers;
                 wave.last_barrier = wave.arrived.at.map(|at| at.pc);
                 let has_left = |(index, wave): (usize, &WaveState)| {
