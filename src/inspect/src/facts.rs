@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use crate::names::Names;
+use crate::names::{Names, Use};
 use code_object::Program;
 use emulator::Context;
 use emulator::instructions::Placement;
 use isa::{
-    Action, Branch, Class, ControlOp, Counter, Data, Feature, Form, Half, Instruction, MemoryOp,
-    MemoryOperands, Op, Operand, Order, Register, ScalarFunction, Scope, Unit, VectorFunction as F,
+    Action, Branch, Class, ControlOp, Counter, Data, Feature, Half, Instruction, MemoryOp,
+    MemoryOperands, Op, Operand, Order, Register, ScalarFunction, Scope, Unit,
 };
 
 /// The facts of a program's instructions, which all threads share.
@@ -26,6 +26,8 @@ pub struct Facts {
     /// For 16-bit arithmetic on low halves, the bits of each input that it reads or replaces.
     pub narrow_inputs: Option<SmallVec<[u32; 4]>>,
     pub outputs: Slots,
+    /// The same, with how much of each it uses. The reads come first.
+    pub uses: Vec<(u16, Use)>,
     pub names: Names,
     /// Whether it may read inactive lanes.
     pub reads_all_lanes: bool,
@@ -117,8 +119,10 @@ impl Facts {
         let outputs = slots(&instruction.writes);
         let reads_all_lanes = writes_all_lanes || instruction.crosses_lanes();
         let mut names = Names::default();
-        names.add([&inputs, &outputs], [reads_all_lanes, writes_all_lanes]);
+        let uses = uses(instruction, [&inputs, &outputs], [reads_all_lanes, writes_all_lanes]);
+        names.add(uses.iter().copied());
         Self {
+            uses,
             names,
             narrow_inputs: narrow_inputs(instruction, &inputs),
             inputs,
@@ -151,21 +155,37 @@ fn slots<'a>(runs: impl IntoIterator<Item = &'a Register>) -> Slots {
     slots
 }
 
+/// The flags say whether it may read inactive lanes, and whether it may write them.
+fn uses(
+    instruction: &Instruction,
+    [inputs, outputs]: [&[u16]; 2],
+    [reads_all, writes_all]: [bool; 2],
+) -> Vec<(u16, Use)> {
+    let is_vector = |slot: u16| usize::from(slot) >= Register::SCALARS;
+    let halves = instruction.halves().filter(|_| !reads_all);
+    let mut uses = Vec::new();
+    for &slot in inputs {
+        match &halves {
+            Some(halves) if is_vector(slot) => {
+                let own = halves.reads.iter().filter(|it| it.0.slots().contains(&slot.into()));
+                uses.extend(own.map(|it| (slot, it.1.map_or(Use::Reads, Use::ReadsHalf))));
+            }
+            _ if reads_all && is_vector(slot) => uses.push((slot, Use::ReadsAcross)),
+            _ => uses.push((slot, Use::Reads)),
+        }
+    }
+    uses.extend(outputs.iter().map(|&slot| match halves.as_ref().and_then(|it| it.written) {
+        _ if writes_all || !is_vector(slot) => (slot, Use::WritesAll),
+        half => (slot, half.map_or(Use::Writes, Use::WritesHalf)),
+    }));
+    uses
+}
+
 fn narrow_inputs(instruction: &Instruction, inputs: &[u16]) -> Option<SmallVec<[u32; 4]>> {
     let Op::Vector(op) = instruction.op else { return None };
-    let is_plain = !op.packed
-        && !op.carries_out
-        && op.destinations() == 1
-        && instruction.dual.is_none()
-        && instruction.form != Form::Sdwa
-        && !instruction.crosses_lanes()
+    let is_plain = instruction.has_plain_operands()
         && instruction.modifiers.text("op_sel").is_none()
-        && instruction.operands.iter().all(|operand| operand.half != Some(Half::High))
-        && !matches!(
-            op.function,
-            F::Dot(_) | F::Mix { .. } | F::Repack(_) | F::Swap | F::DitherPair
-        )
-        && !matches!(op.function, F::Differences { .. } | F::QuadDifferences { .. });
+        && instruction.operands.iter().all(|operand| operand.half != Some(Half::High));
     let is_target_read = op.accumulates || instruction.partial_write;
     let types = [op.result].into_iter().chain(op.sources().iter().copied());
     let operands = instruction.operands.iter().zip(types).skip(usize::from(!is_target_read));

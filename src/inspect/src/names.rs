@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use emulator::state::lanes_of;
-use isa::Register;
+use isa::{Half, Register};
 
 /// A bit for each of [`Register::slots`].
 pub type SlotBits = [u64; Register::SLOTS.div_ceil(64)];
@@ -16,44 +16,70 @@ pub struct Names(pub SmallVec<[Word; 3]>);
 #[derive(Clone, Copy, Default)]
 pub struct Word {
     pub index: usize,
+    /// Read or written in any way.
+    pub named: u64,
     /// Read before they are written.
     pub inputs: u64,
     /// The same, but they make no difference if every lane is active.
     pub masked: u64,
+    /// The same for only the low half, and for only the high.
+    pub half_inputs: [u64; 2],
     /// Vector registers of which inactive lanes may be read.
     pub crossed: u64,
     /// Written in the active lanes at least, and written in all.
     pub outputs: u64,
     pub whole_outputs: u64,
+    /// Of which the low half is written before the whole is, and of which the high is.
+    pub half_outputs: [u64; 2],
+}
+
+/// What one instruction does with one register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Reads,
+    /// Its inactive lanes too.
+    ReadsAcross,
+    /// As [`Word::masked`].
+    ReadsMasked,
+    ReadsHalf(Half),
+    /// In the active lanes, and in all.
+    Writes,
+    WritesAll,
+    WritesHalf(Half),
 }
 
 impl Names {
-    /// Adds an instruction, by its slots and by whether it reads and writes inactive lanes.
-    pub fn add(&mut self, [inputs, outputs]: [&[u16]; 2], [reads_all, writes_all]: [bool; 2]) {
-        let is_vector = |slot: u16| usize::from(slot) >= Register::SCALARS;
-        for &slot in inputs {
+    /// Adds an instruction, whose reads must come first.
+    pub fn add(&mut self, uses: impl IntoIterator<Item = (u16, Use)>) {
+        for (slot, how) in uses {
             let (word, bit) = self.bit(slot);
-            word.inputs |= bit & !word.outputs;
-            word.crossed |=
-                if reads_all && is_vector(slot) { bit & !word.whole_outputs } else { 0 };
+            let old = bit & !word.outputs;
+            let [low, high] = word.half_outputs;
+            match how {
+                Use::Reads | Use::ReadsAcross => {
+                    word.inputs |= old & !(low | high);
+                    word.half_inputs[0] |= old & high & !low;
+                    word.half_inputs[1] |= old & low & !high;
+                    word.crossed |= if how == Use::Reads { 0 } else { bit & !word.whole_outputs };
+                }
+                Use::ReadsMasked => word.masked |= old,
+                Use::ReadsHalf(it) => {
+                    word.half_inputs[it as usize] |= old & ![low, high][it as usize]
+                }
+                Use::Writes | Use::WritesAll => {
+                    word.outputs |= bit;
+                    word.whole_outputs |= if how == Use::Writes { 0 } else { bit };
+                }
+                Use::WritesHalf(it) => word.half_outputs[it as usize] |= old,
+            }
+            word.named |= bit;
         }
-        for &slot in outputs {
-            let (word, bit) = self.bit(slot);
-            word.outputs |= bit;
-            word.whole_outputs |= if writes_all || !is_vector(slot) { bit } else { 0 };
-        }
-    }
-
-    /// Adds a [`Word::masked`] input of the next instruction.
-    pub fn add_masked(&mut self, slot: u16) {
-        let (word, bit) = self.bit(slot);
-        word.masked |= bit & !word.outputs;
     }
 
     /// All that are read or written.
     pub fn all(&self) -> SlotBits {
         let mut all = [0; _];
-        self.0.iter().for_each(|word| all[word.index] = word.named());
+        self.0.iter().for_each(|word| all[word.index] = word.named);
         all
     }
 
@@ -74,7 +100,7 @@ impl Names {
 
     /// Whether a register is read or written.
     pub fn has(&self, slot: u16) -> bool {
-        self.word(slot).named() >> (slot % 64) & 1 != 0
+        self.word(slot).named >> (slot % 64) & 1 != 0
     }
 
     pub fn writes(&self, slot: u16) -> bool {
@@ -87,9 +113,11 @@ impl Names {
 }
 
 impl Word {
+    /// Those whose earlier values count if some lanes are inactive.
     #[inline(always)]
-    pub fn named(&self) -> u64 {
-        self.inputs | self.masked | self.outputs
+    pub fn earlier(&self) -> u64 {
+        let [[a, b], [c, d]] = [self.half_inputs, self.half_outputs];
+        self.inputs | self.masked | a | b | c | d
     }
 
     /// The slots of some of its bits.

@@ -8,7 +8,7 @@ use super::probe;
 use crate::instructions::vector::kernel::IS_BY_LANE;
 use crate::instructions::vector::testing::execute;
 use crate::state::{Mode, Slot, Wave, ZERO_ROW, lanes_of, row};
-use isa::{Instruction, Layout, Op, Register};
+use isa::{Half, Instruction, Layout, Op, Register};
 
 /// Dwords that are special as integers, as f32, as pairs of f16 or as the top of an f64.
 const EDGES: [u32; 8] =
@@ -69,6 +69,29 @@ fn reads_only_what_it_says(instruction: &Instruction, wave: &Wave, other: &Wave)
     mixed == after
 }
 
+/// Where it is said to use halves, the others make no difference, and it leaves them alone.
+fn uses_only_the_halves_it_says(instruction: &Instruction, wave: &Wave, other: &Wave) -> bool {
+    let Some(halves) = instruction.halves() else { return true };
+    let bits = |half: Option<Half>| half.map_or(u32::MAX, |it| 0xffff << (16 * it as u32));
+    let mut other = other.clone();
+    other.sgprs = wave.sgprs;
+    for &(registers, half) in &halves.reads {
+        for row in registers.each().flat_map(row) {
+            for (to, from) in other.vgpr_mut(row).iter_mut().zip(wave.vgpr(row)) {
+                *to = *to & !bits(half) | from & bits(half);
+            }
+        }
+    }
+    let [after, other_after] = [wave, &other].map(|it| run(instruction, it));
+    let written = bits(halves.written);
+    after.sgprs == other_after.sgprs
+        && instruction.writes.iter().flat_map(|it| it.each()).flat_map(row).all(|row| {
+            let expected =
+                |lane: usize| after.vgpr(row)[lane] & written | other.vgpr(row)[lane] & !written;
+            (0..wave.lanes()).all(|lane| other_after.vgpr(row)[lane] == expected(lane))
+        })
+}
+
 #[test]
 fn instructions_touch_only_the_registers_that_the_table_gives() {
     let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
@@ -89,7 +112,8 @@ fn instructions_touch_only_the_registers_that_the_table_gives() {
             let problem = match std::panic::catch_unwind(|| {
                 (
                     writes_only_what_it_says(instruction, &masked),
-                    reads_only_what_it_says(instruction, &wave, &other),
+                    reads_only_what_it_says(instruction, &wave, &other)
+                        && uses_only_the_halves_it_says(instruction, &wave, &other),
                 )
             }) {
                 Ok((true, true)) => continue,

@@ -441,10 +441,10 @@ impl Observer for Sanitizer<'_> {
 
     #[inline(always)]
     fn after(&mut self, wave: &Wave, _: usize, _: &Instruction) {
-        if let Some(Facts { role: Role::Transfer(transfer), names, .. }) = self.transfer.take() {
+        if let Some(Facts { role: Role::Transfer(transfer), .. }) = self.transfer.take() {
             self.global.after_transfer();
             self.waits.after_transfer(wave, transfer);
-            self.undefined.after_transfer(wave, transfer, names);
+            self.undefined.after_transfer(wave, transfer);
         }
     }
 

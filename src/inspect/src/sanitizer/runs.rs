@@ -75,8 +75,7 @@ impl<'a> RunTable<'a> {
                 break;
             }
             run.matrices += u32::from(matches!(next.interest, Some(Interest::Matrix)));
-            run.names
-                .add([&next.inputs, &next.outputs], [next.reads_all_lanes, next.writes_all_lanes]);
+            run.names.add(next.uses.iter().copied());
             run.leads_on &=
                 !next.outputs.iter().any(|&slot| Register::EXEC.slots().contains(&slot.into()));
             run.end += 1;

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::waits::{Effect, Tally};
-use crate::facts::{FactTable, Facts, FlagRead, Interest, Role, Slots};
-use crate::names::Names;
+use crate::facts::{FactTable, Facts, FlagRead, Interest, Role};
+use crate::names::{Names, Use};
 use emulator::Context;
 use isa::{Feature, Instruction, Logic, Op, Register, ScalarFunction, ScalarOp, Space};
 
@@ -83,19 +83,20 @@ impl StretchTable {
         let mut tally = Tally::new();
         for pc in places.clone() {
             let facts = table.facts(context.program, pc);
-            if !self.is_plain(context, facts) || tally.is_loading(&facts.names) {
+            let instruction = &context.program.code[pc].instruction;
+            if !self.is_plain(context, facts) || tally.is_early(context.program, instruction, facts)
+            {
                 places.end = pc;
                 break;
             }
-            let instruction = &context.program.code[pc].instruction;
             tally.add(pc, instruction, facts, &names);
             let is_masked = is_masked(instruction, context.machine.wave_size)
                 && !Register::EXEC.slots().any(|it| names.writes(it as u16));
-            let is_exec = |slot: &u16| Register::EXEC.slots().contains(&(*slot).into());
-            let (inputs, masked): (Slots, Slots) =
-                facts.inputs.iter().copied().partition(|slot| !is_masked || is_exec(slot));
-            masked.into_iter().for_each(|slot| names.add_masked(slot));
-            names.add([&inputs, &facts.outputs], [facts.reads_all_lanes, facts.writes_all_lanes]);
+            let is_exec = |slot: u16| Register::EXEC.slots().contains(&slot.into());
+            names.add(facts.uses.iter().map(|&(slot, how)| match how {
+                Use::Reads if is_masked && !is_exec(slot) => (slot, Use::ReadsMasked),
+                _ => (slot, how),
+            }));
         }
         Passage { places, names, effect: tally.finish() }
     }

@@ -82,6 +82,22 @@ fn arithmetic_on_low_halves_neither_cleans_nor_spreads_the_high_ones() {
 }
 
 #[test]
+fn a_register_may_get_its_value_a_half_at_a_time() {
+    let high = "v_cvt_f16_f32 v2.h, v0\nv_add_f16 v2.h, v2.h, v2.h";
+    let unset = "//^ error uninitialised: v2";
+    for between in ["", "s_barrier"] {
+        on("gfx1100", &format!("{high}\n{between}\nv_mov_b16 v2.l, v2.h\n{STORE}"));
+        on("gfx1100", &format!("{high}\n{between}\nglobal_store_d16_hi_b16 v1, v2, s[0:1]"));
+        on("gfx1100", &format!("{high}\n{between}\nglobal_store_b16 v1, v2, s[0:1]\n{unset}"));
+        on("gfx1100", &format!("{high}\n{between}\n{STORE}\n{unset}"));
+    }
+    let some_lanes = "s_mov_b32 exec_lo, 1\nv_mov_b16 v2.l, 0\ns_mov_b32 exec_lo, -1";
+    on("gfx1100", &format!("{high}\n{some_lanes}\n{STORE}\n{unset}"));
+    let spoilt = "v_mov_b16 v2.l, 0\nv_mov_b16 v2.h, v3.l";
+    on("gfx1100", &format!("{high}\n{spoilt}\n{STORE}\n//^ error uninitialised: v3"));
+}
+
+#[test]
 fn a_matrix_product_spoils_only_the_rows_of_its_bad_input() {
     on(
         "gfx942",

@@ -8,7 +8,6 @@ use super::origin::{Origin, Sink, Source, Use};
 use super::shadow::{Shadow, Taint};
 use crate::effect::Area;
 use crate::facts::Transfer;
-use crate::names::Names;
 use crate::occurrences::Moment;
 use crate::sanitizer::bounds::{may_overrun, parked_lanes};
 use crate::sanitizer::reach::Reach;
@@ -225,7 +224,7 @@ impl Check<'_> {
 
     /// Gives the registers that a load has filled their taints.
     #[inline(always)]
-    pub fn after_transfer(&mut self, wave: &Wave, transfer: &Transfer, names: &Names) {
+    pub fn after_transfer(&mut self, wave: &Wave, transfer: &Transfer) {
         let Some(destination) = transfer.roles.destination else { return self.loaded.clear() };
         let registers = &mut self.registers[wave.index as usize];
         // A `d16` load leaves the other half as it was, taint and all.
@@ -234,7 +233,7 @@ impl Check<'_> {
         if keeps_taint || !self.loaded.is_empty() {
             return self.deliver(wave, transfer, destination);
         }
-        self.define(wave, names, wave.exec());
+        destination.slots().for_each(|slot| registers.define(slot, wave.exec()));
     }
 
     fn deliver(&mut self, wave: &Wave, transfer: &Transfer, destination: Register) {

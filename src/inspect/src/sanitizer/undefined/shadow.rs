@@ -24,6 +24,8 @@ pub struct Registers {
     tainted: SlotBits,
     /// Those of them whose `lanes` say which. The others have it in all.
     partly: SlotBits,
+    /// Those whose low half has since been given a value in all lanes, and those whose high half has.
+    halves: [SlotBits; 2],
     lanes: [u64; Register::SLOTS],
     /// Whether a register has its row of taints. Until then, its tainted lanes are untouched.
     is_detailed: [bool; Register::SLOTS],
@@ -32,6 +34,7 @@ pub struct Registers {
     tainted_bits: [Option<u32>; Register::SLOTS],
     /// Whether that, or `is_detailed`, has any entry.
     has_notes: bool,
+    has_halves: bool,
 }
 
 /// A memory of dwords. Those past the end of the lists are untouched.
@@ -73,11 +76,13 @@ impl Registers {
             all_lanes: low_bits(lanes),
             tainted: [u64::MAX; _],
             partly: [0; _],
+            halves: [[0; _]; 2],
             lanes: [0; _],
             is_detailed: [false; _],
             rows: Vec::new(),
             tainted_bits: [None; _],
             has_notes: false,
+            has_halves: false,
         }
     }
 
@@ -85,6 +90,9 @@ impl Registers {
     pub fn reset(&mut self, untouched: &SlotBits) {
         self.tainted = *untouched;
         self.partly = [0; _];
+        if std::mem::take(&mut self.has_halves) {
+            self.halves = [[0; _]; 2];
+        }
         if std::mem::take(&mut self.has_notes) {
             self.is_detailed.fill(false);
             self.tainted_bits.fill(None);
@@ -128,18 +136,41 @@ impl Registers {
     pub fn define_outputs(&mut self, word: &Word, exec: u64) {
         let whole = if exec == self.all_lanes { word.outputs } else { word.whole_outputs };
         self.tainted[word.index] &= !whole;
+        let [low, high] = word.half_outputs;
+        if self.tainted[word.index] & (low | high) != 0 && exec == self.all_lanes {
+            self.has_halves = true;
+            self.halves[0][word.index] |= low;
+            self.halves[1][word.index] |= high;
+            self.tainted[word.index] &= !(self.halves[0][word.index] & self.halves[1][word.index]);
+        }
         for slot in word.slots(self.tainted[word.index] & word.outputs) {
             self.define(slot, exec);
         }
     }
 
+    /// Those of which some instructions read a half that has not been given a value by itself.
+    #[inline(always)]
+    pub fn lacking_halves(&self, word: &Word) -> u64 {
+        let [low, high] = word.half_inputs;
+        low & !self.halves[0][word.index] | high & !self.halves[1][word.index]
+    }
+
+    /// The bits of a register's other halves.
+    #[inline(always)]
+    fn open_bits(&self, slot: usize) -> u32 {
+        let [low, high] =
+            self.halves.each_ref().map(|it| (it[slot / 64] >> (slot % 64) & 1) as u32);
+        !(low * 0xffff + high * 0xffff_0000)
+    }
+
     #[inline(always)]
     pub fn get(&self, slot: usize, lane: usize) -> Taint {
-        match (self.lanes(slot) >> lane & 1 != 0, self.is_detailed[slot]) {
-            (false, _) => Taint::default(),
+        let taint = match (self.lanes(slot) >> lane & 1 != 0, self.is_detailed[slot]) {
+            (false, _) => return Taint::default(),
             (true, false) => Taint::UNTOUCHED,
             (true, true) => self.rows[slot][if slot < Register::SCALARS { 0 } else { lane }],
-        }
+        };
+        taint.map(|bits| bits & self.open_bits(slot))
     }
 
     /// The taint that the instruction with index `pc` reads.
@@ -187,6 +218,11 @@ impl Registers {
         }
         if !self.is_detailed[slot] {
             self.detail(slot);
+        }
+        let open = self.open_bits(slot);
+        if open != u32::MAX {
+            self.rows[slot].iter_mut().for_each(|it| it.bits &= open);
+            self.halves.iter_mut().for_each(|it| it[slot / 64] &= !(1 << (slot % 64)));
         }
         let (lane, lanes) =
             if slot < Register::SCALARS { (0, self.all_lanes) } else { (lane, 1 << lane) };

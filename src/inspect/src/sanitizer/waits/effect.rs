@@ -1,8 +1,9 @@
 //! What straight code does to the counters, whatever is in flight when it starts.
 
-use super::loads::{Destination, Loads};
+use super::loads::{Destination, Loads, early_use};
 use crate::facts::{Facts, Interest, Role};
 use crate::names::{Names, SlotBits};
+use code_object::Program;
 use isa::{Counter, Instruction, Issued, Order, Processor};
 
 /// The effect of code that uses nothing of its own too early.
@@ -46,9 +47,15 @@ impl Tally {
         Self { own: Loads::new(), queues: Vec::new(), orders: Vec::new() }
     }
 
-    /// Whether the code so far may still be loading any of these registers.
-    pub fn is_loading(&self, names: &Names) -> bool {
-        names.meet(self.own.loading(), |it| it.named())
+    /// Whether the next instruction uses a register that the code so far may still be loading.
+    pub fn is_early(&self, program: &Program, instruction: &Instruction, facts: &Facts) -> bool {
+        let is_used = |counter: Counter| {
+            let mut loads = self.own.in_flight.with_limits(counter);
+            loads.any(|(load, _)| {
+                early_use(&program.code[load.pc].instruction, counter, instruction).is_some()
+            })
+        };
+        facts.names.meet(self.own.loading(), |it| it.named) && Counter::ALL.into_iter().any(is_used)
     }
 
     /// Adds the next instruction. `earlier` are the names of those before it.
@@ -95,7 +102,8 @@ impl Tally {
 impl Effect {
     /// Whether the code, which has these `names`, waits for all that is in flight before naming it.
     pub(super) fn awaits(&self, loads: &Loads, names: &Names) -> bool {
-        Counter::ALL.into_iter().all(|counter| {
+        let is_busy = |&counter: &Counter| loads.in_flight.with_limits(counter).next().is_some();
+        Counter::ALL.into_iter().filter(is_busy).all(|counter| {
             let queue = self.queues.iter().find(|it| it.counter == counter);
             let waits = queue.map_or(&[][..], |it| &it.waits);
             let is_awaited = |(operation, behind): (&Issued<Destination>, Option<u32>)| {

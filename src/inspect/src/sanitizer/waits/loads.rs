@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::facts::{Facts, Role};
 use crate::names::SlotBits;
+use analysis::{Touch, dependency};
 use isa::{Counter, InFlight, Instruction, Issued, Order, Processor, Register};
 
 pub struct Loads {
@@ -109,4 +110,14 @@ impl Loading {
             self.any[slot / 64] ^= u64::from(self.counts[slot] == 0) << (slot % 64);
         }
     }
+}
+
+/// How an instruction uses the result of a `load` that is in flight on a counter. Whether two loads
+/// into one register matter depends on what reads it later, which is for the static check.
+pub fn early_use(
+    load: &Instruction,
+    counter: Counter,
+    user: &Instruction,
+) -> Option<(Touch, Register)> {
+    dependency(load, counter, user).filter(|it| it.0 != Touch::Reloads)
 }

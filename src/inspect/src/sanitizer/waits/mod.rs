@@ -10,13 +10,13 @@ mod loads;
 use crate::facts::{Facts, Transfer};
 use crate::names::Names;
 use crate::occurrences::{Detail, Moment, Occurrences, causes, line};
-use analysis::{LONG_AGO_SLOTS, MATRIX_SLOTS, MISSING_WAIT, Needs, Touch, dependency};
+use analysis::{LONG_AGO_SLOTS, MATRIX_SLOTS, MISSING_WAIT, Needs, Touch};
 use diagnostic::{Diagnostic, Severity};
 use emulator::Context;
 use emulator::memory::{Access, Space};
 use emulator::state::Wave;
 use isa::{Counter, Instruction, Issued, Order, Register, Unit};
-use loads::{Destination, Loads};
+use loads::{Destination, Loads, early_use};
 
 pub use effect::{Effect, Tally};
 
@@ -84,7 +84,7 @@ impl<'a> Check<'a> {
     /// Whether any of these registers is waiting for a load.
     #[inline(always)]
     pub fn is_loading(&self, wave: &Wave, names: &Names) -> bool {
-        names.meet(self.waves[wave.index as usize].loading(), |it| it.named())
+        names.meet(self.waves[wave.index as usize].loading(), |it| it.named)
     }
 
     /// Whether some code with these names and this effect waits for all that it needs.
@@ -164,13 +164,11 @@ impl<'a> Check<'a> {
                 loads.in_flight.with_limits(counter).filter(|it| is_named(it.0))
             {
                 let load = &self.context.program.code[operation.pc].instruction;
-                let Some((touch, register)) = dependency(load, counter, instruction) else {
+                let Some((touch, register)) = early_use(load, counter, instruction) else {
                     continue;
                 };
                 let lanes = operation.data.lanes & active;
-                // Whether two loads into one register matter depends on what reads it later,
-                // which the static check knows.
-                if lanes != 0 && touch != Touch::Reloads {
+                if lanes != 0 {
                     needs.add(counter, behind);
                     let matrices = loads.matrices.wrapping_sub(operation.data.matrices);
                     let slots = wave.steps - operation.step - 1
