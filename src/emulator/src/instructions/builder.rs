@@ -275,6 +275,15 @@ impl Builder {
         Uint::load(Shape::Group, place_of_row(row, Index::Third))
     }
 
+    /// One group of such a row, whichever lanes are in hand.
+    pub fn group_of_row(&self, row: u16, group: usize) -> Uint {
+        let Place { area, offset, .. } = place_of_row(row, Index::First);
+        Uint::load(
+            Shape::Group,
+            Place { area, offset: offset + (group * GROUP) as u32, index: None },
+        )
+    }
+
     /// Gives 0 and 1 by turns.
     pub fn take_turn(&mut self) -> u16 {
         self.turn ^= 1;

@@ -31,6 +31,13 @@ impl Update {
     /// The new value, from the old one and a lane's operands.
     #[inline(always)]
     pub fn apply(&self, old: u64, data: u64, other: u64, mode: Mode) -> u64 {
+        // The commonest, where nothing is flushed and no NaN is passed on.
+        if (self.function, self.ty) == (Atomic::Add, Type::F32) {
+            let [a, b] = [old, data].map(|it| f32::from_bits(it as u32));
+            if [a, b, a + b].into_iter().all(|it| it.is_normal() || it == 0.0) {
+                return (a + b).to_bits().into();
+            }
+        }
         if self.ty.is_float() {
             return self.apply_float(old, data, other, mode);
         }

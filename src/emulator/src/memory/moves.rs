@@ -128,6 +128,26 @@ impl Moving<'_> {
         }
     }
 
+    #[inline(never)]
+    pub fn load_three(self, wave: &mut Wave, row: usize) {
+        let rows = wave.all_rows_mut::<3>(row);
+        for lane in lanes_of(self.survey.lanes) {
+            let offset = rows[self.row].0[lane].wrapping_sub(self.origin);
+            for (row, skip) in rows[row..row + 3].iter_mut().zip([0, 4, 8]) {
+                row.0[lane] = self.memory.dword(offset + skip);
+            }
+        }
+    }
+
+    #[inline(never)]
+    pub fn store_three(self, wave: &Wave, row: usize) {
+        for lane in lanes_of(self.survey.lanes) {
+            for (row, skip) in wave.rows()[row..row + 3].iter().zip([0, 4, 8]) {
+                self.memory.set_dword(self.offset(wave, lane) + skip, row.0[lane]);
+            }
+        }
+    }
+
     /// Lanes that fill a dword between them store it together.
     #[inline(never)]
     pub fn store_narrow(self, wave: &Wave, row: usize) {

@@ -137,13 +137,15 @@ fn perform(
     let Motion { direction, bytes, row, .. } = *motion;
     let is_covered = match direction {
         Direction::Update(_) => bytes == 4,
-        _ => matches!(bytes, 1 | 2 | 4 | 8 | 16),
+        _ => matches!(bytes, 1 | 2 | 4 | 8 | 12 | 16),
     };
     let survey = wave.survey(host, at.row, at.lanes);
     let place = Place::find(bus, at, survey, bytes).filter(|_| is_covered)?;
     let lanes = place.open(bus, wave, motion);
     let row = usize::from(row);
     match (direction, bytes) {
+        (Direction::Load, 12) => lanes.load_three(wave, row),
+        (Direction::Store, 12) => lanes.store_three(wave, row),
         (Direction::Load, 16) => lanes.load::<4>(host, wave, row),
         (Direction::Load, 8) => lanes.load::<2>(host, wave, row),
         (Direction::Load, _) => lanes.load::<1>(host, wave, row),

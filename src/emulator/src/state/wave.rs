@@ -66,11 +66,9 @@ impl Slot {
     pub const ZERO: Self = Self(144);
     /// Sixteen dwords that nothing reads: `null` as a destination.
     pub const DISCARD: Self = Self(160);
-    /// A pair in which an instruction keeps a mask while it runs.
-    pub const TEMPORARY: Self = Self(176);
 
     /// The hardware register that says which cluster the wave is in.
-    pub const CLUSTER: Self = Self(178);
+    pub const CLUSTER: Self = Self(176);
 
     /// The slot `dwords` further on.
     pub const fn plus(self, dwords: u8) -> Self {

@@ -27,7 +27,7 @@ fn offsets() -> impl Strategy<Value = [u32; 64]> {
 }
 
 fn direction() -> impl Strategy<Value = (Direction, u32)> {
-    let bytes = || prop::sample::select(&[1_u32, 2, 4, 8, 16][..]);
+    let bytes = || prop::sample::select(&[1_u32, 2, 4, 8, 12, 16][..]);
     let update = |function| {
         let denormals = Denormals::Keep;
         let update =
@@ -130,7 +130,7 @@ proptest! {
         let general = outcome(place, |bus, wave, at| generally(bus, wave, at, motion));
         prop_assert!(regular.is_some() || !is_inside(&place.0, 0));
         prop_assert!(regular.is_none() || regular == general);
-        if bytes >= 4 && !matches!(direction, Direction::Update(_)) {
+        if matches!(bytes, 4 | 8 | 16) {
             let plain = outcome(place, |bus, wave, at| plainly(bus, wave, at, &[(0, *motion)]));
             prop_assert!(plain == regular);
         }
@@ -146,7 +146,7 @@ proptest! {
         let place = (from_fn(|lane| first + lane as u32 * bytes), lanes, window);
         let motion = Motion { direction, bytes, row, register: None };
         let quick = outcome(place, |bus, wave, at| match direction {
-            Direction::Load | Direction::Store if bytes >= 4 => plainly(bus, wave, at, &[(0, motion)]),
+            _ if matches!(bytes, 4 | 8 | 16) => plainly(bus, wave, at, &[(0, motion)]),
             _ => attempt()(bus, wave, at, &motion),
         });
         prop_assert!(quick.is_some() || first == 2 || first > 112);

@@ -7,11 +7,13 @@ use bytemuck::Pod;
 
 use super::byte_scales::ByteScales;
 use super::in_place::InPlace;
+use super::routines::Packed;
 use crate::host::{Host, PASS};
 use crate::instructions::sums::{Format, flushes, least_exponent};
 use crate::instructions::vector::float::Float;
 use crate::instructions::vector::{half, minifloat};
 use crate::state::{Lanes, MAX_LANES, Machine, Mode, Scalar, Unsupported, Wave, row};
+use dispatch::Minifloat;
 use isa::{Class, Feature, Instruction, Layout, Operand, Side, Type};
 
 /// A matrix's elements: item by item, the value that each lane holds. A last [`PASS`] of zeros lets
@@ -46,6 +48,7 @@ struct Elements {
     dwords: Dwords,
     ty: Type,
     items: u32,
+    small: Option<Minifloat>,
     /// The value of the code at the low end of each byte, for types of eight bits or fewer.
     values: Vec<f32>,
     denormals: Denormals,
@@ -121,10 +124,17 @@ impl Operands {
             }
             _ => None,
         };
-        let is_usual =
-            matches!((a.ty, c.ty, self.result), (Type::F16 | Type::Bf16, Type::F32, Type::F32));
-        let sources = (is_usual && a.ty == b.ty).then_some([rows(a)?, rows(b)?, rows(c)?])?;
-        Some(InPlace::new(a.ty, a.denormals == Denormals::Flush, sources, self.destination.into()))
+        let packed = |elements: &Elements| match elements.ty {
+            Type::F16 => Some(Packed::F16),
+            Type::Bf16 => Some(Packed::Bf16),
+            _ => elements.small.filter(|it| it.bits() == 8).map(Packed::Bytes),
+        };
+        (c.ty == Type::F32 && self.result == Type::F32).then_some(InPlace {
+            types: [packed(a)?, packed(b)?],
+            flushes: a.denormals == Denormals::Flush,
+            sources: [rows(a)?, rows(b)?, rows(c)?],
+            destination: self.destination.into(),
+        })
     }
 
     /// The rows from a sparse A's indices on.
@@ -239,6 +249,7 @@ impl Elements {
             dwords: Dwords::new(operand, ty)?,
             ty,
             items,
+            small: None,
             values: Vec::new(),
             denormals: Denormals::Keep,
             abs: false,
@@ -262,7 +273,8 @@ impl Elements {
         let listed = |name| instruction.modifiers.bits(name).unwrap_or(0) >> index & 1 != 0;
         if ty.bits() <= 8 {
             let spare = 32 - ty.bits();
-            let value = |code: u32| match minifloat(ty, processor) {
+            elements.small = minifloat(ty, processor);
+            let value = |code: u32| match elements.small {
                 Some(format) => format.decode(code as u8),
                 None if ty.is_signed() || listed("neg_lo") => {
                     ((code << spare) as i32 >> spare) as f32

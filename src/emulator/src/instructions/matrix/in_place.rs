@@ -1,47 +1,61 @@
-//! The commonest products, of 16-bit floats into f32, which routines take straight from the registers.
+//! The commonest products, of floats of 16 or 8 bits into f32, which routines take straight from
+//! the registers.
 
 use std::ops::Range;
 
-use half::{bf16, f16};
+use half::f16;
 
-use super::routines::Routines;
+use super::routines::{Packed, Routines};
 use crate::host::Host;
 use crate::instructions::sums::{MODERATE_FACTORS, MODERATE_SUMS};
-use crate::state::{Lanes, Wave};
-use isa::Type;
+use crate::instructions::vector::has_one_zero;
+use crate::state::{Lanes, MAX_LANES, Wave};
+use dispatch::Overflow;
 
 /// The registers of an instruction that has no modifier.
 pub struct InPlace {
-    /// That of A and B.
-    pub ty: Type,
+    /// Those of A and B, and whether their denormals count as zero.
+    pub types: [Packed; 2],
+    pub flushes: bool,
     /// The rows of A, B and C, and the first of D.
-    sources: [Range<usize>; 3],
-    destination: usize,
-    /// The sizes of the factors that are moderate, as bits without a sign.
-    moderate: Range<u32>,
+    pub sources: [Range<usize>; 3],
+    pub destination: usize,
 }
 
 impl InPlace {
-    /// A factor that has to be flushed does not count as moderate.
-    pub fn new(ty: Type, flushes: bool, sources: [Range<usize>; 3], destination: usize) -> Self {
-        let power = |exponent: i32| bf16::from_f32(2_f32.powi(exponent)).to_bits();
-        let moderate = match ty {
-            Type::F16 if flushes => f16::MIN_POSITIVE.to_bits()..f16::INFINITY.to_bits(),
-            Type::F16 => 1..f16::INFINITY.to_bits(),
-            _ => power(-MODERATE_FACTORS)..power(MODERATE_FACTORS),
-        };
-        Self { ty, sources, destination, moderate: moderate.start.into()..moderate.end.into() }
-    }
-
-    /// Whether all its values are, as the routines need.
+    /// Whether all its values are moderate, and none has to be flushed.
     #[inline(always)]
     pub fn is_moderate(&self, host: impl Host, wave: &Wave) -> bool {
-        let rows = |side: usize| bytemuck::cast_slice(&wave.rows()[self.sources[side].clone()]);
+        let lanes = wave.lanes();
+        let rows = |side: usize| -> &[[u32; MAX_LANES]] {
+            bytemuck::cast_slice(&wave.rows()[self.sources[side].clone()])
+        };
         let power = |exponent: i32| ((exponent + 127) as u32) << 23;
-        let sums = power(-MODERATE_SUMS)..power(MODERATE_SUMS);
-        host.have_sizes::<16>(rows(0), wave.lanes(), self.moderate.clone())
-            && host.have_sizes::<16>(rows(1), wave.lanes(), self.moderate.clone())
-            && host.have_sizes::<32>(rows(2), wave.lanes(), sums)
+        let mut is_moderate =
+            host.have_sizes::<32>(rows(2), lanes, power(-MODERATE_SUMS)..power(MODERATE_SUMS));
+        for (side, packed) in self.types.into_iter().enumerate() {
+            let least = if self.flushes { f16::MIN_POSITIVE.to_bits() } else { 1 };
+            let sizes = match packed {
+                Packed::F16 => least.into()..f16::INFINITY.to_bits().into(),
+                Packed::Bf16 => power(-MODERATE_FACTORS) >> 16..power(MODERATE_FACTORS) >> 16,
+                Packed::Bytes(format) => {
+                    // These make each code that is not finite greater than `largest`.
+                    let (flipped, kept, largest) = match has_one_zero(format) {
+                        true => (0x7f, 0xff, 0xfe),
+                        false => (0, 0x7f, format.encode(f64::INFINITY, Overflow::Saturate)),
+                    };
+                    for row in rows(side) {
+                        let codes: &[u8] = bytemuck::cast_slice(&row[..lanes]);
+                        is_moderate &=
+                            codes.iter().fold(0, |most, it| most.max((it ^ flipped) & kept))
+                                <= largest;
+                    }
+                    continue;
+                }
+            };
+            is_moderate &= host.have_sizes::<16>(rows(side), lanes, sizes);
+        }
+        is_moderate
     }
 
     /// `room` is for the factors.

@@ -59,6 +59,7 @@ pub fn compile(
         least: [a, b],
         is_scaled: op.scaled,
         wave_size: machine.wave_size,
+        in_rows: operands.in_place().map(|it| it.types),
     };
     Ok(stepped::compile(operands, recipe))
 }

@@ -7,11 +7,13 @@ use std::array::from_fn;
 
 use super::tiles::{TILE, Tiling};
 use crate::instructions::sums::{self, Factor, Format, Product};
+use crate::instructions::vector::decoded;
 use crate::state::MAX_LANES;
+use dispatch::Minifloat;
 use formula::{
     Area, GROUP, Index, Place, Routine, Shape, Single, Stage, Store, Uint, Walk, with_graph,
 };
-use isa::{Summation, Type};
+use isa::Summation;
 
 /// All that the routines of an instruction depend on.
 #[derive(PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub struct Recipe {
     pub least: [i32; 2],
     pub is_scaled: bool,
     pub wave_size: u32,
+    /// The types of A and B, if they are such.
+    pub in_rows: Option<[Packed; 2]>,
 }
 
 /// The second area of each is the room for factors.
@@ -43,8 +47,31 @@ pub struct Routines {
 pub enum Source {
     /// Widened, as [`super::elements::Items`].
     Items,
-    /// In their registers. A and B are pairs of this type, and C is f32.
-    Rows(Type),
+    /// In their registers, as [`Recipe::in_rows`] says. C is f32.
+    Rows,
+}
+
+/// A type that routines take from the registers themselves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packed {
+    F16,
+    Bf16,
+    Bytes(Minifloat),
+}
+
+impl Packed {
+    /// The values in a dword, which must be finite.
+    fn values(self, dword: Uint) -> Vec<Single> {
+        match self {
+            Self::F16 => [false, true].map(|it| Single::from_half(dword, it)).into(),
+            Self::Bf16 => [dword << 16, dword & 0xffff_0000].map(Single::of_dword).into(),
+            Self::Bytes(format) => [0, 8, 16, 24].map(|it| decoded(format, dword >> it).1).into(),
+        }
+    }
+
+    fn in_dword(self) -> usize {
+        if matches!(self, Self::Bytes(_)) { 4 } else { 2 }
+    }
 }
 
 /// For each `k`, where a block's 16 values start in their matrix.
@@ -88,9 +115,7 @@ impl Recipe {
         let walk = Walk { rounds: steps.collect(), independent };
         let prepare = from_fn(|side| {
             let first = sizes[0] * side as u32;
-            with_graph(|| {
-                self.prepare::<N>(source, &blocks[side], [first, scales_offset], self.least[side])
-            })
+            with_graph(|| self.prepare::<N>((source, side), &blocks[side], [first, scales_offset]))
         });
         // No matrix has more elements than a block of factors for each of its tiles.
         let room_dwords = 2 * scales_offset as usize;
@@ -108,11 +133,19 @@ impl Recipe {
         if source == Source::Items { offset } else { item / in_dword * MAX_LANES as u32 + lane }
     }
 
-    /// Whether each even `k` and the next share a dword, as [`Source::Rows`] takes them.
-    pub fn has_pairs(&self) -> bool {
+    /// Whether each dword of A and B holds successive values of `k`, as [`Source::Rows`] takes them.
+    pub fn suits_rows(&self) -> bool {
         let Tiling { a_steps, b_steps, indices, is_narrow, .. } = &self.tiling;
-        let is_pair = |steps: &[u32]| matches!(*steps, [even, odd] if (even / self.wave_size).is_multiple_of(2) && odd == even + self.wave_size);
-        indices.is_empty() && !is_narrow && a_steps.chunks(2).chain(b_steps.chunks(2)).all(is_pair)
+        let is_packed = |(steps, packed): (&Vec<u32>, Packed)| {
+            steps.chunks(packed.in_dword()).all(|steps| {
+                let items = (steps[0]..).step_by(self.wave_size as usize).take(packed.in_dword());
+                (steps[0] / self.wave_size).is_multiple_of(steps.len() as u32)
+                    && items.eq(steps.iter().copied())
+            })
+        };
+        indices.is_empty()
+            && !is_narrow
+            && self.in_rows.is_some_and(|it| [a_steps, b_steps].into_iter().zip(it).all(is_packed))
     }
 
     /// The first lane of each group in a row of a tile.
@@ -122,21 +155,20 @@ impl Recipe {
 
     fn prepare<const N: usize>(
         &self,
-        source: Source,
+        (source, side): (Source, usize),
         blocks: &[Block],
         [first, scales]: [u32; 2],
-        least: i32,
     ) -> Routine {
         let dword = Uint::load(Shape::Group, place(Area::First, 0, Index::First));
-        let values = match source {
-            Source::Items => vec![Single::of_dword(dword)],
-            Source::Rows(Type::F16) => [false, true].map(|it| Single::from_half(dword, it)).into(),
-            Source::Rows(_) => [dword << 16, dword & 0xffff_0000].map(Single::of_dword).into(),
+        let values = match (source, self.in_rows) {
+            (Source::Rows, Some(types)) => types[side].values(dword),
+            _ => vec![Single::of_dword(dword)],
         };
+        let least = self.least[side];
         let stride = Factor::<N>::DWORDS * TILE;
         let places = blocks.iter().flatten().zip((first..).step_by(stride)).step_by(values.len());
         let rounds: Vec<_> = places
-            .map(|(&from, to)| (self.in_source(source, from, 2), to))
+            .map(|(&from, to)| (self.in_source(source, from, values.len() as u32), to))
             .flat_map(|(from, to)| self.firsts().map(move |lane| [from + lane, to + lane, 0]))
             .collect();
         let scale = Uint::load(Shape::Group, place(Area::Second, scales as usize, Index::First));

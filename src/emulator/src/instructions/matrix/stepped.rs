@@ -23,8 +23,7 @@ struct Shared {
     recipe: Recipe,
     /// In singles, and in doubles.
     routines: [OnceLock<Routines>; 2],
-    /// For the registers themselves: of f16, and of bf16.
-    in_place: [OnceLock<Routines>; 2],
+    in_place: OnceLock<Routines>,
 }
 
 /// There are only so many opcodes and formats.
@@ -33,7 +32,7 @@ static KINDS: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
 vectorised! {
     pub fn compile(operands: Operands, recipe: Recipe) -> Compute {
         let host = this_host!();
-        let in_place = operands.in_place().filter(|_| recipe.has_pairs());
+        let in_place = operands.in_place().filter(|_| recipe.suits_rows());
         let shared = Shared::of(recipe);
         let by_items = {
             let shared = shared.clone();
@@ -77,8 +76,7 @@ impl Shared {
     }
 
     fn run_in_place(&self, in_place: &InPlace, wave: &mut Wave) {
-        let routines = self.in_place[usize::from(in_place.ty != Type::F16)]
-            .get_or_init(|| self.recipe.routines::<1>(Source::Rows(in_place.ty)));
+        let routines = self.in_place.get_or_init(|| self.recipe.routines::<1>(Source::Rows));
         let mut room = room_for(routines);
         in_place.multiply(wave, routines, bytemuck::cast_slice_mut(&mut room));
         ROOM.set(room);

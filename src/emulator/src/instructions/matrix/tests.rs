@@ -98,15 +98,20 @@ fn a_product_in_place_gives_what_the_general_way_gives() {
     let mut count = 0;
     for instruction in crate::coverage::matrix_instructions() {
         let op = Layout::of(&instruction).unwrap().op;
-        if !matches!((op.a, op.addend, op.sparse), (Type::F16 | Type::Bf16, Type::F32, false)) {
+        if !matches!(
+            (op.a, op.addend, op.sparse),
+            (Type::F16 | Type::Bf16 | Type::Fp8 | Type::Bf8, Type::F32, false)
+        ) {
             continue;
         }
         let rows = |at| instruction.register(at).unwrap().each().flat_map(crate::state::row);
         let mut wave = Wave::new(instruction.wave_size);
         for row in (1..4).flat_map(rows) {
-            // As a pair of either type or as an f32, this is moderate.
+            // As any of these types, this is moderate.
             let noise = |lane: usize| (64 * u32::from(row) + lane as u32).wrapping_mul(0x9e37_79b1);
-            *wave.vgpr_mut(row) = std::array::from_fn(|it| noise(it) & 0x87ff_87ff | 0x3800_3800);
+            for lane in 0..wave.lanes() {
+                wave.vgpr_mut(row)[lane] = noise(lane) & 0x87bf_87bf | 0x3808_3808;
+            }
         }
         let mut general = wave.clone();
         let [d, c] = [0, 3].map(|at| rows(at).next().unwrap());
@@ -149,6 +154,16 @@ fn gfx950_inputs_are_where_the_tables_of_its_guide_put_them() {
         let place = Layout::of(&instructions("gfx950", 64, line)[0]).unwrap().input(side, 0, 0, k);
         assert_eq!((place.lane, place.register(), place.first_bit % 32), (lane, register, bit), "{line}");
     }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_product_in_place_still_sees_what_is_not_finite() {
+    check("gfx942", 64, "
+        v_mfma_f32_16x16x32_fp8_fp8 v[4:7], v[0:1], v[2:3], v[4:7] ; v[0:7]=0 v3[63]=0x8000 => v4[15]=0xffc00000 v4[14]=0
+        v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[2:3], v[4:7] ; v[0:7]=0 v3[63]=0x7c00 => v4[15]=0xffc00000 v4[14]=0");
+    check("gfx950", 64, "
+        v_mfma_f32_16x16x32_fp8_bf8 v[4:7], v[0:1], v[2:3], v[4:7] ; v[0:7]=0 v3[63]=0xfc00 => v4[15]=0xffc00000 v4[14]=0");
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub fn compile(source: &Source) -> Result<Transfer, Unsupported> {
 }
 
 /// The 16 bits of offset, which are the low half of the first word in every generation.
-pub fn immediate(source: &Source) -> u32 {
+fn immediate(source: &Source) -> u32 {
     source.instruction.simm16().into()
 }
 

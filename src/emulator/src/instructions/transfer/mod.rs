@@ -11,7 +11,6 @@ mod flat;
 mod format;
 mod lds;
 mod payload;
-mod permute;
 mod plain;
 mod scalar;
 mod source;
@@ -44,7 +43,7 @@ pub fn decode(
     let transfer = match (op.space, op.action) {
         (_, Action::Cache) => return Ok(Decoded::IDLE),
         (_, Action::Permute | Action::BackwardPermute { .. } | Action::Swizzle) => {
-            return permute::compile(&source).map(Decoded::Compute);
+            return Ok(Decoded::Arithmetic);
         }
         _ if source.roles.copier == Some(Copier::Tensor) => tensor::compile(&source)?,
         (_, Action::Load(data) | Action::Store(data)) if data.copier.is_some() => {

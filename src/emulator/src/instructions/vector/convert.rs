@@ -3,6 +3,7 @@
 //! As elsewhere, 16-bit sources arrive widened and f16 results are narrowed afterwards.
 
 use super::kernel::{Kernel, formula, slow};
+use super::typed::Unless;
 use super::{float, half, integer};
 use crate::state::{Mode, Rounding};
 use formula::{Double, Int, Real, Single, Uint};
@@ -41,7 +42,11 @@ pub fn plain(to: Type, from: Type) -> Option<Kernel> {
                 [i128::MIN, i128::MAX].map(|it| integer::saturate(it, to) as i32);
             formula(move |a| to_i32(a).max(lowest).min(highest))
         }
-        (I32 | U32, F64) => slow(move |a: f64| truncated(a, to)),
+        (I32 | U32, F64) => formula(move |a: Double| {
+            let lowest = if to.is_signed() { -TOP_BIT } else { 0.0 };
+            Unless(!(a.at_least(lowest) & a.below(TOP_BIT)), a.chop())
+        })
+        .or_else(move |a: f64| truncated(a, to)),
         _ => return None,
     })
 }
@@ -56,7 +61,7 @@ pub fn element(function: F, to: Type, from: Type) -> Option<Kernel> {
         (F::ConvertPair, Type::Bf16) => to_bf16(),
         (F::ConvertPair, _) if from.is_float() => return plain(to, from),
         (F::ConvertPair, _) => {
-            slow(move |a: u32| integer::saturate(integer::extended(a, from), to) as u32)
+            formula(move |a| integer::saturated(integer::widened(a, from.is_signed()), to))
         }
         (F::ConvertPairToZero, _) => formula(|a: Single, mode| {
             let nearest = a.to_half();

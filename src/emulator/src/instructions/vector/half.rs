@@ -69,13 +69,14 @@ pub fn fma(a: f32, b: f32, c: f32, mode: Mode) -> f32 {
     }
 }
 
-/// The same as a formula for rounding to nearest. Rounding twice can go wrong only where the first
-/// gives a tie for the second, which is hard to tell among denormals.
-pub fn fma_unless_tied(a: Single, b: Single, c: Single) -> Unless<Single> {
+/// The same as a formula, for rounding to nearest.
+pub fn fma_to_odd(a: Single, b: Single, c: Single) -> Single {
     let sum = a.mul_add(b, c);
-    // The output modifier may yet halve it.
-    let is_tiny = is_tiny(sum * 0.5) & !sum.equals(0.0);
-    Unless((sum.dword() & 0x1fff).equals(0x1000) | is_tiny, sum)
+    let from_c = sum - a * b;
+    let error = (a * b - (sum - from_c)) + (c - from_c);
+    let is_inexact = error.abs().above(0.0);
+    let overshot = ((error ^ sum).dword() >> 31).only_in(is_inexact);
+    Single::of_dword((sum.dword() - overshot) | is_inexact.one())
 }
 
 /// The bf16 in the low half.

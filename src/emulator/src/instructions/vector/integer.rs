@@ -4,7 +4,7 @@
 
 use super::kernel::{Kernel, formula, slow};
 use super::typed::Unless;
-use formula::{Int, Mask, Pair, Uint};
+use formula::{Int, Mask, Pair, Single, Uint};
 use isa::{Extreme, Type, VectorFunction as F};
 
 /// The meaning of `function` with a result of type `ty`.
@@ -77,15 +77,21 @@ fn bitwise(function: F, ty: Type) -> Option<Kernel> {
         (F::AlignBytes, _) => formula(|a, b, c: Uint| funnel(a, b, c << 3)),
         (F::PermuteBytes, _) => formula(permuted_bytes)
             .or_else(|a: u32, b: u32, c: u32| bytes(|i| permuted_byte(a, b, field(c, 8, i)) as u8)),
-        (F::Reverse, _) => slow(u32::reverse_bits),
+        (F::Reverse, _) => formula(|a: Uint| {
+            let reversed = std::array::from_fn(|nibble| (nibble as u8).reverse_bits());
+            let bytes = a.bytes_named(0x0001_0203.into());
+            let [low, high] =
+                [bytes, bytes >> 4].map(|it| Uint::look_up_bytes(reversed, it & 0x0f0f_0f0f));
+            low | high >> 4
+        }),
         (F::CountBits, _) => formula(|a: Uint, b: Uint| {
             let counts = std::array::from_fn(|nibble| nibble.count_ones() as u8);
             let [low, high] = [a, a >> 4].map(|it| Uint::look_up_bytes(counts, it & 0x0f0f_0f0f));
             // The product adds the four bytes into the top one.
             (((low + high) * 0x0101_0101) >> 24) + b
         }),
-        (F::CountTrailing, _) => slow(|a: u32| if a == 0 { u32::MAX } else { a.trailing_zeros() }),
-        (F::Random, _) => slow(next_random),
+        (F::CountTrailing, _) => formula(|a: Uint| top_bit(a.without(a - 1)) | a.equals(0).bits()),
+        (F::Random, _) => formula(next_random),
         _ => return None,
     })
 }
@@ -148,9 +154,16 @@ pub fn saturating(function: F, ty: Type) -> Option<Kernel> {
     Some(match (function, ty.bits()) {
         (F::Add, 64) => slow(u64::saturating_add),
         (F::Sub, 64) => slow(u64::saturating_sub),
-        (F::Add | F::Sub, _) => {
-            slow(move |a: u32, b: u32, carry: bool| narrow(result(a, b, carry.into())))
-        }
+        (F::Add | F::Sub, _) => formula(move |a: Uint, b: Uint, carry: Mask| {
+            let [a, b] = [a, b].map(|it| widened(it, ty.is_signed()));
+            let carry = Pair::from(carry.one());
+            let exact = if function == F::Add { a + b + carry } else { a - b - carry };
+            (
+                saturated(exact, ty),
+                (exact.shifted_right(ty.bits().into(), false).0 & 1).is_nonzero(),
+            )
+        })
+        .or_else(move |a: u32, b: u32, carry: bool| narrow(result(a, b, carry.into()))),
         (_, 64) => slow(move |a: u32, b: u32, c: u64| {
             let (value, carry) =
                 result(a, b, if ty.is_signed() { (c as i64).into() } else { c.into() });
@@ -177,10 +190,16 @@ pub fn extreme(extreme: Extreme, ty: Type) -> Kernel {
 
 /// Counts leading zeros, or for a signed source the leading copies of its sign.
 pub fn count_leading(source: Type) -> Kernel {
-    slow(move |a: i32| {
-        let bits = if source.is_signed() && a < 0 { !a } else { a };
-        if bits == 0 { u32::MAX } else { bits.leading_zeros() }
+    formula(move |a: Uint| {
+        let bits = a ^ (a.signed() >> 31).unsigned().only_in(source.is_signed().into());
+        (Uint::from(31) - top_bit(bits)) | bits.equals(0).bits()
     })
+}
+
+/// The place of the highest bit that is set, which is the exponent of a float.
+fn top_bit(a: Uint) -> Uint {
+    let [high, low] = [a >> 16, a & 0xffff].map(|half| Single::from_int(half.signed()));
+    ((high * 65536.0).if_greater(low).exponent() - Single::BIAS).unsigned()
 }
 
 /// Bit `a << 2 | b << 1 | c` of `table`, for each place.
@@ -200,18 +219,30 @@ pub fn dot(bits: u32, signed: [bool; 2], result: Type, clamp: bool) -> Kernel {
             let top = packed << (32 - bits * (index + 1));
             if signed { (top.signed() >> (32 - bits)).unsigned() } else { top >> (32 - bits) }
         };
-        let extended = |it: Uint, signed: bool| {
-            Pair(it, (it.signed() >> 31).unsigned().only_in(signed.into()))
-        };
         let term =
-            |i| extended(element(a, i, signed[0]) * element(b, i, signed[1]), signed != [false; 2]);
-        let sum =
-            (0..32 / bits).map(term).fold(extended(c, result.is_signed()), |sum, it| sum + it);
+            |i| widened(element(a, i, signed[0]) * element(b, i, signed[1]), signed != [false; 2]);
+        let sum = (0..32 / bits).map(term).fold(widened(c, result.is_signed()), |sum, it| sum + it);
         // The high dword costs nothing unless it is used.
-        let is_beyond = Mask::from(clamp) & !sum.1.equals(extended(sum.0, result.is_signed()).1);
-        let highest = saturate(i128::MAX, result) as u32;
-        is_beyond.choose((sum.1.signed() >> 31).unsigned() ^ highest, sum.0)
+        if clamp { saturated(sum, result) } else { sum.0 }
     })
+}
+
+/// A dword in 64 bits.
+pub fn widened(dword: Uint, signed: bool) -> Pair {
+    Pair(dword, (dword.signed() >> 31).unsigned().only_in(signed.into()))
+}
+
+/// [`saturate`] as a formula, for a type of up to 32 bits.
+pub fn saturated(exact: Pair, ty: Type) -> Uint {
+    let is_beyond = !exact.1.equals(widened(exact.0, ty.is_signed()).1);
+    let widest = if ty.is_signed() { i32::MAX as u32 } else { u32::MAX };
+    let dword = is_beyond.choose((exact.1.signed() >> 31).unsigned() ^ widest, exact.0);
+    let [lowest, highest] = [i128::MIN, i128::MAX].map(|it| saturate(it, ty));
+    match (ty.bits(), ty.is_signed()) {
+        (32, _) => dword,
+        (_, true) => dword.signed().max(lowest as i32).min(highest as i32).unsigned(),
+        (_, false) => dword.min(highest as u32),
+    }
 }
 
 /// `c` plus the absolute differences of elements this wide, shifted left.
@@ -228,13 +259,13 @@ pub fn saturate(exact: i128, ty: Type) -> i128 {
 }
 
 /// The value of a source, already extended to 32 bits, of an operation on `ty`.
-pub fn extended(bits: u32, ty: Type) -> i128 {
+fn extended(bits: u32, ty: Type) -> i128 {
     if ty.is_signed() { (bits as i32).into() } else { bits.into() }
 }
 
 /// The generator of `v_prng_b32`, which stochastic rounding also steps between elements.
-pub fn next_random(state: u32) -> u32 {
-    (state << 1) ^ ((state >> 31) * 197)
+pub fn next_random(state: Uint) -> Uint {
+    state << 1 ^ (state.signed() >> 31).unsigned() & 197
 }
 
 /// `v_perm_b32`, for the selectors that name a byte or a constant in four bits.

@@ -4,24 +4,14 @@
 //! formulas around the operation (`operands`), so each meaning (`integer`, `real`, `convert`) is
 //! written once, for 32 and 64 bits.
 
-/// A pass with this value in each lane. Unlike `from_fn`, it is sure to be compiled in line.
-macro_rules! each {
-    (|$lane:ident| $value:expr) => {{
-        let mut pass = [Default::default(); PASS];
-        #[allow(clippy::needless_range_loop)]
-        for $lane in 0..PASS {
-            pass[$lane] = $value;
-        }
-        pass
-    }};
-}
-
 pub mod compare;
 mod compound;
 mod convert;
+mod crossbar;
 mod divide;
 mod dot;
 pub mod float;
+mod gather;
 pub mod half;
 mod integer;
 pub mod kernel;
@@ -32,6 +22,7 @@ mod real;
 mod repack;
 mod shaping;
 mod shuffles;
+mod small_floats;
 mod source;
 #[cfg(test)]
 pub mod testing;
@@ -50,10 +41,9 @@ use plan::{Plan, constant};
 use shaping::Field;
 use source::{Results, Source};
 
-pub use lanes::permute;
-pub use repack::{e5m3, minifloat, scale_factor};
+pub use small_floats::{decoded, e5m3, has_one_zero, minifloat, scale_factor};
 
-/// Adds a `v_` instruction, or a dual-issue pair, to a block.
+/// Adds a `v_` instruction, a dual-issue pair or an exchange through the crossbar to a block.
 pub fn lower(builder: &mut Builder, instruction: &Instruction) -> Result<(), Unsupported> {
     let halves = || std::iter::once(instruction).chain(instruction.dual.as_deref());
     builder.vector_instruction(halves().flat_map(numbers));
@@ -63,6 +53,7 @@ pub fn lower(builder: &mut Builder, instruction: &Instruction) -> Result<(), Uns
     for instruction in halves() {
         let op = match instruction.op {
             Op::Vector(op) => op,
+            Op::Memory(op) => return crossbar::lower(&mut plan, instruction, op.action),
             _ if instruction.unit() == Unit::Graphics => return Err(Unsupported::Graphics),
             _ => return Err(Unsupported::Instruction),
         };
@@ -102,7 +93,7 @@ impl Lowering<'_, '_> {
                 return self.single_lane().map(|()| Vec::new());
             }
             F::SwapRows(run) => return self.swap_rows(run.into()).map(|()| Vec::new()),
-            F::Repack(repack) => return self.repack(repack).map(|()| Vec::new()),
+            F::Repack(repack) => return self.repack(repack),
             F::Compare(_) | F::Class => return self.comparison().map(|()| Vec::new()),
             F::Transcendental(_) if self.destination().is_err() => {
                 return self.scalar_result().map(|()| Vec::new());

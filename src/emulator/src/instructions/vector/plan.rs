@@ -34,7 +34,7 @@ impl<'a> Plan<'a> {
     }
 
     /// A free row, or a pair.
-    pub fn temporary(&mut self, wide: bool) -> u16 {
+    fn temporary(&mut self, wide: bool) -> u16 {
         let row = self.next_row;
         self.next_row += 1 + u16::from(wide);
         row
@@ -166,13 +166,6 @@ impl<'a> Plan<'a> {
                 Held::Row(first)
             }
         }
-    }
-
-    /// The same for the mask of the lanes that count.
-    pub fn hold_enabled(&mut self) -> Slot {
-        let Some(enabled) = self.enabled else { return Slot::EXEC };
-        self.builder.set_mask(Slot::TEMPORARY, enabled);
-        Slot::TEMPORARY
     }
 
     /// Adds work that is not a function of each lane alone. No [`Source::Value`] lasts past it.

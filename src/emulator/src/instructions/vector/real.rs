@@ -13,9 +13,7 @@ use isa::{Extreme, Type, VectorFunction as F};
 pub fn meaning(function: F, ty: Type) -> Option<Kernel> {
     match ty {
         Type::F64 => match function {
-            F::Transcendental(function) => {
-                Some(slow(move |a| transcendental::estimate(function, a)))
-            }
+            F::Transcendental(function) => Some(transcendental::double(function)),
             _ => any_width::<f64, 2>(function),
         },
         Type::F32 => single(function).or_else(|| any_width::<f32, 1>(function)),
@@ -74,10 +72,18 @@ fn any_width<T: Float, const N: usize>(function: F) -> Option<Kernel> {
             .or_else(exact)
             .or_directed(exact)
         }
-        F::Mantissa => {
-            slow(|a: T| if a.is_nan() { a.quieted() } else { T::nearest(libm::frexp(a.into()).0) })
-        }
-        F::Exponent => slow(|a: T| if a.into().is_finite() { libm::frexp(a.into()).1 } else { 0 }),
+        F::Mantissa => formula(|a: Real<N>| {
+            let mantissa = (a ^ (a & f64::INFINITY)) | 0.5;
+            Unless(!is_plain::<T, N>(a), a.equals(0.0).choose(a, mantissa))
+        })
+        .or_else(|a: T| if a.is_nan() { a.quieted() } else { T::nearest(libm::frexp(a.into()).0) }),
+        F::Exponent => formula(|a: Real<N>| {
+            Unless(
+                !is_plain::<T, N>(a),
+                (a.exponent() - (Real::<N>::BIAS - 1)).only_in(!a.equals(0.0)),
+            )
+        })
+        .or_else(|a: T| if a.into().is_finite() { libm::frexp(a.into()).1 } else { 0 }),
         F::DivScale => formula(|value: Real<N>, denominator: Real<N>, numerator| {
             Unless(!divide::is_ordinary(denominator, numerator), (value, Mask::from(false)))
         })
@@ -100,6 +106,11 @@ fn any_width<T: Float, const N: usize>(function: F) -> Option<Kernel> {
     })
 }
 
+/// Whether it is zero or a normal number.
+fn is_plain<T: Float, const N: usize>(a: Real<N>) -> Mask {
+    a.equals(0.0) | a.abs().at_least(T::SMALLEST_NORMAL.into()) & a.is_finite()
+}
+
 /// Hardware adds the negated source, which shows in the sign of a NaN.
 fn difference<const N: usize>(a: Real<N>, b: Real<N>) -> Real<N> {
     a + -b
@@ -117,7 +128,10 @@ fn single(function: F) -> Option<Kernel> {
             ((a.0.flushed() * b.0.flushed()).flushed() + c.0.flushed()).flushed()
         })
         .or_directed(mad),
-        F::MulLegacy => slow(move |a, b, mode| {
+        F::MulLegacy => formula(|a: Single, b: Single| {
+            (a.equals(0.0) | b.equals(0.0)).choose(0.0.into(), a * b)
+        })
+        .or_directed(move |a, b, mode| {
             let (a, b) = legacy(a, b);
             float::mul(a, b, rounding::<f32>(mode))
         }),
@@ -154,12 +168,9 @@ fn widened(function: F) -> Option<Kernel> {
         F::Sub => formula(|a: Half, b: Half| Unflushed(difference(a.0, b.0)))
             .or_directed(move |a, b: OneHalf, mode| fma(a, Unflushed(1.0), Unflushed(-b.0), mode)),
         F::Mul => formula(|a: Half, b: Half| Unflushed(a.0 * b.0)),
-        F::Fma => formula(|a: Half, b: Half, c: Half| {
-            let Unless(is_rare, sum) = half::fma_unless_tied(a.0, b.0, c.0);
-            Unless(is_rare, Unflushed(sum))
-        })
-        .or_else(fma)
-        .or_directed(fma),
+        F::Fma => formula(|a: Half, b: Half, c: Half| Unflushed(half::fma_to_odd(a.0, b.0, c.0)))
+            .or_else(fma)
+            .or_directed(fma),
         F::Mad => slow(|a: f32, b: f32, c: f32, mode| {
             let rounded = |value| half::widen(half::flushed(half::narrow(value, mode), true));
             rounded(half::fma(rounded(rounded(a) * rounded(b)), 1.0, rounded(c), mode))

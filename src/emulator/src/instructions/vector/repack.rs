@@ -1,51 +1,21 @@
 //! Conversions to and from the floats of eight bits or fewer, with scales and stochastic rounding.
 //!
-//! They differ only in their types and counts, so one routine unpacks, scales and packs for all.
-
-use smallvec::SmallVec;
+//! They differ only in their types and counts, so one meaning converts an element for all.
 
 use super::float::Float;
+use super::gather::{Gaps, Routing, gather};
+use super::kernel::{Kernel, formula, slow};
 use super::operands::Lowering;
+use super::plan::constant;
 use super::shaping::Field;
-use super::source::Held;
+use super::small_floats::{decoded, e5m3, encoded, minifloat, scale_factor};
+use super::source::{Results, Source};
+use super::typed::Unless;
 use super::{half, integer};
-use crate::host::{GROUP, Host, PASS, this_host, vectorised};
-use crate::instructions::operation::Compute;
-use crate::state::{Mode, Rounding, Slot, Unsupported, Wave};
+use crate::state::{Mode, Rounding, Unsupported};
 use dispatch::{Minifloat, Overflow};
-use isa::{Feature, Half, Processor, Repack, Type};
-
-/// The encoding that a processor means by a small float type.
-pub fn minifloat(ty: Type, processor: &Processor) -> Option<Minifloat> {
-    let fnuz = processor.has(Feature::FnuzFloats);
-    Some(match ty {
-        Type::Fp8 if fnuz => Minifloat::FP8_FNUZ,
-        Type::Bf8 if fnuz => Minifloat::BF8_FNUZ,
-        Type::Fp8 => Minifloat::FP8,
-        Type::Bf8 => Minifloat::BF8,
-        Type::Fp6 => Minifloat::FP6,
-        Type::Bf6 => Minifloat::BF6,
-        Type::Fp4 => Minifloat::FP4,
-        _ => return None,
-    })
-}
-
-/// The power of two that an E8M0 scale stands for.
-#[inline(always)]
-pub fn scale_factor(exponent: u8) -> f64 {
-    if exponent == 0xff {
-        f64::NAN
-    } else {
-        f64::from_bits((u64::from(exponent) + 1023 - 127) << 52)
-    }
-}
-
-/// An unsigned float with five bits of exponent, no infinity and one NaN.
-pub fn e5m3(code: u8) -> f64 {
-    let exponent = i32::from(code >> 3);
-    let mantissa = f64::from(code & 7) / 8.0 + f64::from(exponent > 0);
-    if code == u8::MAX { f64::NAN } else { mantissa * 2_f64.powi(exponent.max(1) - 15) }
-}
+use formula::{Mask, Single, Uint};
+use isa::{Feature, Half, Repack, Type};
 
 /// One side of a conversion.
 #[derive(Clone, Copy)]
@@ -55,120 +25,77 @@ struct Elements {
     first_bit: u32,
 }
 
-/// One instruction.
-struct Repacking {
+/// What becomes of each element, which arrives in the low bits of a dword.
+#[derive(Clone, Copy)]
+struct Conversion {
     from: Elements,
     to: Elements,
-    count: u32,
-    /// For a small source, the value of the code at the low end of each byte.
-    table: Box<[f32; 256]>,
-    /// Two of them take turns.
-    data: Vec<Held>,
-    scale: Option<Held>,
-    /// For a scale that is a byte: the first of the 16 lanes that hold it, and its byte for each half of the wave.
-    scale_place: Option<(usize, [u32; 2])>,
-    seed: Option<Held>,
-    row: u16,
-    enabled: Slot,
+    /// Whether a small source is read as E5M3.
+    is_e5m3: bool,
+    is_stochastic: bool,
 }
 
-vectorised! {
-    fn compile(repacking: Repacking) -> Compute {
-        let host = this_host!();
-        Box::new(move |wave| {
-            for pass in 0..wave.lanes() / PASS {
-                repacking.run(host, wave, pass);
-            }
-        })
-    }
-}
-
-impl Repacking {
-    #[inline(always)]
-    fn run(&self, host: impl Host, wave: &mut Wave, pass: usize) {
-        let Self { from, to, count, .. } = *self;
-        let mut factors = [1.0; PASS];
-        if let Some(scale) = self.scale {
-            let mut scales = scale.read_pass(wave, 0, pass);
-            if let Some((first, bytes)) = self.scale_place {
-                scales = each!(|lane| scales[first + lane % 16] >> (8 * bytes[lane / 16]) << 23);
-            }
-            factors = each!(|lane| scale_factor((scales[lane] >> 23) as u8));
-            if to.ty.bits() < from.ty.bits() {
-                factors = each!(|lane| factors[lane].recip());
-            }
-        }
-        let mut random = self.seed.map(|seed| seed.read_pass(wave, 0, pass));
-        let dwords = (count * to.ty.bits()).div_ceil(32) as usize;
-        let old = Held::Row(self.row).read_pass(wave, 0, pass);
-        let mut result = SmallVec::<[[u32; PASS]; 4]>::from_elem(old, dwords + 1);
-        for index in 0..count {
-            let values = self.read(index, wave, pass);
-            let values = each!(|lane| f64::from(values[lane]) * factors[lane]);
-            let codes = to.encode(&values, random.as_ref(), wave.mode);
-            let bit = to.first_bit + index * to.ty.bits();
-            let dword = bit as usize / 32;
-            let offset = bit % 32;
-            let mask = Field { offset: 0, bits: to.ty.bits() }.mask();
-            result[dword] = each!(
-                |lane| result[dword][lane] & !(mask << offset) | (codes[lane] & mask) << offset
-            );
-            if offset + to.ty.bits() > 32 {
-                let rest = |bits: u32| (bits & mask) >> (32 - offset);
-                result[dword + 1] =
-                    each!(|lane| result[dword + 1][lane] & !rest(mask) | rest(codes[lane]));
-            }
-            random = random.map(|it| each!(|lane| integer::next_random(it[lane])));
-        }
-        let lanes = wave.sgpr(self.enabled.plus(pass as u8));
-        for (row, values) in (self.row..).zip(&result[..dwords]) {
-            let old = wave.vgpr_mut(row)[PASS * pass..].as_chunks_mut::<GROUP>().0;
-            for ((old, &new), lanes) in
-                old.iter_mut().zip(values.as_chunks().0).zip(lanes.to_le_bytes())
-            {
-                *old = host.blend(lanes, new, *old);
-            }
+impl Conversion {
+    /// Its sources are the element, an f32 whose exponent is the scale, and a random number.
+    fn kernel(self) -> Kernel {
+        let whole = move |code, scale, random, mode| self.of_lane(code, scale, random, mode);
+        match self.is_e5m3 || self.is_stochastic {
+            true => slow(whole),
+            false => formula(move |code, scale, _: Uint, mode| self.of_number(code, scale, mode))
+                .or_else(whole),
         }
     }
 
-    /// Element number `index`.
-    #[inline(always)]
-    fn read(&self, index: u32, wave: &Wave, pass: usize) -> [f32; PASS] {
-        let Elements { ty, small, first_bit } = self.from;
-        let source = self.data[index as usize % self.data.len()];
-        let bit = first_bit + index / self.data.len() as u32 * ty.bits();
-        let low = source.read_pass(wave, bit / 32, pass);
-        let mut codes: [u32; PASS] = each!(|lane| low[lane] >> (bit % 32));
-        if bit % 32 + ty.bits() > 32 {
-            let high = source.read_pass(wave, bit / 32 + 1, pass);
-            codes = each!(|lane| codes[lane] | high[lane].wrapping_shl(32 - bit % 32));
+    fn narrows(self) -> bool {
+        self.to.ty.bits() < self.from.ty.bits()
+    }
+
+    fn of_lane(self, code: u32, scale: u32, random: u32, mode: Mode) -> u32 {
+        let value = match (self.from.small, self.from.ty) {
+            (Some(_), _) if self.is_e5m3 => e5m3(code as u8) as f32,
+            (Some(format), _) => format.decode(code as u8),
+            (_, Type::F16) => half::widen(code),
+            (_, Type::Bf16) => half::widen_bf16(code),
+            _ if mode.single().flush_inputs => f32::from_bits(code).flushed(),
+            _ => f32::from_bits(code),
+        };
+        let factor = scale_factor((scale >> 23) as u8);
+        let value = f64::from(value) * if self.narrows() { factor.recip() } else { factor };
+        match (self.to.small, self.to.ty) {
+            _ if self.is_stochastic => self.to.dither(value, random, mode),
+            (Some(format), _) => format.encode(value, overflow(mode)).into(),
+            (_, Type::F16) => nearest_f16(value as f32, mode),
+            (_, Type::Bf16) => half::nearest_bf16(value as f32),
+            _ => (value as f32).to_bits(),
         }
-        match ty {
-            _ if small.is_some() => each!(|lane| self.table[codes[lane] as usize % 256]),
-            Type::F16 => each!(|lane| half::widen(codes[lane])),
-            Type::Bf16 => each!(|lane| half::widen_bf16(codes[lane])),
-            _ if wave.mode.single().flush_inputs => {
-                each!(|lane| f32::from_bits(codes[lane]).flushed())
+    }
+
+    fn of_number(self, code: Uint, scale: Uint, mode: Mode) -> Unless<Uint> {
+        let Unless(is_special, value) = match (self.from.small, self.from.ty) {
+            (Some(format), _) => decoded(format, code),
+            (_, Type::F16) => Unless(false.into(), Single::from_half(code, false)),
+            (_, Type::Bf16) => Unless(false.into(), Single::of_dword(code << 16)),
+            _ if mode.single().flush_inputs => {
+                Unless(false.into(), Single::of_dword(code).flushed())
             }
-            _ => bytemuck::cast(codes),
-        }
+            _ => Unless(false.into(), Single::of_dword(code)),
+        };
+        // A scale and its reciprocal are both normal numbers, but at the ends of the range.
+        let exponent = (scale >> 23 & 0xff).signed() - Single::BIAS;
+        let is_extreme: Mask = exponent.below(-126) | exponent.above(126);
+        let value = value * Single::power(if self.narrows() { !exponent + 1 } else { exponent });
+        let Unless(is_beyond, bits) = match (self.to.small, self.to.ty) {
+            (Some(format), _) => encoded(format, value, overflow(mode)),
+            (_, Type::F16) => half::finished_unless(value, value.to_half(), mode),
+            (_, Type::Bf16) => half::nearest_bf16_of_number(value),
+            _ => Unless(false.into(), value.dword()),
+        };
+        Unless(is_special | is_extreme | is_beyond | value.is_nan(), bits)
     }
 }
 
 impl Elements {
     /// Stochastic rounding adds `random`, as a fraction of the last place, and truncates.
-    #[inline(always)]
-    fn encode(self, values: &[f64; PASS], random: Option<&[u32; PASS]>, mode: Mode) -> [u32; PASS] {
-        match (self.small, self.ty, random) {
-            (.., Some(random)) => each!(|lane| self.dither(values[lane], random[lane], mode)),
-            (Some(format), ..) => each!(|lane| format.encode(values[lane], overflow(mode)).into()),
-            (_, Type::F16, _) => each!(|lane| nearest_f16(values[lane] as f32, mode)),
-            (_, Type::Bf16, _) => each!(|lane| half::nearest_bf16(values[lane] as f32)),
-            _ => each!(|lane| (values[lane] as f32).to_bits()),
-        }
-    }
-
-    #[inline(never)]
     fn dither(self, value: f64, random: u32, mode: Mode) -> u32 {
         let single = value as f32;
         let dithered =
@@ -189,12 +116,10 @@ impl Elements {
     }
 }
 
-#[inline(always)]
 fn overflow(mode: Mode) -> Overflow {
     if mode.has(Mode::FP16_OVERFLOW) { Overflow::Saturate } else { Overflow::NonFinite }
 }
 
-#[inline(always)]
 fn nearest_f16(value: f32, mode: Mode) -> u32 {
     half::finished(value, half::nearest(value), mode)
 }
@@ -203,7 +128,7 @@ impl Lowering<'_, '_> {
     pub fn repack(
         &mut self,
         Repack { count, scaled, stochastic, picks_scale }: Repack,
-    ) -> Result<(), Unsupported> {
+    ) -> Result<Results, Unsupported> {
         let op = self.op;
         let count = u32::from(count);
         let (from, to) = self.elements(count);
@@ -212,38 +137,70 @@ impl Lowering<'_, '_> {
         if is_e5m3 && to.small.is_some() {
             return Err(Unsupported::Feature("conversions to E5M3"));
         }
-        let scale_place = picks_scale.then(|| self.scale_place(from.ty)).transpose()?;
+        // This comes first, since it closes the stage.
+        let picked = picks_scale.then(|| self.picked_scale(from.ty)).transpose()?;
         let mut data = Vec::new();
         for (index, &ty) in op.sources().iter().enumerate() {
-            let source =
-                if ty == Type::F32 { self.bits(index, ty, None)? } else { self.whole(index, ty)? };
-            data.push(self.plan.hold(source, false));
+            data.push(if ty == Type::F32 {
+                self.bits(index, ty, None)?
+            } else {
+                self.whole(index, ty)?
+            });
         }
-        let scale = data.pop_if(|_| scaled);
-        let seed = data.pop_if(|_| stochastic);
+        let scale = data.pop_if(|_| scaled).unwrap_or(constant(1_f32.to_bits()));
+        let scale = picked.unwrap_or(scale);
+        let mut random = data.pop_if(|_| stochastic).unwrap_or(constant(0));
         let row = self.destination()?;
-        let enabled = self.plan.hold_enabled();
-        let decode = |byte: usize| match from.small {
-            Some(_) if is_e5m3 => e5m3(byte as u8) as f32,
-            small => small.map_or(0.0, |format| format.decode(byte as u8)),
-        };
-        let table = Box::new(std::array::from_fn(decode));
-        self.plan.then(compile(Repacking {
-            from,
-            to,
-            count,
-            table,
-            data,
-            scale,
-            scale_place,
-            seed,
-            row,
-            enabled,
-        }));
-        Ok(())
+        let rows = row..row + (count * to.ty.bits()).div_ceil(32) as u16;
+        let mut dwords: Vec<_> = rows.clone().map(|it| self.plan.builder.row(it)).collect();
+        let conversion = Conversion { from, to, is_e5m3, is_stochastic: stochastic };
+        for index in 0..count {
+            // Two sources take turns.
+            let bit = from.first_bit + index / data.len() as u32 * from.ty.bits();
+            let code = self.bits_from(data[index as usize % data.len()], bit, from.ty.bits());
+            let code = self.plan.apply(conversion.kernel(), &[code, scale, random]);
+            let mask = Field { offset: 0, bits: to.ty.bits() }.mask();
+            let code = self.plan.dword(code) & mask;
+            let bit = to.first_bit + index * to.ty.bits();
+            let (dword, offset) = (bit as usize / 32, bit % 32);
+            dwords[dword] = dwords[dword] & !(mask << offset) | code << offset;
+            if offset + to.ty.bits() > 32 {
+                dwords[dword + 1] =
+                    dwords[dword + 1] & !(mask >> (32 - offset)) | code >> (32 - offset);
+            }
+            random = self.plan.apply(formula(integer::next_random), &[random]);
+        }
+        Ok(dwords.into_iter().map(|it| Source::Value(it.into())).zip(rows).collect())
     }
 
-    /// What `scale_sel` picks, for a source of this type.
+    /// A dword that starts with so many bits of a source, from the `first` on.
+    fn bits_from(&mut self, source: Source, first: u32, count: u32) -> Source {
+        let mut dword = |number: u32| match (source, number) {
+            (Source::Row(row), _) => self.plan.builder.row(row + number as u16),
+            (_, 0) => self.plan.dword(source),
+            (_, 1) => self.plan.pair(source).1,
+            _ => 0.into(),
+        };
+        let low = dword(first / 32) >> (first % 32);
+        let is_cut = first % 32 + count > 32;
+        Source::Value(
+            if is_cut { low | dword(first / 32 + 1) << (32 - first % 32) } else { low }.into(),
+        )
+    }
+
+    /// The scale that is a byte of the last source, in 16 of its lanes.
+    fn picked_scale(&mut self, from: Type) -> Result<Source, Unsupported> {
+        let (first, bytes) = self.scale_place(from)?;
+        let scales = self.whole(self.op.sources().len() - 1, Type::B32)?;
+        let gaps = Gaps { fetch_inactive: true, read_zero: true, writable: u64::MAX };
+        let scales =
+            gather(self.plan, scales, false, gaps, Routing::fixed(|lane| first + lane % 16));
+        let shifts = self.plan.builder.by_lane(|lane| 8 * bytes[lane / 16 % 2]);
+        Ok(Source::Value((self.plan.dword(scales) >> shifts << 23).into()))
+    }
+
+    /// What `scale_sel` picks for a source of this type: the first of the lanes, and the byte for each half
+    /// of the wave.
     fn scale_place(&self, from: Type) -> Result<(usize, [u32; 2]), Unsupported> {
         let select = self.instruction.modifiers.integer("scale_sel").unwrap_or(0) as u32;
         let [upper_lanes, second, third, fourth] = [0, 1, 2, 3].map(|bit| select >> bit & 1);

@@ -8,16 +8,16 @@ use formula::Uint;
 use isa::Shuffle;
 
 /// The lane that `lane` reads, in groups of `width` lanes. One that would be out of reach reads itself.
-pub fn source_lane(shuffle: Shuffle, lane: u32, by: u32, width: u32) -> u32 {
-    let within = lane & width.wrapping_sub(1);
+pub fn source_lane(shuffle: Shuffle, lane: Uint, by: Uint, width: Uint) -> Uint {
+    let within = lane & (width - 1);
     let first = lane - within;
-    let other = match shuffle {
-        Shuffle::Broadcast => Some(first + ((by % 64) & width.wrapping_sub(1))),
-        Shuffle::Up => within.checked_sub(by).map(|it| first + it),
-        Shuffle::Down => lane.checked_add(by),
-        Shuffle::Xor => Some(lane ^ by),
+    let (other, exists) = match shuffle {
+        Shuffle::Broadcast => (first + (by & 63 & (width - 1)), true.into()),
+        Shuffle::Up => (lane - by, !within.below(by)),
+        Shuffle::Down => (lane + by.min(32), true.into()),
+        Shuffle::Xor => (lane ^ by, true.into()),
     };
-    other.filter(|&it| it < first.saturating_add(width).min(32)).unwrap_or(lane)
+    (exists & other.below((first + width.min(32)).min(32))).choose(other, lane)
 }
 
 impl Lowering<'_, '_> {

@@ -1,6 +1,5 @@
 //! Where an instruction gets a value.
 
-use crate::host::PASS;
 use crate::state::{Scalar, Wave};
 use formula::Pair;
 
@@ -31,24 +30,6 @@ impl Held {
         match self {
             Self::Row(row) => wave.rows()[usize::from(row) + dword as usize].0[lane],
             Self::Scalar(scalar) => scalar.value(wave).unbounded_shr(32 * dword) as u32,
-        }
-    }
-
-    /// The same for the lanes of one pass.
-    #[inline(always)]
-    pub fn read_pass(self, wave: &Wave, dword: u32, pass: usize) -> [u32; PASS] {
-        match self {
-            Self::Row(row) => wave.rows()[usize::from(row) + dword as usize].passes()[pass],
-            Self::Scalar(_) => [self.read(wave, dword, 0); _],
-        }
-    }
-
-    /// The same for every lane.
-    #[inline(always)]
-    pub fn read_all(self, wave: &Wave, dword: u32) -> [u32; 2 * PASS] {
-        match self {
-            Self::Row(row) => wave.rows()[usize::from(row) + dword as usize].0,
-            Self::Scalar(_) => [self.read(wave, dword, 0); _],
         }
     }
 }

@@ -9,7 +9,7 @@ use super::float::Float;
 use super::kernel::{Kernel, formula, slow};
 use super::typed::Unless;
 use super::value::Unflushed;
-use formula::{Direction, Double, Single, Uint};
+use formula::{Direction, Double, Mask, Pair, Single, Uint};
 use isa::Transcendental;
 
 /// The meaning for f32, and for f16 by way of it.
@@ -127,9 +127,28 @@ fn sine(x: Double) -> Double {
     x * polynomial(-x * x, &[E[1], E[3], E[5], E[7], E[9], E[11], E[13], E[15], E[17]])
 }
 
+/// The meaning for f64.
+pub fn double(function: Transcendental) -> Kernel {
+    let ordinary = formula(move |a: Double| {
+        let value = match function {
+            Transcendental::Sqrt => a.sqrt(),
+            Transcendental::Rsq => Double::from(1.0) / a.sqrt(),
+            _ => Double::from(1.0) / a,
+        };
+        let Pair(low, high) = value.to_bits();
+        let is_exact = Mask::from(function != Transcendental::Sqrt) & (low | high << 12).equals(0);
+        let low = (low >> 28 << 28 | 1 << 26).only_in(!is_exact);
+        Unless(
+            !(value.abs().at_least(f64::MIN_POSITIVE) & value.is_finite()),
+            Double::from_bits(Pair(low, high)),
+        )
+    });
+    ordinary.or_else(move |a| estimate(function, a))
+}
+
 /// The f64 forms give only an estimate for Newton's method to refine: 24 bits, and here a 26th, as
 /// in the captures of `v_sqrt_f64(1.0)` and `v_rcp_f64(3.0)`.
-pub fn estimate(function: Transcendental, a: f64) -> f64 {
+fn estimate(function: Transcendental, a: f64) -> f64 {
     let value = if a.is_nan() { a.quieted() } else { exact(function)(a) };
     let is_power_of_two = value.to_bits() << 12 == 0;
     if !value.is_normal() || is_power_of_two && function != Transcendental::Sqrt {
@@ -170,7 +189,6 @@ fn sine_of_turns(turns: f64) -> f64 {
 mod tests {
     use super::super::testing::evaluator;
     use super::*;
-    use formula::Pair;
 
     /// Some of the few inputs that half the margin would get wrong.
     const HARD: [u32; 4] = [0x3e2a_d15c, 0x3eac_eb4a, 0xbdbd_5d67, 0xbf37_2416];
