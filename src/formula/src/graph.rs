@@ -102,6 +102,17 @@ pub fn with_graph<T>(build: impl FnOnce() -> T) -> T {
     built
 }
 
+/// Empties the graph, which is quicker while it is small. No earlier value may be used again.
+pub fn clear_graph() {
+    GRAPH.with_borrow_mut(|Graph { nodes, bits, known, splats, size }| {
+        nodes.clear();
+        bits.clear();
+        known.clear();
+        splats.clear();
+        *size = 0;
+    });
+}
+
 /// How many operations the graph has so far.
 pub fn graph_size() -> usize {
     GRAPH.with_borrow(|graph| graph.size)

@@ -19,7 +19,7 @@ mod tests;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod x86;
 
-pub use graph::{Area, Index, LaneFunction, Place, Shape, graph_size, with_graph};
+pub use graph::{Area, Index, LaneFunction, Place, Shape, clear_graph, graph_size, with_graph};
 pub use integer::{Choice, Int, Mask, Pair, Uint};
 pub use op::{Direction, GROUP, Group, Relation};
 pub use real::{Double, Real, Single};

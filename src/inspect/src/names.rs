@@ -18,10 +18,10 @@ pub struct Word {
     pub index: usize,
     /// Read or written in any way.
     pub named: u64,
+    /// Those whose earlier values count if some lanes are inactive: all that are read or partly kept.
+    pub earlier: u64,
     /// Read before they are written.
     pub inputs: u64,
-    /// The same, but they make no difference if every lane is active.
-    pub masked: u64,
     /// The same for only the low half, and for only the high.
     pub half_inputs: [u64; 2],
     /// Vector registers of which inactive lanes may be read.
@@ -39,7 +39,7 @@ pub enum Use {
     Reads,
     /// Its inactive lanes too.
     ReadsAcross,
-    /// As [`Word::masked`].
+    /// It makes no difference if every lane is active.
     ReadsMasked,
     ReadsHalf(Half),
     /// In the active lanes, and in all.
@@ -62,7 +62,7 @@ impl Names {
                     word.half_inputs[1] |= old & low & !high;
                     word.crossed |= if how == Use::Reads { 0 } else { bit & !word.whole_outputs };
                 }
-                Use::ReadsMasked => word.masked |= old,
+                Use::ReadsMasked => {}
                 Use::ReadsHalf(it) => {
                     word.half_inputs[it as usize] |= old & ![low, high][it as usize]
                 }
@@ -73,6 +73,7 @@ impl Names {
                 Use::WritesHalf(it) => word.half_outputs[it as usize] |= old,
             }
             word.named |= bit;
+            word.earlier |= if matches!(how, Use::Writes | Use::WritesAll) { 0 } else { old };
         }
     }
 
@@ -113,13 +114,6 @@ impl Names {
 }
 
 impl Word {
-    /// Those whose earlier values count if some lanes are inactive.
-    #[inline(always)]
-    pub fn earlier(&self) -> u64 {
-        let [[a, b], [c, d]] = [self.half_inputs, self.half_outputs];
-        self.inputs | self.masked | a | b | c | d
-    }
-
     /// The slots of some of its bits.
     #[inline(always)]
     pub fn slots(&self, bits: u64) -> impl Iterator<Item = usize> + use<> {

@@ -138,11 +138,7 @@ impl Modifiers {
 
     /// What follows `name:`.
     pub fn text(&self, name: &str) -> Option<&str> {
-        // Most instructions have none, and are asked for several.
-        if self.0.len() <= name.len() {
-            return None;
-        }
-        self.0.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
+        self.0.split_ascii_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
     }
 
     /// The number after `name:`.

@@ -13,8 +13,8 @@ use super::block::{Block, Part, Setting};
 use super::operation::{Compute, Transfer};
 use crate::state::{MAX_LANES, Machine, Mode, RowSet, Scalar, Slot, Unsupported, ZERO_ROW};
 use formula::{
-    Area, GROUP, Index, Mask, Pair, Place, Routine, Shape, Stage, Store, Uint, Walk, graph_size,
-    with_graph,
+    Area, GROUP, Index, Mask, Pair, Place, Routine, Shape, Stage, Store, Uint, Walk, clear_graph,
+    graph_size, with_graph,
 };
 use isa::{Instruction, Register};
 
@@ -106,6 +106,9 @@ impl Builder {
     pub fn then_transfer(&mut self, number: usize, transfer: Transfer) {
         self.end_routine();
         self.parts.push(Part::Transfer(number, transfer));
+        clear_graph();
+        self.stored_exec.take();
+        self.lanes.other_operations = 0;
     }
 
     /// Takes in that an instruction has been added.

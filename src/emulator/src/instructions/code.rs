@@ -6,10 +6,11 @@ use super::builder::Builder;
 use super::indexing::IndexedCache;
 use super::operation::{Control, Decoded, Operation, Transfer};
 use super::overlap::Twins;
+use super::used_rows::Rows;
 use super::{arithmetic, control, overlap, transfer};
-use crate::state::{Cause, FIRST_AGPR, FIRST_TEMPORARY, Machine, RowSet, Unsupported, row};
+use crate::state::{Cause, Machine, Unsupported};
 use code_object::{Located, Program};
-use isa::{Action, Class, ControlOp, MemoryOp, Op, Register, Space, Unit};
+use isa::{Action, Class, MemoryOp, Op, Register, Space, Unit};
 
 /// Straight code ends at each multiple of this, so that jumps into a long one do not each compile all of it.
 const LONGEST_RUN: usize = 512;
@@ -20,8 +21,7 @@ pub struct Code {
     pub steps: Vec<Step>,
     pub indexed: IndexedCache,
     pub approximations: Approximations,
-    /// The vector registers that it may use.
-    pub rows: RowSet,
+    pub rows: Rows,
     machine: Machine,
     base: u64,
     twins: Vec<(usize, Twins)>,
@@ -55,7 +55,7 @@ impl Code {
             steps: Vec::with_capacity(program.len() + 1),
             indexed: IndexedCache::default(),
             approximations: Approximations::default(),
-            rows: rows_of(whole),
+            rows: Rows::of(whole),
             machine,
             base,
             twins: overlap::twins(whole),
@@ -224,25 +224,6 @@ impl Code {
             follows_at[index] = write_follows;
         }
     }
-}
-
-fn rows_of(program: &Program) -> RowSet {
-    // Where VGPRs and AGPRs end: after the last that is allocated or named.
-    let allocated = program.object.kernels.iter().map(|it| it.descriptor.vgprs()).max();
-    let mut ends = [allocated.unwrap_or(0).min(FIRST_AGPR.into()) as u16, FIRST_AGPR];
-    for instruction in program.code.iter().map(|it| &it.instruction) {
-        if instruction.is(Class::Relative)
-            || matches!(instruction.op, Op::Control(ControlOp::GprIndexOn))
-        {
-            return RowSet::of(0..FIRST_TEMPORARY);
-        }
-        for run in instruction.reads.iter().chain(&instruction.writes) {
-            let Ok(first) = row(*run) else { continue };
-            let end = &mut ends[usize::from(first >= FIRST_AGPR)];
-            *end = (first + run.count).max(*end);
-        }
-    }
-    RowSet::of((0..ends[0]).chain(FIRST_AGPR..ends[1]))
 }
 
 fn decode(

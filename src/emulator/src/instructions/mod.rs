@@ -16,6 +16,7 @@ mod overlap;
 mod scalar;
 mod sums;
 mod transfer;
+mod used_rows;
 pub(crate) mod vector;
 
 pub use arithmetic::arithmetic;

@@ -37,7 +37,7 @@ impl Journal {
                 let word = |at| region.dwords().get(line * LINE_WORDS + at);
                 self.0.entry((region.id, line)).or_insert_with(|| Line {
                     words: std::array::from_fn(|at| word(at).map_or(0, |it| it.load(Relaxed))),
-                    written: written.load(Relaxed),
+                    written,
                 });
             }
         }
@@ -60,7 +60,7 @@ impl Journal {
     pub fn undo(&mut self, memory: &Memory) {
         for ((region, at), line) in self.0.drain() {
             let region = &memory[region];
-            region.written[at].store(line.written, Relaxed);
+            region.written.set(at, line.written);
             for (word, old) in region.dwords()[at * LINE_WORDS..].iter().zip(line.words) {
                 word.store(old, Relaxed);
             }

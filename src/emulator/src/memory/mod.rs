@@ -10,6 +10,7 @@ mod bus;
 mod cells;
 mod dense;
 mod journal;
+mod marks;
 mod moves;
 mod region;
 mod region_cells;

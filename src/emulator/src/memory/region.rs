@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use super::backing::{Backing, Mapping};
-use dispatch::{ByteSet, Data, Pages, Zeroed, read_dwords, words_of};
+use super::marks::Marks;
+use dispatch::{ByteSet, Data, Pages, read_dwords, words_of};
 
 /// One allocation in an address space.
 pub struct Region {
@@ -22,8 +23,8 @@ pub struct Region {
     /// The bytes that the earlier steps of its launch have stored to.
     earlier_stores: Option<Arc<ByteSet>>,
     pub(super) storage: Storage,
-    /// A bit for each byte that has been stored to, by any launch.
-    pub(super) written: Zeroed<AtomicU64>,
+    /// The bytes that have been stored to, by any launch.
+    pub(super) written: Marks,
     has_stores: AtomicBool,
     has_atomics: AtomicBool,
 }
@@ -115,7 +116,7 @@ impl Region {
                 Storage::Shared(mapping)
             }
         };
-        let written = Zeroed::new(bytes.div_ceil(64) as usize).ok_or(MapError::OutOfMemory)?;
+        let written = Marks::new(bytes).ok_or(MapError::OutOfMemory)?;
         let [has_stores, has_atomics] = Default::default();
         Ok(Self {
             id,
@@ -159,15 +160,14 @@ impl Region {
     #[inline]
     pub fn is_written(&self, offset: u64) -> bool {
         let bits = self.written.get((offset / 64) as usize);
-        bits.is_some_and(|bits| bits.load(Relaxed) >> (offset % 64) & 1 != 0)
+        bits.is_some_and(|bits| bits >> (offset % 64) & 1 != 0)
     }
 
     /// Whether all of these have.
     #[inline]
     pub fn is_all_written(&self, offsets: Range<u64>) -> bool {
-        let has = |word: usize, marks: u64| {
-            self.written.get(word).is_some_and(|it| marks & !it.load(Relaxed) == 0)
-        };
+        let has =
+            |word: usize, marks: u64| self.written.get(word).is_some_and(|it| marks & !it == 0);
         words_of(offsets).all(|(word, marks)| has(word, marks))
     }
 
@@ -185,13 +185,11 @@ impl Region {
     /// Counts these bytes as stored to, as when the host has given them values.
     #[inline(always)]
     pub fn mark_written(&self, offsets: Range<u64>) {
-        let words = (offsets.start / 64) as usize..(offsets.end / 64) as usize;
         if (offsets.start | offsets.end).is_multiple_of(64)
             && offsets.end <= self.bytes
             && self.has_stores()
-            && let Some(words) = self.written.get(words)
         {
-            return words.iter().for_each(|it| it.store(u64::MAX, Relaxed));
+            return self.written.fill((offsets.start / 64) as usize..(offsets.end / 64) as usize);
         }
         self.mark_any(offsets);
     }
@@ -221,10 +219,10 @@ impl Region {
             && self.has_stores()
         {
             for Range { start, end } in pages.resident() {
-                let words = &self.written[start as usize / 64..end.div_ceil(64) as usize];
+                let lines = start as usize / 64..end.div_ceil(64) as usize;
                 written.add_bitmap(
                     start,
-                    &words.iter().map(|it| it.load(Relaxed)).collect::<Vec<_>>(),
+                    &Vec::from_iter(lines.filter_map(|it| self.written.get(it))),
                 );
             }
         }
@@ -252,25 +250,11 @@ impl Region {
     /// Sets bits in one word of the written marks.
     #[inline(always)]
     pub(super) fn mark(&self, word: usize, marks: u64) {
-        let Some(bits) = self.written.get(word).filter(|_| marks != 0) else { return };
-        if !self.has_stores() {
-            self.note_first_store();
-        }
-        if marks == u64::MAX {
-            bits.store(marks, Relaxed);
-        } else if marks & !bits.load(Relaxed) != 0 {
-            // Looking first has often spared this locked instruction.
-            bits.fetch_or(marks, Relaxed);
-        }
-    }
-
-    #[cold]
-    fn note_first_store(&self) {
-        // A page of marks that is read before it is written faults twice, and the second time it
-        // interrupts every other thread. Those of a buffer that is all in memory can be made at once.
-        let is_resident = self.resident_bytes() == self.bytes;
-        if !self.has_stores.swap(true, Relaxed) && is_resident {
-            self.written.make_resident();
+        if marks != 0 {
+            if !self.has_stores() {
+                self.has_stores.store(true, Relaxed);
+            }
+            self.written.add(word, marks, || self.resident_bytes() == self.bytes);
         }
     }
 

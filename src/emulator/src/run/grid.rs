@@ -29,6 +29,8 @@ const MAX_WAITING_WAVES: u64 = 1280;
 const MAX_THREADS: usize = 1024;
 /// A launch that is over by now is not worth starting more threads for.
 const SOLO: Duration = Duration::from_micros(500);
+/// One with this many waves cannot be.
+const MANY_WAVES: u64 = 1024;
 /// How often a sample goes round its waiting workgroups, with none getting on, before it gives up.
 const PATIENT_ROUNDS: usize = 64;
 /// How often each workgroup of a full GPU must wait in vain, to show that they wait for later ones.
@@ -146,7 +148,12 @@ pub fn run_grid<O: GridObserver>(
     let mut last_news = (0, start);
     let mut next_look = LOOK_BYTES;
     let mut has_room = true;
-    run_threads(&|| grid.work(&observer), &|| threads().min(total), &mut || {
+    let solo = if total.saturating_mul(context.waves() as u64) < MANY_WAVES {
+        SOLO
+    } else {
+        Duration::ZERO
+    };
+    run_threads(&|| grid.work(&observer), solo, &|| threads().min(total), &mut || {
         let done = grid.finished_workgroups.load(Relaxed);
         progress(Progress { done, total });
         if options.is_patient && done > last_news.0 {
@@ -220,8 +227,13 @@ fn holds_clusters(context: &Context) -> bool {
         && (between + 1) * context.waves() as u64 <= MAX_WAITING_WAVES
 }
 
-/// Runs `work` on one thread, and soon on `threads` of them, with a `heartbeat` until all return.
-fn run_threads(work: &(dyn Fn() + Sync), threads: &dyn Fn() -> u64, heartbeat: &mut dyn FnMut()) {
+/// Runs `work` on one thread, and after `solo` on `threads` of them, with a `heartbeat` until all return.
+fn run_threads(
+    work: &(dyn Fn() + Sync),
+    solo: Duration,
+    threads: &dyn Fn() -> u64,
+    heartbeat: &mut dyn FnMut(),
+) {
     thread::scope(|scope| {
         // The channel closes when the last thread drops its end, even by a panic.
         let (alive, all_done) = mpsc::channel::<()>();
@@ -236,7 +248,7 @@ fn run_threads(work: &(dyn Fn() + Sync), threads: &dyn Fn() -> u64, heartbeat: &
         if !spawn() {
             return work();
         }
-        if all_done.recv_timeout(SOLO).is_err() {
+        if all_done.recv_timeout(solo).is_err() {
             // Fewer threads than were asked for only make the launch slower.
             (1..threads()).take_while(|_| spawn()).for_each(drop);
         }

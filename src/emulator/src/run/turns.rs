@@ -61,10 +61,13 @@ impl Workgroup {
         let waves = context.template.shape(self.id).waves();
         self.waves.truncate(waves);
         self.waves.extend((self.waves.len()..waves).map(|index| {
-            Wave::with_rows(context.machine.wave_size, &context.code.rows)
-                .in_workgroup(index as u32, context.lds_allocated_bytes())
+            Wave::with_rows(
+                context.machine.wave_size,
+                &context.code.rows.of_kernel(&context.kernel),
+            )
+            .in_workgroup(index as u32, context.lds_allocated_bytes())
         }));
-        entry::start(&context.template, self.id, &mut self.waves, &context.code.rows);
+        entry::start(&context.template, self.id, &mut self.waves, &context.code.rows.all);
         self.lds.0.fill(UNDEFINED);
         self.current = 0;
         self.bytes_moved = 0;

@@ -429,7 +429,7 @@ impl Observer for Sanitizer<'_> {
                         transfer,
                     )
         };
-        if self.passing.is_none() && is_suspect() || !self.undefined.finds_values(access) {
+        if self.passing.is_none() && is_suspect() || !self.undefined.finds_values(wave, access) {
             return false;
         }
         match access.space {

@@ -57,8 +57,9 @@ pub fn check(
 /// Whether every 16 lanes of some registers are the same.
 fn is_repeated(wave: &Wave, run: Register) -> bool {
     run.slots().all(|slot| {
-        let groups = wave.dwords(slot).as_chunks::<GROUP>().0;
-        groups.windows(2).all(|pair| pair[0] == pair[1])
+        let dwords = wave.dwords(slot);
+        dwords.iter().zip(&dwords[GROUP.min(dwords.len())..]).fold(0, |all, (a, b)| all | a ^ b)
+            == 0
     })
 }
 

@@ -98,6 +98,20 @@ fn a_register_may_get_its_value_a_half_at_a_time() {
 }
 
 #[test]
+fn a_place_in_lds_that_was_clean_can_be_spoilt() {
+    everywhere(&format!(
+        "v_xor_b32 v3, 4, v1
+        ds_write_b32 v1, v0 offset:64
+        ds_read_b32 v2, v3 offset:64
+        ds_write_b32 v1, v9 offset:64
+        ds_read_b32 v2, v3 offset:64
+        s_waitcnt lgkmcnt(0)
+        {STORE}
+        //^ error uninitialised: v9"
+    ));
+}
+
+#[test]
 fn a_matrix_product_spoils_only_the_rows_of_its_bad_input() {
     on(
         "gfx942",

@@ -55,12 +55,14 @@ impl Check<'_> {
 
     /// Whether a regular access finds no taint in its memory.
     #[inline(always)]
-    pub fn finds_values(&mut self, access: &Regular) -> bool {
+    pub fn finds_values(&mut self, wave: &Wave, access: &Regular) -> bool {
         match (access.space, access.kind) {
             (Space::Global(region), AccessKind::Load) if region.is_blank => access
                 .runs()
                 .all(|run| region.is_all_written(run.clone()) || region.has_earlier_stores(run)),
-            (Space::Lds, AccessKind::Load | AccessKind::Atomic) => self.lds.is_all_clean(access),
+            (Space::Lds, AccessKind::Load | AccessKind::Atomic) => {
+                self.lds.is_all_clean(wave, access)
+            }
             _ => true,
         }
     }

@@ -67,7 +67,7 @@ impl<'a> Check<'a> {
     /// Whether any lane of an input has a taint.
     #[inline(always)]
     pub fn is_tainted(&self, wave: &Wave, names: &Names) -> bool {
-        names.meet(self.registers[wave.index as usize].tainted(), Word::earlier)
+        names.meet(self.registers[wave.index as usize].tainted(), |it| it.earlier)
     }
 
     /// Gives the outputs of some arithmetic their values, unless it reads a taint.
@@ -85,12 +85,9 @@ impl<'a> Check<'a> {
     pub fn reads_taint(&self, wave: &Wave, names: &Names) -> bool {
         let registers = &self.registers[wave.index as usize];
         let exec = wave.exec();
-        if !names.meet(registers.tainted(), |it| it.named) {
-            return false;
-        }
         let inputs = |word: &Word| match exec == wave.all_lanes {
             true => word.inputs | registers.lacking_halves(word),
-            false => word.earlier(),
+            false => word.earlier,
         };
         // A scalar's taint is in every lane, and must show even when none is active.
         let read = if exec == 0 { wave.all_lanes } else { exec };
@@ -99,7 +96,9 @@ impl<'a> Check<'a> {
             word.slots(suspects & inputs(word)).any(|it| registers.lanes(it) & read != 0)
                 || word.slots(suspects & word.crossed).any(|it| registers.lanes(it) & !exec != 0)
         };
-        names.0.iter().any(reads_taint)
+        // More often it is only an output, which is getting its first value.
+        names.meet(registers.tainted(), |it| it.earlier | it.crossed)
+            && names.0.iter().any(reads_taint)
     }
 
     /// Gives the outputs of some instructions that ran under `exec` their values.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::origin::{Origin, ReadLane, Source};
 use crate::names::{SlotBits, Word};
 use crate::sanitizer::reach::Reach;
@@ -44,7 +46,15 @@ pub struct Shadow {
     origins: Vec<Origin>,
     /// How many dwords from the first are known to be clean.
     clean: usize,
+    /// Some accesses whose bytes are too. A loop makes the same ones again, often to a padded tile.
+    clean_places: FxHashSet<Place>,
 }
+
+/// The first byte of an access, its bytes a lane, its wave, and the number of its survey.
+type Place = (u32, u32, u32, u64);
+
+/// A loop that goes round more than these gains nothing.
+const MOST_PLACES: usize = 1024;
 
 impl Taint {
     const UNTOUCHED: Self = Self {
@@ -246,6 +256,7 @@ impl Shadow {
         self.bits.clear();
         self.origins.clear();
         self.clean = 0;
+        self.clean_places.clear();
     }
 
     /// Whether every dword that an LDS access touches is clean, as it nearly always is.
@@ -263,10 +274,15 @@ impl Shadow {
 
     /// The same for a regular access.
     #[inline(always)]
-    pub fn is_all_clean(&mut self, access: &Regular) -> bool {
+    pub fn is_all_clean(&mut self, wave: &Wave, access: &Regular) -> bool {
         let dwords = |bytes: Range<u64>| bytes.start as usize / 4..bytes.end.div_ceil(4) as usize;
         let end = dwords(access.span()).end;
         if self.is_clean_below(end) {
+            return true;
+        }
+        let Regular { first, bytes, survey, .. } = *access;
+        let place = (!survey.is_even()).then_some((first as u32, bytes, wave.index, survey.number));
+        if place.is_some_and(|it| self.clean_places.contains(&it)) {
             return true;
         }
         let Some(bits) = self.bits.get(..end) else { return false };
@@ -281,6 +297,8 @@ impl Shadow {
                 tainted |= bits[dwords(run)].iter().fold(0, |all, bits| all | bits);
             }
         }
+        self.clean_places
+            .extend(place.filter(|_| tainted == 0 && self.clean_places.len() < MOST_PLACES));
         tainted == 0
     }
 
@@ -333,6 +351,7 @@ impl Shadow {
             self.origins.resize(self.bits.len(), Origin::default());
             self.origins[index] = taint.origin;
             self.clean = self.clean.min(index);
+            self.clean_places.clear();
         }
     }
 }
