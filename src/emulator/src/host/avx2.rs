@@ -63,6 +63,7 @@ impl Host for Avx2 {
         widen(halves: [u32; PASS]) -> [u32; PASS];
         signs(values: &[u32; PASS]) -> u32;
         spread(row: &[u32; 2 * PASS], lanes: u64, first: u32, step: u32) -> ([u32; 3], u64);
+        rises(row: &[u32; 2 * PASS], both: bool, step: u32) -> bool;
         agree(row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool;
         blend(lanes: u8, new: Group, old: Group) -> Group;
         gather<N>(from: Bytes, offsets: Group) -> [Group; N];
@@ -119,6 +120,26 @@ macro_rules! each_group {
             }
         }
     };
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn rises(row: &[u32; 2 * PASS], both: bool, step: u32) -> bool {
+    let steps = _mm256_mullo_epi32(
+        _mm256_set1_epi32(step as i32),
+        _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+    );
+    let mut expected = _mm256_add_epi32(_mm256_set1_epi32(row[0] as i32), steps);
+    let mut differences = _mm256_setzero_si256();
+    let mut take = |group: usize, _| {
+        let values = cast(row.as_chunks::<GROUP>().0[group]);
+        differences = _mm256_or_si256(differences, _mm256_xor_si256(values, expected));
+        expected =
+            _mm256_add_epi32(expected, _mm256_set1_epi32(step.wrapping_mul(GROUP as u32) as i32));
+    };
+    let lanes = if both { u64::MAX } else { u32::MAX.into() };
+    each_group!(lanes, take);
+    _mm256_testz_si256(differences, differences) != 0
 }
 
 #[inline]

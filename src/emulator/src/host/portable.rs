@@ -48,6 +48,12 @@ pub trait Host: Copy + Send + Sync + 'static {
         (found, following)
     }
 
+    /// Whether each lane of a row's first pass, or of both, is `step` more than the lane below it.
+    #[inline(always)]
+    fn rises(self, row: &[u32; 2 * PASS], both: bool, step: u32) -> bool {
+        row[..PASS << u32::from(both)].windows(2).all(|it| it[1].wrapping_sub(it[0]) == step)
+    }
+
     /// Whether some lanes of a row all agree with a value in some `bits`.
     #[inline(always)]
     fn agree(self, row: &[u32; 2 * PASS], lanes: u64, value: u32, bits: u32) -> bool {

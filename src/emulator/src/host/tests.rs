@@ -32,6 +32,10 @@ fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outco
             found.push(host.agree(&level, lanes, bits[13], bits[16]).into());
         }
     }
+    let mut rising =
+        std::array::from_fn(|lane| bits[19].wrapping_add(bits[20].wrapping_mul(lane as u32)));
+    rising.iter_mut().skip(bits[21] as usize % 100).take(1).for_each(|it: &mut u32| *it ^= 4);
+    found.extend([false, true].map(|both| u32::from(host.rises(&rising, both, bits[20]))));
     // One dword stands out, near either end of the range.
     let mut rows = [[0x8000_0000; 2 * PASS]; 2];
     rows.as_flattened_mut()[bits[17] as usize % (4 * PASS)] = bits[18] & 0x8007_8007;

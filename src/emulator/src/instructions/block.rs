@@ -10,10 +10,11 @@ use crate::state::{Cause, Mode, RowSet, Stop, Unsupported, Wave};
 use formula::Routine;
 
 /// Instructions that follow one another: arithmetic, and perhaps accesses to memory.
+#[repr(C)]
 pub struct Block {
-    pub(super) parts: SmallVec<[Part; 1]>,
     /// How many instructions it has.
     pub length: usize,
+    pub(super) parts: SmallVec<[Part; 1]>,
     /// Why the next cannot run, if it was to have more.
     pub failure: Option<Unsupported>,
 }
@@ -47,6 +48,8 @@ struct List(OnceLock<Box<Entry>>);
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Key(u64);
 
+/// In this order, what a wave needs first is in one cache line.
+#[repr(C)]
 struct Entry {
     key: Key,
     block: Block,

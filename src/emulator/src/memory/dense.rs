@@ -26,8 +26,8 @@ impl<'a, const BYTES: usize> Dense<'a, BYTES> {
 
     /// The survey of some offsets, if they suit one.
     #[inline(always)]
-    pub fn survey(wave: &Wave, at: Offsets) -> Option<Survey> {
-        Survey::of_even(&wave.rows()[usize::from(at.row)].0, at.lanes, BYTES as u32)
+    pub fn survey(host: impl Host, wave: &Wave, at: Offsets) -> Option<Survey> {
+        Survey::of_even(host, &wave.rows()[usize::from(at.row)].0, at.lanes, BYTES as u32)
     }
 
     /// Gives nothing unless it is aligned, and inside one memory.

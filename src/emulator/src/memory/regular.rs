@@ -37,7 +37,7 @@ fn try_narrow(
     let kind = motion.direction.kind();
     macro_rules! dense {
         ($bytes:literal) => {{
-            let dense = Dense::<$bytes>::find(bus, at, Dense::<$bytes>::survey(wave, at)?)?;
+            let dense = Dense::<$bytes>::find(bus, at, Dense::<$bytes>::survey(host, wave, at)?)?;
             Some(dense.perform::<1>(host, bus, wave, kind, motion))
         }};
     }
@@ -190,7 +190,9 @@ pub fn try_plain<const N: usize, const BYTES: usize, const PARTS: usize>(
             Some(())
         }};
     }
-    if let Some(survey) = Dense::<BYTES>::survey(wave, at).filter(|_| kind != AccessKind::Atomic) {
+    if let Some(survey) =
+        Dense::<BYTES>::survey(host, wave, at).filter(|_| kind != AccessKind::Atomic)
+    {
         return each_part!(|at| Dense::<BYTES>::find(bus, at, survey), |dense, motion| dense
             .perform::<N>(host, bus, wave, kind, motion));
     }

@@ -32,12 +32,17 @@ impl Survey {
 
     /// That of a whole wave whose lanes rise by this step, if they do.
     #[inline(always)]
-    pub(crate) fn of_even(row: &[u32; 2 * PASS], lanes: u64, step: u32) -> Option<Self> {
+    pub(crate) fn of_even(
+        host: impl Host,
+        row: &[u32; 2 * PASS],
+        lanes: u64,
+        step: u32,
+    ) -> Option<Self> {
         let last = if lanes == u64::MAX { 2 * PASS - 1 } else { PASS - 1 };
         let (lowest, highest) = (row[0], row[last]);
         let is_even = u64::from(highest) == u64::from(lowest) + u64::from(step) * last as u64
             && is_whole_wave(lanes)
-            && is_even(row, lanes, step);
+            && host.rises(row, lanes == u64::MAX, step);
         let following = lanes.wrapping_sub(1);
         is_even.then_some(Self {
             lanes,
@@ -56,26 +61,10 @@ impl Survey {
         let lane = lanes.trailing_zeros() as usize % row.len();
         let first = row[lane];
         let step = row[(lane + 1) % row.len()].wrapping_sub(first);
-        if let Some(even) = Self::of_even(row, lanes, step) {
+        if let Some(even) = Self::of_even(host, row, lanes, step) {
             return Self { number, ..even };
         }
         let ([lowest, highest, varying], following) = host.spread(row, lanes, first, step);
         Self { lanes, lowest, highest, varying, step, following: following & lanes << 1, number }
     }
-}
-
-/// Whether every lane of a whole wave is one `step` on from the lane below.
-#[inline(always)]
-fn is_even(row: &[u32; 2 * PASS], lanes: u64, step: u32) -> bool {
-    let mut differences = 0;
-    for lane in 0..PASS {
-        differences |= row[lane].wrapping_sub(row[0]) ^ step.wrapping_mul(lane as u32);
-    }
-    if lanes == u64::MAX {
-        for lane in 0..PASS {
-            differences |=
-                row[PASS + lane].wrapping_sub(row[lane]) ^ step.wrapping_mul(PASS as u32);
-        }
-    }
-    differences == 0
 }

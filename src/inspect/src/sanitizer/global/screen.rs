@@ -10,8 +10,6 @@ use smallvec::SmallVec;
 
 use dispatch::ByteSet;
 
-/// Waves that have no more touches than this are worth joining.
-const FEW_TOUCHES: usize = 32;
 /// One wave that has been to this many places gets the log, which has a limit and says so.
 const MOST_TOUCHES: usize = 1 << 20;
 
@@ -63,44 +61,105 @@ impl Screen {
         }
     }
 
-    /// Holds each wave of a workgroup against all before it, and empties its list.
+    /// Holds the waves of a workgroup against each other and all before them, and empties their lists.
     pub fn enter(&self, waves: &mut [Touches]) {
-        if waves.iter().all(|it| it.0.is_empty()) {
+        let mut all = SmallVec::<[_; 64]>::new();
+        for (owner, Touches(touches)) in (0..).zip(waves) {
+            touches.drain(..).for_each(|touch| all.push((touch, owner)));
+        }
+        if all.is_empty() {
             return;
         }
-        join_neighbours(waves);
-        let mut sets = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
-        for Touches(touches) in waves {
-            let meets = |(how, addresses): &Touch| {
-                let others = [Use::Load, Use::Store, Use::Sum].into_iter();
-                let mut others = others.filter(|other| other != how || *how == Use::Store);
-                others.any(|other| sets[other as usize].any(addresses.clone()))
-            };
-            if touches.iter().any(meets) {
-                self.give_up();
+        // Waves mostly go on where others leave off, so in order of address their touches join up.
+        all.sort_unstable_by_key(|it| it.0.1.start);
+        let mut joined: [SmallVec<[Range<u64>; 4]>; 3] = Default::default();
+        let mut fronts = [Front::default(); 3];
+        let mut has_met = false;
+        for ((how, addresses), owner) in all {
+            has_met |= how.rivals().any(|it| fronts[it as usize].without(owner) > addresses.start);
+            fronts[how as usize].advance(owner, addresses.end);
+            match joined[how as usize].last_mut() {
+                Some(last) if addresses.start <= last.end => last.end = last.end.max(addresses.end),
+                _ => joined[how as usize].push(addresses),
             }
-            touches.drain(..).for_each(|(how, addresses)| sets[how as usize].add(addresses));
+        }
+        let touches = || {
+            Use::ALL
+                .into_iter()
+                .flat_map(|how| joined[how as usize].iter().map(move |it| (how, it)))
+        };
+        let mut sets = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
+        if has_met
+            || touches()
+                .any(|(how, it)| how.rivals().any(|other| sets[other as usize].any(it.clone())))
+        {
+            self.give_up();
+        }
+        touches().for_each(|(how, addresses)| sets[how as usize].add(addresses.clone()));
+    }
+}
+
+impl Use {
+    const ALL: [Self; 3] = [Self::Load, Self::Store, Self::Sum];
+
+    /// Those that it must not meet.
+    #[inline(always)]
+    fn rivals(self) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |&other| other != self || self == Self::Store)
+    }
+}
+
+/// How far some touches reach: the furthest with its list, and the furthest from any other list.
+#[derive(Clone, Copy, Default)]
+struct Front {
+    end: u64,
+    owner: usize,
+    others_end: u64,
+}
+
+impl Front {
+    fn without(self, owner: usize) -> u64 {
+        if owner == self.owner { self.others_end } else { self.end }
+    }
+
+    fn advance(&mut self, owner: usize, end: u64) {
+        if end > self.end {
+            *self = Self { end, owner, others_end: self.without(owner) };
+        } else if owner != self.owner {
+            self.others_end = self.others_end.max(end);
         }
     }
 }
 
-/// Where each wave goes on just where an earlier one left off, gives that one its touches too. That
-/// hides no meeting if the joined touches lie apart, since then no two of them meet at all.
-fn join_neighbours(waves: &mut [Touches]) {
-    let mut busy = waves.iter_mut().map(|it| &mut it.0).filter(|it| !it.is_empty());
-    let Some(joined) = busy.next().filter(|it| it.len() <= FEW_TOUCHES) else { return };
-    let rest: SmallVec<[_; 16]> = busy.collect();
-    let mut all = SmallVec::<[_; FEW_TOUCHES]>::from(&joined[..]);
-    for touches in &rest {
-        let follows = |(own, next): (&Touch, &Touch)| own.0 == next.0 && own.1.end == next.1.start;
-        if touches.len() != all.len() || !all.iter().zip(touches.iter()).all(follows) {
-            return;
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(1000)
+        })]
+
+        #[test]
+        fn it_gives_up_just_when_two_waves_meet(
+            touches in prop::collection::vec((0..6_usize, 0..3_usize, 0..60_u64, 1..12_u64), 2..8),
+        ) {
+            let screen = Screen::default();
+            let mut waves = vec![Touches::default(); 6];
+            for &(wave, how, start, bytes) in &touches {
+                screen.note(&mut waves[wave], Use::ALL[how], start..start + bytes);
+            }
+            waves.chunks_mut(3).for_each(|workgroup| screen.enter(workgroup));
+            let meet = touches.iter().any(|a| {
+                let is_store = Use::ALL[a.1] == Use::Store;
+                touches.iter().any(|b| a.0 != b.0 && (a.1 != b.1 || is_store) && (a.2..a.2 + a.3).contains(&b.2))
+            });
+            prop_assert_eq!(screen.has_met(), meet);
         }
-        all.iter_mut().zip(touches.iter()).for_each(|(own, next)| own.1.end = next.1.end);
-    }
-    all.sort_unstable_by_key(|it| it.1.start);
-    if all.is_sorted_by(|a, b| a.1.end <= b.1.start) {
-        joined.clone_from_slice(&all);
-        rest.into_iter().for_each(Vec::clear);
     }
 }
