@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::ptr::null_mut;
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::api::{Api, Handle, LaunchTimed};
@@ -19,7 +19,7 @@ use isa::{Feature, Target};
 const NO_DEVICE: u32 = 100;
 const INVALID_DEVICE: u32 = 101;
 const NOT_READY: u32 = 600;
-const POLL: Duration = Duration::from_micros(20);
+const POLL: Duration = Duration::from_millis(250);
 const TO_DEVICE: u32 = 1;
 const TO_HOST: u32 = 2;
 const ON_DEVICE: u32 = 3;
@@ -148,16 +148,21 @@ impl Runtime {
     fn hold_stream(self) -> Result<mpsc::Sender<()>, Failure> {
         /// In case the runtime waits for the stream while it prepares the launch.
         const LONGEST_HOLD: Duration = Duration::from_millis(20);
-        unsafe extern "C" fn wait(_stream: Handle, _status: u32, gate: Handle) {
-            // SAFETY: it is the box that was leaked below, and HIP calls this once.
-            _ = unsafe { Box::from_raw(gate.cast::<mpsc::Receiver<()>>()) }
-                .recv_timeout(LONGEST_HOLD);
-        }
         let (sender, gate) = mpsc::channel::<()>();
-        let gate = Box::into_raw(Box::new(gate)).cast();
-        // SAFETY: the callback has the signature that HIP expects, and owns its argument.
-        unsafe { call!(self, hipStreamAddCallback(null_mut(), wait, gate, 0)) }?;
+        self.call_from_stream(Box::new(move || _ = gate.recv_timeout(LONGEST_HOLD)))?;
         Ok(sender)
+    }
+
+    /// Has the runtime's own thread do some `work` once the stream has come this far.
+    fn call_from_stream(self, work: Box<dyn FnOnce() + Send>) -> Result<(), Failure> {
+        unsafe extern "C" fn run(_stream: Handle, _status: u32, work: Handle) {
+            // SAFETY: it is the box that was leaked below, and HIP calls this once.
+            let work = unsafe { Box::from_raw(work.cast::<Box<dyn FnOnce() + Send>>()) };
+            work();
+        }
+        let work = Box::into_raw(Box::new(work)).cast();
+        // SAFETY: the callback has the signature that HIP expects, and owns its argument.
+        unsafe { call!(self, hipStreamAddCallback(null_mut(), run, work, 0)) }
     }
 
     fn event(self) -> Result<Owned, Failure> {
@@ -307,11 +312,14 @@ impl Function {
                     hipModuleLaunchKernel(f, gx, gy, gz, x, y, z, lds, stream, params, extra)
                 )?;
                 call!(runtime, hipEventRecord(*stop, stream))?;
+                // ROCm 5 stops listening for faults if it finds a thread waiting on an event, or even
+                // asking about it. So the stream says when it is done, and is asked only in case it failed.
+                let (sender, done) = mpsc::channel();
+                runtime.call_from_stream(Box::new(move || _ = sender.send(())))?;
                 drop(gate);
-                // While a thread waits on an event, ROCm 5 does not listen for faults, and so would hang.
-                while (runtime.0.hipEventQuery)(*stop) == NOT_READY {
-                    thread::sleep(POLL);
-                }
+                while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout)
+                    && (runtime.0.hipEventQuery)(*stop) == NOT_READY
+                {}
             }
             call!(runtime, hipEventSynchronize(*stop))?;
             call!(runtime, hipEventElapsedTime(&raw mut milliseconds, *start, *stop))?;
