@@ -112,6 +112,20 @@ fn a_place_in_lds_that_was_clean_can_be_spoilt() {
 }
 
 #[test]
+fn a_mask_gets_a_value_only_in_the_lanes_that_exec_decides() {
+    for (exec, logic, is_defined) in
+        [("-1", "andn2", true), ("-1", "or", true), ("-1", "and", false), ("1", "andn2", false)]
+    {
+        for between in ["", "s_barrier"] {
+            let mark = if is_defined { "" } else { "//^ error uninitialised: s8" };
+            let mask =
+                format!("s_mov_b64 exec, {exec}\n{between}\ns_{logic}_b64 s[8:9], s[8:9], exec");
+            on("gfx942", &format!("{mask}\nv_mov_b32 v2, s8\n{STORE}\n{mark}"));
+        }
+    }
+}
+
+#[test]
 fn a_matrix_product_spoils_only_the_rows_of_its_bad_input() {
     on(
         "gfx942",

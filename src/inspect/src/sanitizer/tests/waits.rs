@@ -15,6 +15,20 @@ fn a_wait_covers_only_the_older_loads() {
 }
 
 #[test]
+fn later_loads_count_towards_the_wait_for_one_from_before_a_branch() {
+    everywhere(
+        "global_load_dword v2, v1, s[0:1]
+        s_branch first
+        first: global_load_dword v3, v1, s[0:1]
+        s_waitcnt vmcnt(1)
+        s_branch second
+        second: v_mov_b32 v5, v2
+        v_mov_b32 v5, v3
+        //^ error missing-wait: v3 is read",
+    );
+}
+
+#[test]
 fn only_the_path_taken_counts() {
     let body = "global_load_dword v2, v1, s[0:1]
         s_cmp_eq_u32 0, VALUE
