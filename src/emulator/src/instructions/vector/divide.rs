@@ -13,11 +13,11 @@ fn shift<T: Float>() -> i32 {
     if T::WIDE { 128 } else { 64 }
 }
 
-/// Whether both lie so far from the ends of the range that nothing is scaled or fixed up.
+/// Whether both lie so far from the ends of the range that nothing is scaled, or the numerator is zero.
 pub fn is_ordinary<const N: usize>(denominator: Real<N>, numerator: Real<N>) -> Mask {
     let is_moderate =
         |it: Real<N>| it.abs().at_least(2f64.powi(-47)) & it.abs().below(2f64.powi(48));
-    is_moderate(denominator) & is_moderate(numerator)
+    is_moderate(denominator) & (is_moderate(numerator) | numerator.equals(0.0))
 }
 
 /// The magnitude of `quotient`, with the sign that it should have.

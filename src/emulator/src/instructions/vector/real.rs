@@ -84,19 +84,23 @@ fn any_width<T: Float, const N: usize>(function: F) -> Option<Kernel> {
             )
         })
         .or_else(|a: T| if a.into().is_finite() { libm::frexp(a.into()).1 } else { 0 }),
-        F::DivScale => formula(|value: Real<N>, denominator: Real<N>, numerator| {
-            Unless(!divide::is_ordinary(denominator, numerator), (value, Mask::from(false)))
+        F::DivScale => formula(|value: Real<N>, denominator: Real<N>, numerator: Real<N>| {
+            let is_zero = numerator.equals(0.0);
+            let value = is_zero.choose(Real::from(-f64::NAN.abs()), value);
+            Unless(!divide::is_ordinary(denominator, numerator), (value, is_zero))
         })
         .or_else(divide::scale::<T>),
         F::DivFmas => formula(
-            |a: Unflushed<Real<N>>, b: Unflushed<Real<N>>, c: Unflushed<Real<N>>, scaled| {
-                Unless(scaled, a.0.mul_add(b.0, c.0))
+            |a: Unflushed<Real<N>>, b: Unflushed<Real<N>>, c: Unflushed<Real<N>>, scaled: Mask| {
+                let value = a.0.mul_add(b.0, c.0);
+                Unless(!value.is_nan() & scaled, value)
             },
         )
         .or_else(|a: Unflushed<T>, b: Unflushed<T>, c: Unflushed<T>, scaled| {
             divide::fmas(a.0, b.0, c.0, scaled)
         }),
         F::DivFixup => formula(|quotient: Real<N>, denominator: Real<N>, numerator: Real<N>| {
+            let quotient = numerator.equals(0.0).choose(numerator, quotient);
             let is_ordinary = divide::is_ordinary(denominator, numerator) & quotient.is_finite();
             Unless(!is_ordinary, quotient.abs() | (denominator ^ numerator).sign())
         })
