@@ -5,16 +5,19 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use crate::names::{Names, Use};
-use code_object::Program;
+use code_object::{Located, Program};
 use emulator::Context;
 use emulator::instructions::Placement;
 use isa::{
     Action, Branch, Class, ControlOp, Counter, Data, Feature, Half, Instruction, MemoryOp,
-    MemoryOperands, Op, Operand, Order, Register, ScalarFunction, Scope, Unit,
+    MemoryOperands, Op, Operand, Order, Register, ScalarFunction, Scope, Space, Unit,
 };
 
 /// The facts of a program's instructions, which all threads share.
-pub struct FactTable(Vec<OnceLock<Box<Facts>>>);
+pub struct FactTable {
+    facts: Vec<OnceLock<Box<Facts>>>,
+    reads_flags_in_lds: OnceLock<bool>,
+}
 
 /// Single registers, by their [`Register::slots`].
 pub type Slots = SmallVec<[u16; 8]>;
@@ -88,17 +91,36 @@ pub enum FlagRead {
 
 impl FactTable {
     pub fn new(context: &Context) -> Self {
-        Self(context.program.code.iter().map(|_| OnceLock::new()).collect())
+        let facts = context.program.code.iter().map(|_| OnceLock::new()).collect();
+        Self { facts, reads_flags_in_lds: OnceLock::new() }
+    }
+
+    /// Whether any instruction may poll LDS, or get an atomic's old value from it.
+    pub fn reads_flags_in_lds(&self, program: &Program) -> bool {
+        let may_read = |(pc, located): (usize, &Located)| match located.instruction.op {
+            Op::Memory(op)
+                if matches!(op.space, Space::Lds | Space::Flat)
+                    && !located.instruction.writes.is_empty() =>
+            {
+                match op.action {
+                    Action::Load(_) => analysis::polling_loop(program, pc).is_some(),
+                    Action::Transpose { .. } => false,
+                    _ => !located.instruction.crosses_lanes(),
+                }
+            }
+            _ => false,
+        };
+        *self.reads_flags_in_lds.get_or_init(|| program.code.iter().enumerate().any(may_read))
     }
 
     #[inline(always)]
     pub fn facts(&self, program: &Program, pc: usize) -> &Facts {
-        self.0[pc].get().map(Box::as_ref).unwrap_or_else(|| self.work_out(program, pc))
+        self.facts[pc].get().map(Box::as_ref).unwrap_or_else(|| self.work_out(program, pc))
     }
 
     #[cold]
     fn work_out(&self, program: &Program, pc: usize) -> &Facts {
-        self.0[pc].get_or_init(|| {
+        self.facts[pc].get_or_init(|| {
             let mut facts = Facts::of(&program.code[pc].instruction);
             if let Role::Transfer(transfer) = &mut facts.role {
                 transfer.find_flag_read(program, pc);

@@ -59,6 +59,23 @@ impl Host for Avx2 {
         unsafe { have_sizes::<BITS>(rows, lanes, sizes) }
     }
 
+    #[inline(always)]
+    fn store_part<const BYTES: usize>(self, to: Bytes, offset: u32, value: u32) {
+        let dword = to.dwords()[offset as usize / 4].as_ptr();
+        let at = dword.wrapping_byte_add((offset as usize % 4) & !(BYTES - 1));
+        // SAFETY: either stays within an atomic dword, and stands for an atomic update of it.
+        unsafe {
+            match BYTES {
+                1 => {
+                    asm!("mov [{}], {:l}", in(reg) at, in(reg) value, options(nostack, preserves_flags))
+                }
+                _ => {
+                    asm!("mov [{}], {:x}", in(reg) at, in(reg) value, options(nostack, preserves_flags))
+                }
+            }
+        }
+    }
+
     methods! {
         widen(halves: [u32; PASS]) -> [u32; PASS];
         signs(values: &[u32; PASS]) -> u32;

@@ -100,6 +100,14 @@ pub trait Host: Copy + Send + Sync + 'static {
         }
     }
 
+    /// Stores the low byte of a value, or the low two at an even offset, and disturbs no other.
+    #[inline(always)]
+    fn store_part<const BYTES: usize>(self, to: Bytes, offset: u32, value: u32) {
+        let shift = 8 * (offset % 4);
+        let mask = u32::MAX >> (32 - 8 * BYTES) << shift;
+        to.update(offset, |old| old & !mask | value << shift & mask);
+    }
+
     /// Turns eight records of `N` dwords into a group for each dword.
     #[inline(always)]
     fn deal<const N: usize>(self, records: [Group; N]) -> [Group; N] {

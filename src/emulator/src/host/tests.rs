@@ -50,6 +50,8 @@ fn everything(host: impl Host, bits: [u32; PASS], mut memory: Vec<u32>) -> Outco
     found.extend(host.gather::<1>(bytes, offsets).concat());
     found.extend(host.gather::<2>(bytes, offsets).concat());
     found.extend(host.gather::<4>(bytes, offsets).concat());
+    host.store_part::<1>(bytes, bits[22] % 160, bits[23]);
+    host.store_part::<2>(bytes, bits[24] % 80 * 2, bits[25]);
     host.store(bytes, offsets[1], groups[2]);
     host.scatter(bytes, offsets, lanes, groups);
     host.scatter(bytes, offsets.map(|it| it ^ 64), !lanes, [groups[1], groups[2]]);

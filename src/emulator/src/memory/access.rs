@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Region;
 use crate::state::{AccessKind, MAX_LANES, Survey, Wave, lanes_of};
-use dispatch::Pages;
+use dispatch::{Pages, words_of};
 use isa::Register;
 
 /// One access by one wave, as an observer sees it just before it takes effect.
@@ -90,13 +90,39 @@ impl Regular<'_> {
     /// The bytes of each run of lanes that lie end to end, or all in one place, in order of lane.
     #[inline(always)]
     pub fn runs(&self) -> impl Iterator<Item = Range<u64>> {
+        self.joined(self.survey.step == self.bytes || self.survey.step == 0)
+    }
+
+    /// The same, but with the gaps in between where lanes are at most so many bytes apart.
+    #[inline(always)]
+    pub fn spans(&self, apart: u32) -> impl Iterator<Item = Range<u64>> {
+        self.joined(self.survey.step <= apart)
+    }
+
+    #[inline(always)]
+    fn joined(&self, joins: bool) -> impl Iterator<Item = Range<u64>> {
         let Survey { lanes, following, step, .. } = self.survey;
-        let joined = if step == self.bytes || step == 0 { following } else { 0 };
+        let joined = if joins { following } else { 0 };
         lanes_of(lanes & !joined).map(move |lane| {
             let more = (joined >> lane >> 1).trailing_ones();
             let start = self.offset(lane);
             start..start + u64::from(more * step + self.bytes)
         })
+    }
+
+    /// Counts its bytes as stored to. Each line is marked once, as that takes a locked instruction.
+    #[inline(never)]
+    pub(super) fn mark(&self, region: &Region) {
+        let mut open = (0, 0);
+        for run in self.runs() {
+            for (line, marks) in words_of(run) {
+                if line != open.0 {
+                    region.mark(open.0, std::mem::take(&mut open.1));
+                }
+                open = (line, open.1 | marks);
+            }
+        }
+        region.mark(open.0, open.1);
     }
 
     /// Makes its bytes ready.
@@ -114,15 +140,20 @@ impl Regular<'_> {
         self.survey.step == self.bytes && self.survey.is_even()
     }
 
-    /// Whether each lane's bytes lie beyond those of the lane before, so that no two overlap.
+    /// Whether no two lanes overlap.
     #[inline(always)]
-    pub fn is_ascending(&self) -> bool {
-        if self.survey.is_even() {
-            return self.survey.step >= self.bytes;
+    pub fn is_apart(&self) -> bool {
+        let Survey { lanes, following, step, .. } = self.survey;
+        if following != 0 && step < self.bytes {
+            return false;
+        } else if self.survey.is_even() {
+            return true;
         }
-        let mut end = 0;
-        let is_next = |run: Range<u64>| std::mem::replace(&mut end, run.end) <= run.start;
-        (self.survey.step != 0 || self.survey.following == 0) && self.runs().all(is_next)
+        let mut offsets = [0; MAX_LANES];
+        let offsets = &mut offsets[..lanes.count_ones() as usize];
+        offsets.iter_mut().zip(lanes_of(lanes)).for_each(|(to, lane)| *to = self.offsets[lane]);
+        offsets.sort_unstable();
+        offsets.is_sorted_by(|a, b| b - a >= self.bytes)
     }
 }
 

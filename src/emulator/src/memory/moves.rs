@@ -148,24 +148,12 @@ impl Moving<'_> {
         }
     }
 
-    /// Lanes that fill a dword between them store it together.
-    #[inline(never)]
-    pub fn store_narrow(self, wave: &Wave, row: usize) {
-        let whole = u32::MAX >> (32 - 8 * self.bytes);
-        let mut lanes =
-            lanes_of(self.survey.lanes).map(|it| (self.offset(wave, it), it)).peekable();
-        let mut bits = 0;
-        let mut mask = 0;
-        while let Some((offset, lane)) = lanes.next() {
-            let shift = 8 * (offset % 4);
-            bits = bits & !(whole << shift) | (wave.rows()[row].0[lane] & whole) << shift;
-            mask |= whole << shift;
-            if lanes.peek().is_none_or(|next| next.0 / 4 != offset / 4) {
-                match std::mem::take(&mut mask) {
-                    u32::MAX => self.memory.set_dword(offset, bits),
-                    mask => _ = self.change(offset, |old| old & !mask | bits & mask),
-                }
-            }
+    /// Of a byte or a short.
+    #[inline(always)]
+    pub fn store_narrow<const BYTES: usize>(self, host: impl Host, wave: &Wave, row: usize) {
+        let values = &wave.rows()[row].0;
+        for lane in lanes_of(self.survey.lanes) {
+            host.store_part::<BYTES>(self.memory, self.offset(wave, lane), values[lane]);
         }
     }
 

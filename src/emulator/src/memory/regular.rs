@@ -111,9 +111,7 @@ impl<'a> Place<'a> {
         let (memory, start) = match space {
             Space::Global(region) => {
                 if kind != AccessKind::Load {
-                    for run in self.regular(wave, motion).runs() {
-                        region.mark_written(run);
-                    }
+                    self.regular(wave, motion).mark(region);
                 }
                 let span = first as usize / 4..(first + length).div_ceil(4) as usize;
                 (Bytes::shared(&region.dwords()[span]), first as u32 % 4)
@@ -152,7 +150,8 @@ fn perform(
         (Direction::Store, 16) => lanes.store::<4>(host, wave, row),
         (Direction::Store, 8) => lanes.store::<2>(host, wave, row),
         (Direction::Store, 4) => lanes.store::<1>(host, wave, row),
-        (Direction::Store, _) => lanes.store_narrow(wave, row),
+        (Direction::Store, 2) => lanes.store_narrow::<2>(host, wave, row),
+        (Direction::Store, _) => lanes.store_narrow::<1>(host, wave, row),
         (Direction::Update(update), _) => lanes.update(wave, row, update),
     }
     Some(())

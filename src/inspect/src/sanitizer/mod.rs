@@ -231,10 +231,10 @@ impl<'a> Sanitizer<'a> {
     #[inline(always)]
     fn passes_in_lds(&mut self, wave: &Wave, access: &Regular, transfer: &Transfer) -> bool {
         let span = access.span();
-        // A write to one place may be to a flag.
-        let is_single = span.end - span.start == u64::from(access.bytes);
-        if span.end > self.context.lds_bytes.into() || is_single && access.kind != AccessKind::Load
-        {
+        let may_raise_flag = span.end - span.start == u64::from(access.bytes)
+            && access.kind != AccessKind::Load
+            && self.fact_table.reads_flags_in_lds(self.context.program);
+        if span.end > self.context.lds_bytes.into() || may_raise_flag {
             return false;
         }
         let passes = self.lds_races.defer(&self.now(wave), wave, access, transfer);

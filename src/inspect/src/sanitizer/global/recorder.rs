@@ -29,6 +29,10 @@ const EARLY_LOADS: u64 = 512;
 /// second number, they keep one.
 const EARLY_WORKGROUPS: [u64; 2] = [16, 4096];
 
+/// The screen gives a wave the gaps between lanes that are no further apart. Another wave is seldom
+/// there, and if it is, the log tells the two apart.
+const NEAR_BYTES: u32 = 32;
+
 /// What the threads of a launch share.
 pub struct Launch {
     /// For each region, by its id.
@@ -180,7 +184,7 @@ impl<'a> Recorder<'a> {
         let Some(screen) = &self.launch.screen else { return false };
         let needs_lanes = match access.kind {
             AccessKind::Load => false,
-            AccessKind::Store => !access.is_ascending(),
+            AccessKind::Store => !access.is_apart(),
             AccessKind::Atomic => region.is_blank,
         };
         if needs_lanes || self.context.is_runtimes(region) {
@@ -189,7 +193,7 @@ impl<'a> Recorder<'a> {
         self.admits(access.kind, region, transfer);
         let touches = &mut self.touches[path(now, transfer)];
         let how = use_of(access.kind, transfer);
-        access.runs().for_each(|run| {
+        access.spans(NEAR_BYTES).for_each(|run| {
             screen.note(touches, how, region.base + run.start..region.base + run.end)
         });
         true

@@ -55,8 +55,10 @@ impl Owners {
     #[inline(always)]
     fn join<const ADDS: bool>(&mut self, access: &Regular, stamp: Stamp) -> bool {
         // A copy counts as every wave's, and shares with none.
-        let own =
-            (stamp.track() % TRACKS_OF_WAVE == 0).then(|| CODES[stamp.track() / TRACKS_OF_WAVE]);
+        let own = stamp
+            .track()
+            .is_multiple_of(TRACKS_OF_WAVE)
+            .then(|| CODES[stamp.track() / TRACKS_OF_WAVE]);
         let code = own.unwrap_or(u8::MAX);
         let mut found = false;
         macro_rules! join {

@@ -77,6 +77,15 @@ fn a_store_may_not_overtake_another_workgroups_load() {
 }
 
 #[test]
+fn workgroups_may_fill_the_gaps_between_each_others_lanes() {
+    let short = "global_store_short v1, v0, s[0:1]";
+    hand_over("gfx942", short, &format!("{short} offset:2"));
+    let byte =
+        "global_store_byte v1, v5, s[0:1] offset:1\n//^ error workgroup-race: bytes 1 to 253";
+    hand_over("gfx942", short, byte);
+}
+
+#[test]
 fn the_scalar_cache_does_not_see_vector_stores() {
     let store = "v_mov_b32 v4, 0\nglobal_store_dword v4, v4, s[0:1]\ns_waitcnt vmcnt(0)";
     let load = "s_load_dword s4, s[0:1], 0";

@@ -314,6 +314,9 @@ impl Shadow {
         let bits = bytemuck::cast_slice_mut::<u32, u8>(&mut self.bits);
         for run in access.runs() {
             match &mut bits[run.start as usize..run.end as usize] {
+                // With its length known, a short one needs no call.
+                byte @ [_] => byte.fill(0),
+                short @ [_, _] => short.fill(0),
                 dword @ [_, _, _, _] => dword.fill(0),
                 bytes => bytes.fill(0),
             }
