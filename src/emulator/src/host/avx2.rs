@@ -255,7 +255,20 @@ fn have_sizes<const BITS: u32>(rows: &[[u32; 2 * PASS]], lanes: usize, sizes: Ra
 fn blend(lanes: u8, new: Group, old: Group) -> Group {
     let to_sign = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
     let taken = _mm256_sllv_epi32(_mm256_set1_epi32(lanes.into()), to_sign);
-    cast(_mm256_blendv_ps(cast(old), cast(new), cast(taken)))
+    let blended: __m256i;
+    // The compiler would turn the intrinsic into a masked store, which AMD's processors do slowly.
+    // SAFETY: it uses only registers.
+    unsafe {
+        asm!(
+            "vblendvps {blended}, {old}, {new}, {taken}",
+            blended = lateout(ymm_reg) blended,
+            old = in(ymm_reg) cast::<_, __m256i>(old),
+            new = in(ymm_reg) cast::<_, __m256i>(new),
+            taken = in(ymm_reg) taken,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    cast(blended)
 }
 
 #[inline]

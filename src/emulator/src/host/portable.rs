@@ -108,6 +108,34 @@ pub trait Host: Copy + Send + Sync + 'static {
         to.update(offset, |old| old & !mask | value << shift & mask);
     }
 
+    /// Prefetches so many bytes from an offset. The next wave, or the next turn of a loop, is likely
+    /// to go on from where an access ends.
+    #[inline(always)]
+    fn look_ahead(self, memory: Bytes, offset: u32, bytes: u32) {
+        const LINE_BYTES: u32 = 64;
+        for line in 0..bytes.div_ceil(LINE_BYTES) {
+            self.prefetch(memory, offset + line * LINE_BYTES);
+        }
+    }
+
+    /// Eight records of `N` dwords that lie end to end, as a group for each dword.
+    #[inline(always)]
+    fn load_records<const N: usize>(self, from: Bytes, offset: u32) -> [Group; N] {
+        let mut records = [[0; GROUP]; N];
+        for (at, dwords) in records.iter_mut().enumerate() {
+            *dwords = self.load(from, offset + (at * size_of::<Group>()) as u32);
+        }
+        self.deal(records)
+    }
+
+    /// The reverse.
+    #[inline(always)]
+    fn store_records<const N: usize>(self, to: Bytes, offset: u32, values: [Group; N]) {
+        for (at, dwords) in self.collect(values).into_iter().enumerate() {
+            self.store(to, offset + (at * size_of::<Group>()) as u32, dwords);
+        }
+    }
+
     /// Turns eight records of `N` dwords into a group for each dword.
     #[inline(always)]
     fn deal<const N: usize>(self, records: [Group; N]) -> [Group; N] {

@@ -7,9 +7,6 @@ use super::{AccessKind, Bus, Motion, Offsets, Regular, Space};
 use crate::host::{Bytes, GROUP, Group, Host, PASS};
 use crate::state::{Lanes, Survey, Wave};
 
-/// The size of the host's cache lines.
-const LINE_BYTES: u32 = 64;
-
 /// Where a dense access of so many bytes a lane lies.
 #[derive(Clone, Copy)]
 pub(super) struct Dense<'a, const BYTES: usize> {
@@ -88,11 +85,8 @@ impl<'a, const BYTES: usize> Dense<'a, BYTES> {
             ($pass:literal) => {{
                 let count = Self::PASS_BYTES as usize / 4;
                 let memory = Bytes::shared(&dwords[$pass * count..][..count]);
-                // The next wave, or the next turn of a loop, is likely to go on from here.
                 if matches!(space, Space::Global(_)) {
-                    for line in 0..Self::PASS_BYTES.div_ceil(LINE_BYTES) {
-                        host.prefetch(memory, length + line * LINE_BYTES);
-                    }
+                    host.look_ahead(memory, length, Self::PASS_BYTES);
                 }
                 match kind {
                     AccessKind::Load => Self::load::<N>(host, memory, rows, $pass),
@@ -121,11 +115,8 @@ impl<'a, const BYTES: usize> Dense<'a, BYTES> {
             return;
         }
         for group in 0..PASS / GROUP {
-            let mut records = [[0; GROUP]; N];
-            for (at, dwords) in records.iter_mut().enumerate() {
-                *dwords = host.load(memory, place_of(group * N + at));
-            }
-            for (row, values) in rows.iter_mut().zip(host.deal(records)) {
+            let values = host.load_records::<N>(memory, place_of(group * N));
+            for (row, values) in rows.iter_mut().zip(values) {
                 row.groups_mut()[pass * PASS / GROUP + group] = values;
             }
         }
@@ -151,9 +142,7 @@ impl<'a, const BYTES: usize> Dense<'a, BYTES> {
             for (values, row) in values.iter_mut().zip(rows) {
                 *values = row.groups()[pass * PASS / GROUP + group];
             }
-            for (at, dwords) in host.collect(values).into_iter().enumerate() {
-                host.store(memory, place_of(group * N + at), dwords);
-            }
+            host.store_records(memory, place_of(group * N), values);
         }
     }
 }

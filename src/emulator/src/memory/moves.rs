@@ -87,7 +87,9 @@ impl Moving<'_> {
             let from = &rows[self.row];
             let first = || from.0[GROUP * group].wrapping_sub(self.origin);
             let mut values = match (N, self.bytes, step) {
-                (1, 4, 4) if is_even => [host.load(self.memory, first()); N],
+                (_, 4.., _) if is_even && step == self.bytes => {
+                    host.load_records(self.memory, first())
+                }
                 (1, ..4, _) => {
                     let offsets = self.offsets(from, group);
                     let [mut values] = host.gather(self.memory, offsets);
@@ -115,8 +117,8 @@ impl Moving<'_> {
             for dword in 0..N {
                 values[dword] = rows[dword].groups()[group];
             }
-            if N == 1 && self.survey.step == 4 && is_even {
-                host.store(self.memory, self.offset(wave, GROUP * group), values[0]);
+            if is_even && self.survey.step == self.bytes {
+                host.store_records(self.memory, self.offset(wave, GROUP * group), values);
             } else {
                 host.scatter(
                     self.memory,
@@ -172,15 +174,20 @@ impl Moving<'_> {
     fn add(self, wave: &mut Wave, row: usize, data: usize) {
         let Self { memory, is_shared, origin, survey: Survey { lanes, .. }, .. } = self;
         // A result that nobody gets is not worth keeping.
-        if is_whole_wave(lanes) && !is_shared && row >= FIRST_TEMPORARY.into() {
-            let [offsets, values] = [self.row, data].map(|it| wave.rows()[it].groups());
-            for group in 0..if lanes == u64::MAX { MAX_LANES / GROUP } else { PASS / GROUP } {
-                for lane in 0..GROUP {
-                    memory.add(
-                        offsets[group][lane].wrapping_sub(origin),
-                        values[group][lane],
-                        false,
-                    );
+        if !is_shared && row >= FIRST_TEMPORARY.into() {
+            let offsets = &wave.rows()[self.row].0;
+            let values = &wave.rows()[data].0;
+            let add =
+                |lane: usize| memory.add(offsets[lane].wrapping_sub(origin), values[lane], false);
+            for (group, lanes, _) in self.groups() {
+                if lanes == u8::MAX {
+                    for lane in 0..GROUP {
+                        add(GROUP * group + lane);
+                    }
+                } else {
+                    for lane in lanes_of(lanes.into()) {
+                        add(GROUP * group + lane);
+                    }
                 }
             }
             return;

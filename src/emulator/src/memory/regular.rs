@@ -8,7 +8,7 @@ use super::dense::Dense;
 use super::moves::Moving;
 use super::{AccessKind, Bus, Direction, Motion, Offsets, Regular, Space};
 use crate::host::{Bytes, Host, this_host, vectorised};
-use crate::state::{Slot, Survey, Wave};
+use crate::state::{MAX_LANES, Slot, Survey, Wave};
 
 /// The way to make a regular access, or else to do nothing and give false.
 pub type Attempt = Box<dyn Fn(&mut Bus, &mut Wave, Offsets, &Motion) -> bool + Send + Sync>;
@@ -91,7 +91,13 @@ impl<'a> Place<'a> {
 
     /// Does all but the moves: it tells the observer, and readies and marks a region's bytes.
     #[inline(always)]
-    fn open<'b>(self, bus: &'b mut Bus<'a>, wave: &Wave, motion: &Motion) -> Moving<'b> {
+    fn open<'b>(
+        self,
+        host: impl Host,
+        bus: &'b mut Bus<'a>,
+        wave: &Wave,
+        motion: &Motion,
+    ) -> Moving<'b> {
         let Self { space, first, length, survey, .. } = self;
         let Motion { direction, bytes, .. } = *motion;
         let kind = direction.kind();
@@ -114,7 +120,11 @@ impl<'a> Place<'a> {
                     self.regular(wave, motion).mark(region);
                 }
                 let span = first as usize / 4..(first + length).div_ceil(4) as usize;
-                (Bytes::shared(&region.dwords()[span]), first as u32 % 4)
+                let memory = Bytes::shared(&region.dwords()[span]);
+                if survey.step == bytes && length <= u64::from(bytes) * MAX_LANES as u64 {
+                    host.look_ahead(memory, length as u32, length as u32);
+                }
+                (memory, first as u32 % 4)
             }
             _ => (Bytes::own(&mut bus.lds.0), first as u32),
         };
@@ -139,7 +149,7 @@ fn perform(
     };
     let survey = wave.survey(host, at.row, at.lanes);
     let place = Place::find(bus, at, survey, bytes).filter(|_| is_covered)?;
-    let lanes = place.open(bus, wave, motion);
+    let lanes = place.open(host, bus, wave, motion);
     let row = usize::from(row);
     match (direction, bytes) {
         (Direction::Load, 12) => lanes.load_three(wave, row),
@@ -197,7 +207,7 @@ pub fn try_plain<const N: usize, const BYTES: usize, const PARTS: usize>(
     }
     let survey = wave.survey(host, at.row, at.lanes);
     each_part!(|at| Place::find(bus, at, survey, bytes), |place, motion| {
-        let lanes = place.open(bus, wave, motion);
+        let lanes = place.open(host, bus, wave, motion);
         match direction {
             Direction::Load => lanes.load::<N>(host, wave, motion.row.into()),
             Direction::Store => lanes.store::<N>(host, wave, motion.row.into()),
