@@ -199,8 +199,8 @@ pub fn try_plain<const N: usize, const BYTES: usize, const PARTS: usize>(
             Some(())
         }};
     }
-    if let Some(survey) =
-        Dense::<BYTES>::survey(host, wave, at).filter(|_| kind != AccessKind::Atomic)
+    if kind != AccessKind::Atomic
+        && let Some(survey) = Dense::<BYTES>::survey(host, wave, at)
     {
         return each_part!(|at| Dense::<BYTES>::find(bus, at, survey), |dense, motion| dense
             .perform::<N>(host, bus, wave, kind, motion));

@@ -77,14 +77,10 @@ impl Tally {
     }
 
     fn queue(&mut self, counter: Counter) -> &mut Queue {
-        let known = self.queues.iter().position(|it| it.counter == counter);
-        let place = known.unwrap_or(self.queues.len());
-        self.queues.extend(known.is_none().then(|| Queue {
-            counter,
-            issued: 0,
-            waits: Vec::new(),
-        }));
-        &mut self.queues[place]
+        match self.queues.iter().position(|it| it.counter == counter) {
+            Some(place) => &mut self.queues[place],
+            None => self.queues.push_mut(Queue { counter, issued: 0, waits: Vec::new() }),
+        }
     }
 
     pub fn finish(self) -> Effect {
