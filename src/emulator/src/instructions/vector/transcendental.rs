@@ -1,4 +1,4 @@
-//! What the transcendentals mean: each is worked out in f64, and rounded once.
+//! What the transcendentals mean: each is the f64 result, rounded once.
 //!
 //! `libm` gives the value, rather than the host, so that every machine gives the same bits. The
 //! formulas use a polynomial instead, and leave to `libm` each lane in which the two could round apart.
